@@ -1,0 +1,1 @@
+"""Lamella: similarity search for scientific archives."""

@@ -1,0 +1,1 @@
+"""Sparse graphs and shortest paths, on arrays."""

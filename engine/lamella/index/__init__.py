@@ -1,0 +1,1 @@
+"""Builds a metric from feature vectors, and places new vectors in it."""

@@ -1,0 +1,63 @@
+"""What an index consists of: plain numbers, which the store keeps as they are."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from lamella.arrays import Floats, Floats32, Ints32
+from lamella.graph.csr import Edges, Graph
+
+KINDS = ("adaptive", "laminar", "euclidean")
+
+
+@dataclass(frozen=True)
+class Model:
+    """Everything fitted that does not grow with the archive."""
+
+    kind: str
+    power: float
+    """The reported distance is a path's summed length to the power 1 / `power`."""
+    settings: dict[str, Any]
+    """Choices and diagnostics, as JSON values."""
+    parameters: dict[str, Floats]
+    """Scaling, rotation and flow weights."""
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """One row for each distinct feature vector."""
+
+    points: Floats32
+    """Coordinates in the metric's space. Under `euclidean`, their distance is the metric."""
+    tensors: Floats32
+    """Metric tensors over the first m coordinates, as packed lower triangles (m (m + 1) / 2 columns, in the
+    order of `numpy.tril_indices`). No columns where the kind has no flow."""
+    extras: dict[str, NDArray[Any]]
+    """Whatever else placing a new point needs to know of a node: float32 or int32, two-dimensional."""
+
+
+@dataclass(frozen=True)
+class Index:
+    """A built metric. The graph is connected, and has no edges under `euclidean`."""
+
+    model: Model
+    nodes: Nodes
+    graph: Graph
+    node_of_row: Ints32
+
+
+class Links(NamedTuple):
+    """Edges from a point outside the graph. A point that equals a node has one link, of length 0."""
+
+    targets: Ints32
+    lengths: Floats32
+
+
+@dataclass(frozen=True)
+class Extension:
+    """Nodes, numbered on from the stored ones, and edges (in both directions) that add rows to an index."""
+
+    nodes: Nodes
+    edges: Edges
+    node_of_row: Ints32

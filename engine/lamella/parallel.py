@@ -1,0 +1,25 @@
+"""Spreads a kernel that releases the GIL over the cores.
+
+Plain threads, not Numba's `parallel=True`, whose default back end aborts when two threads call it at once.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_slices(work: Callable[[slice], Result], count: int, size: int) -> list[Result]:
+    """Call `work` on consecutive slices of `range(count)`, each at most `size` long; results in order."""
+    slices = [slice(start, min(start + size, count)) for start in range(0, count, size)]
+    if len(slices) <= 1:
+        return [work(part) for part in slices]
+    with ThreadPoolExecutor(core_count()) as pool:
+        return list(pool.map(work, slices))

@@ -1,0 +1,65 @@
+"""What every reader hands over: typed columns and feature vectors, one row an item."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pyarrow as pa
+    from numpy.typing import NDArray
+
+ItemKind = Literal["image", "table", "curve"]
+Role = Literal["feature", "attribute", "measurement", "instrument"]
+Scale = Literal["numeric", "ordinal", "categorical", "boolean", "time"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of `items`. An ordinal's values are text, each one of `levels`, lowest first."""
+
+    name: str
+    role: Role
+    scale: Scale
+    levels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class FeatureGroup:
+    """A run of `width` neighbouring entries of the feature vector.
+
+    Each entry is standardised alone, unless `shared_scale` says that the entries have one unit (a curve,
+    an embedding): then all are divided by one number, which brings their mean variance to 1. The result
+    is multiplied by `weight`. `version` changes whenever the same input would give other values.
+    """
+
+    name: str
+    width: int = 1
+    shared_scale: bool = False
+    weight: float = 1.0
+    version: str = ""
+
+
+@dataclass(frozen=True)
+class Attributes:
+    """Column values for some items: `table` has a unique text `id`, then one column for each of `columns`."""
+
+    table: pa.Table
+    columns: tuple[Column, ...]
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Items that are ready to store, in the row order of `attributes.table`."""
+
+    kind: ItemKind
+    attributes: Attributes
+    groups: tuple[FeatureGroup, ...]
+    features: NDArray[np.float64]
+    """One row an item, the groups side by side. NaN marks a missing value."""
+    numbered: bool = False
+    """The source had no ids, so they are row numbers from 0."""
+    curves: pa.Table | None = field(default=None)
+    """For curves: the points as given, in list columns `x` (ascending) and `y`."""

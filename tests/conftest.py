@@ -1,0 +1,18 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from benchmarks import DATA
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=30, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data() -> Path:
+    if not DATA.is_dir():
+        pytest.skip("the real data sets are absent")
+    return DATA
