@@ -1,0 +1,90 @@
+"""k-medoids on a distance matrix, by eager swaps (Schubert and Rousseeuw's FasterPAM)."""
+
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from lamella.arrays import Floats, Ints
+
+
+def k_medoids(
+    matrix: NDArray[Any], k: int, seed: int = 0, *, weights: Floats | None = None, restarts: int = 4
+) -> tuple[Ints, Ints]:
+    """The medoids, ascending, and each item's cluster. `matrix[m, i]` is the cost of item i under medoid m.
+
+    `weights` count an item more than once. The best of `restarts` seeded starts wins.
+    """
+    costs = np.ascontiguousarray(matrix, np.float64)
+    if weights is not None:
+        costs = costs * weights
+    if k == 1:
+        medoids = np.array([costs.sum(axis=1).argmin()])
+    else:
+        random = np.random.default_rng(seed)
+        trials = [_swap_until_stable(costs, _spread_start(costs, k, random)) for _ in range(restarts)]
+        medoids = np.sort(min(trials, key=lambda trial: float(costs[trial].min(axis=0).sum())))
+    labels = costs[medoids].argmin(axis=0)
+    labels[medoids] = np.arange(k)  # Medoids that coincide still head a cluster each.
+    return medoids, labels
+
+
+def _spread_start(costs: Floats, k: int, random: np.random.Generator) -> Ints:
+    """Draw each medoid with a chance that grows with its cost under those drawn before."""
+    medoids = [int(random.integers(len(costs)))]
+    nearest = costs[medoids[0]]
+    for _ in range(k - 1):
+        chance = nearest + (nearest.max() or 1.0) * 1e-12
+        chance[medoids] = 0
+        medoids.append(int(random.choice(len(costs), p=chance / chance.sum())))
+        nearest = np.minimum(nearest, costs[medoids[-1]])
+    return np.array(medoids)
+
+
+@numba.njit(cache=True, nogil=True)
+def _assign(costs: Floats, medoids: Ints, owner: Ints, best: Floats, second: Floats) -> float:
+    """Fill in each item's best medoid and its two lowest costs; return the total cost."""
+    total = 0.0
+    for item in range(len(costs)):
+        best[item] = second[item] = np.inf
+    for slot in range(len(medoids)):
+        for item in range(len(costs)):
+            cost = costs[medoids[slot], item]
+            if cost < best[item]:
+                owner[item], best[item], second[item] = slot, cost, best[item]
+            elif cost < second[item]:
+                second[item] = cost
+    for item in range(len(costs)):
+        total += best[item]
+    return total
+
+
+@numba.njit(cache=True, nogil=True)
+def _swap_until_stable(costs: Floats, medoids: Ints) -> Ints:
+    count = len(costs)
+    owner, best, second = np.empty(count, np.int64), np.empty(count), np.empty(count)
+    loss = np.empty(len(medoids))
+    total = _assign(costs, medoids, owner, best, second)
+    candidate = tried = 0
+    while tried < count:
+        # One pass prices the candidate against every medoid that it could replace.
+        gain = 0.0
+        loss[:] = 0.0
+        for item in range(count):
+            cost = costs[candidate, item]
+            if cost < best[item]:
+                gain += best[item] - cost
+            else:
+                loss[owner[item]] += min(cost, second[item]) - best[item]
+        slot = 0
+        for other in range(len(medoids)):
+            if loss[other] < loss[slot]:
+                slot = other
+        tried += 1
+        if gain - loss[slot] > 1e-12 * total:
+            medoids[slot] = candidate
+            total = _assign(costs, medoids, owner, best, second)
+            tried = 0
+        candidate = (candidate + 1) % count
+    return medoids

@@ -1,0 +1,138 @@
+"""Runs the search kernels over one graph: owns their scratch memory, and picks compiled or interpreted."""
+
+import sys
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from lamella.arrays import Floats, Floats32, Ints, Ints32, Mask
+from lamella.graph import search_kernel as kernel
+from lamella.graph.csr import Graph
+from lamella.parallel import map_slices
+
+# Interpreting this many node visits takes about as long as loading Numba and the cached kernels.
+INTERPRETED_VISITS = 6000
+ALLOW_ALL: Mask = np.zeros(0, np.bool_)
+AT_SOURCE: Floats32 = np.zeros(1, np.float32)
+
+
+class Kernels(NamedTuple):
+    search: Callable[..., tuple[int, int]]
+    search_many: Callable[..., None]
+    meet: Callable[..., float]
+
+
+INTERPRETED = Kernels(kernel.search, kernel.search_many, kernel.meet)
+
+
+@cache
+def compiled() -> Kernels:
+    import numba
+    from numba.extending import register_jitable
+
+    # The kernels allocate nothing that outlives them, so these helpers skip reference counting.
+    for helper in (kernel.heap_sink, kernel.heap_push, kernel.search):
+        register_jitable(_nrt=False)(helper)
+    compile_kernel = numba.njit(cache=True, nogil=True)
+    return Kernels(*(compile_kernel(function) for function in INTERPRETED))  # type: ignore[arg-type,call-overload]
+
+
+class Scratch(NamedTuple):
+    reals: Floats
+    wholes: Ints
+    settled: Mask
+
+
+class GraphSearch:
+    """Shortest paths to items, which sit on nodes: several on one if they are equal, none once removed."""
+
+    def __init__(self, graph: Graph, node_of_item: Ints32) -> None:
+        self.graph = graph
+        self.node_of_item = node_of_item
+        self.items = np.argsort(node_of_item, kind="stable").astype(np.int32)
+        self.item_starts = np.zeros(graph.node_count + 1, np.int32)
+        np.cumsum(np.bincount(node_of_item, minlength=graph.node_count), out=self.item_starts[1:])
+        self._arrays = (*graph, self.item_starts, self.items)
+        self._interpreted_visits = 0
+        self._compiled: Kernels | None = None
+        # Pools, because list.pop and list.append are atomic and each thread needs memory of its own.
+        self._scratch: list[Scratch] = []
+        self._pair_scratch: list[tuple[Floats, Ints, Floats, Ints]] = []
+
+    def nearest(
+        self, seeds: Ints32, seed_lengths: Floats32, k: int, allowed: Mask, excluded: int, radius: float
+    ) -> tuple[Ints, Floats]:
+        """Up to k items and their path lengths, ascending. k is at least 1 and at most the item count."""
+        kernels = self._compiled or self._kernels(k if allowed is ALLOW_ALL else self.graph.node_count)
+        scratch = self._scratch_memory()
+        found, _ = kernels.search(*self._arrays, seeds, seed_lengths, allowed, excluded, k, radius, *scratch)
+        items = scratch.wholes[kernel.FOUND_ITEM, :found].copy()
+        lengths = scratch.reals[kernel.FOUND_LENGTH, :found].copy()
+        self._scratch.append(scratch)
+        return items, lengths
+
+    def nearest_many(
+        self, sources: Ints, k: int, allowed: Mask, excluded: Ints, radius: float
+    ) -> tuple[Ints, Floats, Ints]:
+        """`nearest` from each stored item, on all cores: items, lengths, and how much of each row is used."""
+        visits = k if allowed is ALLOW_ALL else self.graph.node_count
+        kernels = self._kernels(len(sources) * visits)
+        nodes = self.node_of_item[sources]
+        items, lengths = np.zeros((len(sources), k), np.int64), np.zeros((len(sources), k))
+        counts = np.zeros(len(sources), np.int64)
+
+        def run(rows: slice) -> None:
+            scratch = self._scratch_memory()
+            outputs = items[rows], lengths[rows], counts[rows]
+            kernels.search_many(
+                *self._arrays, nodes[rows], allowed, excluded[rows], radius, *scratch, *outputs
+            )
+            self._scratch.append(scratch)
+
+        map_slices(run, len(sources), max(1, 25_000 // visits))
+        return items, lengths, counts
+
+    def route(self, seeds: Ints32, seed_lengths: Floats32, target: int) -> tuple[Ints, Floats]:
+        """The nodes on a shortest path from the seeds to an item, and the length up to each."""
+        wanted = np.zeros(len(self.items), np.bool_)
+        wanted[target] = True
+        scratch = self._scratch_memory()
+        search = self._kernels(self.graph.node_count).search
+        _, visited = search(*self._arrays, seeds, seed_lengths, wanted, -1, 1, np.inf, *scratch)
+        nodes, parents = scratch.wholes[kernel.SETTLED_NODE], scratch.wholes[kernel.SETTLED_PARENT]
+        ranks = [int(np.argmax(nodes[:visited] == self.node_of_item[target]))]
+        while parents[ranks[-1]] >= 0:
+            ranks.append(parents[ranks[-1]])
+        route = nodes[ranks[::-1]], scratch.reals[kernel.SETTLED_LENGTH, ranks[::-1]]
+        self._scratch.append(scratch)
+        return route
+
+    def between(self, source: int, target: int) -> float:
+        """The length of a shortest path between two items."""
+        try:
+            scratch = self._pair_scratch.pop()
+        except IndexError:
+            nodes, pushes = (2, self.graph.node_count), (2, len(self.graph.targets) + 1)
+            scratch = np.full(nodes, np.inf), np.empty(nodes, int), np.empty(pushes), np.empty(pushes, int)
+        # One order for both directions, so that rounding cannot make the distance asymmetric.
+        ends = sorted((int(self.node_of_item[source]), int(self.node_of_item[target])))
+        length = self._kernels(self.graph.node_count).meet(*self.graph, *ends, *scratch)
+        self._pair_scratch.append(scratch)
+        return float(length)
+
+    def _kernels(self, expected_visits: int) -> Kernels:
+        self._interpreted_visits += expected_visits + INTERPRETED_VISITS // 4
+        if self._interpreted_visits > INTERPRETED_VISITS or "numba" in sys.modules:
+            self._compiled = compiled()
+        return self._compiled or INTERPRETED
+
+    def _scratch_memory(self) -> Scratch:
+        try:
+            return self._scratch.pop()
+        except IndexError:
+            # The heap holds a seed and an edge for each node at most. Untouched pages cost nothing.
+            room = max(2 * self.graph.node_count, len(self.items)) + 1
+            settled = np.zeros(self.graph.node_count, np.bool_)
+            return Scratch(np.empty((3, room)), np.empty((5, room), np.int64), settled)

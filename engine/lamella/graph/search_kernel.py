@@ -1,0 +1,194 @@
+"""Early-stopping Dijkstra, in the subset of Python that Numba compiles.
+
+This one source runs interpreted, where a search is cheaper than loading the compiler, or compiled.
+"""
+
+import numpy as np
+
+from lamella.arrays import Floats, Floats32, Ints, Ints32, Mask
+
+# Rows of the scratch arrays. A settled node is known by its rank, the order in which it was settled.
+HEAP_KEY, SETTLED_LENGTH, FOUND_LENGTH = range(3)
+HEAP_ENTRY, SETTLED_NODE, SETTLED_PARENT, NEXT_EDGE, FOUND_ITEM = range(5)
+
+
+def heap_sink(keys: Floats, entries: Ints, size: int, key: float, entry: int) -> None:
+    """Replace the top of a binary min-heap."""
+    slot, child = 0, 1
+    while child < size:
+        if child + 1 < size and keys[child + 1] < keys[child]:
+            child += 1
+        if key <= keys[child]:
+            break
+        keys[slot], entries[slot] = keys[child], entries[child]
+        slot, child = child, 2 * child + 1
+    keys[slot], entries[slot] = key, entry
+
+
+def heap_push(keys: Floats, entries: Ints, size: int, key: float, entry: int) -> None:
+    """Add to a heap that holds `size` entries."""
+    slot = size
+    while slot > 0 and key < keys[(slot - 1) >> 1]:
+        parent = (slot - 1) >> 1
+        keys[slot], entries[slot] = keys[parent], entries[parent]
+        slot = parent
+    keys[slot], entries[slot] = key, entry
+
+
+def search(
+    starts: Ints,
+    targets: Ints32,
+    lengths: Floats32,
+    item_starts: Ints32,
+    items: Ints32,
+    seeds: Ints32,
+    seed_lengths: Floats32,
+    allowed: Mask,
+    excluded: int,
+    k: int,
+    radius: float,
+    reals: Floats,
+    wholes: Ints,
+    settled: Mask,
+) -> tuple[int, int]:
+    """Find the k allowed items with the shortest paths from the seeds, no longer than `radius`.
+
+    Node i holds `items[item_starts[i]:item_starts[i + 1]]`, ascending. An empty `allowed` allows all.
+    Returns how many items were found and how many nodes were settled; both stand in the scratch rows.
+
+    Edges are sorted by length, so the heap holds one entry a settled node: its shortest edge not yet tried
+    (Spira's variant). Edges longer than the answer are never read.
+    """
+    keys, settled_length, found_length = reals[HEAP_KEY], reals[SETTLED_LENGTH], reals[FOUND_LENGTH]
+    entries, next_edge, found_item = wholes[HEAP_ENTRY], wholes[NEXT_EDGE], wholes[FOUND_ITEM]
+    settled_node, settled_parent = wholes[SETTLED_NODE], wholes[SETTLED_PARENT]
+    size = found = rank = 0
+    for seed in range(len(seeds)):
+        heap_push(keys, entries, size, np.float64(seed_lengths[seed]), -1 - seed)
+        size += 1
+
+    while size > 0 and keys[0] <= radius:
+        length, parent = keys[0], entries[0]
+        edge = end = 0
+        if parent < 0:
+            node = seeds[-1 - parent]
+        else:
+            node = targets[next_edge[parent]]
+            edge, end = next_edge[parent] + 1, starts[settled_node[parent] + 1]
+            while edge < end and settled[targets[edge]]:
+                edge += 1
+        if edge < end:
+            next_edge[parent] = edge
+            heap_sink(keys, entries, size, settled_length[parent] + lengths[edge], parent)
+        else:
+            size -= 1
+            heap_sink(keys, entries, size, keys[size], entries[size])
+        if settled[node]:
+            continue
+
+        settled[node] = True
+        settled_node[rank], settled_length[rank], settled_parent[rank] = node, length, parent
+        edge, end = starts[node], starts[node + 1]
+        while edge < end and settled[targets[edge]]:
+            edge += 1
+        if edge < end:
+            next_edge[rank] = edge
+            heap_push(keys, entries, size, length + lengths[edge], rank)
+            size += 1
+        rank += 1
+
+        for entry in range(item_starts[node], item_starts[node + 1]):
+            item = items[entry]
+            if item == excluded or (len(allowed) > 0 and not allowed[item]):
+                continue
+            slot = found  # Ties go in item order, whichever node was settled first.
+            while slot > 0 and found_length[slot - 1] == length and found_item[slot - 1] > item:
+                found_item[slot] = found_item[slot - 1]
+                slot -= 1
+            if slot >= k:
+                break
+            found_item[slot], found_length[found] = item, length
+            found = min(found + 1, k)
+        if found == k:
+            radius = length
+
+    for visited in range(rank):
+        settled[settled_node[visited]] = False
+    return found, rank
+
+
+def search_many(
+    starts: Ints,
+    targets: Ints32,
+    lengths: Floats32,
+    item_starts: Ints32,
+    items: Ints32,
+    sources: Ints32,
+    allowed: Mask,
+    excluded: Ints,
+    radius: float,
+    reals: Floats,
+    wholes: Ints,
+    settled: Mask,
+    found_items: Ints,
+    found_lengths: Floats,
+    counts: Ints,
+) -> None:
+    """`search` from each node of `sources`, into one row of the outputs each; their width is k."""
+    at_source = np.zeros(1, np.float32)
+    for row in range(len(sources)):
+        found, _ = search(
+            starts, targets, lengths, item_starts, items, sources[row : row + 1], at_source,
+            allowed, excluded[row], found_items.shape[1], radius, reals, wholes, settled,
+        )  # fmt: skip
+        counts[row] = found
+        for slot in range(found):
+            found_items[row, slot] = wholes[FOUND_ITEM, slot]
+            found_lengths[row, slot] = reals[FOUND_LENGTH, slot]
+
+
+def meet(
+    starts: Ints,
+    targets: Ints32,
+    lengths: Floats32,
+    source: int,
+    target: int,
+    reached: Floats,
+    touched: Ints,
+    keys: Floats,
+    entries: Ints,
+) -> float:
+    """The length of the shortest path between two nodes, by a search from both ends.
+
+    The scratch arrays have one row an end. `reached` is infinite before and after.
+    """
+    sizes, counts = np.ones(2, np.int64), np.ones(2, np.int64)
+    for side, node in enumerate((source, target)):
+        keys[side, 0] = reached[side, node] = 0.0
+        entries[side, 0] = touched[side, 0] = node
+    best = 0.0 if source == target else np.inf
+
+    while sizes[0] > 0 and sizes[1] > 0 and keys[0, 0] + keys[1, 0] < best:
+        side = 0 if counts[0] <= counts[1] else 1
+        heap_keys, heap_entries, near, far = keys[side], entries[side], reached[side], reached[1 - side]
+        length, node, size = heap_keys[0], heap_entries[0], sizes[side] - 1
+        heap_sink(heap_keys, heap_entries, size, heap_keys[size], heap_entries[size])
+        if length == near[node]:
+            for edge in range(starts[node], starts[node + 1]):
+                neighbour, through = targets[edge], length + lengths[edge]
+                if through >= best:
+                    break
+                if through < near[neighbour]:
+                    if near[neighbour] == np.inf:
+                        touched[side, counts[side]] = neighbour
+                        counts[side] += 1
+                    near[neighbour] = through
+                    best = min(best, through + far[neighbour])
+                    heap_push(heap_keys, heap_entries, size, through, np.int64(neighbour))
+                    size += 1
+        sizes[side] = size
+
+    for side in range(2):
+        for slot in range(counts[side]):
+            reached[side, touched[side, slot]] = np.inf
+    return best

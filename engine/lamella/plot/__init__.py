@@ -1,0 +1,1 @@
+"""Pictures of a stored metric. Needs the `plot` extra."""

@@ -1,0 +1,91 @@
+"""Scores of a distance against known labels, on arrays."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lamella.arrays import Floats, Ints
+
+
+class RetrievalScores(NamedTuple):
+    """One entry a query; NaN where no other item has the query's label."""
+
+    precision: Floats
+    average_precision: Floats
+
+
+def encode(labels: ArrayLike) -> Ints:
+    """Number the distinct labels from 0."""
+    return np.unique(np.asarray(labels), return_inverse=True)[1]
+
+
+def retrieval_scores(
+    distances: NDArray[Any],
+    queries: ArrayLike,
+    labels: ArrayLike,
+    k: int = 10,
+    groups: ArrayLike | None = None,
+) -> RetrievalScores:
+    """P@k and average precision, where row q of `distances` ranks all items for item `queries[q]`.
+
+    The query is left out of its own ranking, and so is its whole group if `groups` is given. Ties fall in a
+    shuffled order, because files are often sorted by label and their order would leak it.
+    """
+    codes = encode(labels)
+    group_codes = np.arange(len(codes)) if groups is None else encode(groups)
+    shuffled = np.random.default_rng(0).permutation(len(codes))
+    scores = np.full((2, len(distances)), np.nan)
+    for row, query in enumerate(np.asarray(queries)):
+        others = shuffled[group_codes[shuffled] != group_codes[query]]
+        relevant = codes[others[np.argsort(distances[row, others], kind="stable")]] == codes[query]
+        ranks = np.flatnonzero(relevant) + 1
+        if len(ranks):
+            scores[:, row] = relevant[:k].mean(), np.mean(np.arange(1, len(ranks) + 1) / ranks)
+    return RetrievalScores(*scores)
+
+
+def contingency(truth: ArrayLike, predicted: ArrayLike) -> Floats:
+    """How many items each true group (row) shares with each predicted one (column)."""
+    rows, columns = encode(truth), encode(predicted)
+    table = np.zeros((rows.max() + 1, columns.max() + 1))
+    np.add.at(table, (rows, columns), 1)
+    return table
+
+
+class PairCounts(NamedTuple):
+    """Pairs of items by whether a clustering joins them (positive) and whether it is right to (true)."""
+
+    true_positive: float
+    false_positive: float
+    false_negative: float
+    true_negative: float
+
+    @property
+    def error(self) -> float:
+        """(FP + FN) / all pairs, LearnMet's measure."""
+        return (self.false_positive + self.false_negative) / max(sum(self), 1)
+
+    @property
+    def adjusted_rand(self) -> float:
+        """The adjusted Rand index: 1 for the true grouping, 0 on average for a random one."""
+        tp, fp, fn, tn = self
+        if fp == fn == 0:
+            return 1.0
+        return 2 * (tp * tn - fn * fp) / ((tp + fn) * (fn + tn) + (tp + fp) * (fp + tn))
+
+
+def pair_counts(truth: ArrayLike, predicted: ArrayLike) -> PairCounts:
+    def pairs(sizes: Floats) -> float:
+        return float(np.sum(sizes * (sizes - 1) / 2))
+
+    table = contingency(truth, predicted)
+    both, actual, joined = pairs(table), pairs(table.sum(axis=1)), pairs(table.sum(axis=0))
+    return PairCounts(both, joined - both, actual - both, pairs(table.sum()) - actual - joined + both)
+
+
+def mean_jaccard(truth: ArrayLike, predicted: ArrayLike) -> float:
+    """The mean, over true groups, of the Jaccard index with the predicted cluster that fits best."""
+    shared = contingency(truth, predicted)
+    union = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
+    return float((shared / union).max(axis=1).mean())

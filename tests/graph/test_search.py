@@ -1,0 +1,75 @@
+"""The search kernels, compiled and interpreted, against SciPy's Dijkstra."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from lamella.graph import search
+from lamella.graph.csr import Edges, Graph
+from lamella.graph.search import ALLOW_ALL, AT_SOURCE, GraphSearch
+
+both_modes = pytest.mark.parametrize("mode", ["compiled", "interpreted"])
+seeds = st.integers(0, 10**6)
+
+
+def random_case(seed, mode):
+    """A connected graph with many tied lengths, and items that share some nodes and leave others empty."""
+    random = np.random.default_rng(seed)
+    count = int(random.integers(1, 40))
+    joined = np.triu(random.random((count, count)) < 0.15, 1) | np.eye(count, k=1, dtype=bool)
+    weights = joined * random.integers(1, 6, (count, count)) / 4
+    weights = weights + weights.T
+    sources, targets = np.nonzero(weights)
+    edges = Edges(sources.astype(np.int32), targets.astype(np.int32), weights[sources, targets].astype("f4"))
+    nodes = random.integers(0, count, random.integers(1, 60)).astype(np.int32)
+    searcher = GraphSearch(Graph.from_edges(edges, count), nodes)
+    searcher._kernels = lambda _: search.compiled() if mode == "compiled" else search.INTERPRETED
+    return random, searcher, weights, dijkstra(csr_array(weights))
+
+
+def brute_force(lengths, k, allowed, excluded, radius):
+    ranked = [i for i in np.argsort(lengths, kind="stable") if allowed[i] and i != excluded]
+    return [i for i in ranked if lengths[i] <= radius][:k]
+
+
+@both_modes
+@given(seed=seeds, radius=st.sampled_from([0.0, 0.75, np.inf]))
+def test_nearest_from_several_seeds(mode, seed, radius):
+    random, searcher, _, truth = random_case(seed, mode)
+    nodes = searcher.node_of_item
+    for _ in range(5):
+        starts = random.permutation(len(truth))[: random.integers(1, 5)].astype(np.int32)
+        offsets = (random.integers(0, 3, len(starts)) / 4).astype(np.float32)
+        k, allowed = int(random.integers(1, len(nodes) + 1)), random.random(len(nodes)) < 0.6
+        lengths = (truth[starts] + offsets[:, None]).min(axis=0)[nodes]
+        items, found = searcher.nearest(starts, offsets, k, allowed, 0, radius)
+        assert items.tolist() == brute_force(lengths, k, allowed, 0, radius)
+        assert found.tolist() == lengths[items].tolist()
+
+
+@both_modes
+@given(seed=seeds)
+def test_nearest_many(mode, seed):
+    random, searcher, _, truth = random_case(seed, mode)
+    nodes = searcher.node_of_item
+    everyone, k = np.arange(len(nodes)), int(random.integers(1, len(nodes) + 1))
+    items, _, counts = searcher.nearest_many(everyone, k, ALLOW_ALL, everyone, np.inf)
+    for source in everyone:
+        expected = brute_force(truth[nodes[source], nodes], k, everyone >= 0, source, np.inf)
+        assert items[source, : counts[source]].tolist() == expected
+
+
+@both_modes
+@given(seed=seeds)
+def test_pairs_and_routes(mode, seed):
+    random, searcher, weights, truth = random_case(seed, mode)
+    nodes = searcher.node_of_item
+    for source, target in random.integers(0, len(nodes), (8, 2)):
+        assert searcher.between(source, target) == truth[nodes[source], nodes[target]]
+        route, lengths = searcher.route(nodes[source : source + 1], AT_SOURCE, target)
+        assert (route[0], route[-1]) == (nodes[source], nodes[target])
+        assert np.diff(lengths).tolist() == weights[route[:-1], route[1:]].tolist()
+        assert lengths[-1] == truth[nodes[source], nodes[target]]
