@@ -1,0 +1,1 @@
+"""Reads micrographs, measures them and describes each by a feature vector."""

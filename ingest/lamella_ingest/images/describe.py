@@ -1,0 +1,135 @@
+"""From image files to feature vectors and measurements, one file or many at once."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections import deque
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from lamella_ingest.errors import IngestError
+from lamella_ingest.images.features import built_in_features
+from lamella_ingest.images.features.frame import common_area_zoom, resample
+from lamella_ingest.images.folder import Skipped
+from lamella_ingest.images.micrograph import INSTRUMENT_COLUMNS, Micrograph, read_micrograph
+from lamella_ingest.images.particles import PARTICLE_COLUMNS, measure_particles
+from lamella_ingest.images.settings import ImageSettings, feature_groups
+
+if TYPE_CHECKING:
+    from collections.abc import Generator, Iterable
+    from pathlib import Path
+
+    import numpy as np
+    from numpy.typing import NDArray
+
+IMAGE_COLUMNS = INSTRUMENT_COLUMNS + PARTICLE_COLUMNS
+
+# A queued job is a path and a finished one a short vector, so the queue can be long enough to feed a cluster.
+JOBS_IN_FLIGHT = 256
+# Below this many pixels a side, most of a frame is border and says little about the texture.
+SMALLEST_USEFUL_SIDE = 16
+
+
+@dataclass(frozen=True)
+class Job:
+    """One image to describe. `databar_px` and `pixel_size_nm` override what the file says."""
+
+    path: Path
+    databar_px: int | None = None
+    pixel_size_nm: float | None = None
+    region: tuple[int, int, int, int] | None = None
+    """x, y, width and height in the file's pixels, from the top left corner."""
+
+
+@dataclass(frozen=True)
+class Description:
+    features: NDArray[np.float64]
+    """The groups of `feature_groups`, side by side."""
+    values: dict[str, Any]
+    """A value or None for each of `IMAGE_COLUMNS`."""
+
+
+def describe_file(job: Job, settings: ImageSettings) -> Description:
+    micrograph = read_micrograph(job.path, databar_px=job.databar_px, pixel_size_nm=job.pixel_size_nm)
+    # The zoom comes from the whole image, so that a region's texture is seen at the size of its source's.
+    zoom = _zoom(micrograph, job, settings)
+    pixels = micrograph.pixels if job.region is None else _cut_region(micrograph.pixels, job.region, zoom)
+    features = built_in_features(resample(pixels, zoom))
+    values = micrograph.columns() | measure_particles(pixels).columns(micrograph.pixel_size_nm)
+    return Description(features, values)
+
+
+def describe_files(
+    jobs: Iterable[Job], settings: ImageSettings, executor: Executor | None = None
+) -> Generator[Description | Skipped, None, None]:
+    """One result a job, in order. Runs on a thread a core, unless given an executor, which it leaves open."""
+    feature_groups(settings)  # A model that cannot be loaded is one error, not a reason to skip every image.
+    pending: deque[Future[Description | Skipped]] = deque()
+    with ExitStack() as cleanup:
+        if executor is None:
+            executor = ThreadPoolExecutor(_usable_cores(), thread_name_prefix="lamella-describe")
+            cleanup.callback(executor.shutdown, wait=False)
+        cleanup.callback(_cancel, pending)
+        for job in jobs:
+            pending.append(executor.submit(_describe_or_skip, job, settings))
+            if len(pending) == JOBS_IN_FLIGHT:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def _describe_or_skip(job: Job, settings: ImageSettings) -> Description | Skipped:
+    try:
+        return describe_file(job, settings)
+    except IngestError as error:
+        return Skipped(job.path, str(error))
+
+
+def _cancel(pending: Iterable[Future[Any]]) -> None:
+    for future in pending:
+        future.cancel()
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _zoom(micrograph: Micrograph, job: Job, settings: ImageSettings) -> float:
+    """Pixels of the frame that is described, for one pixel of the file."""
+    if settings.physical_scale_nm is None:
+        return common_area_zoom(micrograph.pixels.shape)
+    if micrograph.pixel_size_nm is None:
+        raise IngestError(
+            f"{job.path.name} has no known pixel size, which comparison at physical scale needs. "
+            "Supply the pixel size, or ingest without a physical scale."
+        )
+    side_nm = min(micrograph.pixels.shape) * micrograph.pixel_size_nm
+    if side_nm / settings.physical_scale_nm < SMALLEST_USEFUL_SIDE:
+        raise IngestError(
+            f"{job.path.name} is {side_nm:.4g} nm across: under {SMALLEST_USEFUL_SIDE} pixels at "
+            f"{settings.physical_scale_nm:g} nm a pixel. Choose a physical scale below "
+            f"{side_nm / SMALLEST_USEFUL_SIDE:.4g} nm."
+        )
+    return micrograph.pixel_size_nm / settings.physical_scale_nm
+
+
+def _cut_region(
+    pixels: NDArray[np.float32], region: tuple[int, int, int, int], zoom: float
+) -> NDArray[np.float32]:
+    x, y, width, height = region
+    rows, columns = pixels.shape
+    if min(x, y) < 0 or min(width, height) < 1 or x + width > columns or y + height > rows:
+        raise IngestError(
+            f"The region x={x}, y={y}, width={width}, height={height} does not lie inside the picture, "
+            f"which is {columns} x {rows} pixels without its data bar."
+        )
+    smallest = max(2, math.ceil(SMALLEST_USEFUL_SIDE / zoom))
+    if min(width, height) < smallest:
+        raise IngestError(
+            f"A region of {width} x {height} pixels shows too little of this image's texture. "
+            f"Choose one of at least {smallest} x {smallest}."
+        )
+    return pixels[y : y + height, x : x + width]
