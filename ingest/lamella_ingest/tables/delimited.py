@@ -1,0 +1,154 @@
+"""CSV and its relatives, read as text: no cell is converted here."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import charset_normalizer
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from lamella_ingest.errors import IngestError
+from lamella_ingest.tables.body import Body, build_grid, gather
+from lamella_ingest.tables.cells import tidy_cell
+from lamella_ingest.tables.grid import Grid, check_width
+from lamella_ingest.tables.layout import HEAD_ROWS, Row, find_layout
+from lamella_ingest.tables.numbers import is_number
+
+_DELIMITERS = "\t;|, "
+"""In order of preference. A space stands for any run of spaces and tabs."""
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+"""A table has too few words to tell more encodings apart: left to choose, the library reads µm as Big5."""
+_HEAD_CHARACTERS = 200_000
+_LEAST_HEAD_ROWS = 12
+
+
+def read_text(path: Path) -> str:
+    """The file's text, with every line end as a line feed."""
+    decoded = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS).best()
+    if decoded is None:
+        raise IngestError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
+    text = str(decoded).removeprefix("\N{BYTE ORDER MARK}")
+    # Python's csv module writes the first of these when a file is opened in text mode on Windows.
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def read_delimited(path: Path, expected: frozenset[str], *, ragged: bool) -> Grid:
+    source, text = str(path), read_text(path)
+    lines = _head_lines(text)
+    delimiter = max(_DELIMITERS, key=lambda candidate: _fitness(lines, candidate))
+    head = [Row(number, [tidy_cell(c) for c in cells]) for number, cells in _split(source, lines, delimiter)]
+    check_width(source, max((len(row.cells) for row in head), default=0))
+    if delimiter == " ":
+        head = [_join_comment_mark(row) for row in head]
+    layout = find_layout(source, head, expected, spaced=delimiter == " ")
+
+    data = text[sum(map(len, lines[: layout.start - 1])) :]
+    width = next((len(row.cells) for row in head if row.number >= layout.start and row.values), 0)
+    body = _read_regular(data, delimiter, width, layout.start) or gather(
+        source, _split(source, _lines(data), delimiter, layout.start, strict=True)
+    )
+    if layout.header:
+        names = list(layout.header.cells)
+        names[0] = re.sub(r"^[#%] +(?!of )", "", names[0])
+        quoted = lines[layout.header.number - 1].startswith('"')
+        if quoted and delimiter != "," and len(names) + 1 == width and body.columns[-1][0].as_py():
+            names.insert(0, "")  # R's write.table gives the row names no header field.
+        layout = replace(layout, header=Row(layout.header.number, names))
+    return build_grid(source, layout, body, row_word="line", delimiter=delimiter, ragged=ragged)
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (match[0] for match in re.finditer(r"[^\n]*\n|[^\n]+", text))
+
+
+def _head_lines(text: str) -> list[str]:
+    lines: list[str] = []
+    size = 0
+    for line in islice(_lines(text), HEAD_ROWS):
+        if size > _HEAD_CHARACTERS and len(lines) >= _LEAST_HEAD_ROWS:
+            break
+        lines.append(line)
+        size += len(line)
+    return lines
+
+
+def _split(
+    source: str, lines: Iterable[str], delimiter: str, start: int = 1, *, strict: bool = False
+) -> Iterator[tuple[int, list[str]]]:
+    """Each record with the number of its first line."""
+    if delimiter == " ":
+        lines = (line.strip().replace("\t", " ") for line in lines)
+    elif strict:
+        # The strict reader, which finds unclosed quotes, would also refuse spaces after a closing one.
+        padding = re.compile(f'" +(?=$|[{delimiter}](?: *"|[^"]*$))')
+        lines = (padding.sub('"', line) if '" ' in line else line for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    number = start
+    try:
+        for cells in reader:
+            yield number, cells
+            number = start + reader.line_num
+    except csv.Error as error:
+        raise IngestError(
+            f"{source}, line {number}: a quoted value does not end properly ({error}). "
+            'Close the quote, and write a quote inside a quoted value as "".'
+        ) from None
+
+
+def _fitness(lines: list[str], delimiter: str) -> float:
+    """High when the rows have one width, and the cells are numbers and free of other delimiters."""
+    sample = [line for line in lines if line.strip() and not line.startswith("#")][-40:]
+    # Line by line, so that a quote that another delimiter would close cannot swallow the sample.
+    rows = [cells for line in sample for _, cells in _split("", [line[:5000]], delimiter)]
+    split = [cells for cells in rows if len(cells) > 1]
+    if 2 * len(split) <= len(rows):
+        return -1.0
+    cells = [cell.strip() for row in split for cell in row[:20]]
+    words = [cell for cell in cells if not is_number(cell)]
+    numbers = 1 - len(words) / len(cells)
+    if delimiter == " " and numbers == 0:
+        return -1.0
+    uncut = sum(re.search(r"[\t;|]|,(?! )", word) is not None for word in words) / len(cells)
+    even = max(Counter(map(len, split)).values()) / len(rows)
+    return len(split) / len(rows) + even / 2 + numbers - uncut - (0.25 if delimiter == " " else 0)
+
+
+def _join_comment_mark(row: Row) -> Row:
+    """`# x y` has two names, not three."""
+    if len(row.cells) > 1 and row.cells[0] in ("#", "%"):
+        return Row(row.number, [" ".join(row.cells[:2]), *row.cells[2:]])
+    return row
+
+
+def _read_regular(data: str, delimiter: str, width: int, start: int) -> Body | None:
+    """The fast reader, for files in which each line is one full row. None for other files."""
+    quoted = '"' in data
+    if width == 0 or (quoted and (f'{delimiter} "' in data or data.count('"') % 2)):
+        return None
+    if delimiter == " " and any(gap in data for gap in ("  ", "\t", "\n ", " \n")):
+        return None
+    names = [str(index) for index in range(width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            io.BytesIO(data.encode()),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 24),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter, ignore_empty_lines=False, newlines_in_values=quoted
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if len(table) != data.count("\n") + (not data.endswith("\n")):
+        return None
+    columns = [column.combine_chunks() for column in table.columns]
+    return Body(columns, start + np.arange(len(table)), np.full(len(table), width))

@@ -1,0 +1,178 @@
+"""Finding the table among the rows of a text file or worksheet: titles, the header, units, comments."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import median_high
+
+import numpy as np
+
+from lamella_ingest.errors import IngestError
+from lamella_ingest.tables.cells import MISSING_WORDS
+from lamella_ingest.tables.numbers import is_number, parse_cells
+from lamella_ingest.tables.wording import fold, quote
+
+HEAD_ROWS = 1000
+"""The header is looked for among this many rows."""
+_HEAD_COLUMNS = 100
+_TITLE_ROWS_OF_TEXT_TABLE = 30
+_USUAL_NAMES = frozenset(
+    {"id", "name", "file", "filename", "path", "image", "sample", "specimen", "curve", "label"}
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    cells: list[str]
+
+    @cached_property
+    def values(self) -> dict[int, str]:
+        """The leading cells that hold something, by column."""
+        return {i: cell for i, cell in enumerate(self.cells[:_HEAD_COLUMNS]) if cell}
+
+    @cached_property
+    def numbers(self) -> set[int]:
+        return {i for i, cell in self.values.items() if is_number(cell)}
+
+    @cached_property
+    def words(self) -> set[int]:
+        return {i for i, cell in self.values.items() if cell.lower() not in MISSING_WORDS} - self.numbers
+
+    @property
+    def distinct_words(self) -> int:
+        return len({self.values[i] for i in self.words})
+
+    @property
+    def is_remark(self) -> bool:
+        opening = next(iter(self.values.values()))
+        return opening.endswith((":", "=")) or (opening.startswith(("#", "%", "//")) and len(opening) > 1)
+
+    def __str__(self) -> str:
+        return quote(" ".join(self.values.values()))
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: Row | None
+    start: int
+    """The number of the first row of data."""
+    skipped: list[Row]
+    """Titles and units."""
+
+
+def find_layout(source: str, head: Sequence[Row], expected: frozenset[str], *, spaced: bool) -> Layout:
+    """`expected` are folded column names. In `spaced` text a sentence falls into cells too."""
+    rows = [row for row in head if row.values]
+    if not rows:
+        raise IngestError(f"{source} is empty.")
+    expected |= _USUAL_NAMES
+    body = rows[len(rows) // 2 :][-50:]
+    usual = median_high(len(row.values) for row in body)
+    numeric = {
+        column
+        for column in set().union(*(row.numbers for row in body))
+        if sum((column in row.numbers) - (column in row.words) for row in body) > 0
+    }
+
+    def is_wide(row: Row) -> bool:
+        return len(row.values) == usual if spaced else 2 * len(row.values) > usual
+
+    def is_data(row: Row) -> bool:
+        return len(row.numbers & numeric) > len(row.words & numeric) and not row.is_remark
+
+    data = next((at for at, row in enumerate(rows) if is_wide(row) and is_data(row)), None)
+    above = rows[:_TITLE_ROWS_OF_TEXT_TABLE] if data is None else rows[:data]
+    header = _best_header(above, [at for at, row in enumerate(above) if is_wide(row)], numeric, expected)
+    if data is not None and (header is None or not _heads(rows[header], rows[data], numeric)):
+        if _has_numbers_as_names(source, rows[data], rows[data + 1 :], numeric, expected):
+            header = data
+        elif header is None:
+            while data > 0 and is_data(rows[data - 1]):
+                data -= 1
+            return Layout(None, rows[data].number, rows[:data])
+    header = header or 0
+    end = header + 1
+    while end < len(rows) - 1 and _is_units(rows[end], numeric):
+        end += 1
+    return Layout(rows[header], rows[end - 1].number + 1, rows[:header] + rows[header + 1 : end])
+
+
+def _heads(header: Row, data: Row, numeric: set[int]) -> bool:
+    return len(header.values) >= len(data.values) or header.words >= numeric
+
+
+def _best_header(rows: list[Row], wide: list[int], numeric: set[int], expected: frozenset[str]) -> int | None:
+    """The first wide row, unless a later one is clearly the header. In doubt a row stays in the table."""
+    if not wide:
+        return None
+    best, most_words = wide[0], rows[wide[0]].distinct_words
+    for at in wide[1:]:
+        row, rival = rows[at], rows[best]
+        after_gap = row.number > rows[at - 1].number + 1
+        over_numbers = bool(numeric) and row.words >= numeric
+        named = any(fold(cell) in expected for cell in row.values.values())
+        rival_named = any(fold(cell) in expected for cell in rival.values.values())
+        fuller = len(row.values) > max(len(earlier.values) for earlier in rows[:at])
+        if (
+            (rival.is_remark and (over_numbers or named or not (numeric or rival_named)))
+            or (row.distinct_words > most_words and over_numbers and not _is_units(row, numeric))
+            or (fuller and (after_gap or named) and not (row.numbers or rival_named))
+            or (after_gap and row.distinct_words >= most_words and (over_numbers or named > rival_named))
+        ):
+            best = at
+        most_words = max(most_words, row.distinct_words)
+    return best
+
+
+def _has_numbers_as_names(
+    source: str, row: Row, below: list[Row], numeric: set[int], expected: frozenset[str]
+) -> bool:
+    """Tells a header such as `sample, 400, 410` from the first row of a file that has no header."""
+    words = {column: row.values[column] for column in row.words}
+
+    def shape(cell: str) -> str:
+        return re.sub(r"\d+", "0", cell)
+
+    if any(shape(other.values.get(at, "")) == shape(word) for other in below for at, word in words.items()):
+        return False
+    if any(fold(word) in expected for word in words.values()):
+        return True
+    if below and _is_axis(row) and not _is_axis(below[0]):
+        return True
+    if below and 0 not in row.values and all(0 in other.values for other in below) and len(below) > 1:
+        return _is_axis(row, shortest=2)
+    if words and below:
+        raise IngestError(
+            f"{source}: row {row.number} ({row}) could be the header or the first item. Add a header, or, "
+            "if this is the header, name one of its columns with --id or --attribute."
+        )
+    return False
+
+
+def _is_axis(row: Row, shortest: int = 5) -> bool:
+    """Whether a row's numbers rise or fall in steps that are nearly even, or in a nearly even ratio."""
+    values = np.array(parse_cells([row.values[column] for column in sorted(row.numbers)]), dtype=float)
+    if len(values) > 2 and np.array_equal(values, np.arange(len(values))):
+        return True
+    if len(values) < shortest or not np.isfinite(values).all():
+        return False
+    scales = [values, np.log(values)] if (values > 0).all() else [values]
+    return any(
+        steps[0] != 0 and np.allclose(steps, np.median(steps), rtol=0.05, atol=0)
+        for steps in map(np.diff, scales)
+    )
+
+
+def _is_units(row: Row, numeric: set[int]) -> bool:
+    if row.numbers or not row.words & numeric:
+        return False
+    bracketed = {i for i in row.words if re.fullmatch(r"[\[(].*[\])]|(?i:units?:?)", row.values[i])}
+    if row.words == bracketed:
+        return True
+    # A lone word may be a slip in a row of data, and a word with a digit first or last may be a measurement.
+    plain = all(re.fullmatch(r"(1/)?[^\d#<>~][^ ]{0,11}", row.values[i]) for i in row.words - bracketed)
+    return plain and len(row.words) > 1 and row.words - bracketed <= numeric

@@ -1,0 +1,155 @@
+"""Deciding what a column holds, and converting it. No cell is lost or changed without a word."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lamella_ingest.batch import Scale
+from lamella_ingest.tables import cells
+from lamella_ingest.tables.dates import plainest, read_dates
+from lamella_ingest.tables.grid import Grid
+from lamella_ingest.tables.numbers import NumberReader, narrowest
+from lamella_ingest.tables.wording import count, quote
+
+_TRUE, _FALSE = frozenset({"true", "yes"}), frozenset({"false", "no"})
+_SHORT_TRUE, _SHORT_FALSE = frozenset({"1", "t", "y"}), frozenset({"0", "f", "n"})
+_NOUNS: dict[Scale, str] = {"numeric": "a number", "time": "a date", "boolean": "true or false"}
+
+
+def own_scale(values: pa.Array) -> Scale | None:
+    """The scale of a column that is not plain text."""
+    kind = values.type
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        return "numeric"
+    if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
+        return "time"
+    if pa.types.is_boolean(kind):
+        return "boolean"
+    return None if pa.types.is_string(kind) else "categorical"
+
+
+class ValueReader:
+    def __init__(self, grid: Grid, decimal: str | None, key: int | None) -> None:
+        self._grid = grid
+        self._numbers = NumberReader(grid, decimal, () if key is None else (key,))
+        self.missing_markers: set[str] = set()
+        """The words that stood for a gap among the numbers read so far."""
+
+    def read_as(self, index: int, scale: Scale, why: str = "as the archive's column needs") -> pa.Array:
+        grid, raw = self._grid, self._grid.columns[index]
+        if scale == "categorical":
+            return cells.as_text(raw)
+        if own_scale(raw) == scale:
+            return self._finish(index, scale, raw)
+        if own_scale(raw) is not None:
+            columns = [cells.as_text(raw) if at == index else c for at, c in enumerate(grid.columns)]
+            return ValueReader(replace(grid, columns=columns), ".", None).read_as(index, scale, why)
+        if scale == "numeric":
+            values = self._numbers.read(index)
+        elif scale == "time":
+            values = read_dates(grid, index, guess_is_error=True)
+        else:
+            values = _booleans(raw, _TRUE | _SHORT_TRUE, _FALSE | _SHORT_FALSE)
+        if values.null_count > raw.null_count:
+            position = cells.first(cells.unread(cells.without_missing(raw), values))
+            if position >= 0:
+                problem = f"is not {_NOUNS[scale]}, {why}. Correct the cell or empty it."
+                raise grid.cell_error(position, index, problem)
+        return self._finish(index, scale, values)
+
+    def infer(self, index: int, *, named: bool, measured: bool) -> tuple[Scale, pa.Array] | None:
+        """None for a column without values. A column that the user `named` may mix numbers and words."""
+        raw = self._grid.columns[index]
+        if scale := own_scale(raw):
+            values = self.read_as(index, scale)
+            return (scale, values) if cells.filled(values) else None
+        numbers = self._numbers.read(index)
+        text = raw if numbers.null_count == raw.null_count else cells.without_missing(raw)
+        if not cells.filled(text):
+            return ("categorical", raw) if cells.some(cells.spelled(raw, frozenset({"none"}))) else None
+        if self._fits(index, text, numbers, "numeric", named=named):
+            if reason := self._why_codes(index, text, numbers, measured=measured and not named):
+                self._grid.note(f"{quote(self._grid.names[index])} is kept as text, since {reason}.")
+                return "categorical", raw
+            return "numeric", self._finish(index, "numeric", numbers)
+        if index not in self._grid.typed and not cells.filled(numbers):
+            flags = _booleans(text, _TRUE, _FALSE)
+            # A column of nothing but "NO" may be about nitric oxide.
+            if cells.filled(flags) == cells.filled(text) and not cells.every(pc.equal(text, "NO")):
+                return "boolean", flags
+            moments = read_dates(self._grid, index, guess_is_error=not named)
+            if self._fits(index, text, moments, "time", named=named):
+                return "time", plainest(moments)
+        return "categorical", raw
+
+    def _fits(self, index: int, text: pa.Array, values: pa.Array, scale: Scale, *, named: bool) -> bool:
+        """Whether every cell gave a value. If most did, the others are mistakes."""
+        read, total = cells.filled(values), cells.filled(text)
+        if read == total or 10 * read < total:
+            return read == total
+        grid, name = self._grid, quote(self._grid.names[index])
+        bad = cells.unread(text, values)
+        position = cells.first(bad)
+        if named or 2 * read < total or _is_short_list(text, values):
+            grid.note(
+                f"{name} is kept as text, since {quote(text[position])} in {grid.place(position)} "
+                f"is not {_NOUNS[scale]}."
+            )
+            return False
+        more = f" (nor {'is' if total - read == 2 else 'are'} {total - read - 1:,} more)" * (total - read > 1)
+        raise grid.cell_error(
+            position,
+            index,
+            f"is not {_NOUNS[scale]}{more}, unlike the rest of the column. Correct the cell or empty it, "
+            f"delete the {grid.row_word} if it is no item, or keep the column as text: --attribute {name}.",
+        )
+
+    def _why_codes(self, index: int, text: pa.Array, numbers: pa.Array, *, measured: bool) -> str | None:
+        """Why a column of numerals is no column of numbers."""
+        if index in self._grid.typed:
+            return "its type is text, though it holds numerals"
+        if not cells.every(pc.ascii_is_decimal(text)):
+            return None
+        padded = pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1))
+        if (position := cells.first(padded)) >= 0:
+            return f"{quote(text[position])} in {self._grid.place(position)} has a leading zero, like a code"
+        if not measured and (position := cells.first(pc.greater_equal(numbers, 2.0**63))) >= 0:
+            return f"{quote(text[position])} in {self._grid.place(position)} has too many digits for a number"
+        return None
+
+    def _finish(self, index: int, scale: Scale, values: pa.Array) -> pa.Array:
+        if scale != "numeric":
+            return plainest(values) if scale == "time" else values
+        grid, raw = self._grid, self._grid.columns[index]
+        is_text = pa.types.is_string(raw.type)
+        if is_text and values.null_count > raw.null_count:
+            self.missing_markers.update(raw.filter(values.is_null()).unique().drop_null().to_pylist())
+        if pa.types.is_floating(values.type) and not cells.every(finite := pc.is_finite(values)):
+            if cells.some(infinite := pc.is_inf(values)):
+                grid.note(
+                    f"{count(infinite.true_count, 'infinite value')} in {quote(grid.names[index])}, first in "
+                    f"{grid.place(cells.first(infinite))}, read as missing."
+                )
+            values = cells.blank(values, pc.invert(finite))
+        if is_text and cells.some(pc.greater_equal(pc.abs(values), 2.0**53)):
+            exact = cells.try_cast(cells.without_missing(raw), pa.int64())
+            values = values if exact is None else exact
+        return narrowest(values)
+
+
+def _booleans(text: pa.Array, true: frozenset[str], false: frozenset[str]) -> pa.Array:
+    return cells.blank(cells.spelled(text, true), pc.invert(cells.spelled(text, true | false)))
+
+
+def _is_short_list(text: pa.Array, values: pa.Array) -> bool:
+    """A few whole numbers and words that all recur, such as 2, 4, more, are categories and no slips."""
+    tally = text.drop_null().value_counts().field("counts")
+    return (
+        len(tally) <= 8
+        and pc.min(tally).as_py() >= max(5, cells.filled(text) / 20)
+        and pa.types.is_floating(values.type)
+        and pa.types.is_integer(narrowest(values).type)
+    )

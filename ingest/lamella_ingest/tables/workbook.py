@@ -1,0 +1,80 @@
+"""Excel and OpenDocument workbooks."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from lamella_ingest.errors import IngestError
+from lamella_ingest.tables.body import build_grid, gather
+from lamella_ingest.tables.cells import tidy_cell
+from lamella_ingest.tables.grid import Grid
+from lamella_ingest.tables.layout import HEAD_ROWS, Row, find_layout
+from lamella_ingest.tables.wording import quote, quote_few
+
+
+def read_workbook(path: Path, expected: frozenset[str]) -> Grid:
+    source = str(path)
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            sheet, others = _choose_sheet(source, book)
+            rows = [
+                [_cell_text(cell) for cell in row]
+                for row in sheet.to_python(skip_empty_area=True, preserve_errors=True)
+            ]
+            if path.suffix.lower() != ".ods":
+                _fill_merged(rows, sheet)
+    except CalamineError as error:
+        raise IngestError(
+            f"{source} cannot be read as a workbook ({error}). Save it as xlsx or CSV, with no password."
+        ) from None
+    numbered = list(enumerate(rows, start=(sheet.start or (0, 0))[0] + 1))
+    head = [Row(number, [tidy_cell(cell) for cell in cells]) for number, cells in numbered[:HEAD_ROWS]]
+    layout = find_layout(source, head, expected, spaced=False)
+    body = gather(source, (row for row in numbered if row[0] >= layout.start))
+    grid = build_grid(source, layout, body, row_word="row")
+    if others:
+        grid.note(f"read the worksheet {quote(sheet.name)}; not read: {quote_few(others)}.")
+    return grid
+
+
+def _choose_sheet(source: str, book: CalamineWorkbook) -> tuple[CalamineSheet, list[str]]:
+    """The one visible worksheet that holds a table, and the names of the others that hold anything."""
+    listed = [entry for entry in book.sheets_metadata if entry.typ == SheetTypeEnum.WorkSheet]
+    hidden = {entry.name for entry in listed if entry.visible != SheetVisibleEnum.Visible}
+    used = [sheet for entry in listed if (sheet := book.get_sheet_by_name(entry.name)).height]
+    visible = [sheet for sheet in used if sheet.name not in hidden]
+    tables = [sheet for sheet in visible if sheet.width > 1 and sheet.height > 1] or visible
+    if not tables:
+        raise IngestError(f"{source} is empty: no visible worksheet holds anything.")
+    if len(tables) > 1:
+        raise IngestError(
+            f"{source} has several worksheets with data: {quote_few([sheet.name for sheet in tables])}. "
+            "Hide all but the one to read, or save each as a file of its own."
+        )
+    return tables[0], [sheet.name for sheet in used if sheet is not tables[0]]
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, CellError):
+        return cell.value
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+        return str(int(cell))
+    return str(cell)
+
+
+def _fill_merged(rows: list[list[str]], sheet: CalamineSheet) -> None:
+    """A cell that is merged down a column holds for each of its rows, though only the first stores it."""
+    top, left = sheet.start or (0, 0)
+    for (first_row, column), (last_row, _) in sheet.merged_cell_ranges:
+        if 0 <= first_row - top < len(rows) and 0 <= column - left < len(rows[0]):
+            for row in rows[first_row - top + 1 : last_row - top + 1]:
+                row[column - left] = rows[first_row - top][column - left]
