@@ -1,0 +1,127 @@
+"""Euclidean nearest neighbours: exact where affordable, and otherwise with a measured recall."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lamella.arrays import Floats, Floats32, Ints, Ints32
+from lamella.parallel import core_count, map_slices
+from lamella.progress import Progress, silent
+
+TREE_DIMENSIONS = 6
+"""Up to here a KD-tree is the quickest, at any size."""
+EXACT_POINTS = 12_000
+"""Up to here comparing all pairs, a block at a time, is about as quick as an approximate index."""
+BLOCK = 2_000_000
+WANTED_RECALL = 0.99
+RECALL_QUERIES = 300
+
+
+class Neighbours(NamedTuple):
+    indices: Ints32
+    """A row for each point, nearest first, without the point itself."""
+    recall: float
+    """The share of the true neighbours that were found: 1 if exact, else measured on a sample."""
+
+
+def squared_distances(queries: Floats, points: Floats) -> Floats:
+    """All pairs, by one matrix product."""
+    squares: Floats = (-2 * queries) @ points.T
+    squares += np.einsum("ij,ij->i", points, points)
+    squares += np.einsum("ij,ij->i", queries, queries)[:, None]
+    return squares.clip(0, None, out=squares)
+
+
+def exact_nearest(queries: Floats32 | Floats, points: Floats32 | Floats, count: int) -> Ints32:
+    """The `count` nearest of `points` to each query, nearest first."""
+    wide = np.asarray(points, np.float64)
+    norms = np.einsum("ij,ij->i", wide, wide)
+    found = np.empty((len(queries), count), np.int32)
+
+    def scan(part: slice) -> None:
+        scores = (-2 * queries[part].astype(np.float64)) @ wide.T
+        scores += norms
+        best = np.argpartition(scores, count - 1, axis=1)[:, :count]
+        order = np.argsort(np.take_along_axis(scores, best, axis=1), axis=1, kind="stable")
+        found[part] = np.take_along_axis(best, order, axis=1)
+
+    map_slices(scan, len(queries), max(8, BLOCK // len(points)))
+    return found
+
+
+def without_self(found: Ints32, selves: Ints) -> Ints32:
+    """Drop each row's own point, or its last entry if ties pushed that point out."""
+    own = found == selves[:, None]
+    own[~own.any(axis=1), -1] = True
+    return np.reshape(found[~own], (len(found), -1))
+
+
+def nearest_neighbours(points: Floats32, count: int, progress: Progress = silent) -> Neighbours:
+    """Each point's `count` nearest others. The same points give the same answer."""
+    recall = 1.0
+    if points.shape[1] <= TREE_DIMENSIONS:
+        found = _by_tree(points, count + 1)
+    elif len(points) <= EXACT_POINTS:
+        found = exact_nearest(points, points, count + 1)
+    else:
+        found, recall = _by_small_world(points, count + 1, progress)
+    return Neighbours(without_self(found, np.arange(len(points))), recall)
+
+
+def _by_tree(points: Floats32, count: int) -> Ints32:
+    from scipy.spatial import KDTree
+
+    tree = KDTree(points)
+    found = np.empty((len(points), count), np.int32)
+
+    def search(part: slice) -> None:
+        rows = tree.indices[part]  # in the tree's own order, successive queries share their cache lines
+        found[rows] = tree.query(points[rows], count)[1].reshape(len(rows), count)
+
+    map_slices(search, len(points), 4096)
+    return found
+
+
+def _by_small_world(points: Floats32, count: int, progress: Progress) -> tuple[Ints32, float]:
+    """HNSW (Malkov and Yashunin 2018), searched ever more widely until a sample's recall is enough."""
+    import faiss
+
+    index = faiss.IndexHNSWFlat(points.shape[1], 16)
+    threads = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)  # threads would insert in an order that differs from run to run
+    try:
+        for start in range(0, len(points), 50_000):
+            index.add(points[start : start + 50_000])
+            progress("Indexing the points", index.ntotal, len(points))
+    finally:
+        faiss.omp_set_num_threads(threads)
+    found = np.empty((len(points), count), np.int32)
+
+    def fill(rows: Ints) -> None:
+        def search(part: slice) -> None:
+            faiss.omp_set_num_threads(1)  # for this pool thread alone; idle OpenMP threads would spin
+            found[rows[part]] = index.search(points[rows[part]], count)[1]
+
+        map_slices(search, len(rows), min(2048, -(-len(rows) // max(2, core_count()))))
+        short = rows[found[rows, -1] < 0]
+        if len(short):
+            found[short] = exact_nearest(points[short], points, count)
+
+    def recall(rows: Ints, truth: Ints32) -> float:
+        def distances(targets: Ints32) -> Floats32:
+            return np.asarray(np.square(points[targets] - points[rows, None]).sum(axis=2))
+
+        # By distance, not by number, so that a tie counts as found.
+        return float(np.mean(distances(found[rows]) <= distances(truth).max(axis=1, keepdims=True)))
+
+    tuning, checking = np.random.default_rng(0).choice(len(points), (2, RECALL_QUERIES))
+    truth = exact_nearest(points[tuning], points, count)
+    for doubling in range(12):
+        index.hnsw.efSearch = round(count * 2 ** (doubling / 2))
+        fill(tuning)
+        if recall(tuning, truth) >= WANTED_RECALL:
+            break
+    for start in range(0, len(points), 50_000):
+        fill(np.arange(start, min(start + 50_000, len(points))))
+        progress("Finding neighbours", min(start + 50_000, len(points)), len(points))
+    return found, recall(checking, exact_nearest(points[checking], points, count))

@@ -1,0 +1,84 @@
+"""The stored points nearest a new one, found by walking the stored graph: no second index to keep."""
+
+import numpy as np
+from numba import njit
+
+from lamella.arrays import Floats32, Ints, Ints32
+from lamella.graph.csr import Graph
+from lamella.parallel import map_slices
+
+SCANNED_POINTS = 5000
+"""Up to here every point is compared, and the answer is exact."""
+ENTRIES = 1000
+BEAM = 64
+HOP = 32
+"""A walk follows this many of a node's edges, the shortest. More only matters at hubs."""
+
+
+def nearest_stored(queries: Floats32, points: Floats32, graph: Graph, count: int) -> Ints32:
+    """For each query, about the `count` nearest of `points`, nearest first."""
+    found = np.empty((len(queries), count), np.int32)
+    stride = 1 if len(points) <= SCANNED_POINTS else len(points) // ENTRIES
+
+    def search(part: slice) -> None:
+        _search(queries[part], points, graph.starts, graph.targets, stride, found[part])
+
+    map_slices(search, len(queries), 256)
+    return found
+
+
+@njit(cache=True, nogil=True, fastmath=True, inline="always")
+def _square(left: Floats32, i: int, right: Floats32, j: int) -> np.float32:
+    total = np.float32(0)
+    for axis in range(left.shape[1]):
+        gap = left[i, axis] - right[j, axis]
+        total += gap * gap
+    return total
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _search(
+    queries: Floats32, points: Floats32, starts: Ints, targets: Ints32, stride: int, found: Ints32
+) -> None:
+    """Beam search from every `stride`-th point.
+
+    A walk can end in the wrong cluster, when the right one is too small to hold an entry. It then stops
+    further from its best node than all that node's neighbours are, and the search is redone as a scan.
+    """
+    width = min(max(BEAM, found.shape[1]), len(points))
+    nodes, squares, opened = np.empty(width, np.int32), np.empty(width, np.float32), np.empty(width, np.bool_)
+    seen = np.empty(len(points) // 8 + 1, np.uint8)
+    for query in range(len(queries)):
+        for step in (stride, 1):
+            seen[:] = 0
+            size, first, last, entering = 0, 0, (len(points) - 1) // step + 1, True
+            while True:
+                for position in range(first, last):
+                    node = position * step if entering else targets[position]
+                    if seen[node >> 3] & (1 << (node & 7)):
+                        continue
+                    seen[node >> 3] |= 1 << (node & 7)
+                    square = _square(queries, query, points, node)
+                    if size < width or square < squares[size - 1]:
+                        size = min(size + 1, width)
+                        slot = size - 1
+                        while slot > 0 and squares[slot - 1] > square:
+                            nodes[slot], squares[slot] = nodes[slot - 1], squares[slot - 1]
+                            opened[slot] = opened[slot - 1]
+                            slot -= 1
+                        nodes[slot], squares[slot], opened[slot] = node, square, False
+                slot = 0
+                while slot < size and opened[slot]:
+                    slot += 1
+                if slot == size or step == 1:
+                    break
+                opened[slot], entering = True, False
+                first = starts[nodes[slot]]
+                last = min(starts[nodes[slot] + 1], first + HOP)
+            reach = np.float32(0)
+            for position in range(starts[nodes[0]], starts[nodes[0] + 1]):
+                reach = max(reach, _square(points, nodes[0], points, targets[position]))
+            if step == 1 or (size == width and squares[0] <= reach):
+                break
+        for slot in range(found.shape[1]):
+            found[query, slot] = nodes[slot]
