@@ -80,6 +80,8 @@ def build_grid(
             (f"{row_word} {row.number} ({row})" for row in layout.skipped), len(layout.skipped)
         )
         grid.note(f"left out as titles or units: {titles}.")
+    if layout.header and not layout.header.words:
+        grid.note(f"{row_word} {layout.header.number} ({layout.header}) is read as the header.")
 
     cells = np.zeros(len(body.rows), np.int64)
     for column in columns:

@@ -24,7 +24,7 @@ class ColumnReader:
 
     def __init__(self, grid: Grid, options: TableOptions, key: int | None) -> None:
         self._grid = grid
-        self._values = ValueReader(grid, options.decimal, key)
+        self.values = ValueReader(grid, options.decimal, key)
         self.names, self._known = _archive_names(grid, options.known, key)
         known_names = {fold(column.name) for column in options.known}
         self._levels = {
@@ -48,7 +48,7 @@ class ColumnReader:
         typed = {index: column for index, column in read.items() if column is not None}
         if empty := [grid.names[index] for index in read if index not in typed]:
             grid.note(f"left out, since they have no values: the columns {quote_few(empty)}.")
-        markers = self._values.missing_markers
+        markers = self.values.missing_markers
         for index, (column, values) in typed.items():
             if column.scale == "categorical":
                 typed[index] = column, self._categories(index, values, markers)
@@ -63,11 +63,9 @@ class ColumnReader:
         if levels:
             scale, values = "ordinal", read_levels(self._grid, index, levels)
         elif known:
-            scale, values = known.scale, self._values.read_as(index, known.scale)
+            scale, values = known.scale, self.values.read_as(index, known.scale)
         else:
-            inferred = self._values.infer(
-                index, named=index in self.named, measured=numeric_role == "feature"
-            )
+            inferred = self.values.infer(index, named=index in self.named, measured=numeric_role == "feature")
             if inferred is None:
                 return None
             scale, values = inferred

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -26,15 +27,21 @@ from lamella_ingest.tables.numbers import is_number
 _DELIMITERS = "\t;|, "
 """In order of preference. A space stands for any run of spaces and tabs."""
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-"""A table has too few words to tell more encodings apart: left to choose, the library reads µm as Big5."""
+"""In order of preference. A table has too few words to tell more encodings apart."""
+_MOST_CHAOS = 0.2
+"""The library's usual bound on how garbled a right reading looks."""
 _HEAD_CHARACTERS = 200_000
 _LEAST_HEAD_ROWS = 12
 
 
 def read_text(path: Path) -> str:
     """The file's text, with every line end as a line feed."""
-    decoded = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS).best()
-    if decoded is None:
+    # The library's own ranking reads valid UTF-8 such as "5 µm" as Windows-1252, so ask for every reading.
+    readings = charset_normalizer.from_bytes(
+        path.read_bytes(), cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    decoded = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
+    if decoded is None or (decoded.encoding == "cp1252" and decoded.chaos > _MOST_CHAOS):
         raise IngestError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
     text = str(decoded).removeprefix("\N{BYTE ORDER MARK}")
     # Python's csv module writes the first of these when a file is opened in text mode on Windows.

@@ -38,6 +38,13 @@ class ValueReader:
         self.missing_markers: set[str] = set()
         """The words that stood for a gap among the numbers read so far."""
 
+    def is_numeric(self, index: int) -> bool:
+        """Whether the column is mostly numbers, or empty."""
+        raw = self._grid.columns[index]
+        if scale := own_scale(raw):
+            return scale == "numeric"
+        return 2 * cells.filled(self._numbers.read(index)) >= cells.filled(cells.without_missing(raw))
+
     def read_as(self, index: int, scale: Scale, why: str = "as the archive's column needs") -> pa.Array:
         grid, raw = self._grid, self._grid.columns[index]
         if scale == "categorical":

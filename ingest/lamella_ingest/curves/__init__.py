@@ -1,0 +1,1 @@
+"""Curves: one a row, one a column, in long form, or one a file."""
