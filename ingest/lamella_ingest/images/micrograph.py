@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from lamella_ingest.batch import Column
 from lamella_ingest.errors import IngestError
+from lamella_ingest.images.databar import find_databar
+from lamella_ingest.images.decode import decode
+from lamella_ingest.images.grey import rescale, to_grey, value_range
+from lamella_ingest.images.vendors import read_record
 
 INSTRUMENT_COLUMNS: tuple[tuple[Column, str], ...] = (
     (Column("width_px", "instrument", "numeric"), "int64"),
@@ -60,13 +64,38 @@ class Micrograph:
 def read_micrograph(
     path: str | Path, *, databar_px: int | None = None, pixel_size_nm: float | None = None
 ) -> Micrograph:
-    """Read an image. The keyword arguments override what the file says."""
-    try:
-        with Image.open(path) as image:
-            grey = np.asarray(image.convert("F"))
-    except (OSError, ValueError) as error:
-        raise IngestError(f"it cannot be decoded: {error}") from error
-    full = next((top for top in (1, 255, 4095, 65535) if grey.max() <= top), grey.max())
+    """Read an image. The keyword arguments override what the file says.
+
+    Raises `IngestError` with the reason, to be shown after the file's name.
+    """
+    if pixel_size_nm is not None and not 0 < pixel_size_nm < math.inf:
+        raise IngestError(f"a pixel size of {pixel_size_nm} nm is impossible; give a positive number")
+    file = decode(Path(path))
+    record = read_record(Path(path), file)
+    grey = to_grey(file.samples)
+    whole_range = value_range(grey)
+    uncropped = rescale(grey, *whole_range)
+    if databar_px is None:
+        databar_px = find_databar(uncropped, round(record.databar_px or 0))
+    elif not 0 <= databar_px < len(grey):
+        raise IngestError(
+            f"a data bar of {databar_px} rows does not fit an image of {len(grey)}; give 0 to {len(grey) - 1}"
+        )
+    # A bar's white text may lie far above the range that the detector used.
+    if databar_px and (picture_range := value_range(grey[:-databar_px])) != whole_range:
+        uncropped = rescale(grey, *picture_range)
     return Micrograph(
-        grey / np.float32(full), databar_px or 0, pixel_size_nm, "user" if pixel_size_nm else None
+        uncropped,
+        databar_px,
+        pixel_size_nm or _tidy(record.pixel_size_nm),
+        "user" if pixel_size_nm else record.source,
+        record.detector,
+        _tidy(record.voltage_kv),
+        _tidy(record.magnification),
+        file.pages,
     )
+
+
+def _tidy(value: float | None) -> float | None:
+    """Drop the noise of unit conversion, so that `voltage_kv = 1.8` matches in SQL."""
+    return None if value is None else float(f"{value:.7g}")

@@ -1,0 +1,93 @@
+"""Reads what the instrument recorded about an image, from its tags and from a sidecar file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from lamella_ingest.images.decode import Decoded
+from lamella_ingest.images.folder import sidecar_candidates
+from lamella_ingest.images.vendors import cameras, scanning
+from lamella_ingest.images.vendors.record import Record
+
+# In order of trust. A scale that someone set in ImageJ overrules the instrument's.
+_EDITORS = (cameras.imagej, cameras.ome)
+_SIDECARS = (scanning.hitachi_sidecar, scanning.jeol_sidecar, scanning.tescan_sidecar)
+_INSTRUMENTS = (
+    scanning.fei,
+    scanning.thermo_xml,
+    scanning.phenom,
+    scanning.zeiss,
+    scanning.zeiss_atlas,
+    scanning.tescan_tag,
+    scanning.hitachi_tag,
+    cameras.gatan,
+    cameras.gatan_tiff,
+    cameras.olympus,
+    cameras.tvips,
+    cameras.jeol_sightx,
+    cameras.resolution_tag,
+)
+_MAX_SIDECAR_BYTES = 2**20
+# Outside this range a value is a placeholder, such as 1 m for "not calibrated".
+_SMALLEST_PIXEL_NM, _LARGEST_PIXEL_NM = 1e-4, 1e7
+_TALLEST_APPENDED_BAR = 0.25
+
+
+def read_record(path: Path, file: Decoded) -> Record:
+    """Each value from the most trusted dialect that has it. `source` names that of the pixel size."""
+    records = list(_records(path, file))
+    height, width = file.samples.shape[:2]
+    scale = Record()
+    for record in records:
+        if _was_resized(record, width, height):
+            break
+        if _SMALLEST_PIXEL_NM < (record.pixel_size_nm or 0) < _LARGEST_PIXEL_NM:
+            scale = record
+            break
+    below_scans = (
+        height - each.scan_height for each in records if each.scan_height and each.scan_width == width
+    )
+    return Record(
+        scale.source,
+        scale.pixel_size_nm,
+        detector=next((each.detector for each in records if each.detector), None),
+        voltage_kv=next((each.voltage_kv for each in records if each.voltage_kv), None),
+        magnification=next((each.magnification for each in records if each.magnification), None),
+        databar_px=next((rows for rows in below_scans if rows > 0), None)
+        or next((each.databar_px for each in records if each.databar_px), None),
+    )
+
+
+def _records(path: Path, file: Decoded) -> Iterator[Record]:
+    texts = _sidecar_texts(path)
+    readings = [
+        *(partial(read, file) for read in _EDITORS),
+        *(partial(read, text) for read in _SIDECARS for text in texts),
+        *(partial(read, file) for read in _INSTRUMENTS),
+    ]
+    for reading in readings:
+        # A tag may hold anything, and a picture is still good without its metadata.
+        with suppress(AttributeError, LookupError, TypeError, ValueError):
+            yield reading()
+
+
+def _sidecar_texts(path: Path) -> list[str]:
+    texts = []
+    for sidecar in sidecar_candidates(path):
+        with suppress(OSError):
+            if sidecar.is_file() and sidecar.stat().st_size <= _MAX_SIDECAR_BYTES:
+                from charset_normalizer import from_path
+
+                texts.append(str(from_path(sidecar).best() or ""))
+    return texts
+
+
+def _was_resized(record: Record, width: int, height: int) -> bool:
+    """Another width at the scan's proportions: a resized copy, to which the calibration does not apply."""
+    if not record.scan_width or not record.scan_height or record.scan_width == width:
+        return False
+    stretch = (height / width) / (record.scan_height / record.scan_width)
+    return 0.99 <= stretch <= 1 + _TALLEST_APPENDED_BAR
