@@ -1,1 +1,37 @@
-"""Lamella: similarity search for scientific archives."""
+"""Lamella: similarity search for scientific archives, under a distance learned from the data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lamella.errors import ArchiveError, BusyError, InputError, LamellaError, NotFoundError, TrainingError
+
+if TYPE_CHECKING:
+    from lamella.archive import Archive, connect
+    from lamella.results import Clusters, Hits, ManyHits, Records, Route, SqlResult
+
+__version__ = "0.1.0"
+__all__ = [
+    "Archive",
+    "ArchiveError",
+    "BusyError",
+    "Clusters",
+    "Hits",
+    "InputError",
+    "LamellaError",
+    "ManyHits",
+    "NotFoundError",
+    "Records",
+    "Route",
+    "SqlResult",
+    "TrainingError",
+    "connect",
+]
+
+# Loaded on first use, so that `lamella --help` and shell completion import neither DuckDB nor NumPy.
+_HOMES = {"Archive": "archive", "connect": "archive"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'lamella' has no attribute {name!r}")
+    return getattr(import_module(f"lamella.{_HOMES.get(name, 'results')}"), name)

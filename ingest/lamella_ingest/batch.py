@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 ItemKind = Literal["image", "table", "curve"]
-Role = Literal["feature", "attribute", "measurement", "instrument"]
+Role = Literal["feature", "attribute", "measurement", "instrument", "cluster"]
 Scale = Literal["numeric", "ordinal", "categorical", "boolean", "time"]
 
 

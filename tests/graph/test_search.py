@@ -69,7 +69,7 @@ def test_pairs_and_routes(mode, seed):
     nodes = searcher.node_of_item
     for source, target in random.integers(0, len(nodes), (8, 2)):
         assert searcher.between(source, target) == truth[nodes[source], nodes[target]]
-        route, lengths = searcher.route(nodes[source : source + 1], AT_SOURCE, target)
+        route, lengths, total = searcher.route(nodes[[source]], AT_SOURCE, nodes[[target]], AT_SOURCE)
         assert (route[0], route[-1]) == (nodes[source], nodes[target])
         assert np.diff(lengths).tolist() == weights[route[:-1], route[1:]].tolist()
-        assert lengths[-1] == truth[nodes[source], nodes[target]]
+        assert total == lengths[-1] == truth[nodes[source], nodes[target]]

@@ -94,18 +94,25 @@ class GraphSearch:
         map_slices(run, len(sources), max(1, 25_000 // visits))
         return items, lengths, counts
 
-    def route(self, seeds: Ints32, seed_lengths: Floats32, target: int) -> tuple[Ints, Floats]:
-        """The nodes on a shortest path from the seeds to an item, and the length up to each."""
-        wanted = np.zeros(len(self.items), np.bool_)
-        wanted[target] = True
+    def route(
+        self, seeds: Ints32, seed_lengths: Floats32, exits: Ints32, exit_lengths: Floats32
+    ) -> tuple[Ints, Floats, float]:
+        """A shortest path in by a seed and out by an exit: its nodes, the length to each, the total."""
+        # For this search the exits are the only items.
+        order = np.argsort(exits).astype(np.int32)
+        exit_starts = np.zeros(self.graph.node_count + 1, np.int32)
+        np.cumsum(np.bincount(exits, minlength=self.graph.node_count), out=exit_starts[1:])
         scratch = self._scratch_memory()
-        search = self._kernels(self.graph.node_count).search
-        _, visited = search(*self._arrays, seeds, seed_lengths, wanted, -1, 1, np.inf, *scratch)
+        _, visited = self._kernels(self.graph.node_count).search(
+            *self.graph, exit_starts, order, seeds, seed_lengths, ALLOW_ALL, -1, len(exits), np.inf, *scratch
+        )
+        found = scratch.wholes[kernel.FOUND_ITEM, : len(exits)]
+        totals = scratch.reals[kernel.FOUND_LENGTH, : len(exits)] + exit_lengths[found]
         nodes, parents = scratch.wholes[kernel.SETTLED_NODE], scratch.wholes[kernel.SETTLED_PARENT]
-        ranks = [int(np.argmax(nodes[:visited] == self.node_of_item[target]))]
+        ranks = [int(np.argmax(nodes[:visited] == exits[found[totals.argmin()]]))]
         while parents[ranks[-1]] >= 0:
             ranks.append(parents[ranks[-1]])
-        route = nodes[ranks[::-1]], scratch.reals[kernel.SETTLED_LENGTH, ranks[::-1]]
+        route = nodes[ranks[::-1]], scratch.reals[kernel.SETTLED_LENGTH, ranks[::-1]], float(totals.min())
         self._scratch.append(scratch)
         return route
 

@@ -1,0 +1,1 @@
+"""Work over a whole archive: clusters, scores, descriptions and exports."""

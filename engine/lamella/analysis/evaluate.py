@@ -1,0 +1,149 @@
+"""Scores every stored metric against a column of labels, beside baselines."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from lamella.analysis.cluster import MAX_CLUSTERS, cluster
+from lamella.arrays import Floats, Ints
+from lamella.errors import InputError
+from lamella.index.space import standardise
+from lamella.progress import Progress
+from lamella.quality import RetrievalScores, encode, pair_counts, retrieval_scores
+from lamella.query.euclidean import EuclideanMetric
+from lamella.query.loading import load_metric
+from lamella.query.metric import Metric
+from lamella.query.snapshot import Snapshot
+from lamella.results import Records
+from lamella_ingest.batch import FeatureGroup
+
+# Every labelled item is a query until the rankings hold this many entries in all; then a sample is.
+_RANKED_ENTRIES = 10_000_000
+_FEWEST_QUERIES = 100
+_RESAMPLES = 400
+_SETTINGS = ("pixel_size_nm", "magnification", "voltage_kv", "detector", "width_px", "height_px")
+
+
+def labelled_items(
+    snapshot: Snapshot, labels: str, group: str | None, where: str | None
+) -> tuple[Ints, Ints, Ints]:
+    """The positions of the items that have a label, their labels, and their groups, both numbered from 0.
+
+    An item with no group is a group of its own.
+    """
+    if (column := snapshot.layout.find(labels)) and column.role == "feature":
+        raise InputError(
+            f"{column.name!r} is a feature, so every distance has seen it and any score would flatter. "
+            f"Ingest the table again with --attribute {column.name} (and --replace), then index."
+        )
+    codes = snapshot.labels(labels)[0]
+    members = np.flatnonzero((codes >= 0) & (snapshot.matching(where) if where else True))
+    sizes = np.bincount(codes[members])
+    if np.count_nonzero(sizes) < 2 or sizes.max() < 2:
+        raise InputError(
+            f"{labels!r} must put the items into at least two groups, one of them with two members; "
+            f"it gives {len(members):,} items {np.count_nonzero(sizes):,} different labels."
+        )
+    groups = np.full(len(members), -1) if group is None else snapshot.labels(group)[0][members]
+    return members, encode(codes[members]), encode(np.where(groups < 0, -1 - np.arange(len(members)), groups))
+
+
+def evaluate(
+    snapshot: Snapshot, labels: str, group: str | None, where: str | None, k: int, progress: Progress
+) -> Records:
+    if not isinstance(k, int) or k < 1:
+        raise InputError(f"k is a whole number of 1 or more, not {k!r}.")
+    with snapshot.reading():
+        members, codes, groups = labelled_items(snapshot, labels, group, where)
+        contenders = {name: load_metric(snapshot, name) for name in snapshot.entries}
+        contenders |= _baselines(snapshot)
+    random = np.random.default_rng(0)
+    count = min(len(members), max(_FEWEST_QUERIES, _RANKED_ENTRIES // snapshot.count))
+    queries = np.sort(random.choice(len(members), count, replace=False))
+    classes = int(codes.max()) + 1
+
+    def score(name: str, distances: Callable[[Ints], Floats], clusters: Ints | None) -> list[Any]:
+        blocks = np.array_split(queries, max(1, count * len(members) // 2_000_000))
+        parts = [retrieval_scores(distances(block), block, codes, k, groups) for block in blocks]
+        scores = RetrievalScores(*np.hstack(parts))
+        if np.isnan(scores.precision).all():
+            raise InputError(
+                f"No label of {labels!r} occurs in two groups of {group!r}, so nothing could be found."
+            )
+        row = [name, *(x for values in scores for x in _mean_with_interval(values, groups[queries]))]
+        return [*row, *((None,) * 3 if clusters is None else _ari_with_interval(codes, clusters, groups))]
+
+    rows = []
+    for done, (name, metric) in enumerate(contenders.items()):
+        progress("Scoring metrics", done, len(contenders))
+        clusters = cluster(metric, members, classes)[1] if classes <= MAX_CLUSTERS else None
+        rows.append(score(name, lambda block: metric.distances(members[block].tolist(), members), clusters))  # noqa: B023
+    progress("Scoring metrics", len(contenders), len(contenders))
+    rows.append(
+        score("chance", lambda block: random.random((len(block), len(members))), random.permutation(codes))
+    )
+
+    notes = [
+        f"{count:,} queries, each ranking {len(members):,} labelled items; low and high bound a 95% interval."
+    ]
+    for entry in snapshot.entries.values():
+        if str(json.loads(entry.settings).get("labels", "")).casefold() == labels.casefold():
+            notes.append(
+                f"{entry.name!r} was learned from these labels. Choose items it has not seen with --where."
+            )
+    names = [f"{score}{end}" for score in (f"p_at_{k}", "map", "ari") for end in ("", "_low", "_high")]
+    return Records(["metric", *names], rows, notes)
+
+
+def _baselines(snapshot: Snapshot) -> dict[str, Metric]:
+    points = {}
+    if snapshot.layout.width and all(entry.kind != "euclidean" for entry in snapshot.entries.values()):
+        points["euclidean"] = standardise(snapshot.features, snapshot.layout.groups)
+    if snapshot.layout.kind == "image":
+        table = snapshot.columns([name for name in _SETTINGS if snapshot.layout.find(name)])
+        settings = np.hstack([np.zeros((snapshot.count, 0)), *map(_setting_as_numbers, table.columns[1:])])
+        if settings.std(axis=0).any():
+            points["instrument settings"] = settings
+    names = {name: f"{name} (baseline)" if name in snapshot.entries else name for name in points}
+    return {names[name]: EuclideanMetric(name, values) for name, values in points.items()}
+
+
+def _setting_as_numbers(column: pa.ChunkedArray) -> Floats:
+    """Magnitudes by their logarithm, anything else by whether it is the same."""
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        values = column.cast(pa.float64()).to_numpy()
+        return standardise(np.log(np.where(values > 0, values, np.nan))[:, None], [FeatureGroup("setting")])
+    codes = encode(column.cast(pa.string()).fill_null("").to_pylist())
+    commonest = np.argsort(-np.bincount(codes))[:20]
+    return np.asarray(codes[:, None] == commonest, np.float64)
+
+
+def _resampled_counts(groups: Ints, resamples: int) -> Floats:
+    """A bootstrap of whole groups: how often each group is drawn, one row a resample."""
+    size = int(groups.max()) + 1
+    return np.asarray(
+        np.random.default_rng(0).multinomial(size, np.full(size, 1 / size), resamples), np.float64
+    )
+
+
+def _mean_with_interval(values: Floats, groups: Ints) -> tuple[float, float, float]:
+    known = ~np.isnan(values)
+    values, groups = values[known], encode(groups[known])
+    drawn = _resampled_counts(groups, _RESAMPLES)
+    low, high = np.quantile(
+        drawn @ np.bincount(groups, values) / (drawn @ np.bincount(groups)), [0.025, 0.975]
+    )
+    return float(values.mean()), float(low), float(high)
+
+
+def _ari_with_interval(codes: Ints, clusters: Ints, groups: Ints) -> tuple[float, float, float]:
+    """Random halves of the groups vary as a bootstrap does, but pair no item with a copy of itself."""
+    random, size = np.random.default_rng(0), int(groups.max()) + 1
+    halves = ((random.permutation(size) < (size + 1) // 2)[groups] for _ in range(100))
+    spread = [pair_counts(codes[half], clusters[half]).adjusted_rand for half in halves]
+    ari = pair_counts(codes, clusters).adjusted_rand
+    low, high = np.quantile(spread, [0.025, 0.975])
+    return ari, min(float(low), ari), max(float(high), ari)

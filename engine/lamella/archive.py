@@ -1,0 +1,320 @@
+"""The public object. It joins the parts below it, and imports each when it is first needed."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+import numpy as np
+
+from lamella.arrays import Floats
+from lamella.errors import ArchiveError, InputError, NotFoundError, reading_input, some_of
+from lamella.progress import Progress, on_terminal
+from lamella.query import answers
+from lamella.query.loading import load_metric
+from lamella.query.origins import Region
+from lamella.query.snapshot import OutdatedError, Snapshot
+from lamella.results import Clusters, Hits, ManyHits, Records, Route, SqlResult
+from lamella.store.file import ArchiveFile
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    import networkx as nx
+
+    from lamella.sql import SqlSession
+    from lamella.update.report import IngestReport
+
+Answer = TypeVar("Answer")
+AnyPath = str | os.PathLike[str]
+
+DEFAULT_TIMEOUT = 30.0
+
+
+def connect(path: AnyPath, *, timeout: float = DEFAULT_TIMEOUT, progress: Progress = on_terminal) -> Archive:
+    """Open the archive at `path`. The first `ingest` makes the file; nothing else does.
+
+    `timeout` is how many seconds a call waits for another process's lock.
+    """
+    return Archive(path, timeout=timeout, progress=progress)
+
+
+class Archive:
+    """One archive file. It holds no lock between calls, sees what others commit, and is safe in threads.
+
+    A *query* is a stored id, an image or curve file, a vector, or a mapping from column names to values.
+    """
+
+    def __init__(
+        self, path: AnyPath, *, timeout: float = DEFAULT_TIMEOUT, progress: Progress = on_terminal
+    ) -> None:
+        if not isinstance(path, str | os.PathLike) or os.fspath(path) in ("", ":memory:"):
+            raise InputError(f"An archive is a file, such as 'steel.duckdb', not {path!r}.")
+        if not timeout >= 0:
+            raise InputError(f"The timeout is 0 or more seconds, not {timeout!r}.")
+        self._file = ArchiveFile(Path(path).expanduser(), min(timeout, 1e6))
+        self._progress = progress
+        self._snapshot: Snapshot | None = None
+        self._session: SqlSession | None = None
+
+    def close(self) -> None:
+        """Free the memory. There is nothing to save, since every change has been committed."""
+        self._file.close()
+        self._snapshot = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<lamella.Archive {str(self._file.path)!r}>"
+
+    @property
+    def ids(self) -> list[str]:
+        """Every item's id, oldest first."""
+        return self.read(lambda snapshot: list(snapshot.ids))
+
+    @property
+    def metrics(self) -> list[str]:
+        """The stored metrics' names, oldest first."""
+        return list(self._current().entries)
+
+    @property
+    def default_metric(self) -> str:
+        """The metric that queries use unless they name one. Assign to change it."""
+        return self._current().entry(None).name
+
+    @default_metric.setter
+    def default_metric(self, name: str) -> None:
+        from lamella.update.metrics import set_default
+
+        set_default(self._file, name)
+
+    def ingest(
+        self,
+        *sources: Any,
+        sheet: Any = None,
+        id: str | None = None,
+        attributes: str | Sequence[str] = (),
+        ordinal: Mapping[str, Sequence[Any]] | None = None,
+        curves: bool = False,
+        decimal: str | None = None,
+        replace: bool = False,
+        embed: str | None = None,
+        pixel_size_nm: float | None = None,
+        databar_px: int | None = None,
+        physical_scale_nm: float | None = None,
+        executor: Executor | None = None,
+    ) -> IngestReport:
+        """Add what is new or changed in image folders, tables, arrays, data frames or curves.
+
+        With no source, `sheet` and `ordinal` update the stored items. docs/python.md explains the options.
+        """
+        from lamella.update.ingest import ingest
+        from lamella.update.options import ImageOptions
+        from lamella_ingest.tables.options import TableOptions
+
+        if len(sources) == 1 and isinstance(sources[0], list | tuple):
+            listed = all(isinstance(source, str | os.PathLike) for source in sources[0])
+            sources = tuple(sources[0]) if listed else sources
+        levels = {
+            name: [str(level).strip() for level in (given.split(",") if isinstance(given, str) else given)]
+            for name, given in (ordinal or {}).items()
+        }
+        with reading_input():
+            table_options = TableOptions(id, tuple(_listed(attributes or ())), levels, decimal=decimal)
+        embed = None if embed is None else os.fspath(embed)
+        image_options = ImageOptions(embed, physical_scale_nm, databar_px, pixel_size_nm, executor)
+        report = ingest(
+            self._file, sources, sheet, table_options, image_options, curves, replace, self._progress
+        )
+        if report.skipped:
+            first = "; ".join(f"{path}: {reason}" for path, reason in report.skipped[:3])
+            warnings.warn(
+                f"Skipped {len(report.skipped)} files (see the report's `skipped`). {first}", stacklevel=2
+            )
+        return report
+
+    def annotate(self, column: str, values: Mapping[str, Any]) -> None:
+        """Set an attribute for the items whose ids are the keys. None clears a value."""
+        from lamella.update.transaction import editing
+        from lamella.update.values import put_column
+
+        with editing(self._file) as connection:
+            put_column(connection, column, "attribute", [str(key) for key in values], list(values.values()))
+
+    def remove(self, ids: str | Iterable[str] | None = None, *, where: str | None = None) -> int:
+        """Remove the items that have one of the ids and meet the filter. Returns how many there were."""
+        from lamella.store import item_writes
+        from lamella.update.transaction import editing_by_sql
+
+        if ids is None and not (where and where.strip()):
+            raise InputError("Say what to remove: ids, or a filter. The filter `true` removes everything.")
+        listed = None if ids is None else [str(item_id) for item_id in _listed(ids)]
+        with editing_by_sql(self._file) as connection:
+            if missing := item_writes.missing_ids(connection, listed or []):
+                raise NotFoundError(f"There is no item {some_of(missing)}. Nothing was removed.")
+            return item_writes.delete_rows(connection, listed, where)
+
+    def index(self, kind: str = "adaptive", *, name: str | None = None, seed: int = 0) -> str:
+        """Build a metric from the features alone and make it the default. Returns its name."""
+        from lamella.update.metrics import build
+
+        name = kind if name is None else name
+        build(self._file, kind, name, seed, self._progress)
+        return name
+
+    def remove_metric(self, name: str) -> None:
+        from lamella.update.metrics import drop
+
+        drop(self._file, name)
+
+    def nearest(
+        self,
+        query: Any,
+        k: int | None = None,
+        *,
+        where: str | None = None,
+        within: float | None = None,
+        metric: str | None = None,
+        explain: bool = False,
+        region: Region | None = None,
+        attributes: Mapping[str, Any] | None = None,
+    ) -> Hits:
+        """The k nearest items, without the query itself. k is 10, or unlimited if `within` is given.
+
+        `where` restricts the answers, not the route. `region` is (x, y, width, height) in a query image,
+        and `attributes` describe a new item to a learned metric.
+        """
+        return self.read(answers.nearest, query, k, where, within, metric, explain, region, attributes)
+
+    def nearest_many(
+        self,
+        queries: Iterable[Any],
+        k: int | None = None,
+        *,
+        where: str | None = None,
+        within: float | None = None,
+        metric: str | None = None,
+    ) -> ManyHits:
+        """`nearest` for each query, on all cores."""
+        return self.read(answers.nearest_many, _listed(queries), k, where, within, metric)
+
+    def distance(self, a: Any, b: Any, *, metric: str | None = None) -> float:
+        return self.read(answers.distance, a, b, metric)
+
+    def distances(
+        self,
+        sources: Iterable[Any] | None = None,
+        targets: Iterable[Any] | None = None,
+        *,
+        metric: str | None = None,
+    ) -> Floats:
+        """A matrix with a row a source and a column a target, in the order given. None stands for `ids`."""
+        sides = [None if side is None else _listed(side) for side in (sources, targets)]
+        return self.read(answers.distances, *sides, metric)
+
+    def path(self, a: Any, b: Any, *, metric: str | None = None) -> Route:
+        """The items on the shortest way from a to b, each with its distance from a."""
+        return self.read(answers.path, a, b, metric)
+
+    def sql(self, query: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> SqlResult:
+        """Run SQL in which `nearest`, `distance` and `path` are functions. Each call is one transaction."""
+        if self._session is None:
+            from lamella.sql import SqlSession
+
+            self._session = SqlSession(self._file, self._current)
+        return self._session.run(query, parameters)
+
+    def cluster(
+        self, k: int, *, metric: str | None = None, seed: int = 0, save: str | None = None
+    ) -> Clusters:
+        """k-medoids. `save` names a column for the result: a new one, or that of an earlier clustering."""
+        from lamella.analysis.cluster import cluster
+
+        ids, loaded = self.read(lambda snapshot: (snapshot.ids, load_metric(snapshot, metric)))
+        medoids, labels = cluster(loaded, np.arange(len(ids)), k, seed)
+        clusters = Clusters(ids.tolist(), labels, ids[medoids].tolist())
+        if save is not None:
+            from lamella.update.transaction import editing
+            from lamella.update.values import put_column
+
+            with editing(self._file) as connection:
+                put_column(connection, save, "cluster", clusters.ids, labels.tolist())
+        return clusters
+
+    def evaluate(
+        self, labels: str, *, group: str | None = None, where: str | None = None, k: int = 10
+    ) -> Records:
+        """P@k, mAP and clustering ARI of every metric and the baselines, with 95% intervals.
+
+        `group` names a column, such as the specimen: matches from the query's own group are left out.
+        """
+        from lamella.analysis.evaluate import evaluate
+
+        return self.read(evaluate, labels, group, where, k, self._progress)
+
+    def info(self) -> Records:
+        """The items, columns and metrics, and whether a rebuild is worth it."""
+        from lamella.analysis.describe import info
+
+        return self.read(info)
+
+    def check(self, *, repair: bool = False) -> None:
+        """Verify the tables against each other; raise `ArchiveError` with all that is wrong.
+
+        `repair` first takes in the rows and feature values that were edited in another client.
+        """
+        from lamella.analysis.describe import problems
+
+        if repair:
+            from lamella.update.transaction import editing
+
+            with editing(self._file):
+                pass
+        if found := problems(self._file):
+            raise ArchiveError("\n  ".join([f"{self._file.path} failed its check.", *found]))
+
+    def export(
+        self, what: str, path: AnyPath, *, metric: str | None = None, k: int = 10, overwrite: bool = False
+    ) -> None:
+        """Write items, features, curves, tensors, edges or neighbours as Parquet or CSV; graph as GraphML."""
+        from lamella.analysis.export import export
+
+        self.read(export, what, Path(path).expanduser(), metric, k, overwrite)
+
+    def to_networkx(self, *, metric: str | None = None) -> nx.Graph:
+        """The metric's graph over ids. distance = (a shortest path's `weight`) ** (1 / graph["power"])."""
+        from lamella.analysis.export import to_networkx
+
+        return self.read(to_networkx, metric)
+
+    def read(self, work: Callable[..., Answer], *arguments: Any) -> Answer:
+        """For Lamella's own front ends: call `work(snapshot, *arguments)` on the latest committed state."""
+        try:
+            return work(self._current(), *arguments)
+        except OutdatedError:
+            with self._file.reading():  # Holding the file this time, no writer can overtake it.
+                return work(self._current(), *arguments)
+
+    def _current(self) -> Snapshot:
+        snapshot = self._snapshot
+        if snapshot is None or snapshot.stamp != self._file.stamp():
+            snapshot = self._snapshot = Snapshot(self._file, snapshot)
+        return snapshot
+
+
+def _listed(values: Any) -> list[Any]:
+    """One name or a collection of queries, as a list."""
+    if isinstance(values, str | os.PathLike) or not isinstance(values, Iterable):
+        return [values]
+    if hasattr(values, "to_pylist"):
+        return list(values.to_pylist())
+    if hasattr(values, "columns") and hasattr(values, "to_dict"):
+        return list(values.to_dict("records"))
+    return values.tolist() if isinstance(values, np.ndarray) and values.dtype.kind == "U" else list(values)

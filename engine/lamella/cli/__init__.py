@@ -1,0 +1,53 @@
+"""The `lamella` command. Each subcommand parses, calls `Archive` and prints."""
+
+import sys
+import warnings
+
+import click
+
+from lamella import __version__
+from lamella.cli import analyse, build, demo, prompt, search
+from lamella.errors import LamellaError
+
+INTERRUPTED = 130
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="lamella")
+def commands() -> None:
+    """Similarity search for micrographs, tables and curves, under a distance learned from the data.
+
+    \b
+    Example:
+      lamella ingest steel.duckdb images/ --sheet sheet.csv
+      lamella index steel.duckdb
+      lamella nearest steel.duckdb a/17.tif
+    """
+
+
+for _module in (analyse, build, demo, prompt, search):
+    for _command in _module.COMMANDS:
+        commands.add_command(_command)
+
+
+def main() -> None:
+    # The commands print what they skip in full, so the library's warning would only repeat it.
+    warnings.filterwarnings("ignore", "Skipped ")
+    try:
+        sys.exit(commands(prog_name="lamella", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except LamellaError as error:
+        from lamella.cli.common import note
+
+        note(f"Error: {error}")
+        sys.exit(1)
+    except MemoryError:
+        sys.exit("Error: Out of memory. Nothing was changed. Free some memory, or work on fewer items.")
+    except (click.Abort, KeyboardInterrupt, RuntimeError) as error:
+        # DuckDB reports Ctrl-C as a RuntimeError.
+        if type(error) is RuntimeError and "interrupted" not in str(error).lower():
+            raise
+        click.echo("Interrupted. Each change is stored whole or not at all.", err=True)
+        sys.exit(INTERRUPTED)

@@ -1,0 +1,101 @@
+"""Commands that look at a whole archive."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lamella.cli.common import format_option, metric_option, note, seed_option, show, with_archive
+
+if TYPE_CHECKING:
+    from lamella.archive import Archive
+
+overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
+
+
+@click.command()
+@with_archive
+@format_option
+def info(archive: Archive, output_format: str) -> None:
+    """Describe the items, columns and metrics.
+
+    \b
+    Example:
+      lamella info steel.duckdb
+    """
+    show(archive.info(), output_format)
+
+
+@click.command()
+@with_archive
+@click.option("--repair", is_flag=True, help="First take in the edits made to `items` in another client.")
+def check(archive: Archive, repair: bool) -> None:
+    """Verify the archive's tables against each other.
+
+    \b
+    Example:
+      lamella check steel.duckdb
+    """
+    archive.check(repair=repair)
+    note("The archive is sound.")
+
+
+@click.command()
+@with_archive
+@click.option("-k", type=int, required=True, help="How many clusters.")
+@metric_option
+@seed_option
+@click.option("--save", metavar="COL", help="Also store the cluster numbers as a column of `items`.")
+@format_option
+def cluster(archive: Archive, output_format: str, **options: Any) -> None:
+    """Divide the items by k-medoids.
+
+    \b
+    Example:
+      lamella cluster steel.duckdb -k 4 --save family
+    """
+    show(archive.cluster(**options), output_format)
+
+
+@click.command()
+@with_archive
+@click.option("--labels", required=True, metavar="COL", help="Items with the same value should be near.")
+@click.option(
+    "--group", metavar="COL", help="Leave out matches from the query's own group, such as its specimen."
+)
+@click.option("--where", metavar="SQL", help="Score only these items.")
+@click.option("-k", type=int, default=10, show_default=True, help="The k of P@k.")
+@format_option
+def evaluate(archive: Archive, output_format: str, **options: Any) -> None:
+    """Score every metric against your labels, beside Euclidean distance and chance.
+
+    \b
+    Example:
+      lamella evaluate steel.duckdb --labels microstructure --group specimen
+    """
+    show(archive.evaluate(**options), output_format)
+
+
+@click.command()
+@with_archive
+@click.argument(
+    "what", type=click.Choice(["items", "features", "curves", "tensors", "edges", "neighbours", "graph"])
+)
+@click.argument("path", type=click.Path(), metavar="FILE")
+@metric_option
+@click.option("-k", type=int, default=10, show_default=True, help="Neighbours an item.")
+@overwrite_option
+def export(archive: Archive, **options: Any) -> None:
+    """Write a table as .parquet or .csv, or the graph as .graphml.
+
+    \b
+    Examples:
+      lamella export steel.duckdb neighbours neighbours.csv -k 5
+      lamella export steel.duckdb graph steel.graphml
+    """
+    archive.export(**options)
+    note(f"Wrote {options['path']}.")
+
+
+COMMANDS = (info, check, cluster, evaluate, export)

@@ -1,0 +1,110 @@
+"""Commands that change an archive."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lamella.cli.common import TAKES_QUERIES, assignments, note, seed_option, with_archive
+
+if TYPE_CHECKING:
+    from lamella.archive import Archive
+
+SOME_SKIPPED = 3
+
+
+@click.command()
+@with_archive
+@click.argument("sources", nargs=-1, type=click.Path(), metavar="[SOURCE]...")
+@click.option(
+    "--sheet", type=click.Path(), metavar="FILE", help="Attributes, matched by path, file name or stem."
+)
+@click.option("--id", metavar="COL", help="The column that names the items.")
+@click.option(
+    "--attribute", "attributes", multiple=True, metavar="COL", help="A numeric column that is no feature."
+)
+@click.option(
+    "--ordinal", multiple=True, callback=assignments, metavar="COL=LOW,MID,HIGH", help="Ordered levels."
+)
+@click.option("--curves", is_flag=True, help="The sources hold curves.")
+@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 1,234 is ambiguous.")
+@click.option("--replace", is_flag=True, help="Allow stored items, or the set of features, to be replaced.")
+@click.option("--embed", metavar="MODEL", help="Add a neural embedding: a Hugging Face name or a folder.")
+@click.option("--pixel-size-nm", type=float, metavar="NM", help="The pixel size of all these images.")
+@click.option("--databar-px", type=int, metavar="ROWS", help="Crop this many rows at the bottom; 0 for none.")
+@click.option("--physical-scale-nm", type=float, metavar="NM", help="Compare images at this many nm a pixel.")
+def ingest(archive: Archive, sources: tuple[str, ...], **options: Any) -> int:
+    """Add images, tables or curves. Done again, it adds only what is new or changed.
+
+    The exit status is 3 if some files had to be skipped.
+
+    \b
+    Examples:
+      lamella ingest steel.duckdb images/ --sheet sheet.csv --ordinal etching=none,light,heavy
+      lamella ingest beans.duckdb beans.csv --attribute label
+      lamella ingest steel.duckdb --sheet corrections.csv
+    """
+    report = archive.ingest(*sources, **options)
+    note(report)
+    return SOME_SKIPPED if report.skipped else 0
+
+
+@click.command()
+@with_archive
+@click.option(
+    "--kind", type=click.Choice(["adaptive", "laminar", "euclidean"]), default="adaptive", show_default=True
+)
+@click.option("--name", help="The metric's name.  [default: its kind]")
+@seed_option
+def index(archive: Archive, **options: Any) -> None:
+    """Learn a distance from the shape of the data, and make it the default.
+
+    \b
+    Example:
+      lamella index steel.duckdb
+    """
+    started = time.monotonic()
+    name = archive.index(**options)
+    note(f"Built the metric {name!r} in {time.monotonic() - started:.1f} s. It is now the default.")
+
+
+@click.command(context_settings=TAKES_QUERIES)
+@with_archive
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.option("--where", metavar="SQL", help="Remove the items that meet this condition.")
+@click.option("--metric", metavar="NAME", help="Remove this metric, and no item.")
+def remove(archive: Archive, ids: tuple[str, ...], where: str | None, metric: str | None) -> None:
+    """Remove items, or a metric. Source files are left alone.
+
+    \b
+    Examples:
+      lamella remove steel.duckdb a/17.tif a/18.tif
+      lamella remove steel.duckdb --where "detector = 'BSE'"
+    """
+    if metric is None:
+        note(f"Removed {archive.remove(ids or None, where=where):,} items.")
+    elif ids or where:
+        raise click.UsageError("Remove either items or a metric, not both at once.")
+    else:
+        archive.remove_metric(metric)
+        note(f"Removed the metric {metric!r}.")
+
+
+@click.command()
+@with_archive
+@click.argument("name", required=False)
+def default(archive: Archive, name: str | None) -> None:
+    """Print the default metric's name, or make NAME the default.
+
+    \b
+    Example:
+      lamella default steel.duckdb adaptive
+    """
+    if name is not None:
+        archive.default_metric = name
+    click.echo(archive.default_metric)
+
+
+COMMANDS = (ingest, index, remove, default)

@@ -1,0 +1,75 @@
+"""Arguments, options and printing that the commands share."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import lamella
+from lamella import printing
+
+if TYPE_CHECKING:
+    from lamella.results import Result
+
+# Ids and vectors may begin with a minus sign, so what is no known option counts as an argument.
+TAKES_QUERIES = {"ignore_unknown_options": True}
+
+metric_option = click.option("--metric", metavar="NAME", help="A stored metric, if not the default.")
+seed_option = click.option(
+    "--seed", type=click.IntRange(0), default=0, help="The same seed gives the same result."
+)
+format_option = click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["table", "csv", "json"]),
+    default="table",
+    help="How rows print.",
+)
+
+
+def with_archive(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Take DB as the first argument, and pass the open archive in its place."""
+
+    @wraps(command)
+    def run(db: str, timeout: float | None, **options: Any) -> Any:
+        with lamella.connect(db) if timeout is None else lamella.connect(db, timeout=timeout) as archive:
+            return command(archive, **options)
+
+    timeout_option = click.option(
+        "--timeout",
+        type=click.FloatRange(0),
+        envvar="LAMELLA_TIMEOUT",
+        metavar="SECONDS",
+        help="How long to wait for another process's lock.  [default: 30]",
+    )
+    return timeout_option(click.argument("db", type=click.Path())(run))
+
+
+def assignments(_: click.Context, option: click.Parameter, values: Sequence[str]) -> dict[str, str]:
+    """Read a repeated option of the form NAME=VALUE."""
+    pairs = [value.partition("=") for value in values]
+    for name, equals, value in pairs:
+        if not (name.strip() and equals):
+            raise click.BadParameter(f"{name + equals + value!r} is not of the form {option.metavar}")
+    return {name.strip(): value for name, _, value in pairs}
+
+
+def note(text: object) -> None:
+    click.echo("\n".join(map(printing.printable, str(text).split("\n"))), err=True)
+
+
+def show(result: Result, output_format: str = "table") -> None:
+    """Rows go to standard output, notes to standard error."""
+    if output_format == "json":
+        printing.write_json(result.columns, result.rows(), sys.stdout)
+    elif result.columns and output_format == "csv":
+        printing.write_csv(result.columns, result.rows(), sys.stdout)
+    elif result.columns:
+        sys.stdout.write(printing.as_table(result.columns, result.fetchall()) + "\n")
+    sys.stdout.flush()
+    for text in getattr(result, "notes", ()):
+        note(text)

@@ -1,0 +1,93 @@
+"""The `demo` command: the main job, on images that it makes."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+import lamella
+from lamella.cli.common import note, show
+from lamella.errors import InputError
+
+_MARKER = "ABOUT.txt"
+_ABOUT = (
+    "Synthetic SEM-like images of porous anodic alumina, made by `lamella demo`. None is a measurement.\n"
+)
+
+
+@click.command()
+@click.argument(
+    "folder", type=click.Path(file_okay=False, path_type=Path), default="lamella-demo", metavar="[DIR]"
+)
+def demo(folder: Path) -> None:
+    """Make an archive of synthetic micrographs in DIR, and search it.
+
+    \b
+    Example:
+      lamella demo
+    """
+    from lamella.demo.alumina import write_alumina
+
+    path = folder / "alumina.duckdb"
+    _claim(folder, [path, folder / "images", folder / "sheet.csv"])
+    note(f"Making synthetic SEM-like images of porous anodic alumina in {folder} ...")
+    sheet = write_alumina(folder)
+
+    def announce(title: str, command: str, *arguments: object) -> None:
+        click.secho(f"\n{title}", bold=True)
+        quoted = (f'"{text}"' if "'" in text else shlex.quote(text) for text in map(str, (path, *arguments)))
+        click.echo(f"$ lamella {command} {' '.join(quoted)}")
+
+    with lamella.connect(path) as archive:
+        levels = "none,light,heavy"
+        announce(
+            "Read the images and their sheet",
+            "ingest",
+            folder / "images",
+            "--sheet",
+            sheet,
+            "--ordinal",
+            f"etching={levels}",
+        )
+        note(archive.ingest(folder / "images", sheet=sheet, ordinal={"etching": levels}, replace=True))
+        announce("Learn a distance from the shape of the data", "index")
+        archive.index()
+
+        by_size = archive.sql("SELECT id, pore_diameter_nm, etching FROM items ORDER BY 2").fetchall()
+        (smallest, *_), (query, pores, etching), (largest, *_) = (
+            by_size[0],
+            by_size[len(by_size) // 2],
+            by_size[-1],
+        )
+        announce(
+            f"What is like {query} (pores of {pores:.0f} nm, etching: {etching})?", "nearest", query, "-k", 5
+        )
+        show(archive.nearest(query, 5))
+
+        sql = (
+            "SELECT rank, id, distance, etching, pore_diameter_nm, particle_diameter_nm AS measured_nm "
+            f"FROM nearest('{query}', k := 5, cond := etching >= 'light') JOIN items USING (id) ORDER BY rank"
+        )
+        announce(
+            "The same in SQL, among etched samples, with the true and the measured pore size", "sql", sql
+        )
+        show(archive.sql(sql))
+
+        announce("The way from the smallest pores to the largest", "path", smallest, largest)
+        show(archive.path(smallest, largest))
+
+
+def _claim(folder: Path, outputs: list[Path]) -> None:
+    """The demo writes over its own earlier files, never over anybody else's."""
+    marker = folder / _MARKER
+    try:
+        ours = marker.is_file() and marker.read_bytes() == _ABOUT.encode()
+        if not ours and (taken := [path for path in [*outputs, marker] if path.exists()]):
+            raise InputError(f"{taken[0]} exists and is not the demo's. Give the demo an empty folder.")
+        folder.mkdir(parents=True, exist_ok=True)
+        marker.write_bytes(_ABOUT.encode())
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder.") from None
+
+
+COMMANDS = (demo,)

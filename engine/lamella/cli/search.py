@@ -1,0 +1,91 @@
+"""Commands that ask for neighbours, distances and paths."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import lamella
+from lamella.cli.common import TAKES_QUERIES, assignments, format_option, metric_option, show, with_archive
+
+if TYPE_CHECKING:
+    from lamella.archive import Archive
+
+
+def _region(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, ...] | None:
+    parts = [] if text is None else text.split(",")
+    if parts and (len(parts) != 4 or not all(part.strip().isdecimal() for part in parts)):
+        raise click.BadParameter("give four whole numbers of pixels, as in 100,50,256,256")
+    return tuple(map(int, parts)) or None
+
+
+@click.command(context_settings=TAKES_QUERIES)
+@with_archive
+@click.argument("query")
+@click.option("-k", type=int, help="How many neighbours.  [default: 10; with --within, all]")
+@click.option("--where", metavar="SQL", help="Only items that meet this condition.")
+@click.option("--within", type=float, metavar="R", help="Only items at this distance or less.")
+@metric_option
+@click.option("--explain", is_flag=True, help="Split each distance by component.")
+@click.option(
+    "--region", callback=_region, metavar="X,Y,WIDTH,HEIGHT", help="Search for this part of the image."
+)
+@click.option(
+    "--set",
+    "attributes",
+    multiple=True,
+    callback=assignments,
+    metavar="COL=VALUE",
+    help="An attribute of a new item.",
+)
+@format_option
+def nearest(
+    archive: Archive, query: str, attributes: dict[str, str], output_format: str, **options: Any
+) -> None:
+    """List the items most like QUERY: a stored id, an image or curve file, or a vector.
+
+    \b
+    Examples:
+      lamella nearest steel.duckdb a/17.tif -k 5 --where "anneal_temp_c >= 900"
+      lamella nearest beans.duckdb 0.3,1.7,-2
+    """
+    show(archive.nearest(query, attributes=attributes or None, **options), output_format)
+
+
+@click.command(context_settings=TAKES_QUERIES)
+@with_archive
+@click.argument("a")
+@click.argument("b")
+@metric_option
+@format_option
+def distance(archive: Archive, a: str, b: str, metric: str | None, output_format: str) -> None:
+    """Print the distance from A to B.
+
+    \b
+    Example:
+      lamella distance steel.duckdb a/17.tif b/40.tif
+    """
+    show(
+        lamella.Records(["a", "b", "distance"], [(a, b, archive.distance(a, b, metric=metric))]),
+        output_format,
+    )
+
+
+@click.command(context_settings=TAKES_QUERIES)
+@with_archive
+@click.argument("a")
+@click.argument("b")
+@metric_option
+@format_option
+def path(archive: Archive, a: str, b: str, metric: str | None, output_format: str) -> None:
+    """List the items on the shortest way from A to B, each with its distance from A.
+
+    \b
+    Example:
+      lamella path steel.duckdb a/17.tif b/40.tif
+    """
+    show(archive.path(a, b, metric=metric), output_format)
+
+
+COMMANDS = (nearest, distance, path)

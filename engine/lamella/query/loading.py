@@ -1,0 +1,29 @@
+"""Turns a stored metric into one that answers queries."""
+
+import numpy as np
+
+from lamella.graph.search import GraphSearch
+from lamella.query.euclidean import EuclideanMetric
+from lamella.query.geodesic import GeodesicMetric
+from lamella.query.metric import Metric
+from lamella.query.snapshot import Snapshot
+
+
+def load_metric(snapshot: Snapshot, name: str | None) -> Metric:
+    """The metric of that name, or the default."""
+    if name not in snapshot.metrics:
+        stored_name = snapshot.entry(name).name
+        snapshot.metrics[name] = (
+            _read(snapshot, name) if name == stored_name else load_metric(snapshot, stored_name)
+        )
+    return snapshot.metrics[name]
+
+
+def _read(snapshot: Snapshot, name: str) -> Metric:
+    with snapshot.reading():
+        model = snapshot.model(name)
+        node_of_item = snapshot.node_of_item(name)
+        if model.kind == "euclidean":
+            return EuclideanMetric(name, snapshot.nodes(name).points[node_of_item].astype(np.float64), model)
+        search = GraphSearch(snapshot.graph(name), node_of_item)
+        return GeodesicMetric(name, model, search, lambda: snapshot.nodes(name))

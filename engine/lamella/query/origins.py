@@ -1,0 +1,159 @@
+"""Works out what a query is: a stored id, a file, a vector or a record."""
+
+import json
+import os
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lamella.arrays import Floats
+from lamella.errors import InputError, NotFoundError, not_found, reading_input, some_of
+from lamella.query.metric import NewItem, Origin
+from lamella.query.snapshot import Snapshot
+from lamella.store import items
+
+Region = tuple[int, int, int, int]
+"""x, y, width and height, in pixels of the file."""
+
+_LARGEST_VALUE = 1e150  # Its square still fits a double.
+
+
+def resolve(
+    snapshot: Snapshot, query: Any, region: Region | None = None, attributes: Mapping[str, Any] | None = None
+) -> Origin:
+    """Text is an id first, then a file, then a vector."""
+    if isinstance(query, int | np.integer) and not isinstance(query, bool):
+        query = str(query)
+    values = {snapshot.layout.column(name).name: value for name, value in (attributes or {}).items()}
+    if region is not None and (snapshot.layout.kind != "image" or not isinstance(query, str | os.PathLike)):
+        raise InputError("A region needs an image as the query, and an archive of images.")
+    if not isinstance(query, str | os.PathLike):
+        new = query if isinstance(query, NewItem) else _from_values(snapshot, query)
+        return replace(new, values={**new.values, **values}) if values else new
+
+    text = os.fspath(query)
+    is_file = os.path.isfile(text)  # noqa: PTH113 (unlike Path.is_file, it accepts text of any length)
+    position = snapshot.positions.get(text, snapshot.positions.get(unicodedata.normalize("NFC", text)))
+    if position is not None and (isinstance(query, str) or not is_file):
+        if region is not None:
+            return _from_file(snapshot, source_file(snapshot, snapshot.ids[position]), region, values)
+        if values:
+            raise InputError(
+                f"{text!r} is stored, with attributes of its own. Give attributes only for a new item."
+            )
+        return position
+    if is_file:
+        return _from_file(snapshot, Path(text), region, values)
+    if (numbers := _parse_vector(text)) is not None:
+        return resolve(snapshot, numbers, region, attributes)
+    raise not_found("item or file", text, snapshot.ids)
+
+
+def source_file(snapshot: Snapshot, item_id: str) -> Path:
+    """Where a stored image lies."""
+    with snapshot.reading() as connection:
+        path = items.source_file(connection, item_id)
+    if path is None or not path.is_file():
+        raise NotFoundError(
+            f"The file of {item_id!r} is no longer at {path}. If its folder has moved, ingest it from there."
+        )
+    return path
+
+
+def _parse_vector(text: str) -> list[float] | None:
+    """`[1, 2]`, `1,2` or `1 2`. A bare number is more likely a mistyped id, so it needs its brackets."""
+    parts = re.split(r"\s*[,;]\s*|\s+", text.strip().strip("[]()").strip())
+    if len(parts) < 2 and not text.lstrip().startswith("["):
+        return None
+    try:
+        return [np.nan if part.casefold() in {"", "na", "null"} else float(part) for part in parts]
+    except ValueError:
+        return None
+
+
+def _from_values(snapshot: Snapshot, query: Any) -> NewItem:
+    layout = snapshot.layout
+    if hasattr(query, "to_dict") and set(layout.feature_columns) & set(map(str, getattr(query, "index", ()))):
+        query = query.to_dict()  # A pandas row, whose columns may stand in any order.
+    if isinstance(query, Mapping):
+        values = {layout.column(str(key)).name: value for key, value in query.items() if key != "id"}
+        if len(layout.feature_columns) < len(layout.groups):
+            raise InputError("This archive's features are not columns. Give an id, a file or a vector.")
+        return NewItem(_checked(_numbers([values.get(group.name) for group in layout.groups])), values)
+    numbers = _numbers(query)
+    if layout.kind == "curve":
+        return _from_points(numbers)
+    vector = numbers[0] if numbers.ndim == 2 and len(numbers) == 1 else np.atleast_1d(numbers)
+    if vector.shape != (layout.width,):
+        given = f"{len(vector)} values" if vector.ndim == 1 else f"the shape {vector.shape}"
+        raise InputError(
+            f"The query has {given}, but the archive's vectors have {layout.width}: "
+            f"{some_of([group.name for group in layout.groups], 8)}."
+        )
+    return NewItem(_checked(vector))
+
+
+def _numbers(query: Any) -> Floats:
+    try:
+        return np.array(query, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"A query is an id, a file or a vector of numbers, not {query!r:.80}.") from None
+
+
+def _checked(vector: Floats) -> Floats:
+    if (np.abs(vector) > _LARGEST_VALUE).any() or (len(vector) and np.isnan(vector).all()):
+        raise InputError("The query's values must be finite numbers. Some may be missing (NaN), but not all.")
+    return vector
+
+
+def _from_points(points: Floats, name: str = NewItem.name) -> NewItem:
+    """A curve: its y values, or x and y as two rows or two columns."""
+    from lamella_ingest.curves.shape import shape_features
+
+    if points.ndim == 1:
+        points = np.stack([np.arange(len(points)), points])
+    if points.ndim != 2 or 2 not in points.shape:
+        raise InputError(
+            f"A curve is its y values, or x and y side by side; not an array of shape {points.shape}."
+        )
+    points = points if len(points) == 2 else points.T
+    points = points[:, ~np.isnan(points).any(axis=0)]
+    if points.shape[1] < 2:
+        raise InputError("A curve needs at least two points.")
+    x, y = np.ascontiguousarray(_checked(points)[:, np.argsort(points[0], kind="stable")])
+    with reading_input():
+        return NewItem(shape_features(x, y), {}, (x, y), name)
+
+
+def _from_file(snapshot: Snapshot, path: Path, region: Region | None, values: dict[str, Any]) -> NewItem:
+    if snapshot.layout.kind == "table":
+        raise InputError(f"{path} is a file, but this archive holds table rows. Give an id or a vector.")
+    with reading_input():
+        if snapshot.layout.kind == "curve":
+            from lamella_ingest.curves.read import read_curve_file
+            from lamella_ingest.curves.shape import SHAPE_GROUPS
+
+            _require_same_extractor(snapshot, SHAPE_GROUPS)
+            return replace(_from_points(np.stack(read_curve_file(path)), str(path)), values=values)
+
+        from lamella_ingest.images.describe import Job, describe_file
+        from lamella_ingest.images.settings import ImageSettings, feature_groups
+
+        settings = ImageSettings(**json.loads(snapshot.image_settings or "{}"))
+        _require_same_extractor(snapshot, feature_groups(settings))
+        job = Job(path, values.get("databar_px"), values.get("pixel_size_nm"), region)
+        described = describe_file(job, settings)
+        return NewItem(described.features, {**described.values, **values}, name=str(path))
+
+
+def _require_same_extractor(snapshot: Snapshot, groups: tuple[Any, ...]) -> None:
+    if groups != snapshot.layout.groups:
+        raise InputError(
+            "The archive's features were computed by another version of Lamella, so a new file cannot be "
+            "compared with them. Queries by id still work. To renew them: lamella ingest DB SOURCE --replace"
+        )

@@ -1,0 +1,196 @@
+"""What queries return. Each result turns into Arrow, pandas or an HTML table in a notebook."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lamella.arrays import Floats, Ints
+from lamella.printing import as_table, cell_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+_SHOWN_ROWS = 30
+
+
+class Result:
+    """Named columns of equal length."""
+
+    __slots__ = ()
+
+    def to_dict(self) -> Mapping[str, Sequence[Any] | NDArray[Any]]:
+        raise NotImplementedError
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.to_dict())
+
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        """The rows, as plain Python values."""
+        columns = self.to_dict().values()
+        return zip(*(c.tolist() if isinstance(c, np.ndarray) else c for c in columns), strict=True)
+
+    def fetchall(self) -> list[tuple[Any, ...]]:
+        return list(self.rows())
+
+    def to_arrow(self) -> pa.Table:
+        import pyarrow as pa
+
+        table = pa.table(dict(self.to_dict()))
+        # An empty column of ids has no type of its own.
+        return table.cast(
+            pa.schema((f.name, pa.string()) if f.type == pa.null() else f for f in table.schema)
+        )
+
+    def to_pandas(self) -> pd.DataFrame:
+        return self.to_arrow().to_pandas()
+
+    def __repr__(self) -> str:
+        rows = list(islice(self.rows(), _SHOWN_ROWS + 1))
+        return as_table(self.columns, rows[:_SHOWN_ROWS]) + ("\n..." if len(rows) > _SHOWN_ROWS else "")
+
+    def _repr_html_(self) -> str:
+        rows = list(islice(self.rows(), _SHOWN_ROWS + 1))
+        head = "".join(f"<th>{html.escape(name)}</th>" for name in self.columns)
+        body = "".join(
+            "<tr>" + "".join(f"<td>{html.escape(cell_text(value))}</td>" for value in row) + "</tr>"
+            for row in rows[:_SHOWN_ROWS]
+        )
+        more = f"<p>The first {_SHOWN_ROWS} rows.</p>" if len(rows) > _SHOWN_ROWS else ""
+        return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{more}"
+
+
+class Hits(Result):
+    """Neighbours, nearest first."""
+
+    __slots__ = ("components", "distances", "ids")
+
+    def __init__(
+        self, ids: list[str], distances: Floats, components: Mapping[str, Floats] | None = None
+    ) -> None:
+        self.ids = ids
+        self.distances = distances
+        self.components = components
+        """With `explain=True`: each component's share of the distances."""
+
+    def to_dict(self) -> Mapping[str, Sequence[Any] | NDArray[Any]]:
+        columns: dict[str, Any] = {
+            "rank": np.arange(1, len(self) + 1),
+            "id": self.ids,
+            "distance": self.distances,
+        }
+        for name, share in (self.components or {}).items():
+            columns[f"{name} (component)" if name in columns else name] = share
+        return columns
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator[tuple[str, float]]:
+        return zip(self.ids, self.distances.tolist(), strict=True)
+
+
+class Route(Hits):
+    """The items on a shortest path, each with its distance from the start."""
+
+    __slots__ = ()
+
+    def to_dict(self) -> Mapping[str, Sequence[Any] | NDArray[Any]]:
+        return {"step": np.arange(len(self)), "id": self.ids, "distance": self.distances}
+
+
+class ManyHits(Result, Sequence[Hits]):
+    """One `Hits` a query, in the order of the queries."""
+
+    def __init__(self, queries: list[str], ids: NDArray[np.object_], distances: Floats, counts: Ints) -> None:
+        self.queries = queries
+        self._ids, self._distances, self._counts = ids, distances, counts
+
+    @property
+    def ids(self) -> list[list[str]]:
+        return [row[:count] for row, count in zip(self._ids.tolist(), self._counts.tolist(), strict=True)]
+
+    @property
+    def distances(self) -> list[Floats]:
+        return [row[:count] for row, count in zip(self._distances, self._counts.tolist(), strict=True)]
+
+    def to_dict(self) -> Mapping[str, Sequence[Any] | NDArray[Any]]:
+        rows, ranks = np.nonzero(np.arange(self._ids.shape[1]) < self._counts[:, None])
+        return {
+            "query": np.array(self.queries, object)[rows],
+            "rank": ranks + 1,
+            "id": self._ids[rows, ranks],
+            "distance": self._distances[rows, ranks],
+        }
+
+    def __len__(self) -> int:
+        return len(self.queries)
+
+    @overload
+    def __getitem__(self, index: int) -> Hits: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Hits]: ...
+    def __getitem__(self, index: int | slice) -> Hits | list[Hits]:
+        if isinstance(index, slice):
+            return [self[row] for row in range(len(self))[index]]
+        count = self._counts[index]
+        return Hits(self._ids[index, :count].tolist(), self._distances[index, :count])
+
+
+class Clusters(Result):
+    """`labels[i]` is the cluster of `ids[i]`, and `medoids[label]` the id of that cluster's centre."""
+
+    def __init__(self, ids: list[str], labels: Ints, medoids: list[str]) -> None:
+        self.ids, self.labels, self.medoids = ids, labels, medoids
+
+    def to_dict(self) -> Mapping[str, Sequence[Any] | NDArray[Any]]:
+        return {"id": self.ids, "cluster": self.labels, "medoid": np.array(self.medoids, object)[self.labels]}
+
+
+class Records(Result):
+    """A small report."""
+
+    def __init__(
+        self, columns: Sequence[str], rows: Sequence[Sequence[Any]], notes: Sequence[str] = ()
+    ) -> None:
+        self._columns = {name: [row[index] for row in rows] for index, name in enumerate(columns)}
+        self.notes = list(notes)
+
+    def to_dict(self) -> Mapping[str, Sequence[Any] | NDArray[Any]]:
+        return self._columns
+
+
+class SqlResult(Result):
+    """The whole result of a statement. It holds no lock."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self._table = table
+        self._unread = self.rows()
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self._table.column_names)
+
+    def to_dict(self) -> Mapping[str, Sequence[Any] | NDArray[Any]]:
+        return dict(self._table.to_pydict())
+
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        for batch in self._table.to_batches(4096):
+            yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+
+    def fetchone(self) -> tuple[Any, ...] | None:
+        return next(self._unread, None)
+
+    def to_arrow(self) -> pa.Table:
+        return self._table
+
+    def df(self) -> pd.DataFrame:
+        """`to_pandas`, by the name that DuckDB gives it."""
+        return self.to_pandas()

@@ -1,0 +1,210 @@
+"""Access to the archive's file: attached for one request, then detached, so that no lock outlives a call."""
+
+import os
+import random
+import re
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+import duckdb
+
+from lamella.errors import ArchiveError, BusyError, NotFoundError
+from lamella.store import checksums, schema, settings
+from lamella.store.schema import Connection
+from lamella.store.text import literal
+
+Stamp = tuple[int, ...]
+
+# DuckDB's own functions come first, so that a macro stored in the file cannot stand in for one.
+SAFE_SEARCH_PATH = "SET search_path = 'system.main,archive.main'"
+
+# File locks belong to a process, so its threads must take turns by other means.
+_turns: "WeakValueDictionary[Path, threading.RLock]" = WeakValueDictionary()
+_turns_guard = threading.Lock()
+
+
+def new_instance() -> Connection:
+    """A private in-memory DuckDB that downloads nothing, prints nothing and sees no Python variables."""
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+    connection.execute("SET GLOBAL python_enable_replacements = false; SET enable_progress_bar = false")
+    return connection
+
+
+class ArchiveFile:
+    """Hands out connections in which the file is the catalogue `archive`."""
+
+    def __init__(self, path: Path, timeout: float) -> None:
+        self.path = path
+        self.timeout = timeout
+        self.attached_stamp: Stamp = ()
+        """The file's stamp when the current request began."""
+        self._real_path = path.resolve()
+        self._name, self._log_name = bytes(self._real_path), bytes(self._real_path) + b".wal"
+        with _turns_guard:
+            self._turn = _turns.setdefault(self._real_path, threading.RLock())
+        self._instance: Connection | None = None
+        self._validated: Stamp = ()
+        self._thread = threading.local()
+
+    def stamp(self) -> Stamp:
+        """Changes whenever anybody commits; empty if there is no file. Costs two system calls."""
+        try:
+            file = os.stat(self._name)  # noqa: PTH116 (this is on every query's path)
+            if not os.access(self._log_name, os.F_OK):
+                return file.st_mtime_ns, file.st_size, file.st_ino
+            log = os.stat(self._log_name)  # noqa: PTH116
+            return max(file.st_mtime_ns, log.st_mtime_ns), file.st_size, file.st_ino, log.st_size
+        except OSError:
+            return (-1,) if os.access(self._name, os.F_OK) else ()
+
+    @property
+    def instance(self) -> Connection:
+        if self._instance is None:
+            self._instance = new_instance()
+        return self._instance
+
+    def close(self) -> None:
+        with self._turn:
+            if self._instance is not None:
+                self._instance.close()
+                self._instance = None
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """A connection that sees one committed state. Requests may nest."""
+        if getattr(self._thread, "inside", False):
+            with self._translated(), self.instance.cursor() as connection:
+                yield connection
+            return
+        with self._my_turn(), self._attached(writable=False), self.instance.cursor() as connection:
+            self._outlast_clock_tick()
+            yield connection
+
+    @contextmanager
+    def writing(self, *, create: bool = False, connection: Connection | None = None) -> Iterator[Connection]:
+        """A connection in one transaction, which is committed unless the block raises.
+
+        The block must leave `items` in agreement with the other tables. `connection` is a user's own.
+        """
+        with self._my_turn():
+            if create and not self.stamp():
+                if not self._real_path.parent.is_dir():
+                    raise NotFoundError(
+                        f"There is no folder {self.path.parent} for the archive. Make it first."
+                    )
+                with self._translated(), self.instance.cursor() as creator:
+                    schema.create(creator, self._real_path)
+            if not self._validated or self._validated != self.stamp():
+                with self._attached(writable=False):
+                    pass  # Attaching for writing could alter a file that turns out to be no archive.
+            with self._attached(writable=True), self.instance.cursor() as own:
+                trusted = connection is None and checksums.sealed(own)
+                connection = connection or own
+                connection.execute("BEGIN")
+                try:
+                    settings.put(connection, "sealed_at", None)
+                    checksums.adopt_hashes(connection)
+                    yield connection
+                    sealed_at = time.time_ns() if trusted or not checksums.problems(connection) else None
+                    settings.put(connection, "sealed_at", sealed_at)
+                    connection.execute("COMMIT")
+                except BaseException:
+                    with suppress(duckdb.Error):
+                        connection.execute("ROLLBACK")
+                    raise
+                with suppress(duckdb.Error, OSError):  # The write stands, sealed or not.
+                    own.execute("CHECKPOINT archive")
+                    if sealed_at:
+                        os.utime(self._real_path, ns=(sealed_at, sealed_at))
+
+    @contextmanager
+    def joined(self) -> Iterator[None]:
+        """Let this thread read within the request that it works for, as DuckDB's workers do."""
+        before = getattr(self._thread, "inside", False)
+        self._thread.inside = True
+        try:
+            yield
+        finally:
+            self._thread.inside = before
+
+    @contextmanager
+    def _my_turn(self) -> Iterator[None]:
+        if not self._turn.acquire(timeout=self.timeout):
+            raise BusyError(f"Another thread has held {self.path} for {self.timeout:g} s. Raise the timeout.")
+        try:
+            yield
+        finally:
+            self._turn.release()
+
+    @contextmanager
+    def _attached(self, *, writable: bool) -> Iterator[None]:
+        if not self.stamp():
+            raise NotFoundError(
+                f"There is no archive at {self.path}. Check the path, or make one with `ingest`."
+            )
+        with self._translated():
+            try:
+                self._attach(writable)
+                self.attached_stamp = self.stamp()
+                if self.attached_stamp != self._validated:
+                    schema.validate(self.instance, self.path)
+                    self._validated = self.attached_stamp
+                with self.joined():
+                    yield
+            finally:
+                try:
+                    self.instance.execute("DETACH DATABASE IF EXISTS archive")
+                except duckdb.Error:
+                    # A checkpoint failed. What was committed is safe in the log; closing frees the lock.
+                    self.close()
+
+    def _attach(self, writable: bool) -> None:
+        options = "TYPE duckdb" if writable else "TYPE duckdb, READ_ONLY"
+        started = time.monotonic()
+        while True:
+            try:
+                self.instance.execute(f"ATTACH {literal(str(self._real_path))} AS archive ({options})")
+                return
+            except duckdb.Error as error:
+                message, waited = str(error), time.monotonic() - started
+                if "Unique file handle conflict" in message:
+                    # Waiting long would only hang the notebook that holds the other connection.
+                    holder, patience = "another DuckDB connection of this process", min(self.timeout, 2)
+                elif re.search("Could not set lock|already open in", message):
+                    found = re.search(r"(?:is held|already open) in\s+(.*?\(PID \d+\))", message)
+                    holder, patience = found[1] if found else "another process", self.timeout
+                elif re.search("not a valid DuckDB database|Is a directory", message):
+                    raise ArchiveError(
+                        f"{self.path} is not a Lamella archive. The archive's name comes first, "
+                        "as in: lamella ingest archive.duckdb SOURCE"
+                    ) from None
+                else:
+                    raise
+                if waited >= patience:
+                    raise BusyError(
+                        f"{self.path} is locked by {holder}. Gave up after {waited:.0f} s: "
+                        "close the archive there, or raise the timeout."
+                    ) from None
+            # Random pauses keep two waiting processes from falling into step.
+            time.sleep(random.SystemRandom().uniform(0.001, 0.02))
+
+    def _outlast_clock_tick(self) -> None:
+        """Hold the lock until the next write is sure to get a later modification time, and so a new stamp."""
+        modified = self.attached_stamp[0]
+        tick = 2.0 if modified % 10**9 == 0 else 0.011
+        age = (time.time_ns() - modified) / 1e9
+        if -tick < age < tick:
+            time.sleep(tick - max(age, 0))
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except (duckdb.Error, OSError) as error:
+            if isinstance(error, duckdb.FatalException):
+                self.close()
+            raise ArchiveError(f"Cannot use {self.path}: {str(error).splitlines()[0]}") from error

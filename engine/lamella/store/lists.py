@@ -1,0 +1,33 @@
+"""Moves NumPy matrices in and out of DuckDB's list columns, by way of Arrow."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from lamella.store.schema import Connection
+
+
+def to_lists(matrix: NDArray[Any]) -> pa.Array:
+    offsets = np.arange(len(matrix) + 1, dtype=np.int64) * matrix.shape[1]
+    return pa.LargeListArray.from_arrays(offsets, np.ascontiguousarray(matrix).ravel())
+
+
+def read_matrix(connection: Connection, query: str, keys: NDArray[Any], dtype: type) -> NDArray[Any]:
+    """Row i is the list that the query returns beside `keys[i]`. The keys ascend; others are passed over.
+
+    Filled a batch at a time, so that the table is never held twice, and with no sort in the database.
+    """
+    matrix: NDArray[Any] | None = None
+    for batch in connection.sql(query).to_arrow_reader(1 << 15):
+        if not batch.num_rows or not len(keys):
+            continue
+        found, numbers = batch.column(0).to_numpy(), batch.column(1).flatten().to_numpy()
+        rows = numbers.reshape(len(found), len(numbers) // len(found))
+        if matrix is None:
+            matrix = np.empty((len(keys), rows.shape[1]), dtype)
+        slots = np.minimum(np.searchsorted(keys, found), len(keys) - 1)
+        wanted = keys[slots] == found
+        matrix[slots[wanted]] = rows if wanted.all() else rows[wanted]
+    return np.empty((len(keys), 0), dtype) if matrix is None else matrix

@@ -1,0 +1,180 @@
+"""Reads and writes stored metrics: their models, nodes and edges."""
+
+import json
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lamella.arrays import Ints, Ints32
+from lamella.errors import ArchiveError
+from lamella.graph.csr import Edges, Graph
+from lamella.index.records import Model, Nodes
+from lamella.store import checksums, settings
+from lamella.store.schema import Connection
+from lamella.store.text import literal
+
+
+class Entry(NamedTuple):
+    """A row of `metrics`."""
+
+    name: str
+    kind: str
+    power: float
+    settings: str
+    built_on: int
+    next_item: int
+
+
+def entries(connection: Connection) -> dict[str, Entry]:
+    """By name, oldest first."""
+    rows = connection.execute("SELECT * FROM archive.metrics ORDER BY rowid").fetchall()
+    return {row[0]: Entry(*row) for row in rows}
+
+
+def default(connection: Connection) -> str | None:
+    return settings.get(connection, "default_metric")
+
+
+def set_default(connection: Connection, metric: str | None) -> None:
+    settings.put(connection, "default_metric", metric)
+
+
+def model(connection: Connection, entry: Entry) -> Model:
+    for table in ("metrics", "metric_parameters"):
+        checksums.verify(connection, table, entry.name)
+    found = connection.execute(
+        "SELECT name, shape, numbers FROM archive.metric_parameters WHERE metric = ?", [entry.name]
+    ).fetchnumpy()
+    parameters = {
+        key: np.array(numbers, np.float64).reshape(tuple(shape))
+        for key, shape, numbers in zip(*found.values(), strict=True)
+    }
+    return Model(entry.kind, entry.power, json.loads(entry.settings), parameters)
+
+
+def node_count(connection: Connection, metric: str) -> int:
+    return checksums.stored(connection, "nodes", metric)[0]
+
+
+def edge_count(connection: Connection, metric: str) -> int:
+    return checksums.stored(connection, "edges", metric)[0] // 2
+
+
+def nodes(connection: Connection, metric: str) -> Nodes:
+    from lamella.store.lists import read_matrix
+
+    for table in ("nodes", "node_extras"):
+        checksums.verify(connection, table, metric)
+    numbers, mine = np.arange(node_count(connection, metric)), f"metric = {literal(metric)}"
+
+    def read(column: str, rows: str, dtype: type = np.float32) -> Any:
+        return read_matrix(connection, f"SELECT node, {column} FROM archive.{rows}", numbers, dtype)
+
+    listed = f"SELECT name, reals IS NULL FROM archive.node_extras WHERE {mine} AND node = 0"
+    extras = {
+        key: read(
+            "wholes" if whole else "reals",
+            f"node_extras WHERE {mine} AND name = {literal(key)}",
+            np.int32 if whole else np.float32,
+        )
+        for key, whole in connection.execute(listed).fetchall()
+    }
+    return Nodes(read("point", f"nodes WHERE {mine}"), read("tensor", f"nodes WHERE {mine}"), extras)
+
+
+def graph(connection: Connection, metric: str) -> Graph:
+    checksums.verify(connection, "edges", metric)
+    return Graph.from_edges(edges(connection, metric), node_count(connection, metric))
+
+
+def edges(connection: Connection, metric: str, sources: Ints | None = None) -> Edges:
+    """All edges, or those that leave some nodes."""
+    chosen = "" if sources is None else f"AND source IN ({', '.join(map(str, sources.tolist()))})"
+    found = connection.execute(
+        f"SELECT source, target, length FROM archive.edges WHERE metric = {literal(metric)} {chosen}"
+    ).fetchnumpy()
+    return Edges(*map(np.asarray, found.values()))
+
+
+def node_of_item(connection: Connection, metric: str, numbers: Ints32) -> Ints32:
+    """The node of each of these item numbers."""
+    checksums.verify(connection, "item_nodes", metric)
+    found = connection.execute(
+        "SELECT item, node FROM archive.item_nodes WHERE metric = ?", [metric]
+    ).fetchnumpy()
+    by_number = np.full(max(numbers.max(initial=0), np.max(found["item"], initial=0)) + 1, -1, np.int32)
+    by_number[found["item"]] = found["node"]
+    if (by_number[numbers] < 0).any():
+        raise ArchiveError(f"The metric {metric!r} lacks some items. Run `lamella check DB --repair`.")
+    return by_number[numbers]
+
+
+def locate(connection: Connection, metric: str, item_id: str) -> int | None:
+    """The node of one item, without reading them all."""
+    rows = connection.execute(
+        "SELECT node FROM archive.item_nodes "
+        "WHERE metric = ? AND item = (SELECT item FROM archive.item_keys WHERE id = ?)",
+        [metric, item_id],
+    ).fetchall()
+    return rows[0][0] if rows else None
+
+
+def residents(connection: Connection, metric: str, chosen: Ints) -> list[tuple[int, str]]:
+    """The node and id of each item on these nodes, in item order."""
+    return connection.execute(
+        "SELECT node, id FROM archive.item_nodes JOIN archive.item_keys USING (item) "
+        f"WHERE metric = ? AND node IN ({', '.join(map(str, chosen.tolist()))}) ORDER BY item",
+        [metric],
+    ).fetchall()
+
+
+def unplaced(connection: Connection, metric: str) -> Ints32:
+    """The numbers, ascending, of the items that have no node in this metric."""
+    found = connection.execute(
+        "SELECT item FROM archive.item_keys "
+        "WHERE item NOT IN (SELECT item FROM archive.item_nodes WHERE metric = ?) ORDER BY item",
+        [metric],
+    ).fetchnumpy()
+    return np.asarray(found["item"])
+
+
+def put(connection: Connection, metric: str, fitted: Model, built_on: int, next_item: int) -> None:
+    """Store a model, in place of any metric of that name."""
+    import pyarrow as pa
+
+    drop(connection, metric)
+    row = {"kind": fitted.kind, "power": float(fitted.power), "settings": json.dumps(fitted.settings)}
+    row |= {"built_on": built_on, "next_item": next_item}
+    checksums.insert(connection, "metrics", pa.Table.from_pylist([row]), metric)
+    arrays = [np.asarray(array, np.float64) for array in fitted.parameters.values()]
+    parameters = {
+        "name": pa.array(list(fitted.parameters), pa.string()),
+        "shape": pa.array([array.shape for array in arrays], pa.list_(pa.int32())),
+        "numbers": pa.array([array.ravel() for array in arrays], pa.large_list(pa.float64())),
+    }
+    checksums.insert(connection, "metric_parameters", pa.table(parameters), metric)
+
+
+def append(
+    connection: Connection, metric: str, added: Nodes, new_edges: Edges, numbers: Ints32, item_nodes: Ints32
+) -> None:
+    """Add nodes after the stored ones, add edges, and put the items with these numbers on their nodes."""
+    import pyarrow as pa
+
+    from lamella.store.lists import to_lists
+
+    def insert(table: str, **columns: Any) -> None:
+        checksums.insert(connection, table, pa.table(columns), metric)
+
+    node = node_count(connection, metric) + np.arange(len(added.points), dtype=np.int32)
+    insert("nodes", node=node, point=to_lists(added.points), tensor=to_lists(added.tensors))
+    for key, values in added.extras.items():
+        column = "reals" if values.dtype.kind == "f" else "wholes"
+        insert("node_extras", name=pa.repeat(key, len(node)), node=node, **{column: to_lists(values)})
+    insert("edges", source=new_edges.sources, target=new_edges.targets, length=new_edges.lengths)
+    insert("item_nodes", item=numbers, node=item_nodes)
+
+
+def drop(connection: Connection, metric: str) -> None:
+    for table in checksums.METRIC_TABLES:
+        checksums.clear(connection, table, metric)

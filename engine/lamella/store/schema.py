@@ -1,0 +1,69 @@
+"""Makes an empty archive, and recognises one."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import duckdb
+
+from lamella.errors import ArchiveError
+from lamella.store.text import literal
+
+Connection = duckdb.DuckDBPyConnection
+
+FORMAT_VERSION = 1
+SCHEMA = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
+TABLES = frozenset(re.findall(r"^CREATE TABLE (\w+)", SCHEMA, re.MULTILINE))
+
+
+def create(connection: Connection, path: Path) -> None:
+    """Put an empty archive at `path` in one step, unless another process has just done so."""
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        # Files of the default storage version open in no 1.x client.
+        connection.execute(f"ATTACH {literal(str(draft))} AS draft (TYPE duckdb, STORAGE_VERSION 'v1.4.0')")
+        try:
+            connection.execute(f"USE draft; BEGIN; {SCHEMA} COMMIT; CHECKPOINT draft")
+        finally:
+            connection.execute("USE memory; DETACH draft")
+        if not path.exists():
+            # The log of a deleted archive of this name must not be replayed into the new one.
+            Path(f"{path}.wal").unlink(missing_ok=True)
+            _publish(draft, path)
+    finally:
+        for leftover in (draft, Path(f"{draft}.wal")):
+            with suppress(OSError):
+                leftover.unlink()
+
+
+def _publish(draft: Path, path: Path) -> None:
+    try:
+        os.link(draft, path)  # Unlike a rename, this never replaces a file.
+    except OSError:
+        if not path.exists():  # exFAT and some network shares have no hard links.
+            draft.rename(path)
+
+
+def validate(connection: Connection, path: Path) -> None:
+    """Refuse anything but an archive of a known format.
+
+    Only real tables count, because reading a view would run SQL that somebody else wrote.
+    """
+    listed = "SELECT table_name FROM duckdb_tables() WHERE database_name = 'archive' AND schema_name = 'main'"
+    tables = {name for (name,) in connection.execute(listed).fetchall()}
+    if "archive_settings" not in tables:
+        raise ArchiveError(f"{path} is a DuckDB database, but no Lamella archive. Choose another file name.")
+    version = connection.execute(
+        "SELECT max(try_cast(value AS INTEGER)) FROM archive.archive_settings WHERE key = 'format_version'"
+    ).fetchall()[0][0]
+    if version is not None and version > FORMAT_VERSION:
+        raise ArchiveError(
+            f"{path} has archive format {version}, newer than the format {FORMAT_VERSION} "
+            "that this Lamella reads. Upgrade Lamella."
+        )
+    if version != FORMAT_VERSION or not tables >= TABLES:
+        missing = ", ".join(sorted(TABLES - tables)) or "its format version"
+        raise ArchiveError(
+            f"{path} is damaged: it lacks {missing}. Restore a copy, or ingest into a new file."
+        )

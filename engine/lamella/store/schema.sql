@@ -1,0 +1,121 @@
+-- A Lamella archive, format 1. docs/file-format.md explains it.
+
+CREATE TABLE archive_settings (key VARCHAR NOT NULL, value VARCHAR);
+INSERT INTO archive_settings VALUES ('format_version', '1');
+
+-- One row an item. Ingest adds a typed column for every feature column, attribute and measurement.
+-- This is the one table that is yours to edit.
+CREATE TABLE items (id VARCHAR NOT NULL);
+
+CREATE TABLE item_columns (
+    name   VARCHAR NOT NULL,
+    role   VARCHAR NOT NULL,  -- feature, attribute, measurement, instrument or cluster
+    scale  VARCHAR NOT NULL,  -- numeric, ordinal, categorical, boolean or time
+    levels VARCHAR[]          -- of an ordinal, lowest first
+);
+
+-- An item gets a new number whenever its features change. No number is used twice.
+CREATE TABLE item_keys (item INTEGER NOT NULL, id VARCHAR NOT NULL);
+
+CREATE TABLE item_sources (
+    id          VARCHAR NOT NULL,
+    source      VARCHAR,  -- the table's file, or the image's folder
+    file        VARCHAR,  -- the image's path below that folder, or the number of a row that had no id
+    size        BIGINT,
+    modified_ns BIGINT,
+    digest      VARCHAR   -- SHA-256 of the image file and its sidecar
+);
+
+CREATE TABLE feature_groups (
+    position     INTEGER NOT NULL,
+    name         VARCHAR NOT NULL,
+    width        INTEGER NOT NULL,
+    shared_scale BOOLEAN NOT NULL,
+    weight       DOUBLE  NOT NULL,
+    version      VARCHAR NOT NULL
+);
+
+-- The groups side by side, as measured. NaN is a missing value.
+CREATE TABLE features (item INTEGER NOT NULL, vector DOUBLE[] NOT NULL);
+
+CREATE TABLE curves (item INTEGER NOT NULL, x DOUBLE[] NOT NULL, y DOUBLE[] NOT NULL);
+
+-- Finished work of an unfinished ingest, which the next one takes up.
+CREATE TABLE staged_images (recipe VARCHAR NOT NULL, vector DOUBLE[] NOT NULL, measured VARCHAR NOT NULL);
+
+CREATE TABLE metrics (
+    metric    VARCHAR NOT NULL,
+    kind      VARCHAR NOT NULL,  -- adaptive, laminar, euclidean or learned
+    power     DOUBLE  NOT NULL,  -- distance = (summed edge length) ^ (1 / power)
+    settings  VARCHAR NOT NULL,  -- JSON
+    built_on  INTEGER NOT NULL,  -- how many items it was fitted to
+    next_item INTEGER NOT NULL   -- items from this number on came later
+);
+
+-- Scaling, rotation and flow weights, flattened in row-major order.
+CREATE TABLE metric_parameters (
+    metric  VARCHAR   NOT NULL,
+    name    VARCHAR   NOT NULL,
+    shape   INTEGER[] NOT NULL,
+    numbers DOUBLE[]  NOT NULL
+);
+
+-- A node is a distinct feature vector. Its tensor is the packed lower triangle, row by row.
+CREATE TABLE nodes (metric VARCHAR NOT NULL, node INTEGER NOT NULL, point FLOAT[] NOT NULL, tensor FLOAT[] NOT NULL);
+
+-- What placing a new point needs to know of a node. One of the two lists is set.
+CREATE TABLE node_extras (
+    metric VARCHAR NOT NULL,
+    name   VARCHAR NOT NULL,
+    node   INTEGER NOT NULL,
+    reals  FLOAT[],
+    wholes INTEGER[]
+);
+
+CREATE TABLE item_nodes (metric VARCHAR NOT NULL, item INTEGER NOT NULL, node INTEGER NOT NULL);
+
+-- Every edge stands in both directions.
+CREATE TABLE edges (metric VARCHAR NOT NULL, source INTEGER NOT NULL, target INTEGER NOT NULL, length FLOAT NOT NULL);
+
+-- Tells Lamella's own writes from anybody else's.
+CREATE TABLE checksums (table_name VARCHAR NOT NULL, metric VARCHAR NOT NULL, row_count BIGINT NOT NULL, digest UBIGINT NOT NULL);
+
+-- The k nearest items by Dijkstra's wavefront, in any DuckDB client from 1.4 on:
+--     SELECT * FROM geodesic_nearest('a/17.tif', k := 10);
+-- Each round relaxes the edges of the nodes that improved, up to the k-th best length known so far.
+CREATE MACRO geodesic_nearest(query_id, k := 10, metric_name := NULL) AS TABLE
+WITH RECURSIVE
+chosen AS MATERIALIZED (
+    SELECT metric, power FROM metrics
+    WHERE kind IN ('adaptive', 'laminar')
+      AND metric = coalesce(metric_name, (SELECT value FROM archive_settings WHERE key = 'default_metric'))
+),
+placed AS MATERIALIZED (
+    SELECT item, id, node FROM item_nodes JOIN item_keys USING (item) SEMI JOIN items USING (id)
+    WHERE metric = (SELECT metric FROM chosen)
+),
+reached(node, length) USING KEY (node) AS (
+    SELECT CASE WHEN count(*) = 1 THEN min(node)
+                ELSE error('geodesic_nearest needs a stored id and an adaptive or laminar metric') END,
+           0::DOUBLE
+    FROM placed WHERE id = query_id::VARCHAR
+    UNION
+    SELECT step.node, step.length
+    FROM (
+        SELECT edges.target AS node, min(reached.length + edges.length) AS length
+        FROM reached JOIN edges ON edges.source = reached.node
+        WHERE edges.metric = (SELECT metric FROM chosen)
+        GROUP BY edges.target
+    ) AS step
+    LEFT JOIN recurring.reached AS known ON known.node = step.node
+    WHERE step.length < coalesce(known.length, 'infinity')
+      AND step.length <= (
+          SELECT coalesce(list(best.length ORDER BY best.length)[k + 1], 'infinity')
+          FROM recurring.reached AS best JOIN placed ON placed.node = best.node
+      )
+)
+SELECT row_number() OVER (ORDER BY length, item) AS rank, id, length ** (1 / (SELECT power FROM chosen)) AS distance
+FROM reached JOIN placed USING (node)
+WHERE id <> query_id::VARCHAR
+QUALIFY rank <= k
+ORDER BY rank;

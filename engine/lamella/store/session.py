@@ -1,0 +1,111 @@
+"""Runs a user's SQL, with `nearest`, `distance` and `path` defined."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+from duckdb.func import FunctionNullHandling, PythonUDFType
+
+from lamella.errors import ArchiveError, InputError
+from lamella.store import statements
+from lamella.store.file import SAFE_SEARCH_PATH
+from lamella.store.schema import Connection
+
+_ROWS = "STRUCT(id VARCHAR, distance DOUBLE)[]"
+_SIGNATURES = {
+    "lamella_filter": (["BIGINT[]"], "BIGINT"),
+    "lamella_nearest": (["VARCHAR", "BIGINT", "BIGINT", "DOUBLE", "VARCHAR"], _ROWS),
+    "lamella_distance": (["VARCHAR", "VARCHAR", "VARCHAR"], "DOUBLE"),
+    "lamella_path": (["VARCHAR", "VARCHAR", "VARCHAR"], _ROWS),
+}
+
+# Python has no table functions, so each macro unnests a list. `cond` hands over the rows that it rejects:
+# for the default there are none, and DuckDB skips the scan.
+_MACROS = """
+CREATE OR REPLACE TEMP MACRO nearest(query, k := 10, cond := true, within := NULL, metric := NULL) AS TABLE
+SELECT generate_subscripts(hits, 1) AS rank, unnest(hits, recursive := true)
+FROM (
+    SELECT lamella_nearest(
+        query::VARCHAR, k::BIGINT,
+        (SELECT lamella_filter(list(items.rowid)) FROM archive.main.items WHERE cond IS NOT TRUE),
+        within::DOUBLE, metric::VARCHAR
+    ) AS hits
+);
+CREATE OR REPLACE TEMP MACRO distance(a, b, metric := NULL) AS
+lamella_distance(a::VARCHAR, b::VARCHAR, metric::VARCHAR);
+CREATE OR REPLACE TEMP MACRO path(a, b, metric := NULL) AS TABLE
+SELECT generate_subscripts(steps, 1) - 1 AS step, unnest(steps, recursive := true)
+FROM (SELECT lamella_path(a::VARCHAR, b::VARCHAR, metric::VARCHAR) AS steps);
+"""
+
+_WRITING = {"INSERT", "UPDATE", "DELETE", "MERGE_INTO", "CREATE", "CREATE_FUNC", "ALTER", "DROP"}
+
+
+def install(connection: Connection, functions: Mapping[str, Callable[..., pa.Array]]) -> None:
+    """Define the functions, which take and return Arrow arrays, and the macros over them."""
+    for name, (parameters, result) in _SIGNATURES.items():
+        connection.create_function(
+            name,
+            functions[name],
+            [duckdb.sqltype(parameter) for parameter in parameters],
+            duckdb.sqltype(result),
+            type=PythonUDFType.ARROW,
+            null_handling=FunctionNullHandling.SPECIAL,
+        )
+    connection.execute(_MACROS)
+
+
+def writes(connection: Connection, sql: str) -> bool:
+    """Whether the statements need the write lock."""
+    try:
+        kinds = {statement.type.name for statement in connection.extract_statements(sql)}
+    except duckdb.Error as error:
+        raise InputError(str(error)) from None
+    if "TRANSACTION" in kinds:
+        raise InputError(
+            "Each call is one transaction. Leave out BEGIN and COMMIT, and separate statements by ;"
+        )
+    return bool(kinds & _WRITING)
+
+
+def run(connection: Connection, sql: str, parameters: Any, *, writing: bool) -> pa.Table:
+    """The whole result of the last statement."""
+    if writing:
+        _refuse_stand_ins(connection)
+    connection.execute("USE archive" if writing else SAFE_SEARCH_PATH)
+    try:
+        if writing or parameters:
+            connection.execute(sql, parameters)
+            table, description = connection.to_arrow_reader().read_all(), connection.description
+        elif (relation := connection.sql(sql)) is not None:
+            table, description = relation.to_arrow_table(), relation.description
+        else:
+            return pa.table({})
+    except (duckdb.Error, OSError, pa.ArrowException) as error:
+        raise InputError(statements.explain(error)) from None
+    for index, (name, kind, *_) in enumerate(description):
+        if str(kind) == "HUGEINT":  # The type of every integer sum, which Arrow would make a Decimal.
+            with suppress(pa.ArrowInvalid):
+                table = table.set_column(index, name, table.column(index).cast(pa.int64()))
+    return table
+
+
+def leave(connection: Connection) -> None:
+    """Let go of the archive, which is about to be detached."""
+    with suppress(duckdb.Error):
+        connection.execute("USE memory")
+
+
+def _refuse_stand_ins(connection: Connection) -> None:
+    """New tables go to the first catalogue searched, and there a stored macro would outrank DuckDB's own."""
+    names = connection.execute(
+        "SELECT lower(function_name) FROM system.main.duckdb_functions() WHERE database_name = 'archive' "
+        "INTERSECT SELECT function_name FROM system.main.duckdb_functions() WHERE database_name = 'system'"
+    ).fetchall()
+    if names:
+        raise ArchiveError(
+            f"The archive redefines DuckDB's function {names[0][0]!r}, so SQL that writes is refused. "
+            "Drop that macro in a DuckDB client."
+        )

@@ -1,0 +1,149 @@
+"""Sends each kind of source to its reader, and what they read to the archive."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from lamella.errors import InputError, NotFoundError, reading_input
+from lamella.progress import Progress
+from lamella.store import items, layout
+from lamella.store.file import ArchiveFile
+from lamella.store.layout import Layout
+from lamella.update import rows
+from lamella.update.options import ImageOptions
+from lamella.update.report import IngestReport
+from lamella.update.transaction import editing
+from lamella.update.values import put_sheet
+from lamella_ingest.batch import Batch
+from lamella_ingest.images.folder import is_image
+from lamella_ingest.tables.options import TableOptions
+
+
+def ingest(
+    file: ArchiveFile,
+    sources: Sequence[Any],
+    sheet: Any,
+    table_options: TableOptions,
+    image_options: ImageOptions,
+    curves: bool,
+    replace_stored: bool,
+    progress: Progress,
+) -> IngestReport:
+    sources = [_existing(source) for source in sources]
+    sheet, current = _existing(sheet), Layout(None, (), {}, ())
+    if not sources and sheet is None and not table_options.ordinal and image_options == ImageOptions():
+        raise InputError("There is nothing to ingest. Give a folder of images, a table, curves or a sheet.")
+    if file.stamp() or not sources:
+        with file.reading() as connection:
+            current = layout.read(connection)
+            if not sources and sheet is None and table_options.ordinal:
+                # Stored columns get their order by passing through the sheet reader.
+                sheet = items.columns(
+                    connection, [current.column(name).name for name in table_options.ordinal]
+                )
+
+    curves = curves or current.kind == "curve"
+    pictures = [not curves and isinstance(s, Path) and (s.is_dir() or is_image(s)) for s in sources]
+    if any(pictures) and not all(pictures):
+        raise InputError(
+            "Images and tables cannot be compared. To describe images by a table, give it as --sheet."
+        )
+    with reading_input():
+        if any(pictures) or (current.kind == "image" and not sources):
+            from lamella.update.images import ImageIngest
+
+            if sheet is None and (table_options.id or table_options.attributes or table_options.ordinal):
+                raise InputError(
+                    "--id, --attribute and --ordinal name columns of a sheet. Give it with --sheet."
+                )
+            report = ImageIngest(file, image_options, replace_stored, progress).run(
+                sources, sheet, table_options
+            )
+        elif image_options != ImageOptions(executor=image_options.executor):
+            raise InputError("The embedding, pixel size, data bar and physical scale apply to images only.")
+        else:
+            report = _ingest_rows(file, sources, sheet, table_options, current, curves, replace_stored)
+    with file.reading() as connection:
+        current = layout.read(connection)
+    report.columns, report.groups = current.columns, current.groups
+    return report
+
+
+def _ingest_rows(
+    file: ArchiveFile,
+    sources: Sequence[Any],
+    sheet: Any,
+    options: TableOptions,
+    current: Layout,
+    curves: bool,
+    replace_stored: bool,
+) -> IngestReport:
+    from lamella_ingest.tables.sheets import match_sheet
+
+    sheet_options = options
+    if sources and sheet is not None:
+        options, sheet_options = _split_options(options, sheet)
+    # A column that the user names anew must not take its old role.
+    named = {name.casefold() for name in [*options.attributes, *options.ordinal]}
+    known = {c.name: c for c in current.columns if not (c.role == "feature" and c.name.casefold() in named)}
+    batches = []
+    for source in sources:
+        batches.append(batch := _read(source, replace(options, known=tuple(known.values())), curves))
+        known |= {column.name: column for column in batch.attributes.columns}
+
+    report = IngestReport()
+    with editing(file, create=True) as connection:
+        for source, batch in zip(sources, batches, strict=True):
+            rows.merge(
+                connection,
+                batch,
+                str(source.resolve()) if isinstance(source, Path) else None,
+                replace_stored,
+                report,
+            )
+        if sheet is not None:
+            matched = match_sheet(
+                sheet, items.keys(connection)[1].tolist(), replace(sheet_options, known=tuple(known.values()))
+            )
+            put_sheet(connection, matched)
+            report.annotated, report.notes = matched.table.num_rows, [*report.notes, *matched.notes]
+    return report
+
+
+def _read(source: Any, options: TableOptions, curves: bool) -> Batch:
+    if curves:
+        from lamella_ingest.curves.read import read_curves
+
+        return read_curves([source], options)
+    from lamella_ingest.tables.items import read_table
+
+    return read_table(source, options)
+
+
+def _split_options(options: TableOptions, sheet: Any) -> tuple[TableOptions, TableOptions]:
+    """With a table and a sheet, each ordinal goes to the one that has the column. The id is the table's."""
+    from lamella_ingest.tables.sources import load_grid
+
+    in_sheet = {name.strip().casefold() for name in load_grid(sheet, TableOptions()).names}
+
+    def part(for_sheet: bool) -> TableOptions:
+        def wanted(name: str) -> bool:
+            return (name.strip().casefold() in in_sheet) == for_sheet
+
+        ordinal = {name: levels for name, levels in options.ordinal.items() if wanted(name)}
+        attributes = tuple(filter(wanted, options.attributes))
+        return replace(options, id=None if for_sheet else options.id, attributes=attributes, ordinal=ordinal)
+
+    return part(False), part(True)
+
+
+def _existing(source: Any) -> Any:
+    """A path as a `Path`, checked; anything else as it is."""
+    if not isinstance(source, str | os.PathLike):
+        return source
+    path = Path(source).expanduser()
+    if not os.fspath(source) or not os.path.exists(path):  # noqa: PTH110 (it accepts text of any length)
+        raise NotFoundError(f"There is no file or folder {os.fspath(source)!r}. Check the path.")
+    return path

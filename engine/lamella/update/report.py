@@ -1,0 +1,42 @@
+"""What an ingest did."""
+
+from dataclasses import dataclass, field
+
+from lamella_ingest.batch import Column, FeatureGroup
+
+
+@dataclass
+class IngestReport:
+    added: int = 0
+    changed: int = 0
+    """Stored items whose features were replaced."""
+    unchanged: int = 0
+    annotated: int = 0
+    """Items that got values from a sheet."""
+    columns: tuple[Column, ...] = ()
+    groups: tuple[FeatureGroup, ...] = ()
+    notes: list[str] = field(default_factory=list)
+    skipped: list[tuple[str, str]] = field(default_factory=list)
+    """Each file that did not go in, with the reason."""
+
+    def __repr__(self) -> str:
+        counts = {"added": self.added, "changed": self.changed, "unchanged": self.unchanged}
+        counts |= {"set from the sheet": self.annotated, "skipped": len(self.skipped)}
+        lines = [", ".join(f"{count:,} {what}" for what, count in counts.items() if count or what == "added")]
+        for role, names in self._roles().items():
+            more = f" and {len(names) - 40:,} more" if len(names) > 40 else ""
+            lines.append(f"  {role}: {', '.join(names[:40])}{more}")
+        lines += [f"Note: {note}" for note in self.notes]
+        lines += [f"Skipped {path}: {reason}" for path, reason in self.skipped]
+        return "\n".join(lines)
+
+    def _roles(self) -> dict[str, list[str]]:
+        roles = {"features": [g.name if g.width == 1 else f"{g.name} ({g.width})" for g in self.groups]}
+        for column in self.columns:
+            if column.role != "feature":
+                role = (
+                    f"{column.scale} attributes" if column.role == "attribute" else f"{column.role} columns"
+                )
+                levels = f" ({' < '.join(column.levels)})" if column.levels else ""
+                roles.setdefault(role, []).append(column.name + levels)
+        return {role: names for role, names in roles.items() if names}

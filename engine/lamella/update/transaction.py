@@ -1,0 +1,97 @@
+"""What surrounds every write, so that the tables agree with one another when it commits."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from lamella.errors import InputError, some_of
+from lamella.store import edits, item_writes, items, layout, metrics
+from lamella.store.file import ArchiveFile
+from lamella.store.layout import Layout
+from lamella.store.schema import Connection
+from lamella_ingest.batch import FeatureGroup
+
+
+@contextmanager
+def editing(file: ArchiveFile, *, create: bool = False) -> Iterator[Connection]:
+    """For Lamella's own changes, which start from tables that agree."""
+    with file.writing(create=create) as connection:
+        _absorb_edits(connection)
+        yield connection
+        _finish(connection)
+
+
+@contextmanager
+def editing_by_sql(file: ArchiveFile, session: Connection | None = None) -> Iterator[Connection]:
+    """For statements that change `items` alone. They may be what mends an earlier edit, so they run first."""
+    with file.writing(connection=session) as connection:
+        yield connection
+        _absorb_edits(connection)
+        _finish(connection)
+
+
+def _absorb_edits(connection: Connection) -> None:
+    current = layout.read(connection)
+    if not edits.untouched(connection, current):
+        edits.absorb(connection, current)
+
+
+def _finish(connection: Connection) -> None:
+    for entry in metrics.entries(connection).values():
+        if entry.kind != "learned":
+            _place_new_items(connection, entry)
+    edits.record_agreement(connection, layout.read(connection))
+
+
+def _place_new_items(connection: Connection, entry: metrics.Entry) -> None:
+    numbers = metrics.unplaced(connection, entry.name)
+    if len(numbers):
+        from lamella.index.place import Placer
+
+        stored = metrics.nodes(connection, entry.name), metrics.graph(connection, entry.name)
+        added = Placer(metrics.model(connection, entry), *stored).extend(items.features(connection, numbers))
+        metrics.append(connection, entry.name, added.nodes, added.edges, numbers, added.node_of_row)
+
+
+def require_kind(current: Layout, kind: str) -> None:
+    if current.kind not in (None, kind):
+        hint = " Add --curves if these are curves too." if current.kind == "curve" else ""
+        raise InputError(
+            f"This archive holds {current.kind} items, and {kind} items cannot be compared with them. "
+            f"Use another archive.{hint}"
+        )
+
+
+def require_renewable(
+    current: Layout, groups: Sequence[FeatureGroup], left_out: Sequence[str], replace_stored: bool
+) -> None:
+    """The features may change only on request, and only for all items at once."""
+    old, new = [group.name for group in current.groups], [group.name for group in groups]
+    lost, gained = [name for name in old if name not in new], [name for name in new if name not in old]
+    changes = [f"lacks {some_of(lost)}"] * bool(lost) + [f"adds {some_of(gained)}"] * bool(gained)
+    cause = "The input's features differ from the archive's: it " + (
+        " and ".join(changes) or "has another width, extractor version or setting"
+    )
+    if left_out:
+        hint = " Name a new column with --attribute." if gained and current.kind == "table" else ""
+        raise InputError(
+            f"{cause}.{hint} To change the features, ingest all items at once with --replace; "
+            f"this input leaves out {some_of(left_out, 3)}."
+        )
+    if not replace_stored:
+        raise InputError(f"{cause}. Add --replace to change them; that drops the stored metrics.")
+
+
+def adopt_groups(connection: Connection, kind: str, groups: Sequence[FeatureGroup]) -> list[str]:
+    """Start again with other features. The caller stores every item's vector. Returns notes."""
+    dropped = list(metrics.entries(connection))
+    for name in dropped:
+        metrics.drop(connection, name)
+    metrics.set_default(connection, None)
+    item_writes.forget(connection, "true")
+    columns = layout.read(connection).columns
+    layout.write_columns(
+        connection, [replace(c, role="attribute") if c.role == "feature" else c for c in columns]
+    )
+    layout.write_groups(connection, kind, groups)
+    return [f"The features changed, so {some_of(dropped)} had to go. Run `index` again."] if dropped else []

@@ -1,0 +1,66 @@
+"""Sets attribute values: from a sheet, or one column at a time."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from lamella.errors import InputError, NotFoundError, some_of
+from lamella.store import item_writes, layout
+from lamella.store.schema import Connection
+from lamella_ingest.batch import Attributes, Column, Role
+
+
+def storable(attributes: Attributes) -> Attributes:
+    """Refuse the one name that `items` cannot have."""
+    for column in attributes.columns:
+        if column.name.casefold() == "rowid":
+            raise InputError(
+                "DuckDB reserves the column name `rowid`. Rename it, or make it the id: --id rowid"
+            )
+    return attributes
+
+
+def put_sheet(connection: Connection, sheet: Attributes) -> None:
+    """A sheet sets attributes, and supplies or corrects what the instrument recorded."""
+    current, columns = layout.read(connection), []
+    for column in storable(sheet).columns:
+        known = current.find(column.name)
+        if known and known.role in ("feature", "measurement"):
+            raise InputError(
+                f"The sheet's column {column.name!r} would overwrite the {known.role} of that name. "
+                "Rename it in the sheet, or leave it out."
+            )
+        columns.append(
+            replace(column, role="instrument" if known and known.role == "instrument" else "attribute")
+        )
+    from_instrument = [column.name for column in columns if column.role == "instrument"]
+    item_writes.put_values(connection, replace(sheet, columns=tuple(columns)), fill_only=from_instrument)
+
+
+def put_column(
+    connection: Connection, name: str, role: Role, ids: Sequence[str], values: Sequence[Any]
+) -> None:
+    """Set one column for some items. An existing column must have the same role."""
+    if not name.strip() or name.strip().casefold() == "id":
+        raise InputError(f"{name!r} cannot be a column's name. Choose another.")
+    known = layout.read(connection).find(name)
+    if known and known.role != role:
+        raise InputError(f"The archive has a {known.role} column named {known.name!r}. Choose another name.")
+    if missing := item_writes.missing_ids(connection, ids):
+        raise NotFoundError(f"There is no item {some_of(missing)}. Nothing was changed.")
+    try:
+        array = pa.array(values)
+    except (pa.ArrowException, TypeError, OverflowError):
+        raise InputError(f"The values for {name!r} must be all text, all numbers or all yes/no.") from None
+    if array.type == pa.null() or (known and known.levels):
+        array = array.cast(pa.string())
+    if known and known.levels and (unknown := set(array.drop_null().to_pylist()) - set(known.levels)):
+        raise InputError(
+            f"{some_of(sorted(unknown))} is no level of {name}. Use {some_of(known.levels, 20)}."
+        )
+    numeric = pa.types.is_integer(array.type) or pa.types.is_floating(array.type)
+    column = known or Column(name.strip(), role, "numeric" if numeric else "categorical")
+    table = pa.table({"id": pa.array(ids, pa.string()), column.name: array})
+    item_writes.put_values(connection, storable(Attributes(table, (column,))))

@@ -1,0 +1,1 @@
+engine/lamella/store/schema.sql
