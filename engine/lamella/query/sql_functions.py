@@ -111,7 +111,7 @@ class SqlFunctions:
             if len(self._searches) * snapshot.count > _REMEMBERED_DISTANCES:
                 self._searches = {}
             known = self._searches[name, source] = metric.distances([origin], np.arange(snapshot.count))[0]
-        return known[np.array(ends)]
+        return np.asarray(known[np.array(ends)])
 
     def _origin(self, snapshot: Snapshot, text: str) -> Origin:
         if (position := snapshot.positions.get(text)) is not None:
