@@ -7,6 +7,7 @@ from lamella.errors import ArchiveError, BusyError, InputError, LamellaError, No
 
 if TYPE_CHECKING:
     from lamella.archive import Archive, connect
+    from lamella.query.components.custom import register_component
     from lamella.results import Clusters, Hits, ManyHits, Records, Route, SqlResult
 
 __version__ = "0.1.0"
@@ -25,10 +26,11 @@ __all__ = [
     "SqlResult",
     "TrainingError",
     "connect",
+    "register_component",
 ]
 
 # Loaded on first use, so that `lamella --help` and shell completion import neither DuckDB nor NumPy.
-_HOMES = {"Archive": "archive", "connect": "archive"}
+_HOMES = {"Archive": "archive", "connect": "archive", "register_component": "query.components.custom"}
 
 
 def __getattr__(name: str) -> Any:

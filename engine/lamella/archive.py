@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
     import networkx as nx
 
+    from lamella.learn.report import LearnReport
     from lamella.sql import SqlSession
     from lamella.update.report import IngestReport
 
@@ -168,6 +169,48 @@ class Archive:
         name = kind if name is None else name
         build(self._file, kind, name, seed, self._progress)
         return name
+
+    def learn(
+        self,
+        labels: str | None = None,
+        *,
+        where: str | None = None,
+        name: str | None = None,
+        group: str | None = None,
+        method: str = "ranking",
+        select: str | None = None,
+        components: str | Sequence[str] | None = None,
+        without: str | Sequence[str] = (),
+        weights: Mapping[str, Any] | None = None,
+        dissimilarities: Mapping[str, Any] | None = None,
+        epochs: int = 30,
+        threshold: float = 0.01,
+        seed: int = 0,
+    ) -> LearnReport:
+        """Fit a weighted sum of components to the groups in a column, or take `weights` as given.
+
+        It becomes the default if it wins on held-out items. docs/learning.md explains the options.
+        """
+        from lamella.learn.fit import learn
+        from lamella.learn.recipe import make_recipe
+        from lamella.learn.task import read_task
+
+        name = "learned" if name is None else name
+        recipe = make_recipe(
+            labels,
+            group,
+            seed,
+            method,
+            select,
+            components,
+            without,
+            weights,
+            dissimilarities,
+            epochs,
+            threshold,
+        )
+        task = self.read(read_task, name, labels, group, where, recipe)
+        return learn(self._file, task, name, recipe, seed, self._progress)
 
     def remove_metric(self, name: str) -> None:
         from lamella.update.metrics import drop

@@ -76,6 +76,25 @@ def demo(folder: Path) -> None:
         announce("The way from the smallest pores to the largest", "path", smallest, largest)
         show(archive.path(smallest, largest))
 
+        announce(
+            "Learn a scientist's grouping: by etching and order, whatever the size",
+            "learn",
+            "--labels",
+            "group",
+        )
+        show(archive.learn("group"))
+        announce(
+            f"What is like {query} now, and why?",
+            "nearest",
+            query,
+            "-k",
+            5,
+            "--metric",
+            "learned",
+            "--explain",
+        )
+        show(archive.nearest(query, 5, metric="learned", explain=True))
+
 
 def _claim(folder: Path, outputs: list[Path]) -> None:
     """The demo writes over its own earlier files, never over anybody else's."""

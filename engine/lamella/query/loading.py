@@ -22,6 +22,10 @@ def load_metric(snapshot: Snapshot, name: str | None) -> Metric:
 def _read(snapshot: Snapshot, name: str) -> Metric:
     with snapshot.reading():
         model = snapshot.model(name)
+        if model.kind == "learned":
+            from lamella.query.learned import LearnedMetric
+
+            return LearnedMetric(name, model, snapshot)
         node_of_item = snapshot.node_of_item(name)
         if model.kind == "euclidean":
             return EuclideanMetric(name, snapshot.nodes(name).points[node_of_item].astype(np.float64), model)

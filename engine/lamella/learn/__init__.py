@@ -1,0 +1,1 @@
+"""Fits a weighted sum of components to a scientist's groups."""

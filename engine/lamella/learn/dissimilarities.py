@@ -1,0 +1,87 @@
+"""Reads a user's table of level-to-level dissimilarities."""
+
+import csv
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from lamella.errors import InputError
+from lamella.query.components.items import level_text
+
+MAX_LEVELS = 500
+_MAX_BYTES = 20_000_000
+
+Pairs = list[tuple[Any, Any, Any]]
+
+
+def read_dissimilarities(column: str, source: Any) -> dict[str, Any]:
+    """The `levels` and their square `table`. A pair that is given in one direction only holds for both.
+
+    `source` is {(from, to): d}, {from: {to: d}}, a square data frame, or a CSV file.
+    """
+    given: dict[tuple[str, str], float] = {}
+    for first, second, value in _pairs(column, source):
+        if level_text(value):
+            pair = level_text(first), level_text(second)
+            given[pair] = _checked(column, pair, value)
+    levels = list(dict.fromkeys(level for pair in given for level in pair))
+    if not 2 <= len(levels) <= MAX_LEVELS:
+        raise InputError(
+            f"The dissimilarities of {column!r} must cover 2 to {MAX_LEVELS} levels, not {len(levels):,}."
+        )
+    complete = {(a, a): 0.0 for a in levels} | {(b, a): value for (a, b), value in given.items()} | given
+    if gap := next(((a, b) for a in levels for b in levels if (a, b) not in complete), None):
+        raise InputError(f"The dissimilarities of {column!r} lack {gap[0]!r} to {gap[1]!r}. Add that pair.")
+    return {"levels": levels, "table": [[complete[a, b] for b in levels] for a in levels]}
+
+
+def _checked(column: str, pair: tuple[str, str], value: Any) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if not 0 <= number < 1e100 or (pair[0] == pair[1] and number):
+        wanted = "0" if pair[0] == pair[1] else "a number of 0 or more"
+        raise InputError(
+            f"In {column!r}, the dissimilarity of {pair[0]!r} to {pair[1]!r} must be {wanted}, not {value!r}."
+        )
+    return number
+
+
+def _pairs(column: str, source: Any) -> Pairs:
+    if isinstance(source, str | os.PathLike):
+        return _from_file(Path(source))
+    if hasattr(source, "columns") and hasattr(source, "index"):
+        source = source.to_dict("index")
+    if isinstance(source, Mapping):
+        if all(isinstance(key, tuple) and len(key) == 2 for key in source):
+            return [(first, second, value) for (first, second), value in source.items()]
+        if all(isinstance(row, Mapping) for row in source.values()):
+            return [(first, second, value) for first, row in source.items() for second, value in row.items()]
+    raise InputError(
+        f"Give the dissimilarities of {column!r} as {{(from, to): d}}, {{from: {{to: d}}}}, "
+        "a square data frame or the path of a CSV file."
+    )
+
+
+def _from_file(path: Path) -> Pairs:
+    """A square table with the levels along its top and down its side, or a header and rows of from, to, d."""
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise InputError(f"{path} is too large for a table of at most {MAX_LEVELS} levels.")
+        lines = [line for line in path.read_text("utf-8-sig").splitlines() if line.strip()] or [""]
+        delimiter = max(",;\t", key=lines[0].count)
+        header, *rows = ([cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter))
+    except (OSError, UnicodeError, csv.Error) as error:
+        raise InputError(f"Cannot read {path} as UTF-8 CSV: {getattr(error, 'strerror', error)}.") from None
+    if all(len(row) == len(header) for row in rows):
+        if {row[0] for row in rows} == set(header[1:]):
+            return [(row[0], *cell) for row in rows for cell in zip(header[1:], row[1:], strict=True)]
+        if len(header) == 3:
+            return [(first, second, value) for first, second, value in rows]
+    raise InputError(
+        f"{path} must be square, with the same levels along its top and down its side, "
+        "or have a header and three columns: from, to, dissimilarity."
+    )

@@ -1,0 +1,168 @@
+"""Fits a metric, judges it on held-out items, and stores it."""
+
+from dataclasses import asdict
+from itertools import count
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from lamella.arrays import Floats
+from lamella.learn.recipe import Recipe
+from lamella.learn.report import LearnReport, score_table
+from lamella.learn.study import Folds, Study
+from lamella.learn.task import Task
+from lamella.learn.validation import Trial, cross_validate, score
+from lamella.learn.weights import fit_weights
+from lamella.progress import Progress
+from lamella.query.components import Term, kind_of, to_model
+from lamella.query.components.base import Component
+from lamella.query.components.features import Geodesic
+from lamella.store.file import ArchiveFile
+from lamella.update.metrics import set_default, store_learned
+
+EQUAL_WEIGHTS = "equal weights"
+_SCALE_SAMPLE = 200
+
+
+def learn(
+    file: ArchiveFile, task: Task, name: str, recipe: Recipe, seed: int, progress: Progress
+) -> LearnReport:
+    if task.labels is None:
+        terms = _by_hand(task, recipe)
+        _store(file, task, name, recipe, terms, make_default=True)
+        return _report(name, terms, None, None, None, True, [f"Stored {name!r}. It is now the default."])
+
+    assert task.groups is not None
+    folds = Folds(task.labels, task.groups, task.archive_size, seed)
+    steps, done = len(folds.all) + 2, count(1)
+    progress("Learning", 0, steps)
+    # The matrices are small, so threads would only wait for one another, and change the rounding.
+    with threadpool_limits(1):
+        study = Study(task.offers, task.items, folds)
+        before = _before(task, study)
+        progress("Learning", next(done), steps)
+        after = cross_validate(study, recipe, lambda: progress("Learning", next(done), steps))
+        weights = fit_weights(study, recipe, None)
+        terms = [
+            Term(c, float(w), scale) for at, w in enumerate(weights) for c, scale in [study.component(at)]
+        ]
+    progress("Learning", steps, steps)
+
+    rival, wins = task.rival.name if task.rival else EQUAL_WEIGHTS, after.beats(before)
+    if not wins and task.rival and task.default == name:
+        set_default(file, rival)
+    _store(file, task, name, recipe, terms, make_default=wins)
+    is_default = wins or (task.rival is None and task.default in (None, name))
+    notes = [*_findings(task, folds, rival, before, after), _verdict(name, rival, before, after, is_default)]
+    return _report(name, terms, before, after, rival, is_default, notes)
+
+
+def _by_hand(task: Task, recipe: Recipe) -> list[Term]:
+    terms, sample = [], np.random.default_rng(0).permutation(len(task.items))[:_SCALE_SAMPLE]
+    for component, weight in zip(task.offers, (recipe.weights or {}).values(), strict=True):
+        assert isinstance(component, Component)
+        rows = component.describe(task.items)
+        # A rare value may be absent from a small sample, so a cheap component looks at many more.
+        others = sample if component.costly or rows.shape[1] > 1 else np.arange(len(rows))
+        distances = component.between(rows[sample], rows[others])
+        distances = distances[(sample[:, None] != others) & ~np.isnan(distances)]
+        terms.append(Term(component, weight, float(distances.mean()) if distances.any() else 1.0))
+    return terms
+
+
+def _before(task: Task, study: Study) -> Trial:
+    rival, folds = task.rival, study.folds
+    if rival is None:
+        plain = np.array([isinstance(offer, Component) for offer in study.offers], np.float32)
+        return score(folds, _weighted(study, plain))
+    if rival.metric is None:
+        assert rival.recipe is not None
+        return cross_validate(Study(rival.offers, task.items, folds), rival.recipe, lambda: None)
+    metric, positions = rival.metric, np.array(task.items.origins)
+    same = np.array(
+        [isinstance(offer, Geodesic) and offer.metric is metric for offer in study.offers], np.float32
+    )
+    if same.any():
+        return score(folds, _weighted(study, same), metric.cluster_exponent)
+    matrices = folds.distances(lambda rows: metric.distances(positions[rows].tolist(), positions[rows]))
+    return score(folds, matrices, metric.cluster_exponent)
+
+
+def _weighted(study: Study, weights: np.ndarray) -> list[Floats]:
+    return [np.tensordot(weights, study.held_out(at).distances, 1) for at in range(len(study.folds.all))]
+
+
+def _store(
+    file: ArchiveFile, task: Task, name: str, recipe: Recipe, terms: list[Term], make_default: bool
+) -> None:
+    used = sorted((term for term in terms if term.weight > 0), key=lambda term: -term.weight)
+    summary = " + ".join(f"{term.weight:.3g} {term.component.name}" for term in used[:8])
+    settings = {
+        "uses": sorted({term.component.index for term in used if isinstance(term.component, Geodesic)}),
+        "summary": summary + (f" + {len(used) - 8} more" if len(used) > 8 else ""),
+        "axioms": _axioms([term.component for term in used]),
+        "recipe": asdict(recipe),
+    }
+    if task.label_column is not None:
+        settings["labels"] = task.label_column
+    store_learned(file, name, to_model(used, settings), task.items.layout, make_default)
+
+
+def _axioms(components: list[Component]) -> str:
+    one_way = ", ".join(c.name for c in components if not c.symmetric)
+    bent = ", ".join(c.name for c in components if not c.triangular)
+    return "; ".join(
+        [
+            "non-negative",
+            f"not symmetric ({one_way})" if one_way else "symmetric",
+            f"no triangle inequality ({bent})" if bent else "triangle inequality, unless a value is missing",
+            "0 from an item to itself and to any that equals it in every component",
+        ]
+    )
+
+
+def _findings(task: Task, folds: Folds, rival: str, before: Trial, after: Trial) -> list[str]:
+    notes = list(task.notes)
+    if np.isnan(after.scores.map):
+        return notes
+    refitted = ", refitted" if task.rival and task.rival.recipe else ""
+    grouped = folds.whole_groups.max() + 1 < len(folds.labels)
+    heading = (
+        f"Cross-validated on {len(folds.labels):,} items with {folds.labels.max() + 1:,} labels, in "
+        f"{len(folds.all) // folds.deals} folds{' of whole groups' if grouped else ''}:"
+    )
+    if grouped and not folds.across_groups:
+        notes.append("No fold has a label in two groups, so matches from a query's own group had to count.")
+    return [
+        *notes,
+        heading,
+        score_table({f"before ({rival}{refitted})": before.scores, "after": after.scores}),
+    ]
+
+
+def _verdict(name: str, rival: str, before: Trial, after: Trial, is_default: bool) -> str:
+    if after.beats(before):
+        return f"Stored {name!r}. It beats {rival!r} on held-out items, and is now the default."
+    if np.isnan(after.scores.map):
+        finding = "There are too few labelled items to test it"
+    else:
+        margin = " by more than chance" if after.scores.map > before.scores.map else ""
+        finding = f"It does not beat {rival!r}{margin} on held-out items"
+    if is_default:
+        return f"Stored {name!r}. {finding}, but it is the default, as the archive has no other to offer."
+    return f"Stored {name!r}. {finding}, so it is not the default. Use it with --metric {name}."
+
+
+def _report(
+    name: str,
+    terms: list[Term],
+    before: Trial | None,
+    after: Trial | None,
+    rival: str | None,
+    is_default: bool,
+    notes: list[str],
+) -> LearnReport:
+    weights = {term.component.name: term.weight for term in terms}
+    kinds = {term.component.name: kind_of(term.component) for term in terms}
+    scores = [None if trial is None else trial.scores for trial in (before, after)]
+    return LearnReport(name, weights, kinds, scores[0], scores[1], rival, is_default, notes)

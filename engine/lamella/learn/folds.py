@@ -1,0 +1,54 @@
+"""Deals the labelled items into folds, each of which can be scored on its own."""
+
+import numpy as np
+
+from lamella.arrays import Ints
+
+FOLDS = 4
+
+
+def deal(labels: Ints, groups: Ints, random: np.random.Generator) -> list[Ints]:
+    """Folds with about the same mix of labels. A group stays whole."""
+    if groups.max() + 1 == len(labels):
+        return _deal_items(labels, random)
+    count = int(np.clip((groups.max() + 1) // 2, 2, FOLDS))
+    sizes = np.bincount(groups)
+    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(sizes)[:-1])
+    fold_of, held = np.zeros(len(labels), np.int64), np.zeros((count, labels.max() + 1))
+    # Large groups go first, while there is still room to even them out. The jitter makes each deal another.
+    for group in np.argsort(-sizes * random.uniform(0.3, 1, len(sizes))):
+        own = labels[members[group]]
+        fold = int(np.argmin(held[:, own].mean(axis=1) + 0.1 * held.sum(axis=1)))
+        fold_of[members[group]] = fold
+        np.add.at(held[fold], own, 1)
+    return [np.flatnonzero(fold_of == at) for at in np.unique(fold_of)]
+
+
+def _deal_items(labels: Ints, random: np.random.Generator) -> list[Ints]:
+    """A small class is cut into fewer pieces, because an item needs a partner of its label in its fold."""
+    count = int(np.clip(len(labels) // 4, 2, FOLDS))
+    folds: list[list[int]] = [[] for _ in range(count)]
+    for members in _classes(labels, random):
+        pieces = np.array_split(members, int(np.clip(len(members) // 2, 1, count)))
+        for fold, piece in zip(sorted(folds, key=len), pieces, strict=False):
+            fold += piece.tolist()
+    return [np.sort(fold) for fold in folds if fold]
+
+
+def sample_in_pairs(members: Ints, labels: Ints, size: int, random: np.random.Generator) -> Ints:
+    """About `size` of the members, drawn two of a label at a time so that rare labels keep a partner."""
+    if len(members) <= size:
+        return members
+    ordered = np.concatenate(_classes(labels[members], random))
+    sorted_labels = labels[members][ordered]
+    starts = np.flatnonzero(np.diff(sorted_labels, prepend=-1))
+    place = np.arange(len(ordered)) - np.repeat(starts, np.diff(starts, append=len(ordered)))
+    pair = np.cumsum(place % 2 == 0) - 1
+    return np.sort(members[ordered[np.argsort(random.permutation(pair[-1] + 1)[pair], kind="stable")[:size]]])
+
+
+def _classes(labels: Ints, random: np.random.Generator) -> list[Ints]:
+    """The members of each label, shuffled, with the labels in a shuffled order too."""
+    keys = random.permutation(labels.max() + 1)[labels]
+    order = np.lexsort((random.random(len(labels)), keys))
+    return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)

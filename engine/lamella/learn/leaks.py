@@ -1,0 +1,59 @@
+"""Finds the columns that would give the labels away, and so flatter a metric that is useless on new items."""
+
+import numpy as np
+
+from lamella.arrays import Ints
+from lamella.quality import encode
+from lamella.query.components.items import Items
+from lamella_ingest.batch import Column
+
+_SPLIT_WORDS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "holdout"}
+_SPLIT_NAMES = {"split", "fold", "is_train", "is_test"}
+_NEARLY_ALL = 0.98
+_FEWEST_FOR_IDS = 10
+
+
+def suspicion(column: Column, items: Items, labels: Ints) -> str | None:
+    """Why a column that varies among the labelled items stays out unless it is asked for."""
+    if column.scale == "time":
+        return "a date"
+    codes, texts = items.levels(column.name)
+    known = codes >= 0
+    distinct, count = len(np.unique(codes[known])), int(known.sum())
+    if column.name.casefold() in _SPLIT_NAMES or {text.casefold() for text in texts if text} <= _SPLIT_WORDS:
+        return "a train/test split"
+    if (
+        column.scale == "categorical"
+        and distinct > count / 2
+        and (count >= _FEWEST_FOR_IDS or distinct == count)
+    ):
+        return "names single items"
+    if distinct <= 2 * (labels.max() + 1) and count > distinct:
+        values, groups = codes[known], labels[known]
+        if min(_agreement(values, groups), _agreement(groups, values)) >= _NEARLY_ALL:
+            return "restates the labels"
+    if column.scale == "numeric" and distinct == count >= _FEWEST_FOR_IDS and _counts_rows(column, items):
+        return "a row number"
+    return None
+
+
+def is_nested(column: Column, items: Items, labels: Ints) -> bool:
+    """Whether a category has many values, each of which fixes the label, as a specimen's name may."""
+    codes = items.levels(column.name)[0]
+    values, groups = codes[codes >= 0], labels[codes >= 0]
+    return len(np.unique(values)) >= 2 * (labels.max() + 1) and _agreement(values, groups) >= 0.9
+
+
+def _agreement(given: Ints, guessed: Ints) -> float:
+    """The share of items whose `guessed` is the commonest for their `given`."""
+    given, width = encode(given), int(guessed.max()) + 1
+    pairs, counts = np.unique(given * width + guessed, return_counts=True)
+    commonest = np.zeros(given.max() + 1, np.int64)
+    np.maximum.at(commonest, pairs // width, counts)
+    return float(commonest.sum() / len(given))
+
+
+def _counts_rows(column: Column, items: Items) -> bool:
+    """Files are often sorted by label, which a running number would reveal."""
+    offsets = np.diff(items.numbers(column.name) - np.array(items.origins))
+    return bool(np.mean(offsets == 0) >= 0.9)

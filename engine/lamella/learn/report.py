@@ -1,0 +1,50 @@
+"""What `learn` returns."""
+
+import html
+from typing import NamedTuple
+
+from lamella.printing import as_table
+from lamella.results import Records
+
+
+class Scores(NamedTuple):
+    """On held-out items. NaN if there were too few to hold any out."""
+
+    pair_error: float
+    ari: float
+    map: float
+
+
+class LearnReport(Records):
+    """A row for each component, heaviest first, and notes with the scores and the verdict."""
+
+    def __init__(
+        self,
+        name: str,
+        weights: dict[str, float],
+        kinds: dict[str, str],
+        before: Scores | None,
+        after: Scores | None,
+        compared_with: str | None,
+        is_default: bool,
+        notes: list[str],
+    ) -> None:
+        self.name, self.is_default = name, is_default
+        self.weights = dict(sorted(weights.items(), key=lambda entry: -entry[1]))
+        self.before, self.after = before, after
+        """None for weights that were set by hand with no labels."""
+        self.compared_with = compared_with
+        """The metric that `before` scores, or "equal weights" in an archive that had none."""
+        rows = [(component, kinds[component], weight) for component, weight in self.weights.items()]
+        super().__init__(["component", "kind", "weight"], rows, notes)
+
+    def __repr__(self) -> str:
+        return "\n".join([super().__repr__(), *self.notes])
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() + "".join(f"<pre>{html.escape(note)}</pre>" for note in self.notes)
+
+
+def score_table(rows: dict[str, Scores]) -> str:
+    cells = [(name, *(f"{value:.3f}" for value in scores)) for name, scores in rows.items()]
+    return as_table(["", "pair error", "ARI", "mAP"], cells)

@@ -1,0 +1,141 @@
+"""The labelled items in folds, and every component's distances within each fold."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lamella.arrays import Floats, Floats32, Ints
+from lamella.learn.catalogue import Offer
+from lamella.learn.discriminant import Trainable
+from lamella.learn.folds import deal, sample_in_pairs
+from lamella.query.components.base import Component, Rows, scaled
+from lamella.query.components.items import Items
+
+SHOWN = 600
+"""Distances are taken among this many labelled items. The projections are fitted to all of them."""
+_MOST_DEALS = 4
+_SCALE_SAMPLE = 100
+
+
+class Fold(NamedTuple):
+    deal: int
+    members: Ints
+    shown: Ints
+
+
+class Block(NamedTuple):
+    """Some items, and `distances[c, i, j]` between them under component c, scaled."""
+
+    distances: Floats32
+    labels: Ints
+    groups: Ints
+
+
+class Folds:
+    """A small set is dealt several times, so that the luck of one deal decides nothing."""
+
+    def __init__(self, labels: Ints, groups: Ints, archive_size: int, seed: int) -> None:
+        self.labels, self.seed = labels, seed
+        random = np.random.default_rng(seed)
+        self.deals = int(np.clip(SHOWN // len(labels), 1, _MOST_DEALS))
+        # Each shown item costs one search of the whole graph.
+        shown = SHOWN if self.deals > 1 else int(np.clip(30_000_000 // archive_size, 200, SHOWN))
+        self.all = [
+            Fold(
+                number,
+                members,
+                sample_in_pairs(members, labels, -(-shown * len(members) // len(labels)), random),
+            )
+            for number in range(self.deals)
+            for members in deal(labels, groups, random)
+        ]
+        self.across_groups = any(self._has_match(fold.shown, groups) for fold in self.all)
+        """Whether some label spans two groups of a fold. If none does, matches within a group must count."""
+        self.groups = groups if self.across_groups else np.arange(len(labels))
+        self.whole_groups = groups
+
+    def distances(self, between: Callable[[Ints], Floats]) -> list[Floats]:
+        """Within each fold, given a function for the distances among any labelled items."""
+        if self.deals == 1:
+            return [between(fold.shown) for fold in self.all]
+        whole = between(np.arange(len(self.labels)))
+        return [whole[np.ix_(fold.shown, fold.shown)] for fold in self.all]
+
+    def training(self, withheld: int | None) -> list[int]:
+        """The folds that a fit may use if one is withheld."""
+        others = [at for at in range(len(self.all)) if at != withheld]
+        return [at for at in others if withheld is None or self.all[at].deal == self.all[withheld].deal]
+
+    def _has_match(self, rows: Ints, groups: Ints) -> bool:
+        labels = self.labels[rows]
+        return bool(((labels[:, None] == labels) & (groups[rows][:, None] != groups[rows])).any())
+
+
+class Study:
+    def __init__(self, offers: Sequence[Offer], items: Items, folds: Folds) -> None:
+        self.offers, self.folds = offers, folds
+        self._rows: dict[int, Rows] = {}
+        self._scales = np.ones(len(offers))
+        self._fixed = [np.zeros((len(offers), len(f.shown), len(f.shown)), np.float32) for f in folds.all]
+        self._fits: dict[tuple[int, frozenset[int]], tuple[Component, float]] = {}
+        for at, offer in enumerate(offers):
+            if isinstance(offer, Component):
+                self._measure(at, offer, offer.describe(items))
+
+    def _measure(self, at: int, component: Component, rows: Rows) -> None:
+        matrices = self.folds.distances(lambda chosen: component.between(rows[chosen], rows[chosen]))
+        self._rows[at], self._scales[at] = rows, mean_distance(matrices)
+        for fixed, matrix in zip(self._fixed, matrices, strict=True):
+            fixed[at] = scaled(matrix, self._scales[at])
+
+    def component(self, at: int, withheld: frozenset[int] = frozenset()) -> tuple[Component, float]:
+        """A component and its scale, fitted without the labels of some folds."""
+        offer = self.offers[at]
+        if isinstance(offer, Component):
+            return offer, float(self._scales[at])
+        if (at, withheld) not in self._fits:
+            seen = np.ones(len(self.folds.labels), np.bool_)
+            for fold in withheld:
+                seen[self.folds.all[fold].members] = False
+            rows = np.flatnonzero(seen)
+            component = offer.fitted(rows)
+            sample = offer.describe(component, np.random.default_rng(0).permutation(rows)[:_SCALE_SAMPLE])
+            self._fits[at, withheld] = component, mean_distance([component.between(sample, sample)])
+        return self._fits[at, withheld]
+
+    def held_out(self, fold: int, withheld: int | None = None) -> Block:
+        """A fold, under projections that saw neither it nor the withheld fold."""
+        shown, distances = self.folds.all[fold].shown, self._fixed[fold].copy()
+        unseen = frozenset({fold} if withheld is None else {fold, withheld})
+        for at, offer in enumerate(self.offers):
+            if isinstance(offer, Trainable):
+                distances[at] = self._among(at, shown, unseen)
+        return Block(distances, self.folds.labels[shown], self.folds.groups[shown])
+
+    def together(self, withheld: int | None) -> Block:
+        """The training items as one set, as the published method clusters them."""
+        rows = np.unique(np.concatenate([self.folds.all[at].shown for at in self.folds.training(withheld)]))
+        unseen = frozenset(() if withheld is None else {withheld})
+        distances = np.empty((len(self.offers), len(rows), len(rows)), np.float32)
+        for at in range(len(self.offers)):
+            distances[at] = self._among(at, rows, unseen)
+        return Block(distances, self.folds.labels[rows], self.folds.groups[rows])
+
+    def _among(self, at: int, rows: Ints, unseen: frozenset[int]) -> Floats:
+        offer, (component, scale) = self.offers[at], self.component(at, unseen)
+        described = offer.describe(component, rows) if isinstance(offer, Trainable) else self._rows[at][rows]  # type: ignore[arg-type]
+        matrix = scaled(component.between(described, described), scale)
+        np.fill_diagonal(matrix, 0)
+        return matrix
+
+
+def mean_distance(matrices: Sequence[Floats]) -> float:
+    """Between different items with known values; 1 where there is no such distance above 0."""
+    total = count = 0.0
+    for matrix in matrices:
+        np.fill_diagonal(matrix, 0)
+        known = ~np.isnan(matrix)
+        total += matrix.sum() if known.all() else matrix[known].sum()
+        count += np.count_nonzero(known) - len(matrix)
+    return float(total / count) if total > 0 else 1.0

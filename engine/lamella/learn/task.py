@@ -1,0 +1,115 @@
+"""Reads all that learning needs from one state of the archive, so that the fit itself holds no lock."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from lamella.analysis.evaluate import labelled_items
+from lamella.arrays import Ints
+from lamella.errors import InputError, LamellaError
+from lamella.learn.catalogue import Catalogue, Offer
+from lamella.learn.folds import sample_in_pairs
+from lamella.learn.recipe import Recipe
+from lamella.learn.selection import require_feasible
+from lamella.quality import encode
+from lamella.query.components.items import Items, stored_items
+from lamella.query.loading import load_metric
+from lamella.query.metric import Metric
+from lamella.query.snapshot import Snapshot
+from lamella.update.metrics import require_free_name
+
+MOST_LABELLED = 20_000
+"""More labelled items than this add little, so a sample of this size stands for them."""
+
+
+@dataclass(frozen=True)
+class Rival:
+    """What the new metric must beat: a stored metric, or a recipe that is refitted in the same folds."""
+
+    name: str
+    metric: Metric | None = None
+    recipe: Recipe | None = None
+    offers: list[Offer] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Task:
+    items: Items
+    archive_size: int
+    offers: list[Offer]
+    label_column: str | None
+    labels: Ints | None
+    groups: Ints | None
+    rival: Rival | None
+    """None stands for equal weights, in an archive with no metric to compare with."""
+    default: str | None
+    notes: list[str]
+
+
+def read_task(
+    snapshot: Snapshot, name: str, labels: str | None, group: str | None, where: str | None, recipe: Recipe
+) -> Task:
+    layout, random = snapshot.layout, np.random.default_rng(0)
+    with snapshot.reading() as connection:
+        require_free_name(connection, name, "learned")
+        codes = groups = None
+        if labels is None:
+            members = np.flatnonzero(snapshot.matching(where)) if where else np.arange(snapshot.count)
+            if len(members) < 2:
+                raise InputError(
+                    "Scaling the components takes at least two items. Add some, or widen --where."
+                )
+            members = np.sort(random.permutation(members)[:MOST_LABELLED])
+        else:
+            members, codes, groups = labelled_items(snapshot, labels, group, where)
+            if groups.max() == 0:
+                raise InputError(f"All labelled items have the same {group!r}, so none can be held out.")
+            kept = sample_in_pairs(np.arange(len(members)), codes, MOST_LABELLED, random)
+            members, codes, groups = members[kept], encode(codes[kept]), encode(groups[kept])
+            labels = column.name if (column := layout.find(labels)) else labels
+        hidden = [column.name for given in (labels, group) if given and (column := layout.find(given))]
+        items = stored_items(snapshot, [c.name for c in layout.columns if c.name not in hidden], members)
+        default = snapshot.entry(None).name if snapshot.entries else None
+        index = _index_behind(snapshot, default)
+        catalogue = Catalogue(snapshot, items, codes, hidden, index)
+        offers = catalogue.offers(recipe)
+        require_feasible(recipe.select, len(offers))
+        rival = None if labels is None else _rival(snapshot, catalogue, name, labels, default, index)
+    used = [offer.name for offer in offers]
+    notes = [catalogue.left_out_note(used)] if not (recipe.weights or recipe.components) else []
+    for column_name in catalogue.nested(used) if group is None else ():
+        notes.append(
+            f"Each value of {column_name!r} all but fixes the label. If it names the specimen, the scores "
+            f"flatter: add --group {column_name}."
+        )
+    return Task(items, snapshot.count, offers, labels, codes, groups, rival, default, [*filter(None, notes)])
+
+
+def _settings(snapshot: Snapshot, name: str) -> dict[str, Any]:
+    return dict(json.loads(snapshot.entries[name].settings))
+
+
+def _index_behind(snapshot: Snapshot, default: str | None) -> str | None:
+    """The default if it is an index; else the index that it was built on, or the newest."""
+    indexes = [entry.name for entry in snapshot.entries.values() if entry.kind != "learned"]
+    wanted = [default, *_settings(snapshot, default).get("uses", ())] if default else []
+    return next((name for name in [*wanted, *reversed(indexes)] if name in indexes), None)
+
+
+def _rival(
+    snapshot: Snapshot, catalogue: Catalogue, name: str, labels: str, default: str | None, index: str | None
+) -> Rival | None:
+    """The default, unless it is being replaced or can no longer be computed; then the index behind it."""
+    if default is not None and default not in (name, index):
+        settings = _settings(snapshot, default)
+        try:
+            if settings.get("labels") != labels:
+                return Rival(default, load_metric(snapshot, default))
+            # It has seen these labels, so its stored weights would score too well.
+            recipe = Recipe(**settings["recipe"])
+            return Rival(default, None, recipe, catalogue.offers(recipe))
+        except LamellaError:
+            pass
+    return None if index is None else Rival(index, load_metric(snapshot, index))

@@ -1,0 +1,68 @@
+"""The distances that a learned metric adds up, and how they are stored."""
+
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lamella.arrays import Floats
+from lamella.errors import ArchiveError
+from lamella.index.records import Model
+from lamella.query.components import columns, curves, custom, features, projections
+from lamella.query.components.base import Component
+
+KINDS: dict[str, type[Component]] = {
+    "number": columns.Number,
+    "ordinal": columns.Ordinal,
+    "category": columns.Category,
+    "dissimilarity": columns.Dissimilarity,
+    "feature group": features.Group,
+    "geodesic": features.Geodesic,
+    **{f"curve {name}": kind for name, kind in curves.WHOLE_CURVE.items()},
+    "curve summary": curves.Summary,
+    "linear projection": projections.Linear,
+    "custom": custom.Custom,
+}
+"""Every kind of component, by the name under which it is stored. Nothing else can be loaded."""
+
+
+class Term(NamedTuple):
+    """Adds weight x distance / scale to the total."""
+
+    component: Component
+    weight: float
+    scale: float
+
+
+def kind_of(component: Component) -> str:
+    return next(name for name, kind in KINDS.items() if type(component) is kind)
+
+
+def to_model(terms: list[Term], settings: dict[str, Any]) -> Model:
+    listed: list[dict[str, Any]] = []
+    parameters: dict[str, Floats] = {}
+    for number, (component, weight, scale) in enumerate(terms):
+        stored = {
+            f.name: getattr(component, f.name) for f in fields(component) if f.metadata.get("stored", True)
+        }
+        arrays = {key: value for key, value in stored.items() if isinstance(value, np.ndarray)}
+        parameters |= {f"{number}.{key}": value for key, value in arrays.items()}
+        plain = {key: value for key, value in stored.items() if key not in arrays}
+        listed.append({"kind": kind_of(component), "weight": weight, "scale": scale, "fields": plain})
+    return Model("learned", 1.0, {**settings, "terms": listed}, parameters)
+
+
+def from_model(model: Model) -> list[Term]:
+    terms = []
+    try:
+        for number, term in enumerate(model.settings["terms"]):
+            prefix = f"{number}."
+            arrays: dict[str, Any] = {
+                k.removeprefix(prefix): v for k, v in model.parameters.items() if k.startswith(prefix)
+            }
+            terms.append(Term(KINDS[term["kind"]](**term["fields"], **arrays), term["weight"], term["scale"]))
+    except (KeyError, TypeError):
+        raise ArchiveError(
+            "This version of Lamella does not know one of the metric's components. Upgrade, or learn again."
+        ) from None
+    return terms

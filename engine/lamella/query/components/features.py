@@ -1,0 +1,70 @@
+"""Components that read the feature vectors: directly, or through a stored metric."""
+
+from __future__ import annotations
+
+import zlib
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from lamella.arrays import Floats
+from lamella.errors import ArchiveError
+from lamella.index.space import apply_scaling
+from lamella.query.components.base import Component, Rows
+from lamella.query.components.items import Items
+from lamella.query.loading import load_metric
+from lamella.query.metric import Metric, NewItem
+from lamella.query.snapshot import Snapshot
+
+
+@dataclass(frozen=True, eq=False)
+class Group(Component):
+    """The Euclidean distance within some standardised feature groups."""
+
+    groups: list[str]
+    centre: Floats
+    gain: Floats
+
+    norm = 2
+
+    def describe(self, items: Items) -> Rows:
+        features = np.hstack([items.group(name) for name in self.groups])
+        return apply_scaling({"centre": self.centre, "gain": self.gain}, features)
+
+
+@dataclass(frozen=True, eq=False)
+class Geodesic(Component):
+    """The distance of a stored index. If that is built again, it is brought back to its former mean."""
+
+    index: str
+    build: int = 0
+    """Tells one build of the index from the next."""
+    mean: float = 0.0
+    metric: Metric = field(default=None, metadata={"stored": False})  # type: ignore[assignment]
+    factor: float = field(default=1.0, metadata={"stored": False})
+
+    costly = True
+
+    def attached(self, snapshot: Snapshot) -> Self:
+        entry = snapshot.entry(self.index)
+        if entry.kind == "learned":
+            raise ArchiveError(f"{self.index!r} is a learned metric, so it cannot be a component of one.")
+        metric, build = load_metric(snapshot, self.index), zlib.crc32(repr(entry).encode())
+        if build == self.build:
+            return replace(self, metric=metric)
+        probes = np.random.default_rng(0).permutation(snapshot.count)[:264]
+        mean = float(metric.distances(probes[:8].tolist(), probes).mean()) if len(probes) else 0.0
+        if not (self.mean and mean):
+            return replace(self, metric=metric, build=build, mean=mean)
+        return replace(self, metric=metric, factor=self.mean / mean)
+
+    def describe(self, items: Items) -> Rows:
+        return np.array(items.origins)[:, None]
+
+    def between(self, sources: Rows, targets: Rows) -> Floats:
+        origins = sources[:, 0].tolist()
+        if len(targets) == 1 and (len(origins) == 1 or isinstance(targets[0, 0], NewItem)):
+            # A search from both ends is far shorter than one from the source.
+            return np.array([[self.factor * self.metric.distance(o, targets.item())] for o in origins])
+        return self.factor * self.metric.distances(origins, targets[:, 0])
