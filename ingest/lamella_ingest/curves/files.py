@@ -36,6 +36,9 @@ def read_pair(grid: Grid, name: str | None, options: TableOptions) -> CurveSet:
             f"{grid.source} has {count(len(axes), 'column')} of numbers, but a curve has two. "
             "Keep only those, or name them x and y in a header."
         )
+    names = [grid.columns[index] for index in columns if index not in axes and not values.is_numeric(index)]
+    if any(len(column.unique()) > len(column) / 2 for column in names):
+        raise IngestError(f"{grid.source} names something new in most rows, so it is no single curve.")
     if spare := [grid.names[index] for index in columns if index not in axes]:
         grid.note(f"left out, since they are neither x nor y: the columns {quote_few(spare)}.")
     pair = {index: read_numbers(values, index) for index in axes}

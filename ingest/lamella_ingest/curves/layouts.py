@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from lamella_ingest.curves.files import read_columns, read_pair
-from lamella_ingest.curves.long import read_long
+from lamella_ingest.curves.long import Groups, read_long
 from lamella_ingest.curves.points import CurveSet, is_axis_name, is_monotone, named_axes, read_numbers
 from lamella_ingest.curves.wide import read_wide, series
 from lamella_ingest.errors import IngestError
@@ -39,16 +39,20 @@ def read_source(source: object, options: TableOptions) -> CurveSet:
     runs = series(grid, free) if grid.has_header else []
     if is_array or any(is_list(grid.columns[index]) for index in free):
         return read_wide(grid, key, reader)
+    has_xy = named_axes(grid, free) is not None
+    has_series = bool(runs) and len(runs[0]) > 2
     if key is not None:
-        in_rows = not _repeats(grid, key) or (runs and len(runs[0]) > 2 and not named_axes(grid, free))
-        return read_wide(grid, key, reader) if in_rows else read_long(grid, key, reader)
+        repeats = _repeats(grid, key)
+        # Beside a series of points, x and y are more likely the place where each spectrum was taken.
+        is_long = (has_xy and repeats) if has_series else (has_xy or repeats)
+        return read_long(grid, key, reader) if is_long else read_wide(grid, key, reader)
 
     numeric = [index for index in free if reader.values.is_numeric(index)]
-    if not (runs and len(runs[0]) > 2) and (key := _long_form_key(grid, free, numeric)) is not None:
+    if not has_series and (key := _long_form_key(grid, free, numeric)) is not None:
         return read_long(grid, key, ColumnReader(grid, options, key))
-    if named_axes(grid, free):
+    if (has_xy and not has_series) or (len(numeric) == 2 and not runs):
         return read_pair(grid, name, options)
-    if _is_beside_an_axis(grid, reader, numeric):
+    if not has_xy and _is_beside_an_axis(grid, reader, numeric):
         return read_columns(grid, options)
     return read_wide(grid, None, reader)
 
@@ -73,7 +77,9 @@ def _long_form_key(grid: Grid, free: list[int], numeric: list[int]) -> int | Non
         return None
     # The finest division is the curves; a coarser one, such as their material, is an attribute.
     key = max(candidates, key=lambda index: len(grid.columns[index].unique()))
-    points = [index for index in numeric if index != key]
+    if not named and len(grid.columns[key].unique()) == 1:
+        return None
+    points = Groups(as_text(grid.columns[key]).fill_null("")).varying(grid, numeric)
     has_axis = bool(axes) or any(is_axis_name(grid.names[index]) for index in points)
     if not (len(points) == 2 or has_axis or named):
         return None
@@ -83,14 +89,19 @@ def _long_form_key(grid: Grid, free: list[int], numeric: list[int]) -> int | Non
 
 def _is_beside_an_axis(grid: Grid, reader: ColumnReader, numeric: list[int]) -> bool:
     """Whether the curves run down the columns, with x in the first."""
-    width = len(grid.columns)
-    if len(numeric) < width or len(grid.rows) <= max(width, 4) or all(map(is_number, grid.names[1:])):
+    width, height = len(grid.columns), len(grid.rows)
+    if len(numeric) < width or width < 3 or height < 3 or not is_monotone(read_numbers(reader.values, 0)):
         return False
-    if not is_monotone(read_numbers(reader.values, 0)):
-        return False
-    if grid.has_header and is_axis_name(grid.names[0]):
-        return True
-    if grid.has_header and any(0 in run for run in series(grid, numeric)):
+    if grid.has_header:
+        runs = series(grid, numeric)
+        numbers_as_names = all(map(is_number, grid.names[1:]))
+        if grid.names[0].lower() == "x" and (height > width or not numbers_as_names):
+            return True
+        if numbers_as_names or any(0 in run for run in runs):
+            return False
+        if is_axis_name(grid.names[0]) and (height > width or not runs):
+            return True
+    if height <= max(width, 4) and not is_axis_name(grid.names[0]):
         return False
     raise IngestError(
         f"{grid.source}: the first of the columns {quote_few(grid.names)} rises or falls steadily, so the "

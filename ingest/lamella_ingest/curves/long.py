@@ -16,7 +16,7 @@ from lamella_ingest.tables.items import describe
 from lamella_ingest.tables.wording import quote, quote_few
 
 
-class _Groups:
+class Groups:
     """The rows of each curve, in the order in which the ids first appear."""
 
     def __init__(self, ids: pa.Array) -> None:
@@ -37,9 +37,12 @@ class _Groups:
         """The first row that differs from an earlier one of its curve, or -1."""
         return first(pc.not_equal(values, values.take(self.stated(values).take(self._codes))))
 
+    def varying(self, grid: Grid, columns: list[int]) -> list[int]:
+        return [index for index in columns if self.change(as_text(grid.columns[index])) >= 0]
+
 
 def read_long(grid: Grid, key: int, reader: ColumnReader) -> CurveSet:
-    groups = _Groups(read_ids(grid, key, unique=False))
+    groups = Groups(read_ids(grid, key, unique=False))
     others = [index for index in range(len(grid.columns)) if index != key]
     x, y = _axes(grid, key, reader, groups, [index for index in others if not reader.is_attribute(index)])
     xs, ys = read_numbers(reader.values, x), read_numbers(reader.values, y)
@@ -65,16 +68,14 @@ def read_long(grid: Grid, key: int, reader: ColumnReader) -> CurveSet:
     return CurveSet(describe(grid, groups.ids, columns), curves)
 
 
-def _axes(grid: Grid, key: int, reader: ColumnReader, groups: _Groups, free: list[int]) -> tuple[int, int]:
+def _axes(grid: Grid, key: int, reader: ColumnReader, groups: Groups, free: list[int]) -> tuple[int, int]:
     if named := named_axes(grid, free):
         return named
-    numeric = [index for index in free if reader.values.is_numeric(index)]
-    if len(numeric) > 2:
-        numeric = [index for index in numeric if groups.change(as_text(grid.columns[index])) >= 0]
+    numeric = groups.varying(grid, [index for index in free if reader.values.is_numeric(index)])
     if len(numeric) != 2:
         raise IngestError(
             f"{grid.source}: the ids in {quote(grid.names[key])} repeat, so each row is read as one point, "
-            f"which needs two columns of numbers. Those that could be x and y are: "
+            f"which needs two columns of numbers. Those that vary along a curve are: "
             f"{quote_few([grid.names[index] for index in numeric]) or 'none'}. Name the right two x and y, "
             "or, if each row is a whole curve, give it an id of its own."
         )

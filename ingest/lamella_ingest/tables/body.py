@@ -74,6 +74,7 @@ def build_grid(
         row_word,
         delimiter,
         has_header=layout.header is not None,
+        has_title=any(not row.is_remark for row in layout.skipped),
     )
     if layout.skipped:
         titles = first_few(
@@ -92,6 +93,8 @@ def build_grid(
     kept = np.flatnonzero((cells > 0) & ~comments)
     if len(kept) == 0:
         raise IngestError(f"{source} has a header but no rows of data.")
+    if len(gaps := kept[0] + np.flatnonzero(cells[kept[0] : kept[-1]] == 0)):
+        grid.note(f"left out as empty: {grid.place(*gaps)}.")
     if len(kept) < len(body.rows):
         grid = grid.take(kept)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Callable
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -24,10 +25,13 @@ def tidy_cell(cell: str) -> str:
 
 def tidy(text: pa.Array) -> pa.Array:
     """`tidy_cell` for a whole column, with null for empty cells."""
-    if every(pc.string_is_ascii(text)):
+    characters = np.frombuffer(text.buffers()[2] or b"", np.uint8)
+    if characters.max(initial=0) > 127:
+        plain = pc.string_is_ascii(text).fill_null(True)
+        special = map_distinct(blank(text, plain), tidy_cell, pa.string())
+        text = pc.if_else(plain, text, special)
+    if characters.min(initial=255) <= ord(" "):
         text = pc.ascii_trim(text, _PADDING.encode("ascii", "ignore").decode())
-    else:
-        text = map_distinct(text, tidy_cell, pa.string())
     return blank(text, pc.equal(pc.binary_length(text), 0))
 
 

@@ -32,6 +32,8 @@ _MOST_CHAOS = 0.2
 """The library's usual bound on how garbled a right reading looks."""
 _HEAD_CHARACTERS = 200_000
 _LEAST_HEAD_ROWS = 12
+_ROWS_THAT_SETTLE = 100
+"""So many lines in a row that start with a digit are past any title."""
 
 
 def read_text(path: Path) -> str:
@@ -44,6 +46,8 @@ def read_text(path: Path) -> str:
     if decoded is None or (decoded.encoding == "cp1252" and decoded.chaos > _MOST_CHAOS):
         raise IngestError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
     text = str(decoded).removeprefix("\N{BYTE ORDER MARK}")
+    if "\0" in text[:2]:
+        raise IngestError(f"{path} is binary, or UTF-16 without a byte-order mark. Save it as CSV in UTF-8.")
     # Python's csv module writes the first of these when a file is opened in text mode on Windows.
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
@@ -56,6 +60,8 @@ def read_delimited(path: Path, expected: frozenset[str], *, ragged: bool) -> Gri
     check_width(source, max((len(row.cells) for row in head), default=0))
     if delimiter == " ":
         head = [_join_comment_mark(row) for row in head]
+    if delimiter != "," and text.startswith('"') and len(head) > 1 and _is_one_longer(head[1], head[0]):
+        head[0] = Row(1, ["", *head[0].cells])  # R's write.table gives the row names no header field.
     layout = find_layout(source, head, expected, spaced=delimiter == " ")
 
     data = text[sum(map(len, lines[: layout.start - 1])) :]
@@ -65,10 +71,8 @@ def read_delimited(path: Path, expected: frozenset[str], *, ragged: bool) -> Gri
     )
     if layout.header:
         names = list(layout.header.cells)
-        names[0] = re.sub(r"^[#%] +(?!of )", "", names[0])
-        quoted = lines[layout.header.number - 1].startswith('"')
-        if quoted and delimiter != "," and len(names) + 1 == width and body.columns[-1][0].as_py():
-            names.insert(0, "")  # R's write.table gives the row names no header field.
+        # numpy.savetxt and its kin mark the header as a comment. "# of pores" and "% C" are names.
+        names[0] = re.sub(r"^[#%] " if delimiter == " " else r"^# (?!of )", "", names[0])
         layout = replace(layout, header=Row(layout.header.number, names))
     return build_grid(source, layout, body, row_word="line", delimiter=delimiter, ragged=ragged)
 
@@ -79,12 +83,13 @@ def _lines(text: str) -> Iterator[str]:
 
 def _head_lines(text: str) -> list[str]:
     lines: list[str] = []
-    size = 0
+    size = numeric = 0
     for line in islice(_lines(text), HEAD_ROWS):
-        if size > _HEAD_CHARACTERS and len(lines) >= _LEAST_HEAD_ROWS:
+        if numeric > _ROWS_THAT_SETTLE or (size > _HEAD_CHARACTERS and len(lines) >= _LEAST_HEAD_ROWS):
             break
         lines.append(line)
         size += len(line)
+        numeric = numeric + 1 if line.lstrip(" -+")[:1].isdigit() else 0
     return lines
 
 
@@ -127,6 +132,10 @@ def _fitness(lines: list[str], delimiter: str) -> float:
     uncut = sum(re.search(r"[\t;|]|,(?! )", word) is not None for word in words) / len(cells)
     even = max(Counter(map(len, split)).values()) / len(rows)
     return len(split) / len(rows) + even / 2 + numbers - uncut - (0.25 if delimiter == " " else 0)
+
+
+def _is_one_longer(row: Row, header: Row) -> bool:
+    return len(row.cells) == len(header.cells) + 1 and bool(row.cells[-1]) and bool(row.numbers)
 
 
 def _join_comment_mark(row: Row) -> Row:

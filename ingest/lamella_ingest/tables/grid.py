@@ -31,6 +31,7 @@ class Grid:
     typed: frozenset[int] = frozenset()
     """The columns whose source declares their type, so that their text is meant as text."""
     has_header: bool = True
+    has_title: bool = False
     has_index: bool = False
     """The first column is a data frame's named index."""
     notes: list[str] = field(default_factory=list)

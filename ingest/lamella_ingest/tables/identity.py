@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from lamella_ingest.errors import IngestError
 from lamella_ingest.tables import cells
+from lamella_ingest.tables.dates import plainest
 from lamella_ingest.tables.grid import Grid
 from lamella_ingest.tables.options import TableOptions
 from lamella_ingest.tables.wording import quote
@@ -50,7 +51,8 @@ def id_column(grid: Grid, options: TableOptions) -> int | None:
 def read_ids(grid: Grid, key: int | None, *, unique: bool = True) -> pa.Array:
     if key is None:
         return pa.array(np.arange(len(grid.rows))).cast(pa.string())
-    ids = cells.as_text(grid.columns[key])
+    column = grid.columns[key]
+    ids = cells.as_text(plainest(column) if pa.types.is_timestamp(column.type) else column)
     if ids.null_count:
         empty = np.flatnonzero(ids.is_null())
         raise IngestError(

@@ -25,8 +25,13 @@ def read_table(source: object, options: TableOptions) -> Batch:
     """Numeric columns become features, and the others attributes."""
     grid = without_row_index(load_grid(source, options), options)
     refuse_footer(grid)
-    if not grid.has_header and grid.notes:
-        raise IngestError(f"{grid.notes[0]} No header follows. Give each column a name, in one row.")
+    if not grid.has_header and not grid.typed:
+        if grid.has_title:
+            raise IngestError(
+                f"{grid.source}: no row above {grid.place(0)} names all {len(grid.columns)} columns. "
+                "Complete the header, and put quotes around values that hold the separator."
+            )
+        grid.note("there is no header, so the columns are named x0, x1, ...")
     key = id_column(grid, options)
     reader = ColumnReader(grid, options, key)
     others = [index for index in range(len(grid.columns)) if index != key]

@@ -23,6 +23,13 @@ _USUAL_NAMES = frozenset(
     {"id", "name", "file", "filename", "path", "image", "sample", "specimen", "curve", "label"}
 )
 
+_NO_UNIT = re.compile(r"-+|[\N{EN DASH}\N{EM DASH}]|units?:?", re.IGNORECASE)
+_BRACKETED = re.compile(r"\[.*\]|\((?![\d.,]+\)).*\)")
+_UNIT = re.compile(
+    r"[pnuµμmckMG]?(m|g|s|V|W|N|J|K|L|l|S|F|T|Pa|Hz|eV|mol|bar|Ω|[Oo]hm)|[puµμmk]?A|°[CF]?|(wt|at|vol)?%"
+    r"|(?i:sec|min|h|hr|deg|degc|rad|px|pp[mb]|rpm|psi|hv|hrc|cps|counts?|wt|at|vol|arb|a|u|au|units?|c|å|℃)"
+)
+
 
 @dataclass(frozen=True)
 class Row:
@@ -41,6 +48,11 @@ class Row:
     @cached_property
     def words(self) -> set[int]:
         return {i for i, cell in self.values.items() if cell.lower() not in MISSING_WORDS} - self.numbers
+
+    @property
+    def span(self) -> int:
+        """The number of values, counting the blank that pandas and R leave above their row names."""
+        return len(self.values) + (1 in self.values and 0 not in self.values)
 
     @property
     def distinct_words(self) -> int:
@@ -79,7 +91,7 @@ def find_layout(source: str, head: Sequence[Row], expected: frozenset[str], *, s
     }
 
     def is_wide(row: Row) -> bool:
-        return len(row.values) == usual if spaced else 2 * len(row.values) > usual
+        return row.span == usual if spaced else 2 * row.span > usual
 
     def is_data(row: Row) -> bool:
         return len(row.numbers & numeric) > len(row.words & numeric) and not row.is_remark
@@ -88,9 +100,15 @@ def find_layout(source: str, head: Sequence[Row], expected: frozenset[str], *, s
     above = rows[:_TITLE_ROWS_OF_TEXT_TABLE] if data is None else rows[:data]
     header = _best_header(above, [at for at, row in enumerate(above) if is_wide(row)], numeric, expected)
     if data is not None and (header is None or not _heads(rows[header], rows[data], numeric)):
-        if _has_numbers_as_names(source, rows[data], rows[data + 1 :], numeric, expected):
+        verdict = _has_numbers_as_names(rows[data], rows[data + 1 :], expected)
+        if verdict:
             header = data
         elif header is None:
+            if verdict is None:
+                raise IngestError(
+                    f"{source}: row {rows[data].number} ({rows[data]}) could be the header or an item. "
+                    "If there is no header, add one. If this is it, name a column with --id or --attribute."
+                )
             while data > 0 and is_data(rows[data - 1]):
                 data -= 1
             return Layout(None, rows[data].number, rows[:data])
@@ -102,7 +120,7 @@ def find_layout(source: str, head: Sequence[Row], expected: frozenset[str], *, s
 
 
 def _heads(header: Row, data: Row, numeric: set[int]) -> bool:
-    return len(header.values) >= len(data.values) or header.words >= numeric
+    return header.span >= len(data.values) or header.words >= numeric
 
 
 def _best_header(rows: list[Row], wide: list[int], numeric: set[int], expected: frozenset[str]) -> int | None:
@@ -128,10 +146,8 @@ def _best_header(rows: list[Row], wide: list[int], numeric: set[int], expected: 
     return best
 
 
-def _has_numbers_as_names(
-    source: str, row: Row, below: list[Row], numeric: set[int], expected: frozenset[str]
-) -> bool:
-    """Tells a header such as `sample, 400, 410` from the first row of a file that has no header."""
+def _has_numbers_as_names(row: Row, below: list[Row], expected: frozenset[str]) -> bool | None:
+    """Tells a header such as `sample, 400, 410` from a first row of data. None if it could be either."""
     words = {column: row.values[column] for column in row.words}
 
     def shape(cell: str) -> str:
@@ -145,12 +161,7 @@ def _has_numbers_as_names(
         return True
     if below and 0 not in row.values and all(0 in other.values for other in below) and len(below) > 1:
         return _is_axis(row, shortest=2)
-    if words and below:
-        raise IngestError(
-            f"{source}: row {row.number} ({row}) could be the header or the first item. Add a header, or, "
-            "if this is the header, name one of its columns with --id or --attribute."
-        )
-    return False
+    return None if words and below else False
 
 
 def _is_axis(row: Row, shortest: int = 5) -> bool:
@@ -168,11 +179,13 @@ def _is_axis(row: Row, shortest: int = 5) -> bool:
 
 
 def _is_units(row: Row, numeric: set[int]) -> bool:
-    if row.numbers or not row.words & numeric:
-        return False
-    bracketed = {i for i in row.words if re.fullmatch(r"[\[(].*[\])]|(?i:units?:?)", row.values[i])}
-    if row.words == bracketed:
-        return True
-    # A lone word may be a slip in a row of data, and a word with a digit first or last may be a measurement.
-    plain = all(re.fullmatch(r"(1/)?[^\d#<>~][^ ]{0,11}", row.values[i]) for i in row.words - bracketed)
-    return plain and len(row.words) > 1 and row.words - bracketed <= numeric
+    """Units, or dashes for "no unit", over the numbers, and nothing that could be an item's name."""
+    return bool(numeric & row.values.keys()) and all(
+        _NO_UNIT.fullmatch(cell) or _BRACKETED.fullmatch(cell) or (column in numeric and _is_unit(cell))
+        for column, cell in row.values.items()
+    )
+
+
+def _is_unit(cell: str) -> bool:
+    symbols = re.findall(r"[^-\s\d/·*^().²³¹⁻]+", cell.removeprefix("1/"))
+    return bool(symbols) and not re.match(r"[-.]?\d(?!/)", cell) and all(map(_UNIT.fullmatch, symbols))

@@ -13,7 +13,7 @@ _EXTENSION = re.compile(r"(?<=[^/])\.(?=[0-9]*[a-z])[a-z0-9]{2,4}$")
 
 def _normal(path: str) -> str:
     parts = unicodedata.normalize("NFC", path).casefold().replace("\\", "/").split("/")
-    return "/".join(part for part in map(str.strip, parts) if part not in ("", "."))
+    return "/".join([part for part in map(str.strip, parts) if part not in ("", ".")])
 
 
 def _tails(path: str) -> Iterator[str]:

@@ -68,6 +68,12 @@ def _evident_mark(text: pa.Array) -> str | None:
     return None if points == commas == 0 else "." if points >= commas else ","
 
 
+def _may_hold_thousands(text: pa.Array) -> bool:
+    """A quick look at a column that has no commas. One value such as 1.5 or 0.125 rules them out."""
+    plainly_decimal = pc.match_substring_regex(text[:_SAMPLE], r"\.(\d{0,2}|\d{4,})$|^-?0\.|[eE]")
+    return not some(plainly_decimal) and some(pc.match_substring(text, "."))
+
+
 class NumberReader:
     """Reads a grid's text columns. A column that leaves its decimal mark open follows the other columns."""
 
@@ -78,7 +84,7 @@ class NumberReader:
         """Float64, with null for the cells that are no numbers."""
         text = self._grid.columns[index]
         plain = try_cast(text, pa.float64())
-        if plain is not None and not self._may_hold_thousands(text):
+        if plain is not None and not _may_hold_thousands(text):
             return blank(plain, pc.is_nan(plain))
         text = without_missing(text)
         mark = _evident_mark(text[:_SAMPLE])
@@ -88,13 +94,6 @@ class NumberReader:
         if mark and self._decimal is None and 2 * filled(values) >= filled(text):
             self._refuse_stray_mark(index, mark)
         return values
-
-    def _may_hold_thousands(self, text: pa.Array) -> bool:
-        return (
-            self._grid.delimiter is not None
-            and not some(pc.match_substring_regex(text[:_SAMPLE], r"\.(\d{0,2}|\d{4,})$|^-?0\.|[eE]"))
-            and some(pc.match_substring(text, "."))
-        )
 
     @cached_property
     def _marks_in_use(self) -> set[str]:
@@ -115,7 +114,15 @@ class NumberReader:
             return "."
         has_point = "." in text[position].as_py()
         if has_point and grid.delimiter is None:
-            return "."
+            # Workbooks and JSON store numbers with a point, unless they were typed as text.
+            if self._decimal == "." or "," not in self._marks_in_use:
+                return "."
+            raise grid.cell_error(
+                position,
+                index,
+                "may hold a thousands mark, since other columns are text with decimal commas. "
+                "Store them all as numbers, or confirm the point with --decimal .",
+            )
         if self._decimal:
             return self._decimal
         if len(self._marks_in_use) == 1:

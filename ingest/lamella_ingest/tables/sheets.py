@@ -38,7 +38,8 @@ def match_sheet(source: object, ids: Sequence[str], options: TableOptions) -> At
             "Name the column that holds the items' file names or ids with --id."
         )
     header = grid.headers[key]
-    if not grid.has_header or any(item not in rows_of for item in matcher.find(header)[1]):
+    is_item = fold(header) not in _KEY_NAMES and any(item not in rows_of for item in matcher.find(header)[1])
+    if is_item or not (grid.has_header or grid.typed):
         raise IngestError(f"{grid.source} has no header. Add a first row that names the columns.")
 
     others = (index for index in range(len(grid.columns)) if index != key)

@@ -15,6 +15,8 @@ from lamella_ingest.tables.grid import Grid, check_width, unnamed_headers
 
 
 def from_array(source: str, array: NDArray[Any]) -> Grid:
+    if isinstance(array, np.matrix):
+        array = np.asarray(array)
     if array.dtype.names and array.ndim == 1:
         return _from_columns(source, list(array.dtype.names), [array[name] for name in array.dtype.names])
     if array.ndim not in (1, 2) or array.dtype.kind not in "biufOUS":
@@ -27,8 +29,6 @@ def from_array(source: str, array: NDArray[Any]) -> Grid:
     if matrix.dtype.kind in "bf":
         matrix = matrix.astype(np.float64, order="F")
     columns = [matrix[:, index] for index in range(matrix.shape[1])]
-    if isinstance(matrix, np.matrix):
-        columns = [np.asarray(column).ravel() for column in columns]
     return _from_columns(source, unnamed_headers(len(columns)), columns, has_header=False)
 
 
@@ -45,7 +45,13 @@ def from_pandas(source: str, frame: Any) -> Grid:
         for name, _ in named
     ]
     has_index = len(levels) == 1 and index.name is not None
-    return _from_columns(source, headers, [values for _, values in named], has_index=has_index)
+    return _from_columns(source, headers, [_spell_bins(values) for _, values in named], has_index=has_index)
+
+
+def _spell_bins(values: Any) -> Any:
+    """The intervals of `pandas.cut` as the text that pandas shows."""
+    binned = hasattr(values, "cat") and values.cat.categories.dtype.name == "interval"
+    return values.cat.rename_categories(str) if binned else values
 
 
 def from_arrow(source: str, table: pa.Table) -> Grid:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 import pyarrow as pa
@@ -16,6 +17,9 @@ from lamella_ingest.tables.wording import count, quote
 
 _TRUE, _FALSE = frozenset({"true", "yes"}), frozenset({"false", "no"})
 _SHORT_TRUE, _SHORT_FALSE = frozenset({"1", "t", "y"}), frozenset({"0", "f", "n"})
+_DATE_NAME = re.compile(r"\b(date|day|datum|datetime|timestamp)\b", re.IGNORECASE)
+_SERIAL_DAYS = (32_874, 54_789)
+"""1990 to 2050, as spreadsheets count days."""
 _NOUNS: dict[Scale, str] = {"numeric": "a number", "time": "a date", "boolean": "true or false"}
 
 
@@ -81,6 +85,8 @@ class ValueReader:
             if reason := self._why_codes(index, text, numbers, measured=measured and not named):
                 self._grid.note(f"{quote(self._grid.names[index])} is kept as text, since {reason}.")
                 return "categorical", raw
+            if not named:
+                self._refuse_serial_dates(index, numbers)
             return "numeric", self._finish(index, "numeric", numbers)
         if index not in self._grid.typed and not cells.filled(numbers):
             flags = _booleans(text, _TRUE, _FALSE)
@@ -126,6 +132,18 @@ class ValueReader:
         if not measured and (position := cells.first(pc.greater_equal(numbers, 2.0**63))) >= 0:
             return f"{quote(text[position])} in {self._grid.place(position)} has too many digits for a number"
         return None
+
+    def _refuse_serial_dates(self, index: int, numbers: pa.Array) -> None:
+        name = self._grid.names[index]
+        if _DATE_NAME.search(name.replace("_", " ")) and cells.every(
+            pc.and_(pc.greater(numbers, _SERIAL_DAYS[0]), pc.less(numbers, _SERIAL_DAYS[1]))
+        ):
+            raise self._grid.cell_error(
+                cells.first(numbers.is_valid()),
+                index,
+                "looks like a spreadsheet's day count. Format the column as dates before saving, "
+                f"or keep the numbers with --attribute {quote(name)}.",
+            )
 
     def _finish(self, index: int, scale: Scale, values: pa.Array) -> pa.Array:
         if scale != "numeric":

@@ -23,14 +23,15 @@ from lamella_ingest.tables.wording import quote, quote_few
 
 def read_workbook(path: Path, expected: frozenset[str]) -> Grid:
     source = str(path)
+    merges = path.suffix.lower() != ".ods"  # The library does not report OpenDocument's merged cells.
     try:
         with CalamineWorkbook.from_path(path) as book:
-            sheet, others = _choose_sheet(source, book)
+            sheet, others = _choose_sheet(source, book, merges=merges)
             rows = [
                 [_cell_text(cell) for cell in row]
                 for row in sheet.to_python(skip_empty_area=True, preserve_errors=True)
             ]
-            if path.suffix.lower() != ".ods":
+            if merges:
                 _fill_merged(rows, sheet)
     except CalamineError as error:
         raise IngestError(
@@ -46,11 +47,12 @@ def read_workbook(path: Path, expected: frozenset[str]) -> Grid:
     return grid
 
 
-def _choose_sheet(source: str, book: CalamineWorkbook) -> tuple[CalamineSheet, list[str]]:
+def _choose_sheet(source: str, book: CalamineWorkbook, *, merges: bool) -> tuple[CalamineSheet, list[str]]:
     """The one visible worksheet that holds a table, and the names of the others that hold anything."""
     listed = [entry for entry in book.sheets_metadata if entry.typ == SheetTypeEnum.WorkSheet]
     hidden = {entry.name for entry in listed if entry.visible != SheetVisibleEnum.Visible}
-    used = [sheet for entry in listed if (sheet := book.get_sheet_by_name(entry.name)).height]
+    sheets = (book.get_sheet_by_name(entry.name, load_merged_cells=merges) for entry in listed)
+    used = [sheet for sheet in sheets if sheet.height]
     visible = [sheet for sheet in used if sheet.name not in hidden]
     tables = [sheet for sheet in visible if sheet.width > 1 and sheet.height > 1] or visible
     if not tables:
