@@ -7,6 +7,7 @@ from lamella.errors import ArchiveError, BusyError, InputError, LamellaError, No
 
 if TYPE_CHECKING:
     from lamella.archive import Archive, connect
+    from lamella.estimator import NeighborsTransformer as NeighborsTransformer
     from lamella.query.components.custom import register_component
     from lamella.results import Clusters, Hits, ManyHits, Records, Route, SqlResult
 
@@ -30,10 +31,15 @@ __all__ = [
 ]
 
 # Loaded on first use, so that `lamella --help` and shell completion import neither DuckDB nor NumPy.
-_HOMES = {"Archive": "archive", "connect": "archive", "register_component": "query.components.custom"}
+_HOMES = {
+    "NeighborsTransformer": "estimator",
+    "Archive": "archive",
+    "connect": "archive",
+    "register_component": "query.components.custom",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in (*__all__, *_HOMES):
         raise AttributeError(f"module 'lamella' has no attribute {name!r}")
     return getattr(import_module(f"lamella.{_HOMES.get(name, 'results')}"), name)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import numpy as np
 
 from lamella.arrays import Floats
-from lamella.errors import ArchiveError, InputError, NotFoundError, reading_input, some_of
+from lamella.errors import ArchiveError, InputError, NotFoundError, reading_input, requiring_extra, some_of
 from lamella.progress import Progress, on_terminal
 from lamella.query import answers
 from lamella.query.loading import load_metric
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     import networkx as nx
+    from matplotlib.figure import Figure
 
     from lamella.learn.report import LearnReport
     from lamella.sql import SqlSession
@@ -301,6 +302,29 @@ class Archive:
         from lamella.analysis.evaluate import evaluate
 
         return self.read(evaluate, labels, group, where, k, self._progress)
+
+    def plot(
+        self,
+        picture: str = "all",
+        *,
+        query: Any = None,
+        to: Any = None,
+        k: int = 4,
+        metric: str | None = None,
+        output: AnyPath | None = None,
+        overwrite: bool = False,
+    ) -> Figure:
+        """Draw tensors, distance, ratio, clusters, path, particles, or all. Needs the extra `plot`.
+
+        `query` is the first item and `to` the one farthest from it, unless given. `k` counts clusters.
+        """
+        with requiring_extra("plot"):
+            from lamella.plot.figure import draw, save
+
+        figure = self.read(draw, picture, query, to, k, metric)
+        if output is not None:
+            save(figure, Path(output).expanduser(), overwrite)
+        return figure
 
     def info(self) -> Records:
         """The items, columns and metrics, and whether a rebuild is worth it."""

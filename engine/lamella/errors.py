@@ -26,6 +26,10 @@ class BusyError(ArchiveError):
     """Another process held the archive for longer than the timeout."""
 
 
+class MissingExtraError(LamellaError, ImportError):
+    """An optional library is not installed."""
+
+
 class TrainingError(LamellaError):
     """No trained flow passed its check, so nothing was stored."""
 
@@ -47,6 +51,17 @@ def not_found(what: str, wanted: str, known: Iterable[str], remedy: str = "") ->
     close = sorted(close, key=len)[:3] or difflib.get_close_matches(wanted, alike[:5000], 3)
     hint = f"Did you mean {some_of(close)}?" if close else f"There are {some_of(names, 8)}." if names else ""
     return NotFoundError(" ".join(filter(None, [f"There is no {what} {wanted!r}.", hint, remedy])))
+
+
+@contextmanager
+def requiring_extra(extra: str) -> Iterator[None]:
+    """Around imports of an optional library: say how to install it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f'This needs {error.name}. In the Lamella checkout, run: pip install ".[{extra}]"'
+        ) from None
 
 
 @contextmanager

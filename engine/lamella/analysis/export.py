@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lamella.errors import InputError, some_of
+from lamella.files import replacing
 from lamella.printing import FORMULA_START, PLAIN_NUMBER, inert, unique_names
 from lamella.query import answers
 from lamella.query.geodesic import GeodesicMetric
@@ -30,10 +30,9 @@ def export(snapshot: Snapshot, what: str, path: Path, metric: str | None, k: int
     suffix, allowed = path.suffix.lower(), [".graphml"] if what == "graph" else [".parquet", ".csv"]
     if suffix not in allowed:
         raise InputError(f"The file for {what} must end in {' or '.join(allowed)}.")
-    if path.exists() and (not overwrite or path.samefile(snapshot.file.path)):
-        raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    try:
+    if path.exists() and path.samefile(snapshot.file.path):
+        raise InputError(f"{path} is the archive itself. Choose another name.")
+    with replacing(path, overwrite) as draft:
         if what == "graph":
             import networkx as nx
 
@@ -46,13 +45,6 @@ def export(snapshot: Snapshot, what: str, path: Path, metric: str | None, k: int
             import pyarrow.csv
 
             pyarrow.csv.write_csv(_for_spreadsheets(table(snapshot, what, metric, k)), draft)
-        draft.replace(path)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {os.strerror(error.errno) if error.errno else error}."
-        ) from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def table(snapshot: Snapshot, what: str, metric: str | None, k: int) -> pa.Table:

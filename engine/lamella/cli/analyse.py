@@ -98,4 +98,38 @@ def export(archive: Archive, **options: Any) -> None:
     note(f"Wrote {options['path']}.")
 
 
-COMMANDS = (info, check, cluster, evaluate, export)
+@click.command()
+@with_archive
+@click.argument(
+    "picture",
+    default="all",
+    type=click.Choice(["all", "tensors", "distance", "ratio", "clusters", "path", "particles"]),
+)
+@click.option(
+    "--query", metavar="QUERY", help="Where distances and the path start.  [default: the first item]"
+)
+@click.option("--to", metavar="QUERY", help="Where the path ends.  [default: the farthest item]")
+@click.option("-k", type=int, default=4, show_default=True, help="How many clusters.")
+@metric_option
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(),
+    metavar="FILE",
+    help="PNG, SVG or PDF.  [default: lamella-PICTURE.png]",
+)
+@overwrite_option
+def plot(archive: Archive, picture: str, output: str | None, **options: Any) -> None:
+    """Draw a metric: its tensors, distances, clusters and a path; or an image's particles.
+
+    \b
+    Examples:
+      lamella plot steel.duckdb
+      lamella plot steel.duckdb path --query a/17.tif --to b/40.tif -o path.svg
+    """
+    output = output or f"lamella-{picture}.png"
+    archive.plot(picture, output=output, **options)
+    note(f"Wrote {output}.")
+
+
+COMMANDS = (info, check, cluster, evaluate, export, plot)

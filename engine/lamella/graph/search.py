@@ -36,7 +36,7 @@ def compiled() -> Kernels:
     for helper in (kernel.heap_sink, kernel.heap_push, kernel.search):
         register_jitable(_nrt=False)(helper)
     compile_kernel = numba.njit(cache=True, nogil=True)
-    return Kernels(*(compile_kernel(function) for function in INTERPRETED))  # type: ignore[arg-type,call-overload]
+    return Kernels(*(compile_kernel(function) for function in INTERPRETED))  # type: ignore[arg-type]
 
 
 class Scratch(NamedTuple):

@@ -184,7 +184,7 @@ def meet(
                         counts[side] += 1
                     near[neighbour] = through
                     best = min(best, through + far[neighbour])
-                    heap_push(heap_keys, heap_entries, size, through, np.int64(neighbour))
+                    heap_push(heap_keys, heap_entries, size, through, int(neighbour))
                     size += 1
         sizes[side] = size
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from lamella.index.place import Placer
 
 _BLOCK_CELLS = 1 << 22
+_LINKED_AT_ONCE = 4096
 
 
 def length_limit(within: float, power: float) -> float:
@@ -33,7 +35,7 @@ class GeodesicMetric(Metric):
         self.cluster_exponent = model.power / model.settings.get("cluster_power", model.power)
         self._root = 1 / model.power
         self._load_nodes = load_nodes
-        self._last_linked: tuple[NewItem, Links] | None = None
+        self._linked: WeakKeyDictionary[NewItem, Links] = WeakKeyDictionary()
 
     def nearest(self, origin: Origin, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
         if isinstance(origin, NewItem):
@@ -52,6 +54,7 @@ class GeodesicMetric(Metric):
         self, origins: Sequence[Origin], k: int, allowed: Mask | None, within: float
     ) -> tuple[Ints, Floats, Ints]:
         if NewItem in set(map(type, origins)):
+            self._link([origin for origin in origins if isinstance(origin, NewItem)])
             return super().nearest_many(origins, k, allowed, within)
         sources, mask = np.array(origins, np.int64), ALLOW_ALL if allowed is None else allowed
         limit = length_limit(within, self.model.power)
@@ -128,7 +131,13 @@ class GeodesicMetric(Metric):
     def _links(self, origin: Origin) -> Links:
         if not isinstance(origin, NewItem):
             return Links(self.search.node_of_item[origin : origin + 1], AT_SOURCE)
-        last = self._last_linked
-        if last is None or last[0] is not origin:
-            last = self._last_linked = origin, self._placer.link(origin.features[None])[0]
-        return last[1]
+        if origin not in self._linked:
+            self._link([origin])
+        return self._linked[origin]
+
+    def _link(self, items: Sequence[NewItem]) -> None:
+        for start in range(0, len(items), _LINKED_AT_ONCE):
+            batch = items[start : start + _LINKED_AT_ONCE]
+            self._linked.update(
+                zip(batch, self._placer.link(np.stack([item.features for item in batch])), strict=True)
+            )

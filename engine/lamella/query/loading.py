@@ -3,6 +3,7 @@
 import numpy as np
 
 from lamella.graph.search import GraphSearch
+from lamella.index.records import Index
 from lamella.query.euclidean import EuclideanMetric
 from lamella.query.geodesic import GeodesicMetric
 from lamella.query.metric import Metric
@@ -17,6 +18,14 @@ def load_metric(snapshot: Snapshot, name: str | None) -> Metric:
             _read(snapshot, name) if name == stored_name else load_metric(snapshot, stored_name)
         )
     return snapshot.metrics[name]
+
+
+def metric_of(index: Index) -> Metric:
+    """For an index that is stored nowhere."""
+    model, nodes = index.model, index.nodes
+    if model.kind == "euclidean":
+        return EuclideanMetric(model.kind, nodes.points[index.node_of_row].astype(np.float64), model)
+    return GeodesicMetric(model.kind, model, GraphSearch(index.graph, index.node_of_row), lambda: nodes)
 
 
 def _read(snapshot: Snapshot, name: str) -> Metric:

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from lamella.arrays import Floats, Ints
 from lamella.graph.csr import Edges, Graph
 from lamella.graph.search import ALLOW_ALL, AT_SOURCE, GraphSearch
 from lamella.query.snapshot import Snapshot
 from lamella.results import Hits
 from lamella.store import checksums, metrics
+from lamella.store.schema import Connection
 
 LARGEST_K = 100
 SMALLEST_ARCHIVE = 20_000
@@ -25,33 +27,35 @@ def nearest_on_demand(snapshot: Snapshot, item_id: str, k: int, metric: str | No
             checksums.verify(connection, table, entry.name)
         if (source := metrics.locate(connection, entry.name, item_id)) is None:
             return None
-        opened = np.array([source])
-        edges = metrics.edges(connection, entry.name, opened)
-        while True:
-            nodes, local = np.unique(
-                [[source, *edges.sources], [source, *edges.targets]], return_inverse=True
-            )
-            sources, targets = local.reshape(2, -1).astype(np.int32)
-            graph = Graph.from_edges(Edges(sources[1:], targets[1:], edges.lengths), len(nodes))
-            search = GraphSearch(graph, np.arange(len(nodes), dtype=np.int32))
-            # Looking beyond the k-th node saves rounds, and leaves room for ties and for removed items.
-            found, lengths = search.nearest(
-                sources[:1], AT_SOURCE, min(2 * k + 2, len(nodes)), ALLOW_ALL, -1, np.inf
-            )
-            closed = ~np.isin(nodes[found], opened)
-            # Lengths are final up to the first node whose edges have not been read.
-            final_below = lengths[closed].min(initial=lengths[-1])
-            if (lengths < final_below).sum() > k or not closed.any():
-                break
-            more = metrics.edges(connection, entry.name, nodes[found[closed]])
-            opened = np.concatenate([opened, nodes[found[closed]]])
-            edges = Edges(*map(np.concatenate, zip(edges, more, strict=True)))
-        length_of = {
-            node: length for node, length in zip(nodes[found], lengths, strict=True) if length < final_below
-        }
-        residents = metrics.residents(connection, entry.name, nodes[found])
-    hits = [(length_of[node], other) for node, other in residents if node in length_of and other != item_id]
-    if len(hits) < k:
-        return None
-    best, ids = zip(*sorted(hits, key=lambda hit: hit[0])[:k], strict=True)
-    return Hits(list(ids), np.array(best) ** (1 / entry.power))
+        for node_count in (k + 1, 4 * (k + 1)):  # The second try allows for removed items.
+            nodes, lengths = _closest_nodes(connection, entry.name, source, node_count)
+            length_of = dict(zip(nodes.tolist(), lengths, strict=True))
+            residents = metrics.residents(connection, entry.name, nodes)
+            hits = [(length_of[node], other) for node, other in residents if other != item_id]
+            if len(hits) >= k:
+                best, ids = zip(*sorted(hits, key=lambda hit: hit[0])[:k], strict=True)
+                return Hits(list(ids), np.array(best) ** (1 / entry.power))
+    return None
+
+
+def _closest_nodes(connection: Connection, metric: str, source: int, count: int) -> tuple[Ints, Floats]:
+    """Search the edges read so far, read those of the nodes found, and repeat until enough are final."""
+    opened = np.array([source])
+    edges = metrics.edges(connection, metric, opened)
+    while True:
+        nodes, local = np.unique(np.r_[source, edges.sources, edges.targets], return_inverse=True)
+        sources, targets = local[1:].reshape(2, -1).astype(np.int32)
+        graph = Graph.from_edges(Edges(sources, targets, edges.lengths), len(nodes))
+        search = GraphSearch(graph, np.arange(len(nodes), dtype=np.int32))
+        # Looking twice as far as needed saves rounds.
+        found, lengths = search.nearest(
+            local[:1].astype(np.int32), AT_SOURCE, min(2 * count, len(nodes)), ALLOW_ALL, -1, np.inf
+        )
+        unread = ~np.isin(nodes[found], opened)
+        # A length is final if it is below that of every node whose edges have not been read.
+        final = lengths < lengths[unread].min(initial=lengths[-1])
+        if final.sum() >= count or not unread.any():
+            return nodes[found[final]], lengths[final]
+        more = metrics.edges(connection, metric, nodes[found[unread]])
+        opened = np.concatenate([opened, nodes[found[unread]]])
+        edges = Edges._make(map(np.concatenate, zip(edges, more, strict=True)))

@@ -43,7 +43,7 @@ def keys(connection: Connection, *, some_deleted: bool = False) -> tuple[Ints32,
 def row_numbers(connection: Connection) -> Ints:
     """The `rowid` in `items` of each item, in item order."""
     found = connection.execute(
-        "SELECT item, items.rowid AS row FROM archive.items JOIN archive.item_keys USING (id)"
+        "SELECT keys.item, items.rowid AS row FROM archive.items JOIN archive.item_keys AS keys USING (id)"
     ).fetchnumpy()
     return np.asarray(found["row"][np.argsort(found["item"], kind="stable")])
 

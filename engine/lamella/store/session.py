@@ -24,7 +24,7 @@ _SIGNATURES = {
 # Python has no table functions, so each macro unnests a list. `cond` hands over the rows that it rejects:
 # for the default there are none, and DuckDB skips the scan.
 _MACROS = """
-CREATE OR REPLACE TEMP MACRO nearest(query, k := 10, cond := true, within := NULL, metric := NULL) AS TABLE
+CREATE OR REPLACE TEMP MACRO nearest(query, k := NULL, cond := true, within := NULL, metric := NULL) AS TABLE
 SELECT generate_subscripts(hits, 1) AS rank, unnest(hits, recursive := true)
 FROM (
     SELECT lamella_nearest(
@@ -76,13 +76,14 @@ def run(connection: Connection, sql: str, parameters: Any, *, writing: bool) -> 
         _refuse_stand_ins(connection)
     connection.execute("USE archive" if writing else SAFE_SEARCH_PATH)
     try:
-        if writing or parameters:
-            connection.execute(sql, parameters)
-            table, description = connection.to_arrow_reader().read_all(), connection.description
-        elif (relation := connection.sql(sql)) is not None:
-            table, description = relation.to_arrow_table(), relation.description
-        else:
+        if writing:  # Only `execute` reports how many rows a statement changed.
+            rows, names = connection.execute(sql, parameters).fetchall(), connection.description or []
+            return pa.table(
+                [[row[at] for row in rows] for at in range(len(names))], [name[0] for name in names]
+            )
+        if (relation := connection.sql(sql, params=parameters)) is None:
             return pa.table({})
+        table, description = relation.to_arrow_table(), relation.description
     except (duckdb.Error, OSError, pa.ArrowException) as error:
         raise InputError(statements.explain(error)) from None
     for index, (name, kind, *_) in enumerate(description):

@@ -25,7 +25,7 @@ def merge(
     current = layout.read(connection)
     require_kind(current, batch.kind)
     # Known by its content, the same array is not added twice when a notebook cell is run again.
-    source = path or "sha256:" + hashlib.sha256(np.ascontiguousarray(batch.features)).hexdigest()
+    source = path or "sha256:" + hashlib.sha256(np.ascontiguousarray(batch.features).data).hexdigest()
     table = batch.attributes.table
     if batch.numbered:
         table = table.set_column(

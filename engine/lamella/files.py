@@ -1,0 +1,26 @@
+"""Writes a user's output file whole or not at all, and over nothing by accident."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from lamella.errors import InputError
+
+
+@contextmanager
+def replacing(path: Path, overwrite: bool) -> Iterator[Path]:
+    """A draft to write, which becomes `path` if the block succeeds."""
+    if os.path.lexists(path) and not overwrite:
+        raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        yield draft
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {os.strerror(error.errno) if error.errno else error}."
+        ) from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()

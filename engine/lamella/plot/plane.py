@@ -1,0 +1,50 @@
+"""Lays an archive's items, and their tensors, in the plane of a picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lamella.arrays import Floats
+from lamella.errors import InputError
+from lamella.index.space import feature_jacobian, standardise
+from lamella.index.tensors import unpack
+from lamella.query.geodesic import GeodesicMetric
+from lamella.query.metric import Metric
+from lamella.query.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Plane:
+    points: Floats
+    axis_names: tuple[str, str]
+    tensors: Floats | None
+    """2 x 2, in the units of `points`; None where the metric has none."""
+
+
+def plane_of(snapshot: Snapshot, metric: Metric) -> Plane:
+    """Two features are drawn as they are. More are projected on two leading axes; one, against item order."""
+    groups, features = snapshot.layout.groups, snapshot.features
+    if not snapshot.layout.width:
+        raise InputError("The archive has no numeric features, so there is nothing to draw.")
+    if snapshot.layout.width > 2:
+        return _projected(snapshot, metric)
+    filled = np.where(np.isnan(features), np.ma.masked_invalid(features).mean(axis=0).filled(0), features)
+    if snapshot.layout.width == 1:
+        return Plane(np.c_[filled, np.arange(len(filled))], (groups[0].name, "item"), None)
+    tensors = None
+    if isinstance(metric, GeodesicMetric) and metric.nodes.tensors.shape[1] == 3:
+        back = np.linalg.pinv(feature_jacobian(metric.model, filled)[:, :2])
+        tensors = back @ unpack(metric.nodes.tensors[metric.search.node_of_item]) @ back.transpose(0, 2, 1)
+    return Plane(filled, (groups[0].name, groups[-1].name), tensors)
+
+
+def _projected(snapshot: Snapshot, metric: Metric) -> Plane:
+    names = "first axis", "second axis"
+    if isinstance(metric, GeodesicMetric) and metric.nodes.tensors.shape[1] >= 3:
+        # A tensor is like a covariance, so its shadow on the first two axes is its top left corner.
+        nodes = metric.search.node_of_item
+        return Plane(
+            metric.nodes.points[nodes, :2].astype(float), names, unpack(metric.nodes.tensors[nodes, :3])
+        )
+    points = standardise(snapshot.features, snapshot.layout.groups)
+    return Plane(points @ np.linalg.eigh(points.T @ points)[1][:, [-1, -2]], names, None)

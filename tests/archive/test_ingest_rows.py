@@ -1,0 +1,185 @@
+"""Tables and curves come in, change and go."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import lamella
+from tests.archive.support import cli, cli_rows, oracle, ranked
+
+
+def write(path, text):
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def test_arrays_count_on_and_are_not_added_twice(empty):
+    first, second = np.arange(6.0).reshape(3, 2), np.ones((2, 2))
+    assert [empty.ingest(array).added for array in (first, second, first)] == [3, 2, 0]
+    empty.remove("4")
+    empty.ingest(second * 2)
+    assert empty.ids == ["0", "1", "2", "3", "5", "6"]
+
+
+def test_a_file_with_ids_updates_its_own_items_at_once(empty, tmp_path):
+    table = tmp_path / "t.csv"
+    empty.ingest(write(table, "id,x,note\na,1,old\nb,2,old\nc,9,old\n"))
+    empty.index("euclidean")
+    report = empty.ingest(write(table, "id,note,x\na,new,1\nc,new,1.25\nd,new,5\n"))
+    assert (report.added, report.changed, report.unchanged) == (1, 1, 1)
+    assert empty.nearest("a").ids == ["c", "b", "d"]
+    assert empty.sql("SELECT x, note FROM items ORDER BY id").fetchall() == [
+        (1, "new"),
+        (2, "old"),
+        (1.25, "new"),
+        (5, "new"),
+    ]
+    empty.check()
+
+
+@pytest.mark.parametrize(("header", "second_name"), [("id,x", "other.csv"), ("w,x", "t.csv")])
+def test_items_are_not_overwritten_by_accident(empty, tmp_path, header, second_name):
+    empty.ingest(write(tmp_path / "t.csv", f"{header}\n1,1\n2,2\n3,3\n"))
+    second = write(tmp_path / second_name, f"{header}\n1,7\n2,8\n")
+    with pytest.raises(lamella.InputError, match="--replace"):
+        empty.ingest(second)
+    assert empty.sql("SELECT sum(x) FROM items").fetchone() == (6,)
+    empty.ingest(second, replace=True)
+    assert empty.sql("SELECT sum(x) FROM items").fetchone() == (18 if header == "id,x" else 15,)
+
+
+def test_features_change_only_on_request_and_for_all_items(empty, tmp_path):
+    table = write(tmp_path / "t.csv", "id,x,label\na,1,0\nb,2,0\nc,5,1\nd,6,1\n")
+    empty.ingest(table)
+    empty.index("euclidean")
+    with pytest.raises(lamella.InputError, match="--attribute label"):
+        empty.evaluate("label")
+    with pytest.raises(lamella.InputError, match=r"adds 'y'.*leaves out 'a'"):
+        empty.ingest(pa.table({"id": ["e"], "x": [1], "y": [1], "label": [1]}), replace=True)
+    with pytest.raises(lamella.InputError, match=r"lacks 'label'.*--replace"):
+        empty.ingest(table, attributes=["label"])
+    report = empty.ingest(table, attributes=["label"], replace=True)
+    assert (report.added, report.changed, empty.metrics) == (0, 4, [])
+    empty.index("euclidean")
+    assert empty.evaluate("label").to_dict()["map"][0] == 1
+    empty.check()
+
+
+def test_columns_may_come_in_another_order(empty):
+    empty.ingest(pd.DataFrame({"id": ["a", "b"], "x": [0, 1], "y": [5, 9]}))
+    empty.index("euclidean")
+    empty.ingest(pd.DataFrame({"Y": [9], "id": ["c"], "x": [1], "extra": ["text"]}))
+    assert empty.distance("b", "c") == 0
+
+
+@pytest.mark.parametrize("metric", ["adaptive", "laminar", "euclidean"])
+def test_added_items_are_found_and_removed_ones_neither_appear_nor_count(archive, path, rows, metric):
+    twin = rows.slice(20, 1).to_pylist()[0]
+    archive.ingest(pa.Table.from_pylist([twin | {"id": "twin", "x": twin["x"] + 1e-3}]))
+    assert archive.nearest("r20", 1, metric=metric).ids == ["twin"]
+    gone = archive.path("r3", "r8").ids[1:-1] + archive.nearest("r3", 5, metric=metric).ids
+    before = archive.distance("r3", "r8", metric=metric)
+    assert archive.remove(gone) == len(set(gone))
+    ids, truth = oracle(path, metric)
+    assert not set(gone) & set(ids)
+    assert archive.nearest("r3", metric=metric).ids == ranked(ids, truth, "r3", 10)
+    assert archive.path("r3", "r8").ids == ["r3", "r8"]
+    assert archive.distance("r3", "r8", metric=metric) == before
+    archive.check()
+
+
+def test_remove_refuses_an_unknown_id_and_no_choice_at_all(archive, path):
+    for arguments in ({"ids": ["r1", "nobody"]}, {}, {"where": " "}):
+        with pytest.raises(lamella.LamellaError):
+            archive.remove(**arguments)
+    assert archive.remove([]) == 0
+    cli("remove", path, "--where", "k >= 12")
+    assert any("30 removed since it was built: a rebuild" in row["value"] for row in cli_rows("info", path))
+    assert archive.remove(where="true") == 120
+    assert archive.nearest([0, 0, 0]).ids == []
+
+
+def test_a_sheet_updates_attributes_at_once_but_no_feature(archive, tmp_path):
+    assert archive.nearest("r1", where="label = 'odd'").ids == []
+    archive.ingest(sheet=write(tmp_path / "s.csv", "id,label,heat\nr5,odd,900\n"))
+    assert (
+        archive.nearest("r1", where="label = 'odd'").ids
+        == archive.nearest("r1", where="heat > 0").ids
+        == ["r5"]
+    )
+    with pytest.raises(lamella.InputError, match="overwrite the feature"):
+        archive.ingest(sheet=write(tmp_path / "s.csv", "id,x\nr5,1\n"))
+
+
+def test_annotate_sets_and_clears_values(archive):
+    archive.annotate("pile", {"r1": "left", "r2": "right"})
+    archive.annotate("Pile", {"r2": None})
+    archive.annotate("etching", {"r1": "heavy"})
+    assert archive.sql("SELECT id, pile, etching FROM items WHERE pile NOTNULL").fetchall() == [
+        ("r1", "left", "heavy")
+    ]
+    for column, values in [("x", {"r1": 1}), ("etching", {"r1": "deep"}), ("pile", {"nobody": "left"})]:
+        with pytest.raises(lamella.LamellaError):
+            archive.annotate(column, values)
+
+
+def test_levels_in_use_cannot_be_dropped(archive):
+    with pytest.raises(lamella.InputError, match="heavy"):
+        archive.ingest(
+            sheet=pa.table({"id": ["r1"], "etching": ["none"]}), ordinal={"etching": ["none", "light"]}
+        )
+    archive.check()
+
+
+def test_quotes_spaces_and_keywords_stay_data(tmp_path):
+    ids, levels = ["it's", 'a "b"', "'); DROP TABLE items; --", "NULL"], ["o'clock", 'x"y', "select"]
+    table = {
+        "id": ids,
+        'we"ird x': [1, 2, 4, 8],
+        "from": [*levels, None],
+        "old": list("abcd"),
+        "item": list("abcd"),
+    }
+    with lamella.connect(tmp_path / "o'dd ?name.duckdb") as archive:
+        archive.ingest(pa.table(table), ordinal={"from": levels})
+        archive.ingest(pa.table(table))
+        archive.index("euclidean", name="'; --")
+        assert archive.nearest("it's").ids == ids[1:]
+        assert archive.nearest("NULL", where="\"from\" > 'o''clock'").ids == [ids[2], ids[1]]
+        assert archive.remove(ids[2]) == 1
+        archive.export("items", tmp_path / "items.parquet")
+        archive.check()
+
+
+def test_a_table_and_its_sheet_go_in_together(empty, tmp_path):
+    table, sheet = (
+        write(tmp_path / "t.csv", "key,x,run\na,1,7\nb,2,8\n"),
+        write(tmp_path / "s.csv", "name,size\nb,big\n"),
+    )
+    empty.ingest(table, sheet=sheet, id="key", attributes=["run"], ordinal={"size": ["small", "big"]})
+    assert empty.sql("FROM items").fetchall() == [("a", 1, 7, None), ("b", 2, 8, "big")]
+
+
+def test_curves_are_queried_by_id_values_or_file(empty, tmp_path):
+    (tmp_path / "curves").mkdir()
+    for number in range(6):
+        x = np.linspace(0, 1, 40 + number)
+        np.savetxt(tmp_path / "curves" / f"c{number}.csv", np.c_[x, np.sin(x * (3 + number))], delimiter=",")
+    empty.ingest(tmp_path / "curves", curves=True)
+    empty.index("euclidean")
+    x = np.linspace(0, 1, 99)
+    assert empty.nearest(tmp_path / "curves" / "c4.csv", 1).fetchall() == [(1, "c4.csv", 0)]
+    assert empty.nearest(np.c_[x, np.sin(5 * x)], 1).ids == empty.nearest(np.sin(5 * x), 1).ids == ["c2.csv"]
+    empty.export("curves", tmp_path / "long.csv")
+    assert len(pd.read_csv(tmp_path / "long.csv")) == sum(range(40, 46))
+
+
+@pytest.mark.parametrize("kind", ["adaptive", "laminar", "euclidean"])
+@pytest.mark.parametrize("shape", [(1, 2), (5, 1), (12, 800)])
+def test_tiny_and_wide_tables(empty, kind, shape):
+    empty.ingest(np.random.default_rng(0).normal(size=shape))
+    empty.index(kind)
+    assert len(empty.nearest("0", 20)) == shape[0] - 1
+    assert len(empty.nearest(np.ones(shape[1]), 20)) == shape[0]
+    empty.check()
