@@ -112,11 +112,13 @@ class Archive:
         databar_px: int | None = None,
         physical_scale_nm: float | None = None,
         executor: Executor | None = None,
+        scheduler: str | None = None,
     ) -> IngestReport:
         """Add what is new or changed in image folders, tables, arrays, data frames or curves.
 
         With no source, `sheet` and `ordinal` update the stored items. docs/python.md explains the options.
         """
+        from lamella.scheduler import executor_for
         from lamella.update.ingest import ingest
         from lamella.update.options import ImageOptions
         from lamella_ingest.tables.options import TableOptions
@@ -131,10 +133,11 @@ class Archive:
         with reading_input():
             table_options = TableOptions(id, tuple(_listed(attributes or ())), levels, decimal=decimal)
         embed = None if embed is None else os.fspath(embed)
-        image_options = ImageOptions(embed, physical_scale_nm, databar_px, pixel_size_nm, executor)
-        report = ingest(
-            self._file, sources, sheet, table_options, image_options, curves, replace, self._progress
-        )
+        with executor_for(executor, scheduler) as workers:
+            image_options = ImageOptions(embed, physical_scale_nm, databar_px, pixel_size_nm, workers)
+            report = ingest(
+                self._file, sources, sheet, table_options, image_options, curves, replace, self._progress
+            )
         if report.skipped:
             first = "; ".join(f"{path}: {reason}" for path, reason in report.skipped[:3])
             warnings.warn(
@@ -235,7 +238,9 @@ class Archive:
         `where` restricts the answers, not the route. `region` is (x, y, width, height) in a query image,
         and `attributes` describe a new item to a learned metric.
         """
-        return self.read(answers.nearest, query, k, where, within, metric, explain, region, attributes)
+        hits = self.read(answers.nearest, query, k, where, within, metric, explain, region, attributes)
+        hits.illustrate = self._illustrate
+        return hits
 
     def nearest_many(
         self,
@@ -265,7 +270,9 @@ class Archive:
 
     def path(self, a: Any, b: Any, *, metric: str | None = None) -> Route:
         """The items on the shortest way from a to b, each with its distance from a."""
-        return self.read(answers.path, a, b, metric)
+        route = self.read(answers.path, a, b, metric)
+        route.illustrate = self._illustrate
+        return route
 
     def sql(self, query: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> SqlResult:
         """Run SQL in which `nearest`, `distance` and `path` are functions. Each call is one transaction."""
@@ -368,6 +375,11 @@ class Archive:
         except OutdatedError:
             with self._file.reading():  # Holding the file this time, no writer can overtake it.
                 return work(self._current(), *arguments)
+
+    def _illustrate(self, hits: Hits) -> str:
+        from lamella.pictures.sheet import hits_html
+
+        return self.read(hits_html, hits)
 
     def _current(self) -> Snapshot:
         snapshot = self._snapshot

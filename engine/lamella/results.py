@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, overload
 
@@ -70,7 +70,7 @@ class Result:
 class Hits(Result):
     """Neighbours, nearest first."""
 
-    __slots__ = ("components", "distances", "ids")
+    __slots__ = ("components", "distances", "ids", "illustrate")
 
     def __init__(
         self, ids: list[str], distances: Floats, components: Mapping[str, Floats] | None = None
@@ -79,6 +79,14 @@ class Hits(Result):
         self.distances = distances
         self.components = components
         """With `explain=True`: each component's share of the distances."""
+        self.illustrate: Callable[[Hits], str] | None = None
+        """Draws the items as thumbnails."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.ids, self.distances, self.components)  # Without the archive that draws them.
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() if self.illustrate is None else self.illustrate(self)
 
     def to_dict(self) -> Mapping[str, Sequence[Any] | NDArray[Any]]:
         columns: dict[str, Any] = {

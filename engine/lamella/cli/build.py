@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lamella.cli.common import TAKES_QUERIES, assignments, note, seed_option, with_archive
+from lamella.cli.common import TAKES_QUERIES, assignments, note, scheduler_option, seed_option, with_archive
 
 if TYPE_CHECKING:
     from lamella.archive import Archive
@@ -35,6 +35,7 @@ SOME_SKIPPED = 3
 @click.option("--pixel-size-nm", type=float, metavar="NM", help="The pixel size of all these images.")
 @click.option("--databar-px", type=int, metavar="ROWS", help="Crop this many rows at the bottom; 0 for none.")
 @click.option("--physical-scale-nm", type=float, metavar="NM", help="Compare images at this many nm a pixel.")
+@scheduler_option
 def ingest(archive: Archive, sources: tuple[str, ...], **options: Any) -> int:
     """Add images, tables or curves. Done again, it adds only what is new or changed.
 

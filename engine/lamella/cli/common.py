@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 TAKES_QUERIES = {"ignore_unknown_options": True}
 
 metric_option = click.option("--metric", metavar="NAME", help="A stored metric, if not the default.")
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster.")
 seed_option = click.option(
     "--seed", type=click.IntRange(0), default=0, help="The same seed gives the same result."
 )

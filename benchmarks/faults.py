@@ -1,0 +1,119 @@
+"""Kills or interrupts ingest, index, learn and remove at random moments, and inspects what is left.
+
+Half the moments fall anywhere in the operation and half inside its write, which is short.
+"""
+
+import argparse
+import multiprocessing
+import os
+import shutil
+import signal
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+import lamella
+from lamella.store.file import ArchiveFile
+
+
+def rows(first: int, count: int) -> pa.Table:
+    numbers = np.arange(first, first + count)
+    points = np.random.default_rng(first).normal(size=(3, count)) + 4 * (numbers % 3)
+    return pa.table(
+        {"id": numbers, **dict(zip("xyz", points, strict=True)), "label": list("abc" * count)[:count]}
+    )
+
+
+OPERATIONS = {
+    "ingest": lambda archive: archive.ingest(rows(300, 200)),
+    "index": lambda archive: archive.index(seed=1),
+    "learn": lambda archive: archive.learn(labels="label"),
+    "remove": lambda archive: archive.remove(where="x > 3"),
+}
+
+
+def state(path: Path) -> object:
+    """Raises unless the file opens and passes its check."""
+    with lamella.connect(path) as archive:
+        archive.check()
+        ids = archive.ids
+        answers = {name: archive.nearest_many(ids[:20], metric=name).ids for name in archive.metrics}
+        return archive.sql("FROM items").fetchall(), archive.default_metric, answers
+
+
+def _operate(path: Path, operation: str, pipe) -> None:
+    writing = ArchiveFile.writing
+    ArchiveFile.writing = lambda *arguments, **options: pipe.send("write") or writing(*arguments, **options)
+    pipe.send("start")
+    try:
+        OPERATIONS[operation](lamella.connect(path))
+        pipe.send("end")
+    except (KeyboardInterrupt, RuntimeError):  # DuckDB reports Ctrl-C as the latter.
+        pass
+
+
+def _run(path: Path, operation: str, blow: tuple[str, float, int] | None = None) -> dict[str, float]:
+    """Run in a child, and send the signal so many seconds after the event. Returns the events' times."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(
+        ["lamella.archive", "lamella.index.build", "pandas", "torch", "torchdiffeq"]
+    )
+    receiver, sender = context.Pipe(duplex=False)
+    child = context.Process(target=_operate, args=(path, operation, sender))
+    child.start()
+    sender.close()
+    times: dict[str, float] = {}
+    while "end" not in times:
+        times[event := receiver.recv()] = time.monotonic()
+        if blow and event == blow[0]:
+            child.join(blow[1])
+            if child.is_alive():
+                os.kill(child.pid, blow[2])
+            break
+    child.join()
+    return times
+
+
+def trial_outcomes(folder: Path, count: int, signal_number: int, seed: int = 0) -> Counter[tuple[str, str]]:
+    """For each operation, how often the archive was left in the "old" state, the "new" one, or "neither"."""
+    random, base, path = np.random.default_rng(seed), folder / "base.duckdb", folder / "trial.duckdb"
+    with lamella.connect(base) as archive:
+        archive.ingest(rows(0, 300))
+        archive.index()
+    old, outcomes = state(base), Counter()
+
+    def fresh_copy() -> Path:
+        Path(f"{path}.wal").unlink(missing_ok=True)
+        return Path(shutil.copy2(base, path))
+
+    for operation in OPERATIONS:
+        times = _run(fresh_copy(), operation)
+        new = state(path)
+        assert new != old
+        for trial in range(count // len(OPERATIONS)):
+            event = "start" if trial % 2 else "write"
+            _run(
+                fresh_copy(),
+                operation,
+                (event, random.uniform(0, times["end"] - times[event]), signal_number),
+            )
+            left = state(path)
+            outcomes[operation, "old" if left == old else "new" if left == new else "neither"] += 1
+    return outcomes
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=100)
+    parser.add_argument("--signal", choices=["KILL", "INT"], default="KILL")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        results = trial_outcomes(Path(scratch), options.count, getattr(signal, f"SIG{options.signal}"))
+    for name in OPERATIONS:
+        print(
+            name, *(f"{outcome}: {results[name, outcome]}" for outcome in ("old", "new", "neither")), sep="\t"
+        )
