@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import lamella
 from lamella.cli.common import TAKES_QUERIES, assignments, format_option, metric_option, show, with_archive
+from lamella.errors import InputError
 
 if TYPE_CHECKING:
     from lamella.archive import Archive
@@ -39,9 +41,20 @@ def _region(_: click.Context, __: click.Parameter, text: str | None) -> tuple[in
     metavar="COL=VALUE",
     help="An attribute of a new item.",
 )
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Also write a contact sheet: one page that holds its pictures.",
+)
 @format_option
 def nearest(
-    archive: Archive, query: str, attributes: dict[str, str], output_format: str, **options: Any
+    archive: Archive,
+    query: str,
+    attributes: dict[str, str],
+    html: Path | None,
+    output_format: str,
+    **options: Any,
 ) -> None:
     """List the items most like QUERY: a stored id, an image or curve file, or a vector.
 
@@ -49,8 +62,22 @@ def nearest(
     Examples:
       lamella nearest steel.duckdb a/17.tif -k 5 --where "anneal_temp_c >= 900"
       lamella nearest beans.duckdb 0.3,1.7,-2
+      lamella nearest steel.duckdb new.tif --html like-new.html
     """
-    show(archive.nearest(query, attributes=attributes or None, **options), output_format)
+    if html is not None and html.is_file() and html.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{html} exists and is no .html file. Give the contact sheet another name.")
+    hits = archive.nearest(query, attributes=attributes or None, **options)
+    if html is not None:
+        from lamella.pictures.sheet import contact_sheet
+
+        page = archive.read(
+            contact_sheet, hits, query, options["metric"], options["where"], options["region"]
+        )
+        try:
+            html.write_text(page, encoding="utf-8", errors="replace")
+        except OSError as error:
+            raise InputError(f"Cannot write {html}: {error.strerror}. Choose another path.") from None
+    show(hits, output_format)
 
 
 @click.command(context_settings=TAKES_QUERIES)

@@ -1,0 +1,1 @@
+"""Items as pictures: thumbnails, sparklines, overlays and contact sheets."""

@@ -1,0 +1,31 @@
+"""Shows what ingest made of an image: the rows that it cropped and the particles that it measured."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from lamella.pictures.thumbnail import for_display, read_picture
+from lamella_ingest.images.particles import measure_particles
+
+CROP_COLOUR = (255, 92, 92)
+OUTLINE_COLOUR = (255, 214, 10)
+# Outlines thicken with the image, so that they outlast shrinking it to a screen.
+_PIXELS_PER_LINE_WIDTH = 700
+
+
+def overlay(path: str | Path, databar_px: int | None) -> NDArray[np.uint8]:
+    """The whole image in RGB, its data bar shaded and its particles outlined. None finds the bar afresh."""
+    micrograph = read_picture(path, databar_px)
+    height, width = micrograph.pixels.shape
+    rgb = np.repeat(for_display(micrograph)[..., None], 3, axis=2)
+    rgb[height:] = rgb[height:] // 2 + np.array(CROP_COLOUR, np.uint8) // 2
+
+    coarse = measure_particles(micrograph.pixels).labels
+    rows, columns = np.arange(height) * len(coarse) // height, np.arange(width) * coarse.shape[1] // width
+    labels = coarse[np.ix_(rows, columns)]
+    window = 1 + max(1, round(width / _PIXELS_PER_LINE_WIDTH))
+    on_border = ndimage.maximum_filter(labels, window) != ndimage.minimum_filter(labels, window)
+    rgb[:height][on_border] = OUTLINE_COLOUR
+    return rgb

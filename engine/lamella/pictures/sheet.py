@@ -1,0 +1,160 @@
+"""Results as HTML that needs no other file: a fragment for a notebook, and a contact sheet to pass on."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from collections.abc import Mapping
+from html import escape
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from lamella.errors import InputError, NotFoundError
+from lamella.pictures.album import Album, frame_of
+from lamella.pictures.scale import ScaleBar, scale_bar
+from lamella.pictures.sparkline import Curve, sparkline
+from lamella.pictures.thumbnail import as_jpeg, for_display, read_picture, thumbnail
+from lamella.printing import cell_text
+from lamella.query.metric import NewItem
+from lamella.query.origins import Region, resolve
+from lamella.query.snapshot import Snapshot
+from lamella.results import Hits
+
+NOTEBOOK_HITS = 30
+_SIDE = 400
+_CAPTION_COLUMNS, _TABLE_COLUMNS = 3, 12
+
+# Styles are inline, because a notebook would apply a style sheet to the whole page.
+_GRID = "display:grid;grid-template-columns:repeat(auto-fill,minmax(200px,1fr));gap:16px;margin:8px 0"
+_FIGURE = "margin:0;font:12px/1.45 system-ui,sans-serif;overflow-wrap:anywhere;break-inside:avoid"
+_BAR = (
+    "position:absolute;left:4%;bottom:5%;border-bottom:3px solid #fff;color:#fff;white-space:nowrap;"
+    "font-size:11px;font-weight:600;filter:drop-shadow(0 0 1px #000) drop-shadow(0 0 2px #000)"
+)
+_PAGE = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>{title}</title>
+<style>
+body {{ font: 14px/1.5 system-ui, sans-serif; color: #1b1f27; max-width: 1150px; margin: 32px auto;
+  padding: 0 24px }}
+h1 {{ font-size: 22px; margin: 0; overflow-wrap: anywhere }}
+p {{ color: #5c6472; margin: 4px 0 20px }}
+table {{ border-collapse: collapse; font-variant-numeric: tabular-nums }}
+th, td {{ padding: 5px 12px; border-bottom: 1px solid #e3e6eb; text-align: right }}
+</style>
+<h1>{title}</h1><p>{about}</p>
+{body}
+</html>
+"""
+
+
+def hits_html(snapshot: Snapshot, hits: Hits) -> str:
+    """For a notebook: the first hits as thumbnails, or as a table if they are rows."""
+    more = f"<p>The first {NOTEBOOK_HITS} of {len(hits):,}.</p>" if len(hits) > NOTEBOOK_HITS else ""
+    return _body(Album(snapshot), _records(hits, NOTEBOOK_HITS)) + more
+
+
+def contact_sheet(
+    snapshot: Snapshot, hits: Hits, query: str, metric: str | None, where: str | None, region: Region | None
+) -> str:
+    """A whole page: the query, then all of its hits."""
+    album = Album(snapshot)
+    name = query if query in snapshot.positions else Path(query).name
+    about = [f"{len(hits):,} from {snapshot.file.path.name}", f"metric {snapshot.entry(metric).name}"]
+    about += [f"where {where}"] if where else []
+    about += ["region {}, {}, {} x {} px".format(*region)] if region else []
+    if snapshot.layout.kind == "table":
+        own_row = [{"rank": "query", "id": query}] if query in snapshot.positions else []
+        body = _body(album, own_row + _records(hits))
+    else:
+        picture = _query_picture(album, query, region)
+        body = _body(album, _records(hits), _figure(picture, f"<b>Query</b><br>{escape(name)}"))
+    return _PAGE.format(title=escape(f"Nearest to {name}"), about=escape(" · ".join(about)), body=body)
+
+
+def _records(hits: Hits, limit: int | None = None) -> list[dict[str, Any]]:
+    return [dict(zip(hits.columns, row, strict=True)) for row in islice(hits.rows(), limit)]
+
+
+def _body(album: Album, records: list[dict[str, Any]], first_figure: str = "") -> str:
+    if not records and not first_figure:
+        return "<p>No items.</p>"
+    # A path's ends may be new items, and a hit may have been removed since the search.
+    positions = [album.snapshot.positions.get(record["id"]) for record in records]
+    rows = [{} if position is None else album.rows([position])[0] for position in positions]
+    if album.snapshot.layout.kind == "table":
+        return _table(records, rows, album.telling_columns[:_TABLE_COLUMNS])
+    figures = (_hit_figure(album, record, row) for record, row in zip(records, rows, strict=True))
+    return f'<div style="{_GRID}">{first_figure}{"".join(figures)}</div>'
+
+
+def _text(value: Any) -> str:
+    return escape(cell_text(value))
+
+
+def _table(records: list[dict[str, Any]], rows: list[dict[str, Any]], columns: list[str]) -> str:
+    head = "".join(f"<th>{escape(name)}</th>" for name in [*records[-1], *columns])
+    lines = (
+        "".join(f"<td>{_text(v)}</td>" for v in [*map(record.get, records[-1]), *map(row.get, columns)])
+        for record, row in zip(records, rows, strict=True)
+    )
+    return f"<table><thead><tr>{head}</tr></thead><tbody><tr>{'</tr><tr>'.join(lines)}</tr></tbody></table>"
+
+
+def _hit_figure(album: Album, record: Mapping[str, Any], row: Mapping[str, Any]) -> str:
+    (_, place), (_, item_id), *numbers = record.items()
+    known = [(name, row[name]) for name in album.telling_columns if row.get(name) is not None]
+    details = "".join(
+        f'<br><span style="opacity:.65">{escape(name)}</span> {_text(value)}'
+        for name, value in [*numbers, *known[:_CAPTION_COLUMNS]]
+    )
+    return _figure(_stored_picture(album, item_id), f"<b>{place} · {_text(item_id)}</b>{details}")
+
+
+def _figure(picture: str, caption: str) -> str:
+    return f'<figure style="{_FIGURE}">{picture}<figcaption>{caption}</figcaption></figure>'
+
+
+def _stored_picture(album: Album, item_id: str) -> str:
+    try:
+        if album.snapshot.layout.kind == "curve":
+            return _curve_picture(album.curve(item_id))
+        micrograph = read_picture(*album.image_file(item_id))
+    except (NotFoundError, InputError):
+        return '<div style="padding:25% 0;text-align:center;background:#8882">No picture</div>'
+    frame = frame_of(album.rows([album.position(item_id)])[0])
+    return _picture("image/jpeg", thumbnail(micrograph, _SIDE), frame.scale if frame else None)
+
+
+def _query_picture(album: Album, query: str, region: Region | None) -> str:
+    stored = query in album.snapshot.positions
+    if stored and region is None:
+        return _stored_picture(album, query)
+    if album.snapshot.layout.kind == "curve":
+        new = resolve(album.snapshot, query)
+        return _curve_picture(new.curve) if isinstance(new, NewItem) and new.curve else ""
+    try:
+        micrograph = read_picture(*album.image_file(query) if stored else (query, None))
+    except (NotFoundError, InputError):
+        return ""  # A vector has no picture.
+    values = album.rows([album.position(query)])[0] if stored else micrograph.columns()
+    x, y, width, height = region or (0, 0, micrograph.width_px, micrograph.height_px)
+    pixel_size = values.get("pixel_size_nm")
+    scale = scale_bar(width, pixel_size if isinstance(pixel_size, int | float) else None)
+    shown = for_display(micrograph)[y : y + height, x : x + width]
+    return _picture("image/jpeg", as_jpeg(shown, _SIDE), scale)
+
+
+def _curve_picture(curve: Curve) -> str:
+    return _picture("image/svg+xml", sparkline(curve), None)
+
+
+def _picture(media_type: str, content: bytes, scale: ScaleBar | None) -> str:
+    bar = f'<span style="{_BAR};width:{scale.share:.2%}">{scale.label}</span>' if scale else ""
+    return (
+        f'<div style="position:relative;margin-bottom:6px"><img alt="" src="data:{media_type};base64,'
+        f'{b64encode(content).decode()}" style="display:block;width:100%;margin:0;border-radius:4px;'
+        f'background:#8881">{bar}</div>'
+    )
