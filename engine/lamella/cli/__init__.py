@@ -6,7 +6,7 @@ import warnings
 import click
 
 from lamella import __version__
-from lamella.cli import analyse, build, demo, learn, prompt, search
+from lamella.cli import analyse, build, demo, learn, prompt, search, serve
 from lamella.errors import LamellaError
 
 INTERRUPTED = 130
@@ -25,7 +25,7 @@ def commands() -> None:
     """
 
 
-for _module in (analyse, build, demo, learn, prompt, search):
+for _module in (analyse, build, demo, learn, prompt, search, serve):
     for _command in _module.COMMANDS:
         commands.add_command(_command)
 

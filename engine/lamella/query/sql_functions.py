@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import wraps
 from itertools import count
 from typing import Any
@@ -10,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 
 from lamella.arrays import Floats, Mask
-from lamella.errors import LamellaError
+from lamella.errors import LamellaError, not_found
 from lamella.query import answers
 from lamella.query.loading import load_metric
 from lamella.query.metric import NewItem, Origin
-from lamella.query.origins import resolve
+from lamella.query.origins import _parse_vector, resolve
 from lamella.query.snapshot import Snapshot
 from lamella.results import Hits
 from lamella.store.file import ArchiveFile
@@ -25,10 +26,16 @@ _REMEMBERED_DISTANCES = 20_000_000
 
 
 class SqlFunctions:
-    """Serves one statement at a time; `begin` clears what it remembered of the last."""
+    """Serves one statement at a time; `begin` clears what it remembered of the last.
 
-    def __init__(self, file: ArchiveFile, snapshot: Callable[[], Snapshot]) -> None:
-        self._file, self._snapshot = file, snapshot
+    `file` is the one that the statement holds, if any.
+    Without `read_files`, a query is a stored id or a vector, and the file system is never asked about it.
+    """
+
+    def __init__(
+        self, file: ArchiveFile | None, snapshot: Callable[[], Snapshot], *, read_files: bool = True
+    ) -> None:
+        self._file, self._snapshot, self._read_files = file, snapshot, read_files
         self._tokens = count()
         self.begin()
 
@@ -47,7 +54,7 @@ class SqlFunctions:
         @wraps(function)
         def call(*columns: pa.ChunkedArray) -> pa.Array:
             try:
-                with self._file.joined():
+                with self._file.joined() if self._file else nullcontext():
                     return function(*columns)
             except LamellaError as error:
                 self.failure = error
@@ -68,7 +75,8 @@ class SqlFunctions:
         self, query: pa.ChunkedArray, k: pa.ChunkedArray, token: pa.ChunkedArray, within: pa.ChunkedArray,
         metric: pa.ChunkedArray,
     ) -> pa.Array:  # fmt: skip
-        snapshot, queries = self._snapshot(), query.to_pylist()
+        snapshot = self._snapshot()
+        queries = self._screened(snapshot, query.to_pylist())
         found: list[Hits | None] = [None] * len(queries)
         for (k_value, token_value, radius, name), rows in _grouped(query, k, token, within, metric).items():
             allowed: Mask | None = None
@@ -117,12 +125,25 @@ class SqlFunctions:
         if (position := snapshot.positions.get(text)) is not None:
             return position
         if text not in self._new_items:
-            self._new_items[text] = resolve(snapshot, text)
+            self._new_items[text] = resolve(snapshot, *self._screened(snapshot, [text]))
         return self._new_items[text]
 
+    def _screened(self, snapshot: Snapshot, texts: list[Any]) -> list[Any]:
+        """Unless files may be read, leave no text that could be taken for a file's name."""
+        if self._read_files:
+            return texts
+
+        def as_vector(text: str) -> list[float]:
+            if (vector := _parse_vector(text)) is None:
+                raise not_found("item", text, snapshot.ids)
+            return vector
+
+        return [text if text is None or text in snapshot.positions else as_vector(text) for text in texts]
+
     def _path(self, a: pa.ChunkedArray, b: pa.ChunkedArray, metric: pa.ChunkedArray) -> pa.Array:
-        rows = zip(a.to_pylist(), b.to_pylist(), metric.to_pylist(), strict=True)
         snapshot = self._snapshot()
+        starts, ends = (self._screened(snapshot, side.to_pylist()) for side in (a, b))
+        rows = zip(starts, ends, metric.to_pylist(), strict=True)
         return _as_lists([None if None in row[:2] else answers.path(snapshot, *row) for row in rows])
 
 

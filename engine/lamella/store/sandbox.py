@@ -1,0 +1,52 @@
+"""Runs SQL that is not trusted: in a throwaway DuckDB that can read the archive and nothing else.
+
+DuckDB's limits on time and memory are soft. `web.sql_worker` makes them hard.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+import duckdb
+import pyarrow as pa
+
+from lamella.errors import InputError
+from lamella.store import layout, session, statements
+from lamella.store.file import SAFE_SEARCH_PATH, ArchiveFile, new_instance
+from lamella.store.schema import Connection
+from lamella.store.text import literal
+
+
+@contextmanager
+def locked_down(
+    file: ArchiveFile, functions: Mapping[str, Callable[..., pa.Array]], seconds: float, memory_bytes: int
+) -> Iterator[Connection]:
+    """Closing any descriptor of a file drops the process's lock on it, so this lives within one request."""
+    with file.reading(), new_instance() as connection:
+        path = literal(str(file.path.resolve()))
+        connection.execute(f"ATTACH {path} AS archive (TYPE duckdb, READ_ONLY)")
+        session.install(connection, functions)
+        connection.execute(
+            f"""
+            {SAFE_SEARCH_PATH};
+            SET temp_directory = '';
+            SET memory_limit = '{memory_bytes}B';
+            SET autoload_known_extensions = false;
+            SET enable_external_access = false;
+            SET disabled_filesystems = 'LocalFileSystem';
+            SET max_execution_time = {max(1, round(seconds * 1000))};
+            SET lock_configuration = true;
+            """
+        )
+        yield connection
+
+
+def select(connection: Connection, sql: str, max_rows: int) -> pa.Table:
+    """The first rows of one query. The check of its kind gives a clear error; the lock-down is the guard."""
+    try:
+        kinds = [statement.type.name for statement in connection.extract_statements(sql)]
+        if kinds != ["SELECT"]:
+            raise InputError("The page runs one SELECT at a time. For anything else, use `lamella sql`.")
+        relation = connection.sql(statements.order_by_level(sql, layout.ordinals(connection)))
+        return relation.limit(max_rows).to_arrow_table().rename_columns(relation.columns)
+    except (duckdb.Error, OSError, pa.ArrowException) as error:
+        raise InputError(statements.explain(error)) from None

@@ -1,0 +1,140 @@
+"""The gallery's routes. Reads are GETs; the three POSTs upload a query, save groups and learn."""
+
+import json
+import mimetypes
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from lamella.archive import Archive
+from lamella.errors import BusyError, InputError, LamellaError, NotFoundError
+from lamella.printing import json_value
+from lamella.web import picture_routes, searching, sql_routes, teaching
+from lamella.web.catalogue import Catalogue
+from lamella.web.gallery import Gallery
+from lamella.web.guard import Guard
+from lamella.web.parameters import Parameters
+from lamella.web.sql_worker import Limits
+from lamella.web.uploads import MAX_UPLOAD_BYTES
+
+Handler = Callable[[Gallery, Parameters], Any]
+
+STATIC = Path(__file__).with_name("static")
+MAX_JSON_BYTES = 20_000_000
+
+
+class TooLargeError(InputError):
+    pass
+
+
+_STATUSES = (
+    (teaching.UnconfirmedError, 409),
+    (TooLargeError, 413),
+    (InputError, 400),
+    (NotFoundError, 404),
+    (BusyError, 503),
+    (LamellaError, 500),
+)
+
+
+def make_app(archive: Archive, limits: Limits | None = None) -> Starlette:
+    mimetypes.add_type("text/javascript", ".js")  # Some Windows machines say text/plain, which stops modules.
+
+    @asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+        app.state.gallery = Gallery(archive, limits or Limits())
+        try:
+            yield
+        finally:
+            app.state.gallery.close()
+
+    readers: dict[str, Callable[[Gallery, Catalogue, Parameters], Any]] = {
+        "archive": searching.overview,
+        "items": searching.items,
+        "item": searching.item,
+        "nearest": searching.nearest,
+        "path": searching.path,
+        "map": searching.map_points,
+        "colours": searching.map_colours,
+        "picture": picture_routes.picture,
+        "groups": teaching.groups,
+        "lesson": teaching.lesson,
+    }
+    routes = [
+        Route("/", lambda _: FileResponse(STATIC / "index.html")),
+        Mount("/static", StaticFiles(directory=STATIC)),
+        *(Route(f"/api/{name}", _endpoint(_on_catalogue(reader))) for name, reader in readers.items()),
+        Route("/api/sql", _endpoint(sql_routes.rows)),
+        Route("/api/csv", _endpoint(sql_routes.download)),
+        Route("/api/assign", _endpoint(teaching.assign), methods=["POST"]),
+        Route("/api/learn", _endpoint(teaching.learn), methods=["POST"]),
+        Route("/api/upload", _upload, methods=["POST"]),
+    ]
+    return Starlette(
+        routes=routes,
+        middleware=[Middleware(Guard)],
+        exception_handlers={LamellaError: _report},
+        lifespan=lifespan,
+    )
+
+
+def _on_catalogue(reader: Callable[[Gallery, Catalogue, Parameters], Any]) -> Handler:
+    return lambda gallery, given: gallery.read(lambda catalogue: reader(gallery, catalogue, given))
+
+
+def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
+    async def respond(request: Request) -> Response:
+        given: Any = request.query_params
+        if request.method == "POST":
+            body = await _body(request, MAX_JSON_BYTES)
+            try:
+                given = json.loads(body)
+            except (ValueError, RecursionError):
+                given = None
+        gallery = request.app.state.gallery
+        return await run_in_threadpool(lambda: _as_response(handler(gallery, Parameters(given))))
+
+    return respond
+
+
+async def _upload(request: Request) -> Response:
+    name, content = request.query_params.get("name", ""), await _body(request, MAX_UPLOAD_BYTES)
+    return _as_response(
+        {"upload": await run_in_threadpool(request.app.state.gallery.uploads.add, name, content)}
+    )
+
+
+async def _body(request: Request, limit: int) -> bytes:
+    """Counts as it reads, since a request need not declare its length."""
+    content = bytearray()
+    async for chunk in request.stream():
+        content += chunk
+        if len(content) > limit:
+            raise TooLargeError(
+                f"The page takes up to {limit / 1e6:g} MB at once. For a larger file, use `lamella nearest`."
+            )
+    return bytes(content)
+
+
+def _as_response(answer: Any, status: int = 200) -> Response:
+    if isinstance(answer, Response):
+        return answer
+    try:
+        text = json.dumps(answer, allow_nan=False)
+    except (ValueError, TypeError):  # Few answers hold a NaN or a date, and converting a large one is slow.
+        text = json.dumps(json_value(answer))
+    return Response(text, status, media_type="application/json")
+
+
+def _report(_: Request, error: Exception) -> Response:
+    status = next(status for kind, status in _STATUSES if isinstance(error, kind))
+    return _as_response({"error": str(error)}, status)

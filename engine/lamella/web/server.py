@@ -1,0 +1,40 @@
+"""Serves the gallery on the loopback interface."""
+
+import errno
+import socket
+
+import uvicorn
+
+from lamella.archive import Archive
+from lamella.errors import InputError
+from lamella.web.app import make_app
+from lamella.web.sql_worker import Limits
+
+HOST = "127.0.0.1"
+DEFAULT_PORT = 8750
+_SHUTDOWN_SECONDS = 2
+
+
+def listen(port: int | None) -> socket.socket:
+    """Without a port, the usual one, or any free one if that is taken."""
+    try:
+        return socket.create_server((HOST, DEFAULT_PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return listen(0)
+        cause = "is in use" if error.errno == errno.EADDRINUSE else "cannot be opened"
+        raise InputError(f"Port {port} {cause}. Choose another with --port; 0 takes any free one.") from None
+
+
+def make_server(archive: Archive, limits: Limits | None = None) -> uvicorn.Server:
+    """Start it with `run([listen(port)])`."""
+    config = uvicorn.Config(
+        make_app(archive, limits),
+        log_level="warning",
+        ws="none",
+        lifespan="on",
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+    )
+    return uvicorn.Server(config)

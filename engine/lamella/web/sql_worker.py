@@ -1,0 +1,148 @@
+"""Runs the page's SQL and filters in a process of their own.
+
+DuckDB cannot interrupt a Python function or one long call of its own, and its memory limit misses large
+values. A process can always be ended, which also frees its lock on the archive.
+"""
+
+import multiprocessing
+import signal
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection as Pipe
+from pathlib import Path
+from typing import Any
+
+import psutil
+import pyarrow as pa
+
+from lamella.archive import connect
+from lamella.arrays import Mask
+from lamella.errors import InputError, LamellaError
+from lamella.query.snapshot import OutdatedError, Snapshot
+from lamella.query.sql_functions import SqlFunctions
+from lamella.store import items, sandbox
+from lamella.store.file import Stamp
+from lamella.store.schema import Connection
+
+_POLL_SECONDS = 0.02
+# The worker gets this long to report DuckDB's own time-out, which saves starting another.
+_GRACE_SECONDS = 0.5
+_LARGEST_RESULT_BYTES = 200_000_000
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float = 10
+    memory_bytes: int = 2 * 10**9
+
+    def too_slow(self) -> InputError:
+        return InputError(
+            f"Stopped at the page's time limit of {self.seconds:g} s. Ask for less, or use `lamella sql`."
+        )
+
+
+class SqlWorker:
+    """Serves one request at a time."""
+
+    def __init__(self, path: Path, limits: Limits) -> None:
+        self._path, self._limits = path, limits
+        self._turn = threading.Lock()
+        self._start()
+
+    def select(self, sql: str, max_rows: int) -> pa.Table:
+        return self._call(_select, sql, max_rows)
+
+    def matching(self, snapshot: Snapshot, where: str) -> Mask:
+        """Which of the snapshot's items meet a condition."""
+        answer: tuple[Stamp, Mask] = self._call(_matching, where)
+        if answer[0] != snapshot.stamp:
+            raise OutdatedError
+        return answer[1]
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self._pipe.close()
+
+    def _start(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, far_end = context.Pipe()
+        self._process = context.Process(target=_serve, args=(far_end, self._path, self._limits), daemon=True)
+        self._process.start()
+        self._ready = False
+        far_end.close()
+
+    def _call(self, *request: Any) -> Any:
+        with self._turn:
+            try:
+                answer = self._exchange(request)
+            except (InputError, EOFError, OSError, psutil.Error) as error:
+                self.close()
+                self._start()
+                crashed = InputError("The query ended its DuckDB process. Simplify it, and try again.")
+                raise error if isinstance(error, InputError) else crashed from None
+        if isinstance(answer, LamellaError):
+            raise answer
+        return answer
+
+    def _exchange(self, request: tuple[Any, ...]) -> Any:
+        self._ready = self._ready or self._pipe.recv()  # Starting up does not count against the limit.
+        watched = psutil.Process(self._process.pid)
+        most_memory = watched.memory_info().rss + self._limits.memory_bytes
+        deadline = time.monotonic() + self._limits.seconds + _GRACE_SECONDS
+        self._pipe.send(request)
+        while not self._pipe.poll(_POLL_SECONDS):
+            if time.monotonic() > deadline:
+                raise self._limits.too_slow()
+            if watched.memory_info().rss > most_memory:
+                raise InputError(
+                    f"Stopped at the page's memory limit of {self._limits.memory_bytes / 1e9:g} GB. "
+                    "Ask for less, or use `lamella sql`."
+                )
+        return self._pipe.recv()
+
+
+def _serve(pipe: Pipe, path: Path, limits: Limits) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then ends this process.
+    # A long wait for a writer should be reported as that, not as a slow query.
+    with connect(path, timeout=limits.seconds / 2) as archive, suppress(EOFError, BrokenPipeError):
+        pipe.send(True)
+        while True:
+            request = pipe.recv()
+            try:
+                pipe.send(archive.read(_in_sandbox, limits, *request))
+            except LamellaError as error:
+                pipe.send(error)
+
+
+def _in_sandbox(snapshot: Snapshot, limits: Limits, work: Callable[..., Any], *arguments: Any) -> Any:
+    functions = SqlFunctions(snapshot.file, lambda: snapshot, read_files=False)
+    with (
+        snapshot.reading(),
+        sandbox.locked_down(
+            snapshot.file, functions.by_name(), limits.seconds, limits.memory_bytes // 2
+        ) as connection,
+    ):
+        started = time.monotonic()
+        try:
+            return work(snapshot, connection, *arguments)
+        except InputError as error:
+            late = time.monotonic() - started >= limits.seconds
+            raise limits.too_slow() if late else functions.failure or error from None
+
+
+def _select(_: Snapshot, connection: Connection, sql: str, max_rows: int) -> pa.Table:
+    table = sandbox.select(connection, sql, max_rows)
+    if table.nbytes > _LARGEST_RESULT_BYTES:
+        raise InputError(
+            f"The result is over the page's limit of {_LARGEST_RESULT_BYTES // 10**6} MB. "
+            "Select fewer columns, or use `lamella sql`."
+        )
+    return table
+
+
+def _matching(snapshot: Snapshot, connection: Connection, where: str) -> tuple[Stamp, Mask]:
+    return snapshot.stamp, snapshot.mask_of_rows(items.matching_rows(connection, where))

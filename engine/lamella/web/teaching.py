@@ -1,0 +1,73 @@
+"""Groups, kept in an ordinary column, and learning from them."""
+
+import json
+from typing import Any
+
+import pyarrow.compute as pc
+
+from lamella.errors import InputError
+from lamella.web import facets
+from lamella.web.catalogue import Catalogue
+from lamella.web.gallery import Gallery
+from lamella.web.parameters import Parameters
+
+SHOWN_MEMBERS = 14
+
+
+class UnconfirmedError(InputError):
+    """The write would change something of the user's. The page asks, then sends it again as `confirmed`."""
+
+
+def groups(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
+    column = catalogue.snapshot.layout.find(given.text("column"))
+    if column is None:
+        return {"groups": [], "distinct": 0}
+    counts = facets.value_counts(column, catalogue.table[column.name])
+    labels, listed = facets.as_text(catalogue.table[column.name]).combine_chunks(), []
+    for name, count in sorted(list(counts.items())[: facets.LISTED_VALUES]):
+        members = pc.indices_nonzero(pc.equal(labels, name))[:SHOWN_MEMBERS].to_pylist()
+        listed.append({"name": name, "count": count, "items": catalogue.cards(members)})
+    return {"groups": listed, "distinct": len(counts)}
+
+
+def assign(gallery: Gallery, given: Parameters) -> dict[str, Any]:
+    """Put items in a group; with no group, take them out of theirs."""
+    name, ids = given.text("column"), given.texts("ids")
+    group = (given.optional("group") or "").strip() or None
+    with gallery.teaching:
+        layout = gallery.archive.read(lambda snapshot: snapshot.layout)
+        if column := layout.find(name):
+            if column.role != "attribute" or not (column.levels or layout.types[column.name] == "VARCHAR"):
+                raise InputError(f"The column {column.name!r} cannot hold groups. Give a new column's name.")
+            if not given.flag("confirmed"):
+                raise UnconfirmedError(
+                    f"The archive already has a column {column.name!r}. "
+                    f"This replaces its values for {len(ids):,} item{'s' * (len(ids) > 1)}."
+                )
+        gallery.archive.annotate(name, dict.fromkeys(ids, group))
+    return {}
+
+
+def learn(gallery: Gallery, given: Parameters) -> dict[str, Any]:
+    column, name = given.text("column"), given.text("name").strip()
+    with gallery.teaching:
+        if name in gallery.archive.metrics and not given.flag("confirmed"):
+            raise UnconfirmedError(f"The archive already has a metric {name!r}. This replaces it.")
+        report = gallery.archive.learn(labels=column, name=name, group=given.optional("apart"))
+        gallery.lessons[gallery.archive.read(lambda snapshot: snapshot.entry(report.name))] = report
+    return {"metric": report.name}
+
+
+def lesson(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
+    """The report on a metric. The archive keeps the weights, but only the server remembers the scores."""
+    entry = catalogue.snapshot.entry(given.text("metric"))
+    report = gallery.lessons.get(entry)
+    if report is None or report.before is None or report.after is None:
+        return {"summary": json.loads(entry.settings).get("summary", entry.kind)}
+    return {
+        "weights": [(name, weight) for name, weight in report.weights.items() if weight > 0],
+        "before": report.before._asdict(),
+        "after": report.after._asdict(),
+        "comparedWith": report.compared_with,
+        "notes": [note for note in report.notes if "\n" not in note],  # The page draws its own table.
+    }

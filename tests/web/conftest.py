@@ -1,0 +1,177 @@
+"""Small archives, real servers on loopback, and a headless Chromium."""
+
+import csv
+import os
+import shutil
+import threading
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+import httpx
+import numpy as np
+import pyarrow as pa
+import pytest
+from PIL import Image
+from scipy import ndimage
+
+import lamella
+from lamella.archive import Archive
+from lamella.web.server import listen, make_server
+from lamella.web.sql_worker import Limits
+
+# Generous, because a loaded machine is no failure.
+PATIENCE_SECONDS = 120
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@dataclass
+class Served:
+    archive: Archive
+    url: str
+    client: httpx.Client
+
+    def get(self, name, /, **parameters):
+        return self.client.get(f"api/{name}", params=parameters)
+
+    def post(self, name, /, **body):
+        return self.client.post(f"api/{name}", json=body)
+
+    def json(self, name, /, **parameters):
+        response = self.get(name, **parameters)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def ids(self, name, /, **parameters):
+        return [card["id"] for card in self.json(name, **parameters)["items"]]
+
+    def error(self, name, /, **parameters):
+        response = self.get(name, **parameters)
+        assert response.is_client_error, response.text
+        return response.json()["error"]
+
+    def upload(self, name, content):
+        return self.client.post("api/upload", params={"name": name}, content=content).json()["upload"]
+
+
+@contextmanager
+def serving(path, **limits):
+    with lamella.connect(path) as archive, listen(0) as listener:
+        server = make_server(archive, Limits(**{"seconds": PATIENCE_SECONDS} | limits))
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        url = "http://{}:{}/".format(*listener.getsockname())
+        try:
+            with httpx.Client(base_url=url, timeout=2 * PATIENCE_SECONDS, trust_env=False) as client:
+                yield Served(archive, url, client)
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@pytest.fixture
+def serve_copy(tmp_path):
+    """A server of its own, for a test that changes the archive or the limits."""
+    with ExitStack() as stack:
+        yield lambda path, **limits: stack.enter_context(serving(shutil.copy(path, tmp_path), **limits))
+
+
+@pytest.fixture(scope="session")
+def markup():
+    return MARKUP
+
+
+@pytest.fixture(scope="session")
+def image_folder(tmp_path_factory):
+    """24 textures of 160 x 120 pixels above a bar of 20 rows. The last has markup in its name and sheet."""
+    folder, random = tmp_path_factory.mktemp("gallery") / "images", np.random.default_rng(0)
+    folder.mkdir()
+    rows = [["file", "grain", "etching", "blur", "pixel_size_nm", "databar_px"]]
+    for number in range(24):
+        blur = 1 + number / 8
+        texture = ndimage.gaussian_filter(random.normal(size=(120, 160)), blur)
+        pixels = np.pad((128 + 45 * texture / texture.std()).clip(0, 255), ((0, 20), (0, 0)))
+        name = f"{number:02}.png" if number < 23 else f"{MARKUP} & #?'.png"
+        Image.fromarray(pixels.astype(np.uint8)).save(folder / name)
+        grain = "fine" if number < 12 else "coarse" if number < 23 else f"{MARKUP}'"
+        rows.append([name, grain, ["none", "light", "heavy"][number % 3], blur, 25, 20])
+    with (folder.parent / "sheet.csv").open("w", newline="") as stream:
+        csv.writer(stream).writerows(rows)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def image_path(image_folder):
+    with lamella.connect(path := image_folder.parent / "images.duckdb") as archive:
+        archive.ingest(
+            image_folder, sheet=image_folder.parent / "sheet.csv", ordinal={"etching": "none,light,heavy"}
+        )
+        archive.index("euclidean")
+        archive.index()
+    return path
+
+
+@pytest.fixture(scope="session")
+def curve_path(tmp_path_factory):
+    with lamella.connect(path := tmp_path_factory.mktemp("gallery") / "curves.duckdb") as archive:
+        archive.ingest(np.sin(np.outer(np.linspace(1, 4, 20), np.linspace(0, 6, 50))), curves=True)
+        archive.index("euclidean")
+    return path
+
+
+@pytest.fixture(scope="session")
+def table_path(tmp_path_factory):
+    """100,000 rows in four well-separated batches."""
+    batch = np.arange(100_000) % 4
+    points = np.random.default_rng(0).normal(size=(len(batch), 4)) + 12 * np.eye(4)[batch]
+    columns = {"batch": np.array(list("ABCD"))[batch], **dict(zip("wxyz", points.T, strict=True))}
+    with lamella.connect(path := tmp_path_factory.mktemp("gallery") / "table.duckdb") as archive:
+        archive.ingest(pa.table(columns))
+        archive.index("euclidean")
+    return path
+
+
+@pytest.fixture(scope="session")
+def images(image_path):
+    with serving(image_path) as served:
+        yield served
+
+
+@pytest.fixture(scope="session")
+def curves(curve_path):
+    with serving(curve_path) as served:
+        yield served
+
+
+@pytest.fixture(scope="session")
+def table(table_path):
+    with serving(table_path) as served:
+        yield served
+
+
+# Not for the session: Playwright keeps an event loop running, which other tests would trip over.
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=1000 * PATIENCE_SECONDS)
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def page(browser):
+    """Fails its test on a script error, a breach of the content policy, or a request to another host."""
+    opened, faults = browser.new_page(viewport={"width": 1280, "height": 720}), []
+    opened.set_default_timeout(1000 * PATIENCE_SECONDS)
+    opened.on("pageerror", faults.append)
+    opened.on("console", lambda note: "Content Security Policy" in note.text and faults.append(note.text))
+    local = ("http://127.0.0.1:", "file:", "data:", "blob:")
+    opened.on("request", lambda request: request.url.startswith(local) or faults.append(request.url))
+    yield opened
+    opened.close()
+    assert not faults
