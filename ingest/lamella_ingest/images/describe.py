@@ -10,7 +10,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from lamella_ingest.errors import IngestError
+from lamella_ingest.images.embedding import load_embedder
 from lamella_ingest.images.features import built_in_features
 from lamella_ingest.images.features.frame import common_area_zoom, resample
 from lamella_ingest.images.folder import Skipped
@@ -22,7 +25,6 @@ if TYPE_CHECKING:
     from collections.abc import Generator, Iterable
     from pathlib import Path
 
-    import numpy as np
     from numpy.typing import NDArray
 
 IMAGE_COLUMNS = INSTRUMENT_COLUMNS + PARTICLE_COLUMNS
@@ -53,13 +55,16 @@ class Description:
 
 
 def describe_file(job: Job, settings: ImageSettings) -> Description:
+    """Raises `IngestError` with the reason, to be shown after the file's name."""
     micrograph = read_micrograph(job.path, databar_px=job.databar_px, pixel_size_nm=job.pixel_size_nm)
     # The zoom comes from the whole image, so that a region's texture is seen at the size of its source's.
-    zoom = _zoom(micrograph, job, settings)
+    zoom = _zoom(micrograph, settings)
     pixels = micrograph.pixels if job.region is None else _cut_region(micrograph.pixels, job.region, zoom)
-    features = built_in_features(resample(pixels, zoom))
+    groups = list(built_in_features(resample(pixels, zoom)).values())
+    if settings.embed is not None:
+        groups.append(load_embedder(settings.embed).embed(pixels))
     values = micrograph.columns() | measure_particles(pixels).columns(micrograph.pixel_size_nm)
-    return Description(features, values)
+    return Description(np.concatenate(groups), values)
 
 
 def describe_files(
@@ -97,21 +102,21 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _zoom(micrograph: Micrograph, job: Job, settings: ImageSettings) -> float:
+def _zoom(micrograph: Micrograph, settings: ImageSettings) -> float:
     """Pixels of the frame that is described, for one pixel of the file."""
     if settings.physical_scale_nm is None:
         return common_area_zoom(micrograph.pixels.shape)
     if micrograph.pixel_size_nm is None:
         raise IngestError(
-            f"{job.path.name} has no known pixel size, which comparison at physical scale needs. "
-            "Supply the pixel size, or ingest without a physical scale."
+            "its pixel size is unknown, and comparison at physical scale needs it; "
+            "give the pixel size, or ingest without a physical scale"
         )
     side_nm = min(micrograph.pixels.shape) * micrograph.pixel_size_nm
     if side_nm / settings.physical_scale_nm < SMALLEST_USEFUL_SIDE:
         raise IngestError(
-            f"{job.path.name} is {side_nm:.4g} nm across: under {SMALLEST_USEFUL_SIDE} pixels at "
-            f"{settings.physical_scale_nm:g} nm a pixel. Choose a physical scale below "
-            f"{side_nm / SMALLEST_USEFUL_SIDE:.4g} nm."
+            f"it is {side_nm:.4g} nm across, which is under {SMALLEST_USEFUL_SIDE} pixels at "
+            f"{settings.physical_scale_nm:g} nm a pixel; choose a physical scale below "
+            f"{side_nm / SMALLEST_USEFUL_SIDE:.4g} nm"
         )
     return micrograph.pixel_size_nm / settings.physical_scale_nm
 
@@ -123,13 +128,13 @@ def _cut_region(
     rows, columns = pixels.shape
     if min(x, y) < 0 or min(width, height) < 1 or x + width > columns or y + height > rows:
         raise IngestError(
-            f"The region x={x}, y={y}, width={width}, height={height} does not lie inside the picture, "
-            f"which is {columns} x {rows} pixels without its data bar."
+            f"the region x={x}, y={y}, width={width}, height={height} does not lie inside the picture, "
+            f"which is {columns} x {rows} pixels without its data bar"
         )
     smallest = max(2, math.ceil(SMALLEST_USEFUL_SIDE / zoom))
     if min(width, height) < smallest:
         raise IngestError(
-            f"A region of {width} x {height} pixels shows too little of this image's texture. "
-            f"Choose one of at least {smallest} x {smallest}."
+            f"a region of {width} x {height} pixels shows too little of this image's texture; "
+            f"choose one of at least {smallest} x {smallest}"
         )
     return pixels[y : y + height, x : x + width]

@@ -4,16 +4,31 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 
 from lamella_ingest.batch import FeatureGroup
 from lamella_ingest.errors import IngestError
 
+VERSION = "2"
+"""Raise it whenever the same image would give other features."""
+
+
+def _group(name: str, width: int, influence: float) -> FeatureGroup:
+    """`influence` is the spread of the whole group after standardising, however many entries it has."""
+    return FeatureGroup(name, width, weight=influence / math.sqrt(width), version=VERSION)
+
+
+# Brightness, contrast and sharpness follow the microscope as much as the specimen, so the groups that hold
+# them count less.
 BUILT_IN_GROUPS = (
-    FeatureGroup("intensity", 5, version="1"),
-    FeatureGroup("texture", 65, version="1"),
-    FeatureGroup("orientation", 15, version="1"),
-    FeatureGroup("spectrum", 10, version="1"),
-    FeatureGroup("particles", 12, version="1"),
+    _group("intensity", 9, 0.5),
+    _group("texture", 144, 1.5),
+    _group("polarity", 32, 0.75),
+    _group("orientation", 18, 1.0),
+    _group("straightness", 18, 1.0),
+    _group("spectrum", 12, 0.5),
+    _group("particles", 14, 0.5),
+    _group("particle_shape", 24, 1.0),
 )
 
 
@@ -31,8 +46,20 @@ class ImageSettings:
             raise IngestError(
                 f"The physical scale must be a positive number of nm a pixel, not {self.physical_scale_nm}."
             )
+        if self.embed and (folder := Path(self.embed).expanduser()).is_dir():
+            # An archive keeps its settings, and is later queried from other directories.
+            object.__setattr__(self, "embed", str(folder.resolve()))
 
 
 def feature_groups(settings: ImageSettings) -> tuple[FeatureGroup, ...]:
     """The layout of the feature vector. With `embed`, this loads the model to learn its width."""
-    return BUILT_IN_GROUPS
+    if settings.embed is None:
+        return BUILT_IN_GROUPS
+
+    from lamella_ingest.images.embedding import load_embedder
+
+    embedder = load_embedder(settings.embed)
+    # The embedding counts as much as all the other groups together.
+    weight = math.sqrt(sum(group.width * group.weight**2 for group in BUILT_IN_GROUPS) / embedder.width)
+    version = f"{VERSION} {embedder.digest}"
+    return (*BUILT_IN_GROUPS, FeatureGroup("embedding", embedder.width, True, weight, version))

@@ -2,56 +2,41 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
-from numpy.typing import NDArray
-from scipy import ndimage
 
-from lamella_ingest.images.features.frame import Plane, equalise
+from lamella_ingest.images.features.blobs import measure_blobs
+from lamella_ingest.images.features.filters import Plane, Values, scale_space
+from lamella_ingest.images.features.frame import FAINTEST, even_contrast
+from lamella_ingest.images.features.lines import measure_straightness
+from lamella_ingest.images.features.spectrum import measure_spectrum
+from lamella_ingest.images.features.texture import measure_texture
 
-OCTAVES = 5
-TINY = 1e-6
-
-
-def built_in_features(frame: Plane) -> NDArray[np.float64]:
-    """The groups of `BUILT_IN_GROUPS`, side by side."""
-    level = equalise(frame)
-    particles = _particles(level)
-    texture, orientation, spectrum = [], [], []
-    for _ in range(OCTAVES):
-        smooth = ndimage.gaussian_filter(level, 1.0)
-        padded = np.pad(smooth, 1, mode="edge")
-        dx, dy = (padded[1:-1, 2:] - padded[1:-1, :-2]) / 2, (padded[2:, 1:-1] - padded[:-2, 1:-1]) / 2
-        dxx = padded[1:-1, 2:] + padded[1:-1, :-2] - 2 * smooth
-        dyy = padded[2:, 1:-1] + padded[:-2, 1:-1] - 2 * smooth
-        dxy = (padded[2:, 2:] + padded[:-2, :-2] - padded[2:, :-2] - padded[:-2, 2:]) / 4
-        slope, laplacian = np.sqrt(dx**2 + dy**2), dxx + dyy
-        shear = np.sqrt((dxx - dyy) ** 2 + 4 * dxy**2)
-        ridge, valley = (shear - laplacian) / 2**0.5, (shear + laplacian) / 2**0.5
-        shapes = np.stack([2 * slope, laplacian, -laplacian, ridge, valley, shear])
-        texture += list(np.sqrt(np.bincount(shapes.argmax(axis=0).ravel(), minlength=6) / level.size))
-        for response in (slope, shear, np.abs(laplacian)):
-            texture += [_ratio(response.std(), response.mean())]
-            texture += [_ratio(ndimage.uniform_filter(response, 9).std(), response.mean())]
-        texture += [_ratio((laplacian * np.abs(laplacian)).mean(), (laplacian**2).mean())]
-        for window in (5, 13, 37):
-            a, b, c = (
-                ndimage.uniform_filter(part, window) for part in (dx**2 - dy**2, 2 * dx * dy, slope**2)
-            )
-            orientation += [_ratio(np.sqrt(a**2 + b**2).mean(), c.mean())]
-        spectrum += [np.log(slope.mean() + TINY), np.log(np.abs(laplacian).mean() + TINY)]
-        level = smooth[::2, ::2]
-    intensity = (np.quantile(frame, [0.02, 0.1, 0.5, 0.9, 0.98]) - frame.mean()) / (frame.std() + TINY)
-    return np.concatenate([intensity, texture, orientation, spectrum, particles]).astype(np.float64)
+QUANTILES = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
 
 
-def _ratio(numerator: float, denominator: float) -> float:
-    return float(numerator / (abs(denominator) + TINY))
+def built_in_features(frame: Plane) -> dict[str, Values]:
+    """The values of each of `BUILT_IN_GROUPS`, by name and in their order."""
+    levels = scale_space(even_contrast(frame))
+    texture, blobs, spectrum = measure_texture(levels), measure_blobs(levels[0].fine), measure_spectrum(frame)
+    parts = {
+        "intensity": [_measure_intensity(frame)],
+        "texture": [texture.shapes, texture.nesting],
+        "polarity": [texture.polarity],
+        "orientation": [spectrum.anisotropy],
+        # The second octave shows the same long lines as the first, in a quarter of the time.
+        "straightness": [measure_straightness(levels[2].fine)],
+        "spectrum": [spectrum.amplitude],
+        "particles": [blobs.cover, blobs.spacing],
+        "particle_shape": [blobs.elongation, blobs.solidity],
+    }
+    return {name: np.concatenate(arrays, axis=None) for name, arrays in parts.items()}
 
 
-def _particles(ranks: Plane) -> list[float]:
-    values = []
-    for share in (0.1, 0.25, 0.4):
-        for mask in (ranks < share, ranks > 1 - share):
-            areas = np.bincount(ndimage.label(mask)[0].ravel())[1:]
-            values += [np.log1p(np.sum(areas**2) / (1 + areas.sum())), np.log(ranks.size / (1 + len(areas)))]
-    return values
+def _measure_intensity(frame: Plane) -> Values:
+    """Brightness, log contrast, and the histogram's shape as standardised quantiles."""
+    sample = np.sort(frame[::2, ::2], axis=None).astype(np.float64)
+    mean, spread = sample.mean(), sample.std() + FAINTEST
+    quantiles = sample[[round(share * (len(sample) - 1)) for share in QUANTILES]]
+    return np.array([mean, math.log(spread), *((quantiles - mean) / spread)])

@@ -1,19 +1,27 @@
-"""The frame that features see: the image at a common scale, with its grey levels replaced by ranks."""
+"""The frame that features see: the image at a common scale, and the same with its contrast evened out."""
 
 from __future__ import annotations
 
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
-Plane = NDArray[np.float32]
+from lamella_ingest.images.features.filters import Plane, blur
 
-COMMON_AREA = 256 * 256
+# Large enough to resolve fine lamellae, small enough that a half-size copy of a micrograph still fills it.
+COMMON_AREA = 384 * 384
+# The coarsest octave needs a few pixels. A narrower frame is continued by mirror images.
+SHORTEST_SIDE = 32
 # A larger frame is cut to its centre, which bounds the time for one image.
 LONGEST_SIDE = 2048
-GREY_BINS = 1024
+
+SHADING_SIGMA = 12
+CONTRAST_SIGMA = 6
+# Smooth areas are amplified only so far, or their noise would count as much as real structure.
+CONTRAST_FLOOR = 0.1
+# Variation below this share of the grey range is rounding error: 1/15 of a step of a 16-bit file.
+FAINTEST = 1e-6
 
 
 def common_area_zoom(shape: tuple[int, ...]) -> float:
@@ -22,17 +30,21 @@ def common_area_zoom(shape: tuple[int, ...]) -> float:
 
 
 def resample(pixels: Plane, zoom: float) -> Plane:
+    """`pixels` magnified by `zoom`, with anti-aliasing."""
     rows, columns = pixels.shape
     height, width = (min(side, LONGEST_SIDE / zoom) for side in (rows, columns))
     box = ((columns - width) / 2, (rows - height) / 2, (columns + width) / 2, (rows + height) / 2)
-    size = (max(2, round(width * zoom)), max(2, round(height * zoom)))
-    return np.array(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC, box), dtype=np.float32)
+    size = (max(1, round(width * zoom)), max(1, round(height * zoom)))
+    frame = np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC, box))
+    return np.pad(frame, [(0, max(0, SHORTEST_SIDE - side)) for side in frame.shape], "symmetric")
 
 
-def equalise(plane: Plane) -> Plane:
-    """Each pixel's rank from 0 to 1, which brightness, contrast, gamma and bit depth leave unchanged."""
-    low, high = plane.min(), plane.max()
-    bins = ((plane - low) * ((GREY_BINS - 1) / max(high - low, 1e-6))).astype(np.intp)
-    counts = np.bincount(bins.ravel())
-    ranks: Plane = ((np.cumsum(counts) - counts / 2) / plane.size).astype(np.float32)[bins]
-    return ranks
+def even_contrast(frame: Plane) -> Plane:
+    """Local detail over local contrast. Shading, brightness, gain and most of gamma drop out."""
+    centred = frame - np.float32(frame.mean(dtype=np.float64))
+    detail = centred - blur(centred, SHADING_SIGMA)
+    variance = blur(detail * detail, CONTRAST_SIGMA)
+    if variance.mean() < FAINTEST**2:
+        return np.zeros_like(frame)
+    evened: Plane = detail / np.sqrt(variance + CONTRAST_FLOOR * variance.mean())
+    return evened
