@@ -9,7 +9,7 @@ from lamella.arrays import Ints
 from lamella.errors import InputError, not_found, some_of
 from lamella.index.space import fit_scaling
 from lamella.learn import leaks
-from lamella.learn.discriminant import PROJECTIONS, Trainable
+from lamella.learn.projector import PROJECTIONS, Projector, Trainable
 from lamella.learn.recipe import Recipe
 from lamella.query.components import curves
 from lamella.query.components.base import Component
@@ -32,11 +32,17 @@ _MOST_CATEGORIES = 30
 
 class Catalogue:
     def __init__(
-        self, snapshot: Snapshot, items: Items, labels: Ints | None, hidden: Sequence[str], index: str | None
+        self,
+        snapshot: Snapshot,
+        items: Items,
+        labels: Ints | None,
+        groups: Ints | None,
+        hidden: Sequence[str],
+        index: str | None,
     ) -> None:
         """`hidden` are the label and group columns, and `index` is the stored metric behind `geodesic`."""
         self._snapshot, self._layout, self._items, self._labels = snapshot, snapshot.layout, items, labels
-        self._hidden, self._index = list(hidden), index
+        self._groups, self._hidden, self._index = groups, list(hidden), index
         self.left_out: dict[str, str] = {}
         """Columns that vary but are not used by default, and why."""
         self._usual_columns = [column for column in self._layout.columns if self._is_usual(column)]
@@ -67,15 +73,17 @@ class Catalogue:
             remedy = self.left_out_note([]) or "Add a column that varies."
             raise InputError(f"Nothing is left to compare the items by. {remedy}")
         offers: list[Offer] = []
+        projector = None
         for name in names:
             if name in makers:
                 offers.append(makers[name](barred).attached(self._snapshot))
-            elif self._labels is None or not inputs:
+            elif self._labels is None or self._groups is None or not inputs:
                 raise InputError(
                     f"{name!r} is fitted to labels and features, and there are none. Leave it out."
                 )
             else:
-                offers.append(Trainable(name, projections[name], inputs, self._items, self._labels))
+                projector = projector or Projector(inputs, self._items, self._labels, self._groups)
+                offers.append(Trainable(name, projections[name], projector))
         return offers
 
     def left_out_note(self, used: Sequence[str]) -> str | None:
@@ -98,11 +106,11 @@ class Catalogue:
             return False
         if self._layout.types[column.name].endswith(("]", ")")) and column.scale == "categorical":
             return False  # A list or a structure.
-        codes = self._items.levels(column.name)[0]
-        if len(np.unique(codes[codes >= 0])) < 2:
+        codes = self._items.codes(column.name)
+        if np.count_nonzero(np.bincount(codes[codes >= 0])) < 2:
             return False
         by_role = {"instrument": "an instrument setting", "cluster": "a saved clustering"}
-        if why := by_role.get(column.role) or leaks.suspicion(column, self._items, self._labels):
+        if why := by_role.get(column.role) or leaks.suspicion(column, codes, self._items, self._labels):
             self.left_out[column.name] = why
         return why is None
 

@@ -89,7 +89,7 @@ def _before(task: Task, study: Study) -> Trial:
 
 
 def _weighted(study: Study, weights: np.ndarray) -> list[Floats]:
-    return [np.tensordot(weights, study.held_out(at).distances, 1) for at in range(len(study.folds.all))]
+    return [np.tensordot(weights, study.plain(at), 1) for at in range(len(study.folds.all))]
 
 
 def _store(

@@ -4,14 +4,16 @@ import numpy as np
 
 from lamella.arrays import Ints
 
-FOLDS = 4
+_MANY_ITEMS = 300
+"""From here on three folds tell as much as four, and need 7 fits of a projection where four need 11."""
 
 
 def deal(labels: Ints, groups: Ints, random: np.random.Generator) -> list[Ints]:
     """Folds with about the same mix of labels. A group stays whole."""
+    most = 3 if len(labels) >= _MANY_ITEMS else 4
     if groups.max() + 1 == len(labels):
-        return _deal_items(labels, random)
-    count = int(np.clip((groups.max() + 1) // 2, 2, FOLDS))
+        return _deal_items(labels, int(np.clip(len(labels) // 4, 2, most)), random)
+    count = int(np.clip((groups.max() + 1) // 2, 2, most))
     sizes = np.bincount(groups)
     members = np.split(np.argsort(groups, kind="stable"), np.cumsum(sizes)[:-1])
     fold_of, held = np.zeros(len(labels), np.int64), np.zeros((count, labels.max() + 1))
@@ -24,9 +26,8 @@ def deal(labels: Ints, groups: Ints, random: np.random.Generator) -> list[Ints]:
     return [np.flatnonzero(fold_of == at) for at in np.unique(fold_of)]
 
 
-def _deal_items(labels: Ints, random: np.random.Generator) -> list[Ints]:
+def _deal_items(labels: Ints, count: int, random: np.random.Generator) -> list[Ints]:
     """A small class is cut into fewer pieces, because an item needs a partner of its label in its fold."""
-    count = int(np.clip(len(labels) // 4, 2, FOLDS))
     folds: list[list[int]] = [[] for _ in range(count)]
     for members in _classes(labels, random):
         pieces = np.array_split(members, int(np.clip(len(members) // 2, 1, count)))

@@ -1,5 +1,7 @@
 """Finds the columns that would give the labels away, and so flatter a metric that is useless on new items."""
 
+import re
+
 import numpy as np
 
 from lamella.arrays import Ints
@@ -9,18 +11,25 @@ from lamella_ingest.batch import Column
 
 _SPLIT_WORDS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "holdout"}
 _SPLIT_NAMES = {"split", "fold", "is_train", "is_test"}
+_SETTING_NAMES = re.compile(
+    r"per_?(px|pixel)|(px|pixels?)_?per|pixel_?size|magnif|detector|working_?dist", re.I
+)
 _NEARLY_ALL = 0.98
 _FEWEST_FOR_IDS = 10
 
 
-def suspicion(column: Column, items: Items, labels: Ints) -> str | None:
+def suspicion(column: Column, codes: Ints, items: Items, labels: Ints) -> str | None:
     """Why a column that varies among the labelled items stays out unless it is asked for."""
     if column.scale == "time":
         return "a date"
-    codes, texts = items.levels(column.name)
+    if items.layout.kind == "image" and _SETTING_NAMES.search(column.name):
+        return "an instrument setting"
     known = codes >= 0
-    distinct, count = len(np.unique(codes[known])), int(known.sum())
-    if column.name.casefold() in _SPLIT_NAMES or {text.casefold() for text in texts if text} <= _SPLIT_WORDS:
+    distinct, count = np.count_nonzero(np.bincount(codes[known])), int(known.sum())
+    words = items.levels(column.name)[1] if column.scale == "categorical" else []
+    if column.name.casefold() in _SPLIT_NAMES or (
+        words and {word.casefold() for word in words} <= _SPLIT_WORDS
+    ):
         return "a train/test split"
     if (
         column.scale == "categorical"
@@ -39,7 +48,7 @@ def suspicion(column: Column, items: Items, labels: Ints) -> str | None:
 
 def is_nested(column: Column, items: Items, labels: Ints) -> bool:
     """Whether a category has many values, each of which fixes the label, as a specimen's name may."""
-    codes = items.levels(column.name)[0]
+    codes = items.codes(column.name)
     values, groups = codes[codes >= 0], labels[codes >= 0]
     return len(np.unique(values)) >= 2 * (labels.max() + 1) and _agreement(values, groups) >= 0.9
 

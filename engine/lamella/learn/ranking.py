@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import nnls
 
-from lamella.arrays import Floats, Floats32, Ints
+from lamella.arrays import Floats, Floats32, Ints, Mask
 from lamella.learn.study import Block
 
 CONTESTS = 3000
 RIVALS = 3
-_RIDGE = 0.003
-_STEPS = 12
+_RIDGE, _LEAST_RIDGE = 0.5, 0.001
+_MOST_LEAN, _CLEAR_GAP = 0.75, 3.0
+_STEPS, _SETTLED = 20, 1e-3
 
 
 def contests(blocks: Sequence[Block], seed: int) -> Floats32:
@@ -32,7 +33,7 @@ def contests(blocks: Sequence[Block], seed: int) -> Floats32:
     return np.concatenate(drawn, axis=2)
 
 
-def _draw(eligible: np.ndarray, anchors: Ints, count: int, random: np.random.Generator) -> Ints:
+def _draw(eligible: Mask, anchors: Ints, count: int, random: np.random.Generator) -> Ints:
     """`count` rows, each with one eligible column for every anchor."""
     sizes = eligible.sum(axis=1)
     starts = np.cumsum(sizes) - sizes
@@ -40,37 +41,63 @@ def _draw(eligible: np.ndarray, anchors: Ints, count: int, random: np.random.Gen
     return np.asarray(columns[starts[anchors] + random.integers(sizes[anchors], size=(count, len(anchors)))])
 
 
-def fit_weights(margins: Floats32) -> tuple[Floats, float]:
-    """Minimise the mean of log(1 + sum_r exp(-w . margin_r)) + ridge |w|^2 / 2 over w >= 0.
+def fit_weights(margins: Floats32, evidence: int, favourite: int | None) -> tuple[Floats, float]:
+    """Weights that sum to 1, and their loss. `evidence` counts the independent items or specimens.
 
-    Each Newton step is a non-negative least-squares problem. Returns the weights, which sum to 1, and the loss.
+    Many weights fitted to little evidence follow its noise. So they lean towards the favourite component,
+    which needs no weights, as far as the evidence cannot tell that component alone from the whole sum.
+    """
+    ridge = np.full(len(margins), _LEAST_RIDGE + _RIDGE / evidence)
+    if favourite is not None:
+        ridge[favourite] = _LEAST_RIDGE
+    weights, loss = minimise(margins, ridge)
+    weights = weights / weights.sum() if weights.any() else np.full(len(weights), 1 / len(weights))
+    if favourite is not None:
+        gap = minimise(margins[[favourite]], ridge[[favourite]])[1] - loss
+        lean = _MOST_LEAN * np.clip(1 - gap * np.sqrt(evidence) / _CLEAR_GAP, 0, 1)
+        weights *= 1 - lean
+        weights[favourite] += lean
+    return weights, loss
+
+
+def minimise(margins: Floats32, ridge: Floats) -> tuple[Floats, float]:
+    """The w >= 0 with the least mean of log(1 + sum_r exp(-w . margin_r)) + sum_c ridge_c w_c^2 / 2.
+
+    The loss is convex, and each Newton step is a non-negative least-squares problem.
     """
     count, _, size = margins.shape
-    weights, loss = np.zeros(count), np.inf
-    flat = margins.reshape(count, -1)
+    weights, flat = np.zeros(count), margins.reshape(count, -1)
+    if not size:
+        return weights, 0.0
 
     def judge(trial: Floats) -> tuple[float, Floats32]:
         scores = -(trial.astype(np.float32) @ flat).reshape(-1, size)
         top = np.maximum(scores.max(axis=0), 0)
-        odds = np.exp(scores - top)
+        odds = np.exp(np.maximum(scores - top, -30))  # Subnormal numbers would slow all that follows.
         total = odds.sum(axis=0) + np.exp(-top)
-        return float(np.mean(top + np.log(total)) + _RIDGE * trial @ trial / 2), odds / total
+        return float(np.mean(top + np.log(total)) + ridge @ trial**2 / 2), odds / total
 
-    for step in range(_STEPS if size else 0):
-        if not step:
-            loss, chances = judge(weights)
-        weighted = margins * chances
+    loss, chances = judge(weights)
+    for _ in range(_STEPS):
+        gradient = ridge * weights - flat @ chances.ravel() / size
+        free = np.flatnonzero((weights > 0) | (gradient < 0))
+        if not len(free):
+            break
+        chosen = margins[free]
+        weighted = chosen * chances
         expected = weighted.sum(axis=1)
-        gradient = _RIDGE * weights - expected.mean(axis=1)
-        hessian = (weighted.reshape(count, -1) @ flat.T - expected @ expected.T).astype(np.float64) / size
-        hessian += np.diag(_RIDGE + 1e-4 * np.abs(hessian.diagonal()))  # The second part covers rounding.
-        root = np.linalg.cholesky(hessian)
-        move = (
-            nnls(root.T, np.linalg.solve(root, hessian @ weights - gradient), maxiter=50 * count)[0] - weights
+        products = weighted.reshape(len(free), -1) @ chosen.reshape(len(free), -1).T
+        # The last part outweighs the rounding of single precision.
+        hessian = (products - expected @ expected.T) / size + np.diag(
+            ridge[free] + 1e-4 * products.diagonal() / size
         )
+        root = np.linalg.cholesky(hessian)
+        wanted = np.linalg.solve(root, hessian @ weights[free] - gradient[free])
+        move = np.zeros(count)
+        move[free] = nnls(root.T, wanted, maxiter=50 * count)[0] - weights[free]
         while (trial := judge(weights + move))[0] > loss and np.abs(move).max() > 1e-6:
             move /= 2
         weights, gain, (loss, chances) = weights + move, loss - trial[0], trial
-        if gain < 1e-3:
+        if gain < _SETTLED:
             break
-    return (weights / weights.sum() if weights.any() else np.full(count, 1 / count)), loss
+    return weights, loss

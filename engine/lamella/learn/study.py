@@ -7,13 +7,13 @@ import numpy as np
 
 from lamella.arrays import Floats, Floats32, Ints
 from lamella.learn.catalogue import Offer
-from lamella.learn.discriminant import Trainable
 from lamella.learn.folds import deal, sample_in_pairs
+from lamella.learn.projector import Trainable
 from lamella.query.components.base import Component, Rows, scaled
 from lamella.query.components.items import Items
+from lamella.query.components.projections import Linear
 
-SHOWN = 600
-"""Distances are taken among this many labelled items. The projections are fitted to all of them."""
+_FEWEST_SHOWN, _MOST_SHOWN = 240, 900
 _MOST_DEALS = 4
 _SCALE_SAMPLE = 100
 
@@ -22,6 +22,7 @@ class Fold(NamedTuple):
     deal: int
     members: Ints
     shown: Ints
+    """The members among which distances are taken. The projections are fitted to all."""
 
 
 class Block(NamedTuple):
@@ -36,11 +37,11 @@ class Folds:
     """A small set is dealt several times, so that the luck of one deal decides nothing."""
 
     def __init__(self, labels: Ints, groups: Ints, archive_size: int, seed: int) -> None:
-        self.labels, self.seed = labels, seed
+        self.labels, self.archive_size, self.seed = labels, archive_size, seed
         random = np.random.default_rng(seed)
-        self.deals = int(np.clip(SHOWN // len(labels), 1, _MOST_DEALS))
+        self.deals = int(np.clip(2 * _FEWEST_SHOWN // len(labels), 1, _MOST_DEALS))
         # Each shown item costs one search of the whole graph.
-        shown = SHOWN if self.deals > 1 else int(np.clip(30_000_000 // archive_size, 200, SHOWN))
+        shown = int(np.clip(min(len(labels) // 5, 24_000_000 // archive_size), _FEWEST_SHOWN, _MOST_SHOWN))
         self.all = [
             Fold(
                 number,
@@ -66,6 +67,11 @@ class Folds:
         """The folds that a fit may use if one is withheld."""
         others = [at for at in range(len(self.all)) if at != withheld]
         return [at for at in others if withheld is None or self.all[at].deal == self.all[withheld].deal]
+
+    def evidence(self, withheld: int | None) -> int:
+        """How many separate items or specimens such a fit compares."""
+        shown = np.concatenate([self.all[at].shown for at in self.training(withheld)])
+        return len(np.unique(self.groups[shown]))
 
     def _has_match(self, rows: Ints, groups: Ints) -> bool:
         labels = self.labels[rows]
@@ -99,14 +105,18 @@ class Study:
             for fold in withheld:
                 seen[self.folds.all[fold].members] = False
             rows = np.flatnonzero(seen)
-            component = offer.fitted(rows)
-            sample = offer.describe(component, np.random.default_rng(0).permutation(rows)[:_SCALE_SAMPLE])
+            component = offer.fit(offer.projector, offer.name, rows)
+            sample = component.project(offer.projector.points[rows[:: len(rows) // _SCALE_SAMPLE + 1]])
             self._fits[at, withheld] = component, mean_distance([component.between(sample, sample)])
         return self._fits[at, withheld]
 
+    def plain(self, fold: int) -> Floats32:
+        """A fold's distances under the components that need no labels; 0 under the others."""
+        return self._fixed[fold]
+
     def held_out(self, fold: int, withheld: int | None = None) -> Block:
         """A fold, under projections that saw neither it nor the withheld fold."""
-        shown, distances = self.folds.all[fold].shown, self._fixed[fold].copy()
+        shown, distances = self.folds.all[fold].shown, self.plain(fold).copy()
         unseen = frozenset({fold} if withheld is None else {fold, withheld})
         for at, offer in enumerate(self.offers):
             if isinstance(offer, Trainable):
@@ -124,7 +134,10 @@ class Study:
 
     def _among(self, at: int, rows: Ints, unseen: frozenset[int]) -> Floats:
         offer, (component, scale) = self.offers[at], self.component(at, unseen)
-        described = offer.describe(component, rows) if isinstance(offer, Trainable) else self._rows[at][rows]  # type: ignore[arg-type]
+        if isinstance(offer, Trainable) and isinstance(component, Linear):
+            described = component.project(offer.projector.points[rows])
+        else:
+            described = self._rows[at][rows]
         matrix = scaled(component.between(described, described), scale)
         np.fill_diagonal(matrix, 0)
         return matrix
@@ -135,7 +148,6 @@ def mean_distance(matrices: Sequence[Floats]) -> float:
     total = count = 0.0
     for matrix in matrices:
         np.fill_diagonal(matrix, 0)
-        known = ~np.isnan(matrix)
-        total += matrix.sum() if known.all() else matrix[known].sum()
-        count += np.count_nonzero(known) - len(matrix)
+        known = matrix[~np.isnan(matrix)] if np.isnan(matrix.sum()) else matrix
+        total, count = total + known.sum(), count + known.size - len(matrix)
     return float(total / count) if total > 0 else 1.0

@@ -73,7 +73,7 @@ def read_task(
         items = stored_items(snapshot, [c.name for c in layout.columns if c.name not in hidden], members)
         default = snapshot.entry(None).name if snapshot.entries else None
         index = _index_behind(snapshot, default)
-        catalogue = Catalogue(snapshot, items, codes, hidden, index)
+        catalogue = Catalogue(snapshot, items, codes, groups, hidden, index)
         offers = catalogue.offers(recipe)
         require_feasible(recipe.select, len(offers))
         rival = None if labels is None else _rival(snapshot, catalogue, name, labels, default, index)

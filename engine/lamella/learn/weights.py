@@ -7,13 +7,20 @@ import numpy as np
 
 from lamella.arrays import Floats
 from lamella.learn import learnmet, ranking
+from lamella.learn.projector import Projector, Trainable
 from lamella.learn.recipe import Recipe
 from lamella.learn.selection import SEARCHES, Subset
 from lamella.learn.study import Study
+from lamella.query.components.base import Component
+from lamella.query.components.features import Geodesic
 
 _PRICE_OF_A_COMPONENT = 0.005
 """The ranking loss never rises with one more component, so in a search each must lower it by this much."""
-_NEGLIGIBLE = 0.005
+_NEGLIGIBLE = 0.003
+_LARGE_ARCHIVE, _WORTH_A_SEARCH = 20_000, 0.2
+"""A light geodesic part ends no search early, so in a large archive it would slow each query for little."""
+_PLAIN_SHARE = 0.03
+"""Labels say nothing of the order within a group, so this much always goes to the unlearned distance."""
 
 
 def fit_weights(study: Study, recipe: Recipe, withheld: int | None) -> Floats:
@@ -34,10 +41,21 @@ def _by_ranking(
 ) -> Callable[[Subset], tuple[Floats, float]]:
     blocks = [study.held_out(fold, withheld) for fold in study.folds.training(withheld)]
     margins = ranking.contests(blocks, study.folds.seed)
+    evidence = study.folds.evidence(withheld)
+    kernel = [isinstance(offer, Trainable) and offer.fit is Projector.kernel for offer in study.offers]
+    geodesic = np.array([isinstance(offer, Geodesic) for offer in study.offers])
+    slow = geodesic & (study.folds.archive_size > _LARGE_ARCHIVE)
+    plain = geodesic & ~slow
+    if not plain.any():
+        plain = ~slow & [isinstance(offer, Component) and not offer.costly for offer in study.offers]
 
     def fit(subset: Subset) -> tuple[Floats, float]:
-        weights, loss = ranking.fit_weights(margins[list(subset)])
-        weights[weights < _NEGLIGIBLE * weights.max()] = 0  # They would only slow the queries.
+        favourite = next((place for place, at in enumerate(subset) if kernel[at]), None)
+        weights, loss = ranking.fit_weights(margins[list(subset)], evidence, favourite)
+        least = np.where(slow[list(subset)], _WORTH_A_SEARCH, _NEGLIGIBLE)
+        weights[weights < np.minimum(least, weights.max())] = 0
+        if (lacking := _PLAIN_SHARE - weights[kept := plain[list(subset)]].sum()) > 0 and kept.any():
+            weights[kept] += lacking / kept.sum()
         return weights / weights.sum(), loss + _PRICE_OF_A_COMPONENT * len(subset)
 
     return fit

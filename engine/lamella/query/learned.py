@@ -1,10 +1,13 @@
 """A weighted sum of components."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lamella.arrays import Floats, Ints, Mask
+from lamella.arrays import Floats, Floats32, Ints, Mask
 from lamella.errors import InputError, NotFoundError, some_of
 from lamella.index.records import Model
 from lamella.query.components import Term, from_model
@@ -13,9 +16,13 @@ from lamella.query.components.features import Geodesic
 from lamella.query.components.items import new_items, stored_items
 from lamella.query.learned_search import Guide, Search
 from lamella.query.metric import Metric, NewItem, Origin
-from lamella.query.snapshot import Snapshot
+from lamella.query.snapshot import Snapshot, lazy
+
+if TYPE_CHECKING:
+    from lamella.query.learned_floor import Floor
 
 _BLOCK_CELLS = 1 << 20
+_LARGE = 5000
 
 
 class LearnedMetric(Metric):
@@ -37,6 +44,7 @@ class LearnedMetric(Metric):
         geodesics = [at for at, term in enumerate(self.terms) if isinstance(term.component, Geodesic)]
         self._guide = max(geodesics, key=lambda at: self.terms[at].weight, default=None)
         self._last_described: tuple[NewItem, list[Rows]] | None = None
+        self._scanned = 0
 
     def nearest(self, origin: Origin, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
         query = self._described(origin)
@@ -112,13 +120,23 @@ class LearnedMetric(Metric):
         share *= weight
         return share
 
-    def _floor(self, query: list[Rows]) -> Floats:
-        """For every item, a number that its distance is not below, leaving out the geodesic part."""
+    def _floor(self, query: list[Rows]) -> Floats | Floats32:
+        """For every item, a number that its distance is not below, leaving out the costly parts."""
+        # Loading the compiled pass takes a second, which only repeated queries of a large archive repay.
+        self._scanned += 1
+        if self._scanned > 1 and self.item_count >= _LARGE:
+            return self._quick_floor(query, self._share)
         floor = np.zeros(self.item_count)
         for at, term in enumerate(self.terms):
             if not term.component.costly:
                 floor += self._share(at, query[at], self._rows[at])[0]
         return floor
+
+    @lazy
+    def _quick_floor(self) -> Floor:
+        from lamella.query.learned_floor import Floor
+
+        return Floor(self.terms, self._rows)
 
     def _geodesic(self, at: int) -> Geodesic:
         component = self.terms[at].component

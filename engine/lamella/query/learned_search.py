@@ -4,13 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lamella.arrays import Floats, Ints, Mask
+from lamella.arrays import Floats, Floats32, Ints, Mask
 
 Guide = Callable[[int, Mask, float], tuple[Ints, Floats]]
 """Given a count, the allowed items and a limit: the nearest by one part of the sum, and that part."""
 
 _FIRST_BATCH = 32
 _GROWTH = 8
+_LADDER = 2048
 _SLACK = 1 + 1e-9  # Bounds and totals add the parts in different orders.
 
 
@@ -20,7 +21,7 @@ class Search:
     def __init__(
         self,
         totals: Callable[[Ints, Floats | None], Floats],
-        floor: Callable[[], Floats],
+        floor: Callable[[], Floats | Floats32],
         candidates: Mask,
         k: int,
         within: float,
@@ -32,12 +33,17 @@ class Search:
 
     def scan(self) -> tuple[Ints, Floats]:
         """Go through the items from the lowest floor up."""
-        floor, batch = self._floor(), self._k + _FIRST_BATCH
-        waiting = np.flatnonzero(self._candidates)
-        while len(waiting := waiting[floor[waiting] <= self._limit * _SLACK]):
-            order = np.argpartition(floor[waiting], min(batch, len(waiting) - 1))
-            self._offer(waiting[order[:batch]], None)
-            waiting, batch = waiting[order[batch:]], batch * _GROWTH
+        floor = self._floor()
+        # A sorted sample tells how high a floor lets about so many items through, without sorting them all.
+        step = len(floor) // _LADDER + 1
+        ladder, batch, top = np.sort(floor[::step][self._candidates[::step]]), self._k + _FIRST_BATCH, -np.inf
+        while top < self._limit * _SLACK:
+            top = min(
+                self._limit * _SLACK, float(ladder[batch // step]) if batch // step < len(ladder) else np.inf
+            )
+            items = np.flatnonzero(self._candidates & _at_most(floor, top))
+            self._offer(items, None)
+            batch *= _GROWTH
         return self._items, self._distances
 
     def follow(self, guide: Guide) -> tuple[Ints, Floats]:
@@ -46,17 +52,18 @@ class Search:
         while left := int(np.count_nonzero(self._candidates)):
             wanted = min(batch, left)
             items, guided = guide(wanted, self._candidates, max(self._limit * _SLACK - least_rest, 0.0))
-            if len(items):
-                self._offer(items, guided)
+            self._offer(items, guided)
             if len(items) < wanted or guided[-1] > self._limit * _SLACK:
                 break
             floor = self._floor() if floor is None else floor
-            self._candidates[items] = False
-            self._candidates &= floor <= self._limit * _SLACK - guided[-1]
-            least_rest, batch = float(floor.min(where=self._candidates, initial=np.inf)), batch * _GROWTH
+            self._candidates &= _at_most(floor, self._limit * _SLACK - guided[-1])
+            least_rest, batch = float(floor[self._candidates].min(initial=np.inf)), batch * _GROWTH
         return self._items, self._distances
 
     def _offer(self, items: Ints, guided: Floats | None) -> None:
+        if not len(items):
+            return
+        self._candidates[items] = False
         distances = np.concatenate([self._distances, self._totals(items, guided)])
         items = np.concatenate([self._items, items])
         close = np.flatnonzero(distances <= self._limit)
@@ -64,3 +71,8 @@ class Search:
         self._items, self._distances = items[best], distances[best]
         if len(best) == self._k:
             self._limit = float(self._distances[-1])
+
+
+def _at_most(floor: Floats | Floats32, limit: float) -> Mask:
+    """In the floor's own precision. Rounding the limit cannot drop an item, since rounding keeps order."""
+    return floor <= floor.dtype.type(limit if limit < 1e38 else np.inf)

@@ -21,6 +21,7 @@ KINDS: dict[str, type[Component]] = {
     **{f"curve {name}": kind for name, kind in curves.WHOLE_CURVE.items()},
     "curve summary": curves.Summary,
     "linear projection": projections.Linear,
+    "kernel projection": projections.Kernel,
     "custom": custom.Custom,
 }
 """Every kind of component, by the name under which it is stored. Nothing else can be loaded."""

@@ -71,6 +71,13 @@ class Items:
         renumbered = np.array([*(index if text else -1 for index, text in enumerate(texts)), -1])
         return renumbered[encoded.indices.cast(pa.int64()).fill_null(-1).to_numpy()], texts
 
+    def codes(self, name: str) -> Ints:
+        """Equal for equal values, and -1 for a missing one."""
+        if self.layout.column(name).scale != "numeric":
+            return self.levels(name)[0]
+        numbers = self.numbers(name)
+        return np.where(np.isnan(numbers), -1, np.unique(numbers, return_inverse=True)[1])
+
     def looked_up(self, name: str, numbers: Mapping[str, float]) -> Floats:
         """The number of each item's level; NaN if it is missing or has none."""
         codes, texts = self.levels(name)

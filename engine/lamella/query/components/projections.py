@@ -12,6 +12,8 @@ from lamella.query.components.base import Component, Rows
 from lamella.query.components.columns import steps
 from lamella.query.components.items import Items
 
+_BLOCK_ROWS = 1024
+
 Input = dict[str, Any]
 """{"group": name}, or {"column": name} with "order" (an ordinal's levels) or "among" (categories)."""
 
@@ -45,9 +47,39 @@ class Linear(Component):
     norm = 2
 
     def describe(self, items: Items) -> Rows:
-        scaling = {"centre": self.centre, "gain": self.gain}
-        return apply_scaling(scaling, design(items, self.inputs)) @ self.axes
+        scaling, raw = {"centre": self.centre, "gain": self.gain}, design(items, self.inputs)
+        starts = range(0, max(len(raw), 1), _BLOCK_ROWS)
+        return np.vstack([self.project(apply_scaling(scaling, raw[at : at + _BLOCK_ROWS])) for at in starts])
+
+    def project(self, points: Floats) -> Floats:
+        return points @ self.axes
 
     @property
     def columns(self) -> list[str]:
         return [source["column"] for source in self.inputs if "column" in source]
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel(Linear):
+    """Maps an item to its chance of belonging to each group, and sums the differences between the chances."""
+
+    landmarks: Floats
+    heights: Floats
+    slopes: Floats
+    offsets: Floats
+
+    norm = 1
+
+    def project(self, points: Floats) -> Floats:
+        scores = gaussian_kernel(points @ self.axes, self.landmarks) @ self.heights
+        scores += points @ self.slopes + self.offsets
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
+def gaussian_kernel(points: Floats, landmarks: Floats) -> Floats:
+    """exp(-|point - landmark|^2), a row for each point."""
+    exponents = points @ (2 * landmarks.T)
+    exponents -= np.square(points).sum(axis=1)[:, None]
+    exponents -= np.square(landmarks).sum(axis=1)
+    return np.asarray(np.exp(np.minimum(exponents, 0, out=exponents), out=exponents))

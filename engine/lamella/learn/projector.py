@@ -1,0 +1,94 @@
+"""The components that depend on the labels, and so are fitted anew for every fold."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from lamella.arrays import Floats, Ints
+from lamella.index.space import apply_scaling, fit_scaling
+from lamella.learn.discriminant import Discriminant
+from lamella.query.components.items import Items
+from lamella.query.components.projections import Input, Kernel, Linear, design
+from lamella_ingest.batch import FeatureGroup
+
+_MOST_AXES = 96
+_AXES_SAMPLE = 1000
+
+
+class Projector:
+    """The labelled items as standardised numbers. Nothing here is fitted to the labels until it is asked."""
+
+    def __init__(self, inputs: list[Input], items: Items, labels: Ints, groups: Ints) -> None:
+        by_name = {group.name: group for group in items.layout.groups}
+        parts = [_as_group(source, by_name) for source in inputs]
+        raw = design(items, inputs)
+        self._inputs, self._labels, self._groups = inputs, labels, groups
+        self._scaling = fit_scaling(raw, parts)
+        self.points = apply_scaling(self._scaling, raw)
+        blocks = np.split(self.points, np.cumsum([part.width for part in parts])[:-1], axis=1)
+        self._bases = [
+            _principal_axes(block) if part.shared_scale and part.width > _MOST_AXES else np.eye(part.width)
+            for part, block in zip(parts, blocks, strict=True)
+        ]
+        self._reduced = np.hstack([block @ basis for block, basis in zip(blocks, self._bases, strict=True)])
+        self._fits: dict[bytes, Discriminant] = {}
+
+    def linear(self, name: str, rows: Ints) -> Linear:
+        fit = self._fit(rows)
+        axes = self._unreduced(fit.linear_axes()) if fit else np.zeros((self.points.shape[1], 1))
+        return Linear(name, self._inputs, self._scaling["centre"], self._scaling["gain"], axes)
+
+    def kernel(self, name: str, rows: Ints) -> Linear:
+        if (fit := self._fit(rows)) is None:
+            return self.linear(name, rows)
+        axes, landmarks, heights, slopes, offsets = fit.kernel_fit()
+        head = name, self._inputs, self._scaling["centre"], self._scaling["gain"]
+        return Kernel(*head, self._unreduced(axes), landmarks, heights, self._unreduced(slopes), offsets)
+
+    def _fit(self, rows: Ints) -> Discriminant | None:
+        """None if the rows hold fewer than two labels, as a fold of a tiny set may."""
+        labels, key = self._labels[rows], rows.tobytes()
+        if len(labels) < 2 or (labels == labels[0]).all():
+            return None
+        if key not in self._fits:
+            self._fits = {key: Discriminant(self._reduced[rows], labels, self._groups[rows])}
+        return self._fits[key]
+
+    def _unreduced(self, matrix: Floats) -> Floats:
+        if len(matrix) == self.points.shape[1]:
+            return matrix
+        blocks = np.split(matrix, np.cumsum([basis.shape[1] for basis in self._bases])[:-1])
+        return np.vstack([basis @ block for basis, block in zip(self._bases, blocks, strict=True)])
+
+
+class Trainable(NamedTuple):
+    name: str
+    fit: Callable[[Projector, str, Ints], Linear]
+    projector: Projector
+
+
+PROJECTIONS = {"kernel_discriminant": Projector.kernel, "discriminant": Projector.linear}
+
+
+def _as_group(source: Input, by_name: dict[str, FeatureGroup]) -> FeatureGroup:
+    if "group" in source:
+        return by_name[source["group"]]
+    if "among" in source:
+        # One scale for all of a category's indicators, or its rarest value would loom largest.
+        width = len(source["among"])
+        return FeatureGroup(
+            source["column"], width, shared_scale=True, weight=min(1.0, (2 / max(width, 1)) ** 0.5)
+        )
+    return FeatureGroup(source["column"])
+
+
+def _principal_axes(block: Floats) -> Floats:
+    """A curve or an embedding varies in far fewer ways than it has numbers."""
+    sample = block[:: -(-len(block) // _AXES_SAMPLE)]
+    variances, mixes = np.linalg.eigh(
+        sample @ sample.T if len(sample) < sample.shape[1] else sample.T @ sample
+    )
+    count = int(np.clip(np.sum(variances > 1e-9 * variances[-1]), 1, _MOST_AXES))
+    axes = mixes[:, -count:] if len(mixes) == sample.shape[1] else sample.T @ mixes[:, -count:]
+    return np.asarray(axes / np.maximum(np.linalg.norm(axes, axis=0), 1e-300))
