@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -34,6 +35,8 @@ Answer = TypeVar("Answer")
 AnyPath = str | os.PathLike[str]
 
 DEFAULT_TIMEOUT = 30.0
+SHORTEST_WRITE = 1e-4
+"""Seconds. No write goes from touching the file to returning in less, so a loop need not look oftener."""
 
 
 def connect(path: AnyPath, *, timeout: float = DEFAULT_TIMEOUT, progress: Progress = on_terminal) -> Archive:
@@ -65,7 +68,7 @@ class Archive:
     def close(self) -> None:
         """Free the memory. There is nothing to save, since every change has been committed."""
         self._file.close()
-        self._snapshot = None
+        self._snapshot = self._session = None
 
     def __enter__(self) -> Self:
         return self
@@ -382,9 +385,11 @@ class Archive:
         return self.read(hits_html, hits)
 
     def _current(self) -> Snapshot:
-        snapshot = self._snapshot
-        if snapshot is None or snapshot.stamp != self._file.stamp():
-            snapshot = self._snapshot = Snapshot(self._file, snapshot)
+        snapshot, now = self._snapshot, time.perf_counter()
+        if snapshot is None or now > snapshot.current_until:
+            if snapshot is None or snapshot.stamp != self._file.stamp():
+                snapshot = self._snapshot = Snapshot(self._file, snapshot)
+            snapshot.current_until = now + SHORTEST_WRITE
         return snapshot
 
 

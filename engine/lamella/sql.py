@@ -1,33 +1,54 @@
 """An archive's SQL session. Settings and temporary tables last from one call to the next; locks do not."""
 
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-from lamella.errors import InputError
-from lamella.query.snapshot import Snapshot
+from lamella.errors import InputError, LamellaError
+from lamella.query.snapshot import OutdatedError, Snapshot
 from lamella.query.sql_functions import SqlFunctions
 from lamella.results import SqlResult
-from lamella.store import layout, schema, session, statements
+from lamella.store import layout, mirror, schema, session, statements
 from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
+
+SEARCHES_BEFORE_MIRRORING = 8
+"""By then, scanning the file has cost about as much as copying `items` to memory does."""
 
 
 class SqlSession:
     def __init__(self, file: ArchiveFile, snapshot: Callable[[], Snapshot]) -> None:
-        self._file = file
+        self._file, self._snapshot = file, snapshot
         self._functions = SqlFunctions(file, snapshot)
         self._owner: Connection | None = None
         self._connection: Connection
+        self._only_selected = True
+        """No setting or temporary table could make the mirror's answer differ."""
+        self._mirror: _Mirror | None = None
 
     def run(self, sql: str, parameters: Any) -> SqlResult:
         if not isinstance(sql, str):
             raise InputError(f"A query is SQL text, not {sql!r}.")
+        if self._only_selected and statements.is_plain_search(sql):
+            # The file has the last word: on other tables, and on what an error says.
+            with suppress(LamellaError, OutdatedError):
+                snapshot, copy = self._snapshot(), self._mirror
+                if copy is None or copy.snapshot is not snapshot:
+                    copy = self._mirror = _Mirror(snapshot)
+                if result := copy.run(sql, parameters):
+                    return result
+        return self._run_on_file(sql, parameters)
+
+    def _run_on_file(self, sql: str, parameters: Any) -> SqlResult:
         with self._file.reading() as reader:
             if self._owner is not self._file.instance:
                 self._connection = self._file.instance.cursor()
                 session.install(self._connection, self._functions.by_name())
                 self._owner = self._file.instance
-            if not session.writes(self._connection, sql):
+            kinds = session.statement_kinds(self._connection, sql)
+            self._only_selected &= kinds <= {"SELECT"}
+            if not kinds & session.WRITING:
                 return self._execute(reader, sql, parameters, writing=False)
 
         from lamella.update.transaction import editing_by_sql
@@ -41,8 +62,33 @@ class SqlSession:
         self._functions.begin()
         try:
             sql = statements.order_by_level(sql, layout.ordinals(reader))
-            return SqlResult(session.run(self._connection, sql, parameters, writing=writing))
+            with session.in_archive(self._connection, writing=writing):
+                return SqlResult(session.run(self._connection, sql, parameters, writing=writing))
         except InputError as error:
             raise self._functions.failure or error from None
-        finally:
-            session.leave(self._connection)
+
+
+class _Mirror:
+    """Answers repeated searches of one snapshot from memory."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self._functions = SqlFunctions(None, lambda: snapshot)
+        self._ordinals = {column.name: column.levels for column in snapshot.layout.columns if column.levels}
+        self._searches = 0
+        self._connection: Connection | None = None
+        self._turn = threading.Lock()
+
+    def run(self, sql: str, parameters: Any) -> SqlResult | None:
+        with self._turn:
+            self._searches += 1
+            if self._connection is None:
+                if self._searches <= SEARCHES_BEFORE_MIRRORING or not mirror.can_mirror(self.snapshot.layout):
+                    return None
+                with self.snapshot.reading() as reader:
+                    self._connection = mirror.mirror_items(
+                        reader, self.snapshot.layout, self._functions.by_name()
+                    )
+            self._functions.begin()
+            sql = statements.order_by_level(sql, self._ordinals)
+            return SqlResult(session.run(self._connection, sql, parameters, writing=False))

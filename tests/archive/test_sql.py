@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import lamella
+from lamella.sql import SEARCHES_BEFORE_MIRRORING
 from tests.archive.support import LEVELS, cli, cli_rows, run, stock
 
 
@@ -162,3 +163,16 @@ def test_a_mistake_prints_one_line_and_fails(path):
     result = run("nearest", path, "nobody")
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1)
     assert "no item or file 'nobody'" in result.stderr
+
+
+def test_repeated_searches_come_from_memory_and_stay_right(archive, path):
+    joined = "FROM nearest(?, k := 40) JOIN items USING (id) WHERE etching >= 'light' ORDER BY rank"
+    results = [archive.sql(joined, ["r1"]).to_arrow() for _ in range(SEARCHES_BEFORE_MIRRORING + 2)]
+    assert all(result.equals(results[0]) for result in results)
+    with duckdb.connect(path):
+        assert archive.sql(joined, ["r1"]).to_arrow().equals(results[0])
+    assert len(archive.sql("FROM nearest('r1') JOIN item_keys USING (id)").fetchall()) == 10
+    with pytest.raises(lamella.NotFoundError):
+        archive.sql(joined, ["nobody"])
+    stock(path, "UPDATE items SET etching = 'heavy'")
+    assert len(archive.sql(joined, ["r1"]).fetchall()) == 40

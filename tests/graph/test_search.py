@@ -63,12 +63,13 @@ def test_nearest_many(mode, seed):
 
 
 @both_modes
-@given(seed=seeds)
-def test_pairs_and_routes(mode, seed):
+@given(seed=seeds, landmarks=st.booleans())
+def test_pairs_and_routes(mode, seed, landmarks):
     random, searcher, weights, truth = random_case(seed, mode)
+    if landmarks:
+        searcher.pairs.make_landmarks()
     nodes = searcher.node_of_item
     for source, target in random.integers(0, len(nodes), (8, 2)):
-        assert searcher.between(source, target) == truth[nodes[source], nodes[target]]
         route, lengths, total = searcher.route(nodes[[source]], AT_SOURCE, nodes[[target]], AT_SOURCE)
         assert (route[0], route[-1]) == (nodes[source], nodes[target])
         assert np.diff(lengths).tolist() == weights[route[:-1], route[1:]].tolist()

@@ -33,6 +33,14 @@ class Graph(NamedTuple):
         sources = np.repeat(np.arange(self.node_count, dtype=np.int32), np.diff(self.starts))
         return Edges(sources, self.targets, self.lengths)
 
+    def lengths_between(self, sources: Ints, targets: Ints) -> Floats32:
+        """The length of the edge from each source to its target, which must exist."""
+        degrees = self.starts[sources + 1] - self.starts[sources]
+        pair = np.repeat(np.arange(len(sources)), degrees)
+        edges = self.starts[sources][pair] + np.arange(len(pair)) - (np.cumsum(degrees) - degrees)[pair]
+        hits = self.targets[edges] == targets[pair]
+        return self.lengths[edges[hits][np.unique(pair[hits], return_index=True)[1]]]
+
     @classmethod
     def from_edges(cls, edges: Edges, node_count: int) -> "Graph":
         """Arrange edges that are already symmetric. Nearly linear when most are in order."""

@@ -10,6 +10,7 @@ import numpy as np
 from lamella.arrays import Floats, Floats32, Ints, Ints32, Mask
 from lamella.graph import search_kernel as kernel
 from lamella.graph.csr import Graph
+from lamella.graph.pairs import PairSearch
 from lamella.parallel import map_slices
 
 # Interpreting this many node visits takes about as long as loading Numba and the cached kernels.
@@ -21,7 +22,7 @@ AT_SOURCE: Floats32 = np.zeros(1, np.float32)
 class Kernels(NamedTuple):
     search: Callable[..., tuple[int, int]]
     search_many: Callable[..., None]
-    meet: Callable[..., float]
+    meet: Callable[..., tuple[int, int]]
 
 
 INTERPRETED = Kernels(kernel.search, kernel.search_many, kernel.meet)
@@ -33,7 +34,7 @@ def compiled() -> Kernels:
     from numba.extending import register_jitable
 
     # The kernels allocate nothing that outlives them, so these helpers skip reference counting.
-    for helper in (kernel.heap_sink, kernel.heap_push, kernel.search):
+    for helper in (kernel.heap_sink, kernel.heap_push, kernel.lower_bound, kernel.search):
         register_jitable(_nrt=False)(helper)
     compile_kernel = numba.njit(cache=True, nogil=True)
     return Kernels(*(compile_kernel(function) for function in INTERPRETED))  # type: ignore[arg-type]
@@ -57,9 +58,9 @@ class GraphSearch:
         self._arrays = (*graph, self.item_starts, self.items)
         self._interpreted_visits = 0
         self._compiled: Kernels | None = None
-        # Pools, because list.pop and list.append are atomic and each thread needs memory of its own.
+        # A pool, because list.pop and list.append are atomic and each thread needs memory of its own.
         self._scratch: list[Scratch] = []
-        self._pair_scratch: list[tuple[Floats, Ints, Floats, Ints]] = []
+        self.pairs = PairSearch(graph, self.lengths_from)
 
     def nearest(
         self, seeds: Ints32, seed_lengths: Floats32, k: int, allowed: Mask, excluded: int, radius: float
@@ -98,6 +99,12 @@ class GraphSearch:
         self, seeds: Ints32, seed_lengths: Floats32, exits: Ints32, exit_lengths: Floats32
     ) -> tuple[Ints, Floats, float]:
         """A shortest path in by a seed and out by an exit: its nodes, the length to each, the total."""
+        if len(seeds) == len(exits) == 1:
+            nodes, lengths = self.pairs.route(
+                self._kernels(self.graph.node_count).meet, int(seeds[0]), int(exits[0])
+            )
+            lengths += seed_lengths[0]
+            return nodes, lengths, float(lengths[-1] + exit_lengths[0])
         # For this search the exits are the only items.
         order = np.argsort(exits).astype(np.int32)
         exit_starts = np.zeros(self.graph.node_count + 1, np.int32)
@@ -116,18 +123,21 @@ class GraphSearch:
         self._scratch.append(scratch)
         return route
 
-    def between(self, source: int, target: int) -> float:
-        """The length of a shortest path between two items."""
-        try:
-            scratch = self._pair_scratch.pop()
-        except IndexError:
-            nodes, pushes = (2, self.graph.node_count), (2, len(self.graph.targets) + 1)
-            scratch = np.full(nodes, np.inf), np.empty(nodes, int), np.empty(pushes), np.empty(pushes, int)
-        # One order for both directions, so that rounding cannot make the distance asymmetric.
-        ends = sorted((int(self.node_of_item[source]), int(self.node_of_item[target])))
-        length = self._kernels(self.graph.node_count).meet(*self.graph, *ends, *scratch)
-        self._pair_scratch.append(scratch)
-        return float(length)
+    def lengths_from(self, node: int) -> Floats:
+        """The length of the shortest path to every node."""
+        scratch, everything = (
+            self._scratch_memory(),
+            len(self.items) + 1,
+        )  # More than there are: no early stop.
+        _, visited = self._kernels(self.graph.node_count).search(
+            *self._arrays, np.array([node], np.int32), AT_SOURCE, ALLOW_ALL, -1, everything, np.inf, *scratch
+        )
+        lengths = np.empty(self.graph.node_count)
+        lengths[scratch.wholes[kernel.SETTLED_NODE, :visited]] = scratch.reals[
+            kernel.SETTLED_LENGTH, :visited
+        ]
+        self._scratch.append(scratch)
+        return lengths
 
     def _kernels(self, expected_visits: int) -> Kernels:
         self._interpreted_visits += expected_visits + INTERPRETED_VISITS // 4

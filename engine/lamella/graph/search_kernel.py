@@ -147,48 +147,67 @@ def search_many(
             found_lengths[row, slot] = reals[FOUND_LENGTH, slot]
 
 
+def lower_bound(landmarks: Floats, node: int, other: int) -> float:
+    """By the triangle inequality, no path between the nodes is shorter."""
+    bound = 0.0
+    for landmark in range(landmarks.shape[1]):
+        bound = max(bound, abs(landmarks[node, landmark] - landmarks[other, landmark]))
+    return bound
+
+
 def meet(
     starts: Ints,
     targets: Ints32,
     lengths: Floats32,
+    landmarks: Floats,
+    slack: float,
     source: int,
     target: int,
     reached: Floats,
-    touched: Ints,
+    parents: Ints32,
+    touched: Ints32,
     keys: Floats,
     entries: Ints,
-) -> float:
-    """The length of the shortest path between two nodes, by a search from both ends.
+) -> tuple[int, int]:
+    """Search from both ends; return a node on a shortest path, and how many nodes were touched.
 
-    The scratch arrays have one row an end. `reached` is infinite before and after.
+    `landmarks[node]` are path lengths to a few nodes, or none. Their lower bounds steer each end toward the
+    other (Goldberg and Harrelson's ALT); `slack` covers their rounding. The scratch arrays have a row an end.
+    `parents` lead from the returned node to each end. `reached` is infinite before and after.
     """
-    sizes, counts = np.ones(2, np.int64), np.ones(2, np.int64)
-    for side, node in enumerate((source, target)):
-        keys[side, 0] = reached[side, node] = 0.0
-        entries[side, 0] = touched[side, 0] = node
-    best = 0.0 if source == target else np.inf
+    sizes, counts, ends = np.ones(2, np.int64), np.ones(2, np.int64), (source, target)
+    for side in range(2):
+        reached[side, ends[side]], keys[side, 0] = 0.0, lower_bound(landmarks, source, target) / 2
+        entries[side, 0] = touched[side, 0] = ends[side]
+    best, meeting = 0.0 if source == target else np.inf, source
 
-    while sizes[0] > 0 and sizes[1] > 0 and keys[0, 0] + keys[1, 0] < best:
+    while sizes[0] > 0 and sizes[1] > 0 and keys[0, 0] + keys[1, 0] < best + slack:
         side = 0 if counts[0] <= counts[1] else 1
         heap_keys, heap_entries, near, far = keys[side], entries[side], reached[side], reached[1 - side]
-        length, node, size = heap_keys[0], heap_entries[0], sizes[side] - 1
+        home, goal = ends[side], ends[1 - side]
+        key, node, size = heap_keys[0], heap_entries[0], sizes[side] - 1
         heap_sink(heap_keys, heap_entries, size, heap_keys[size], heap_entries[size])
-        if length == near[node]:
-            for edge in range(starts[node], starts[node + 1]):
-                neighbour, through = targets[edge], length + lengths[edge]
-                if through >= best:
-                    break
-                if through < near[neighbour]:
-                    if near[neighbour] == np.inf:
-                        touched[side, counts[side]] = neighbour
-                        counts[side] += 1
-                    near[neighbour] = through
-                    best = min(best, through + far[neighbour])
-                    heap_push(heap_keys, heap_entries, size, through, int(neighbour))
-                    size += 1
+        length, ahead = near[node], lower_bound(landmarks, node, goal)
+        current = key <= length + (ahead - lower_bound(landmarks, node, home)) / 2
+        for edge in range(starts[node], starts[node + 1] if current and length + ahead < best + slack else 0):
+            neighbour, through = int(targets[edge]), length + lengths[edge]
+            if through >= best:
+                break
+            if through < near[neighbour]:
+                if near[neighbour] == np.inf:
+                    touched[side, counts[side]] = neighbour
+                    counts[side] += 1
+                near[neighbour], parents[side, neighbour] = through, node
+                if through + far[neighbour] < best:
+                    best, meeting = through + far[neighbour], neighbour
+                pull = lower_bound(landmarks, neighbour, goal) - lower_bound(landmarks, neighbour, home)
+                if size == len(heap_keys):
+                    raise MemoryError("The search's heap is full.")
+                heap_push(heap_keys, heap_entries, size, through + pull / 2, neighbour)
+                size += 1
         sizes[side] = size
 
     for side in range(2):
         for slot in range(counts[side]):
             reached[side, touched[side, slot]] = np.inf
-    return best
+    return meeting, counts[0] + counts[1]

@@ -88,9 +88,7 @@ class GeodesicMetric(Metric):
         return matrix
 
     def distance(self, origin: Origin, target: Origin) -> float:
-        if isinstance(origin, NewItem) or isinstance(target, NewItem):
-            return float(self.path(origin, target)[1][-1])
-        return float((np.array([self.search.between(origin, target)]) ** self._root)[0])
+        return float(self.path(origin, target)[1][-1])
 
     def path(self, origin: Origin, target: Origin) -> tuple[list[Origin], Floats]:
         if origin == target:

@@ -65,12 +65,15 @@ class Snapshot:
         """Those that are loaded, by the name that was asked for."""
         self.on_demand_left = 1
         """How many queries may still read just their own edges; a second one suggests that many follow."""
+        self.current_until = 0.0
+        """Up to this reading of `perf_counter`, nobody can have finished a write."""
         self._filters: dict[str, Mask] = {}
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         with self.file.reading() as connection:
             if self.file.attached_stamp != self.stamp:
+                self.current_until = 0.0
                 raise OutdatedError
             yield connection
 

@@ -1,7 +1,7 @@
 """Runs a user's SQL, with `nearest`, `distance` and `path` defined."""
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import duckdb
@@ -40,7 +40,7 @@ SELECT generate_subscripts(steps, 1) - 1 AS step, unnest(steps, recursive := tru
 FROM (SELECT lamella_path(a::VARCHAR, b::VARCHAR, metric::VARCHAR) AS steps);
 """
 
-_WRITING = {"INSERT", "UPDATE", "DELETE", "MERGE_INTO", "CREATE", "CREATE_FUNC", "ALTER", "DROP"}
+WRITING = {"INSERT", "UPDATE", "DELETE", "MERGE_INTO", "CREATE", "CREATE_FUNC", "ALTER", "DROP"}
 
 
 def install(connection: Connection, functions: Mapping[str, Callable[..., pa.Array]]) -> None:
@@ -57,8 +57,7 @@ def install(connection: Connection, functions: Mapping[str, Callable[..., pa.Arr
     connection.execute(_MACROS)
 
 
-def writes(connection: Connection, sql: str) -> bool:
-    """Whether the statements need the write lock."""
+def statement_kinds(connection: Connection, sql: str) -> set[str]:
     try:
         kinds = {statement.type.name for statement in connection.extract_statements(sql)}
     except duckdb.Error as error:
@@ -67,14 +66,11 @@ def writes(connection: Connection, sql: str) -> bool:
         raise InputError(
             "Each call is one transaction. Leave out BEGIN and COMMIT, and separate statements by ;"
         )
-    return bool(kinds & _WRITING)
+    return kinds
 
 
 def run(connection: Connection, sql: str, parameters: Any, *, writing: bool) -> pa.Table:
     """The whole result of the last statement."""
-    if writing:
-        _refuse_stand_ins(connection)
-    connection.execute("USE archive" if writing else SAFE_SEARCH_PATH)
     try:
         if writing:  # Only `execute` reports how many rows a statement changed.
             rows, names = connection.execute(sql, parameters).fetchall(), connection.description or []
@@ -93,10 +89,17 @@ def run(connection: Connection, sql: str, parameters: Any, *, writing: bool) -> 
     return table
 
 
-def leave(connection: Connection) -> None:
-    """Let go of the archive, which is about to be detached."""
-    with suppress(duckdb.Error):
-        connection.execute("USE memory")
+@contextmanager
+def in_archive(connection: Connection, *, writing: bool) -> Iterator[None]:
+    """Let plain table names mean the archive's, until it is about to be detached."""
+    if writing:
+        _refuse_stand_ins(connection)
+    connection.execute("USE archive" if writing else SAFE_SEARCH_PATH)
+    try:
+        yield
+    finally:
+        with suppress(duckdb.Error):
+            connection.execute("USE memory")
 
 
 def _refuse_stand_ins(connection: Connection) -> None:

@@ -14,6 +14,11 @@ _ORDERINGS = {"<", "<=", ">", ">="}
 # Beside one of these, an operand is only part of its side of the comparison.
 _TIGHTER = {"::", "||", "+", "-", "*", "/", "%", "[", ".", "over", "filter"}
 _CLAUSE_WORDS = {"where", "and", "or", "not", "when", "then", "else", "having", "qualify", "select", "on"}
+# `cond` names rows by their rowid. The others write, or look at the catalogue.
+_NEEDS_THE_FILE = {
+    *(";", "cond", "rowid", "insert", "update", "delete", "merge"),
+    *("show", "describe", "information_schema", "query"),
+}
 
 
 class _Token(NamedTuple):
@@ -52,6 +57,17 @@ def single_expression(text: str) -> str:
 def is_complete(sql: str) -> bool:
     """Whether the text ends in a semicolon that is outside all quotes and comments."""
     return any(token.kind == "operator" and token.text == ";" for token in _tokens(sql)[-1:])
+
+
+def is_plain_search(sql: str) -> bool:
+    """Whether this is one query that calls `nearest`, and cannot tell a copy of `items` from the table."""
+    words = [token.word for token in _tokens(sql)]
+    return (
+        "nearest" in words
+        and words[0] in {"select", "from", "with"}
+        and _NEEDS_THE_FILE.isdisjoint(words[:-1] if words[-1] == ";" else words)
+        and not any(word.startswith(("duckdb_", "pragma_", "pg_", "sqlite_", "current_")) for word in words)
+    )
 
 
 def is_repeatable(connection: Connection, condition: str) -> bool:
