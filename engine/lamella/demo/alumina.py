@@ -13,7 +13,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 SIDE_PX = 384
-PIXEL_SIZE_NM = 4.0
+PIXEL_SIZE_NM = 3.0
 # Etching widens the pores within their cells: pore diameter over pore spacing.
 PORE_SHARE = {"none": (0.33, 0.40), "light": (0.49, 0.56), "heavy": (0.66, 0.74)}
 # The electrolyte and its voltage set the spacing.
@@ -84,9 +84,9 @@ def render(membrane: Membrane, random: np.random.Generator) -> NDArray[np.uint8]
     # Secondary electrons escape more easily near an edge, so rims glow, most on the detector's side.
     angle = random.uniform(0, 2 * np.pi)
     facing = (dx * np.cos(angle) + dy * np.sin(angle)) / (np.hypot(dx, dy) + 1)
-    glow = np.exp(-np.abs(from_edge) / (0.09 * membrane.spacing_px)) * (1 + 0.45 * facing)
+    glow = np.exp(-((from_edge / (0.09 * membrane.spacing_px) - 0.5) ** 2)) * (1 + 0.45 * facing)
     wall = 0.45 + random.uniform(0.24, 0.38) * glow + 0.025 * _clouds(random, 96)
-    floor = 0.07 + 0.12 * glow
+    floor = 0.08 + 0.015 * _clouds(random, 48)
     solid = np.clip(from_edge + 0.5, 0, 1)
     return _expose((floor + (wall - floor) * solid).astype(np.float32), random)
 

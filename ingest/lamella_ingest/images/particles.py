@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
+from PIL import Image
 
 from lamella_ingest.batch import Column
 
+if TYPE_CHECKING:
+    from lamella_ingest.images.segmentation import Segmentation
+
 Polarity = Literal["bright", "dark"]
+
+_WORKING_SIDE, _LARGEST_WORKING_SIDE = 278, 720
+_SMALLEST_SIDE = 16
+_CLOSER_LOOK_FROM_SCALE = 2.4
+_WELL_RESOLVED_AREA = 24
 
 PARTICLE_COLUMNS: tuple[tuple[Column, str], ...] = (
     (Column("particle_count", "measurement", "numeric"), "int64"),
@@ -57,19 +66,40 @@ class Particles:
 
 def measure_particles(pixels: NDArray[np.float32]) -> Particles:
     """Segment and measure a grey picture."""
-    smooth = ndimage.uniform_filter(pixels, 3)
-    bright = smooth > smooth.mean()
-    polarity: Polarity = "bright" if bright.mean() < 0.5 else "dark"
-    labels, count = ndimage.label(bright if polarity == "bright" else ~bright)
-    if count == 0:
-        return Particles(labels)
-    areas = np.bincount(labels.ravel())[1:]
-    diameter = float(np.sqrt(4 / np.pi * np.median(areas)))
+    from scipy.spatial import KDTree
+
+    scale = _reduction(pixels.size)
+    found = _segment_at(pixels, scale)
+    # Fine particles in a large picture are worth a second, closer look.
+    if found and scale >= _CLOSER_LOOK_FROM_SCALE and np.median(found.areas) < _WELL_RESOLVED_AREA:
+        found = _segment_at(pixels, scale / 2) or found
+    if found is None:
+        return Particles(np.zeros((1, 1), np.int32))
+    scale = math.sqrt(pixels.size / found.labels.size)
+    gaps = KDTree(found.centres).query(found.centres, k=2)[0][:, 1]
     return Particles(
-        labels,
-        count,
-        diameter,
-        float(np.sqrt(pixels.size / count)),
-        float(areas.sum() / pixels.size),
-        polarity,
+        found.labels,
+        count=len(found.areas),
+        diameter_px=scale * float(np.median(np.sqrt(4 / np.pi * found.areas))),
+        spacing_px=scale * float(np.median(gaps)) if len(gaps) > 1 else None,
+        area_fraction=min(1.0, float(found.areas.sum()) / found.labels.size),
+        polarity="bright" if found.is_bright else "dark",
     )
+
+
+def _reduction(pixel_count: int) -> float:
+    """The factor by which a picture shrinks for segmentation, so that time grows slowly with its size."""
+    side = math.sqrt(pixel_count)
+    working_side = _WORKING_SIDE * max(1, side / (2 * _WORKING_SIDE)) ** 0.75
+    return max(1, side / min(working_side, _LARGEST_WORKING_SIDE))
+
+
+def _segment_at(pixels: NDArray[np.float32], scale: float) -> Segmentation | None:
+    # Numba takes most of a second to load, which those who only want the columns need not pay.
+    from lamella_ingest.images.segmentation import segment
+
+    height, width = (round(side / scale) for side in pixels.shape)
+    if min(height, width) < _SMALLEST_SIDE:
+        return None
+    picture = Image.fromarray(np.ascontiguousarray(pixels, np.float32))
+    return segment(np.asarray(picture.resize((width, height), Image.Resampling.HAMMING)))
