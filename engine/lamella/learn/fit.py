@@ -146,7 +146,7 @@ def _verdict(name: str, rival: str, before: Trial, after: Trial, is_default: boo
     if np.isnan(after.scores.map):
         finding = "There are too few labelled items to test it"
     else:
-        margin = " by more than chance" if after.scores.map > before.scores.map else ""
+        margin = " clearly" if after.scores.map > before.scores.map else ""
         finding = f"It does not beat {rival!r}{margin} on held-out items"
     if is_default:
         return f"Stored {name!r}. {finding}, but it is the default, as the archive has no other to offer."

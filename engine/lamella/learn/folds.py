@@ -10,10 +10,10 @@ _MANY_ITEMS = 300
 
 def deal(labels: Ints, groups: Ints, random: np.random.Generator) -> list[Ints]:
     """Folds with about the same mix of labels. A group stays whole."""
-    most = 3 if len(labels) >= _MANY_ITEMS else 4
     if groups.max() + 1 == len(labels):
+        most = 3 if len(labels) >= _MANY_ITEMS else 4
         return _deal_items(labels, int(np.clip(len(labels) // 4, 2, most)), random)
-    count = int(np.clip((groups.max() + 1) // 2, 2, most))
+    count = 3 if groups.max() + 1 >= 6 else 2  # A match must come from another group in the same fold.
     sizes = np.bincount(groups)
     members = np.split(np.argsort(groups, kind="stable"), np.cumsum(sizes)[:-1])
     fold_of, held = np.zeros(len(labels), np.int64), np.zeros((count, labels.max() + 1))

@@ -8,7 +8,7 @@ from scipy.optimize import nnls
 from lamella.arrays import Floats, Floats32, Ints, Mask
 from lamella.learn.study import Block
 
-CONTESTS = 3000
+CONTESTS = 1400
 RIVALS = 3
 _RIDGE, _LEAST_RIDGE = 0.5, 0.001
 _MOST_LEAN, _CLEAR_GAP = 0.75, 3.0

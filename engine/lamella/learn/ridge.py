@@ -8,7 +8,7 @@ from scipy.linalg import solve_triangular
 
 from lamella.arrays import Floats, Ints
 
-_JUDGES = 300
+_JUDGES = 200
 """About this many items judge a penalty."""
 
 
@@ -32,7 +32,7 @@ class Judges(NamedTuple):
 def choose_judges(groups: Ints, random: np.random.Generator) -> Judges:
     names, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     # Leaving out most of the rows at once says nothing about a penalty, and a large group takes long.
-    order = random.permutation(np.flatnonzero(sizes <= min(0.7 * len(groups), 3 * _JUDGES)))
+    order = random.permutation(np.flatnonzero(sizes <= min(0.7 * len(groups), 5 * _JUDGES)))
     if not len(order):
         return Judges(random.permutation(len(groups))[:_JUDGES], [])
     order = order[: max(8, np.searchsorted(np.cumsum(sizes[order]), _JUDGES) + 1)]

@@ -14,7 +14,7 @@ from lamella.query.components.items import Items
 from lamella.query.components.projections import Linear
 
 _FEWEST_SHOWN, _MOST_SHOWN = 240, 900
-_MOST_DEALS = 4
+_MOST_DEALS, _MOST_REDEALT = 5, 600
 _SCALE_SAMPLE = 100
 
 
@@ -34,12 +34,13 @@ class Block(NamedTuple):
 
 
 class Folds:
-    """A small set is dealt several times, so that the luck of one deal decides nothing."""
+    """A set of few items or specimens is dealt several times, so that the luck of one deal decides nothing."""
 
     def __init__(self, labels: Ints, groups: Ints, archive_size: int, seed: int) -> None:
         self.labels, self.archive_size, self.seed = labels, archive_size, seed
         random = np.random.default_rng(seed)
-        self.deals = int(np.clip(2 * _FEWEST_SHOWN // len(labels), 1, _MOST_DEALS))
+        wanted = 2 * _FEWEST_SHOWN // (groups.max() + 1) if len(labels) <= _MOST_REDEALT else 1
+        self.deals = int(np.clip(wanted, 1, _MOST_DEALS))
         # Each shown item costs one search of the whole graph.
         shown = int(np.clip(min(len(labels) // 5, 24_000_000 // archive_size), _FEWEST_SHOWN, _MOST_SHOWN))
         self.all = [

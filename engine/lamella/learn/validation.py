@@ -13,8 +13,10 @@ from lamella.learn.study import Folds, Study
 from lamella.learn.weights import fit_weights
 from lamella.quality import pair_counts, retrieval_scores
 
-_STANDARD_ERRORS = 2.5
-_LEAST_GAIN = 0.001
+_STANDARD_ERRORS = 3.0
+"""Two true ones: a pair counts for both its queries, so the plain formula gives about 1 / sqrt(2) of one."""
+_LEAST_GAIN = 0.04
+"""Of what the other distance lacks to a perfect score."""
 
 
 class Trial(NamedTuple):
@@ -28,9 +30,8 @@ class Trial(NamedTuple):
         gains = gains[~np.isnan(gains)]
         if len(gains) < 2:
             return False
-        return bool(
-            gains.mean() > max(_LEAST_GAIN, _STANDARD_ERRORS * gains.std(ddof=1) / np.sqrt(len(gains)))
-        )
+        chance = _STANDARD_ERRORS * gains.std(ddof=1) / np.sqrt(len(gains))
+        return bool(gains.mean() > max(chance, _LEAST_GAIN * (1 - other.scores.map), 1e-9))
 
 
 def cross_validate(study: Study, recipe: Recipe, after_fold: Callable[[], None]) -> Trial:
