@@ -25,6 +25,7 @@ _SMOOTHING_PX = 0.6
 _AREA_LOST_TO_BLUR = np.pi * (_SMOOTHING_PX**2 + 0.6)
 _FEWEST_PIXELS = 6
 _LARGEST_FRAME_SHARE = 0.55
+_STRONGEST_EDGE_OF_NOISE = 0.37
 _LEAST_EVIDENCE = 0.92
 
 
@@ -124,16 +125,21 @@ def _clear_particles(tree: RegionTree, traits: _Traits, quality: Values) -> tupl
 
 
 def _are_particles(tree: RegionTree, traits: _Traits, clear: Chosen) -> bool:
-    """Lamellae, gaps between fibres and fine texture give blunter, less round regions than particles."""
-
-    def mean(values: Values) -> float:
-        return float(np.average(values[clear], weights=np.sqrt(traits.area[clear])))
-
+    """Whether the regions are more than the best that any picture has to offer."""
+    edge, roundness, elongation = (
+        float(np.average(values[clear], weights=np.sqrt(traits.area[clear])))
+        for values in (traits.edge, traits.roundness, traits.elongation)
+    )
+    if edge < _STRONGEST_EDGE_OF_NOISE:
+        return False
+    # Long, angular cells that fill the picture are lamellae, or the gaps between fibres.
+    if elongation > 0.15 and roundness < 0.46 and traits.area[clear].sum() > 0.12 * tree.basins.size:
+        return False
+    # In fine texture a few regions are round by chance, but they account for little of its edges.
     length, step = tree.outline_sums[:, regions.LENGTH], tree.outline_sums[:, regions.ABSOLUTE_STEP]
     energy = step * step / np.maximum(length, 1)
     share_of_edges = float(energy[clear].sum() / energy[: tree.basins.max() + 1].sum())
-    shape = 0.8 * mean(traits.roundness) - 0.15 * min(mean(traits.elongation), 1)
-    return mean(traits.edge) + shape + 0.6 * share_of_edges > _LEAST_EVIDENCE
+    return edge + 0.8 * roundness - 0.15 * min(elongation, 1) + 0.6 * share_of_edges > _LEAST_EVIDENCE
 
 
 def _with_neighbours(
