@@ -147,7 +147,7 @@ def test_teaching_saves_groups_and_shows_what_was_learned(page, serve_copy, imag
     expect(page.locator(".scores")).to_contain_text(f"{lesson['after']['map']:.3f}")
 
     page.goto(f"{served.url}#/teach?column=grain")
-    page.locator('[data-id="00.png"]').click()
+    page.locator('.sheet [data-id="00.png"]').click()
     button(page, "Add to coarse").click()
     expect(page.locator("dialog")).to_contain_text("already has a column 'grain'")
     button(page, "Cancel").click()
@@ -170,7 +170,7 @@ def test_sql_shows_thumbnails_and_downloads(page, images):
         button(page, "Download CSV").click()
     assert Path(download.value.path()).read_text() == "id,blur\n00.png,1.0\n01.png,1.125\n"
     button(page, "As a grid").click()
-    expect(page.locator(".tile .caption")).to_have_text(["1", "1.125"])
+    expect(page.locator(".tile .caption")).to_have_text(["blur 1", "blur 1.125"])
 
 
 def test_curves_show_as_plots(page, curves):
@@ -200,3 +200,19 @@ def test_a_contact_sheet_opens_on_its_own(page, images, tmp_path):
     (path := tmp_path / "sheet.html").write_text(html, encoding="utf-8")
     page.goto(path.as_uri())
     assert page.evaluate("[...document.images].map((image) => image.naturalWidth)") == [160] * 24
+
+
+def test_a_million_tiles_scroll_to_the_last(page, curves):
+    """Taller than a browser lets an element be. The server's list is mocked."""
+
+    def answer(route):
+        offset = int(re.search(r"offset=(\d+)", route.request.url)[1])
+        cards = [{"id": f"n{number}", "values": {}} for number in range(offset, offset + 120)]
+        route.fulfill(json={"total": 1_000_000, "items": cards})
+
+    page.route("**/api/items?*", answer)
+    page.goto(curves.url)
+    expect(page.locator('[data-id="n0"]')).to_be_in_viewport()
+    page.locator(".scroller").evaluate("(element) => (element.scrollTop = element.scrollHeight)")
+    expect(page.locator('[data-id="n999999"]')).to_be_in_viewport(ratio=0.9)
+    assert page.locator(".tile").count() < 50

@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
+import lamella
+from lamella.analysis import map as map_module
 from lamella.analysis.map import map_points
 from lamella.query.euclidean import EuclideanMetric
+from lamella.query.loading import load_metric
 
 
 def test_the_map_keeps_neighbours_that_a_projection_loses():
@@ -24,3 +27,11 @@ def test_tiny_and_flat_archives_have_maps(count, spread):
     points = map_points(EuclideanMetric("line", spread * np.arange(count, dtype=float)[:, None]))
     assert points.shape == (count, 2)
     assert np.all(np.abs(points - 0.5) < 0.5 + 1e-9)
+
+
+def test_a_graph_metric_is_laid_out_from_a_sample(image_path, monkeypatch):
+    monkeypatch.setattr(map_module, "SAMPLE", 18)
+    with lamella.connect(image_path) as archive:
+        points = map_points(archive.read(load_metric, "adaptive"))
+    # The images are numbered by their blur.
+    assert np.median(np.abs(KDTree(points).query(points, 2)[1][:, 1] - np.arange(24))) <= 3

@@ -58,8 +58,11 @@ def test_sql_and_filters_cannot_touch_files_or_write(images, image_path, tmp_pat
         "SET enable_external_access = true",
     ]:
         images.error("sql", sql=sql)
+    # These pass for a SELECT, and can name a file to write.
+    images.get("sql", sql=f"FROM enable_profiling(format := 'json', save_location := '{written}.json')")
+    images.get("sql", sql=f"FROM enable_logging(storage := 'file', storage_path := '{written}')")
     images.error("items", where=f"true); COPY items TO '{written}'; SELECT (1")
-    assert not written.exists()
+    assert list(tmp_path.iterdir()) == [private]
     assert image_path.read_bytes() == before
 
 

@@ -35,6 +35,7 @@ def map_points(metric: Metric) -> Floats:
     points = coarse[:, :2]
     if metric.item_count > 2 * NEIGHBOURS and points.any():
         points = _lay_out(metric, coarse)
+        points = points @ np.linalg.eigh(np.cov(points.T))[1][:, ::-1]  # The long axis lies across.
     centred = points - (points.min(axis=0) + points.max(axis=0)) / 2
     return np.asarray(0.5 + centred / (np.ptp(centred, axis=0).max() or 1))
 

@@ -29,7 +29,7 @@ _GRID = "display:grid;grid-template-columns:repeat(auto-fill,minmax(200px,1fr));
 _FIGURE = "margin:0;font:12px/1.45 system-ui,sans-serif;overflow-wrap:anywhere;break-inside:avoid"
 _BAR = (
     "position:absolute;left:4%;bottom:5%;border-bottom:3px solid #fff;color:#fff;white-space:nowrap;"
-    "font-size:11px;font-weight:600;filter:drop-shadow(0 0 1px #000) drop-shadow(0 0 2px #000)"
+    "font-size:11px;font-weight:600;background:#000a;box-shadow:0 0 0 3px #000a;text-shadow:0 0 2px #000"
 )
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
@@ -104,11 +104,13 @@ def _table(records: list[dict[str, Any]], rows: list[dict[str, Any]], columns: l
 
 
 def _hit_figure(album: Album, record: Mapping[str, Any], row: Mapping[str, Any]) -> str:
-    (_, place), (_, item_id), *numbers = record.items()
+    (_, place), (_, item_id), (_, distance), *components = record.items()
+    split = " + ".join(f"{share:.2g} {name}" for name, share in components if share)
+    measured = f"{distance:.4g} = {split}" if len(components) > 1 and split else f"{distance:.4g}"
     known = [(name, row[name]) for name in album.telling_columns if row.get(name) is not None]
     details = "".join(
         f'<br><span style="opacity:.65">{escape(name)}</span> {_text(value)}'
-        for name, value in [*numbers, *known[:_CAPTION_COLUMNS]]
+        for name, value in [("distance", measured), *known[:_CAPTION_COLUMNS]]
     )
     return _figure(_stored_picture(album, item_id), f"<b>{place} · {_text(item_id)}</b>{details}")
 

@@ -79,8 +79,10 @@ export function caption(
     .map(({ name }) => name),
 ) {
   const known = columns.filter((name) => card.values[name] != null);
-  const title = known.map((name) => `${name}: ${text(card.values[name])}`).join("\n");
-  return h("span.caption", { title }, known.map((name) => text(card.values[name])).join(" · "));
+  const named = (name) => `${name} ${text(card.values[name])}`;
+  // A bare number would not say what it is.
+  const brief = (name) => (typeof card.values[name] === "number" ? named(name) : text(card.values[name]));
+  return h("span.caption", { title: known.map(named).join("\n") }, known.map(brief).join(" · "));
 }
 
 export function tile(card, { picks, captionColumns, badge, footer, pictureOptions } = {}) {

@@ -112,11 +112,11 @@ function range(column, parameters) {
   const [low, high] = ["min", "max"].map((side) => parameters.get(`${side}.${column.name}`));
   const bound = (side, value) =>
     h("input", {
-      type: column.scale === "time" ? "date" : "number",
+      type: column.scale === "time" ? "text" : "number",
       step: "any",
       "aria-label": `${side} ${column.name}`,
       "data-key": `${side}.${column.name}`,
-      placeholder: text(column[side]),
+      placeholder: column.scale === "time" ? column[side]?.slice(0, 10) : text(column[side]),
       value,
       onchange: (event) => change({ [`${side}.${column.name}`]: event.target.value }),
     });

@@ -63,6 +63,7 @@ export function hitList({ items, distances, parts, split }, colours, { others, p
   return [
     h(
       ".legend",
+      { hidden: parts.length < 2 },
       h("span", split === "components" ? "Distance by component" : "Where the features differ"),
       shown.map(({ name, colour }) => legendEntry(name, colour)),
     ),

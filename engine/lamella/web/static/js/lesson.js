@@ -46,7 +46,7 @@ function weightBars(weights) {
   const line = ([name, weight]) => [
     h("span", { title: name }, name),
     h("span.track", h("span.bar", { style: { width: percent(weight / weights[0][1]) } }, h("i.plain"))),
-    h("b", weight.toFixed(2)),
+    h("b", weight.toFixed(3)),
   ];
   const lighter = weights.length - SHOWN_WEIGHTS;
   return [

@@ -2,15 +2,15 @@
 
 import { pictureAddress, tileAspect } from "./cards.js";
 import { clamp, follow, h } from "./dom.js";
+import { drawDots } from "./dots.js";
 import { onSelection, select, selected, toggleSelected } from "./selection.js";
 
 const MARGIN = 56;
-const PICTURE_WIDTH = 62;
+const PICTURE_SIDE = 50; // Of a square of the picture's area.
 const KEPT_PICTURES = 1500;
 const REACH = 14; // How near the pointer must be to a dot.
 const SMALLEST_DRAG = 4;
 const SETTLE_DELAY = 150;
-const ROUND_DOTS_UP_TO = 8000;
 const [GROUND, FILTERED_OUT, HIGHLIGHT] = ["#161a21", "#262c36", "#ffffff"];
 
 let latest;
@@ -86,7 +86,7 @@ export class Scatter {
   redraw() {
     this.frame ||= requestAnimationFrame(() => {
       this.frame = 0;
-      if (this.element.isConnected && this.style.palette.length) this.draw();
+      if (this.element.clientWidth && this.element.clientHeight && this.style.palette.length) this.draw();
     });
   }
 
@@ -101,11 +101,10 @@ export class Scatter {
     const context = element.getContext("2d");
     context.scale(devicePixelRatio, devicePixelRatio);
 
-    // A layer for each colour, because changing the colour costs more than drawing a dot.
+    // From the bottom up: rare colours and the selection must not drown among the others.
     const colours = [FILTERED_OUT, ...palette.toReversed(), HIGHLIGHT];
     const layers = colours.map(() => []);
-    let visible = 0,
-      markedAt;
+    let markedAt;
     this.eachVisible((index, x, y) => {
       const picked = selected.size && selected.has(ids[index]);
       const layer = picked
@@ -115,12 +114,8 @@ export class Scatter {
           : 0;
       layers[layer].push(x, y);
       if (index === marked) markedAt = [x, y];
-      visible++;
     });
-    const radius = clamp(130 / Math.sqrt(visible), 0.7, 4.5);
-    layers.forEach((layer, index) =>
-      drawDots(context, layer, colours[index], radius, visible <= ROUND_DOTS_UP_TO),
-    );
+    drawDots(context, layers, colours);
     this.pictured = this.style.pictures ? this.placePictures() : [];
     for (const place of this.pictured) this.drawPicture(context, place);
 
@@ -128,7 +123,7 @@ export class Scatter {
     context.lineWidth = 2;
     if (markedAt) {
       context.beginPath();
-      context.arc(...markedAt, this.style.pictures ? 0.8 * PICTURE_WIDTH : 12, 0, 2 * Math.PI);
+      context.arc(...markedAt, this.style.pictures ? PICTURE_SIDE : 12, 0, 2 * Math.PI);
       context.stroke();
     }
     if (this.box) context.strokeRect(...this.box);
@@ -136,7 +131,7 @@ export class Scatter {
 
   /** First come, first placed, so that the same pictures stay while the map moves. */
   placePictures() {
-    const [width, height] = [PICTURE_WIDTH, PICTURE_WIDTH / tileAspect()];
+    const [width, height] = [0.5, -0.5].map((power) => PICTURE_SIDE * tileAspect() ** power);
     const [places, taken] = [[], new Map()];
     const cellOf = (x, y) => Math.floor(x / (width + 5)) * 4096 + Math.floor(y / (height + 5));
     const around = [0, -1, 1, -4096, 4096, -4097, -4095, 4095, 4097];
@@ -250,18 +245,5 @@ export class Scatter {
       this.redraw();
     }, SETTLE_DELAY);
     this.redraw();
-  }
-}
-
-function drawDots(context, coordinates, colour, radius, round) {
-  context.fillStyle = colour;
-  for (let at = 0; at < coordinates.length; at += 2) {
-    if (round) {
-      context.beginPath();
-      context.arc(coordinates[at], coordinates[at + 1], radius, 0, 2 * Math.PI);
-      context.fill();
-    } else {
-      context.fillRect(coordinates[at] - radius, coordinates[at + 1] - radius, 2 * radius, 2 * radius);
-    }
   }
 }

@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { metricChoice, metricOf } from "../archive.js";
-import { tile } from "../cards.js";
+import { tile, tileAspect } from "../cards.js";
 import { fill, h, percent } from "../dom.js";
 import { distanceText, plural } from "../format.js";
 import { load } from "../notices.js";
@@ -50,6 +50,6 @@ function filmStrip({ items, steps, distances }) {
       direct,
       thinned,
     ),
-    h("ol.film", frames),
+    h("ol.film", { style: { "--aspect": tileAspect() } }, frames),
   ];
 }
