@@ -10,6 +10,7 @@ import click
 import lamella
 from lamella.cli.common import TAKES_QUERIES, assignments, format_option, metric_option, show, with_archive
 from lamella.errors import InputError
+from lamella.files import replacing
 
 if TYPE_CHECKING:
     from lamella.archive import Archive
@@ -73,10 +74,8 @@ def nearest(
         page = archive.read(
             contact_sheet, hits, query, options["metric"], options["where"], options["region"]
         )
-        try:
-            html.write_text(page, encoding="utf-8", errors="replace")
-        except OSError as error:
-            raise InputError(f"Cannot write {html}: {error.strerror}. Choose another path.") from None
+        with replacing(html, overwrite=True) as draft:
+            draft.write_text(page, encoding="utf-8", errors="replace")
     show(hits, output_format)
 
 

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 import click
 
 from lamella.cli.common import note, with_archive
-from lamella.errors import LamellaError
+from lamella.errors import requiring_extra
 
 if TYPE_CHECKING:
     from lamella.archive import Archive
-
-_WEB_PACKAGES = ("starlette", "uvicorn", "psutil")
 
 
 @click.command()
@@ -32,11 +29,8 @@ def serve(archive: Archive, port: int | None) -> None:
     Example:
       lamella serve steel.duckdb --port 8000
     """
-    if not all(map(find_spec, _WEB_PACKAGES)):
-        raise LamellaError(
-            'The gallery needs the extra `web`. In Lamella\'s folder, run: pip install ".[web]"'
-        )
-    from lamella.web.server import listen, make_server
+    with requiring_extra("web"):
+        from lamella.web.server import listen, make_server
 
     if not archive.metrics:
         note("The archive has no metric yet, so there are no neighbours. Make one with `lamella index`.")

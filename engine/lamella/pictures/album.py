@@ -11,7 +11,8 @@ from lamella.pictures.scale import ScaleBar, scale_bar
 from lamella.pictures.sparkline import Curve
 from lamella.query.snapshot import Snapshot, lazy
 from lamella.store import items
-from lamella.update.image_ids import Source, content_digest
+from lamella.store.items import Source
+from lamella_ingest.images.digest import content_digest
 from lamella_ingest.images.folder import find_images, is_image
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class Album:
     @lazy
     def sources(self) -> dict[str, Source]:
         with self.snapshot.reading() as connection:
-            return {row[0]: Source(*row) for row in items.sources(connection) if None not in row}
+            return {row.id: row for row in items.sources(connection) if None not in row}
 
     @lazy
     def telling_columns(self) -> list[str]:

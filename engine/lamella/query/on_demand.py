@@ -51,7 +51,7 @@ def _closest_nodes(connection: Connection, metric: str, source: int, count: int)
         found, lengths = search.nearest(
             local[:1].astype(np.int32), AT_SOURCE, min(2 * count, len(nodes)), ALLOW_ALL, -1, np.inf
         )
-        unread = ~np.isin(nodes[found], opened)
+        unread = ~np.isin(nodes[found], opened, assume_unique=True)
         # A length is final if it is below that of every node whose edges have not been read.
         final = lengths < lengths[unread].min(initial=lengths[-1])
         if final.sum() >= count or not unread.any():

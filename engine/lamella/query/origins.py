@@ -49,7 +49,7 @@ def resolve(
         return position
     if is_file:
         return _from_file(snapshot, Path(text), region, values)
-    if (numbers := _parse_vector(text)) is not None:
+    if (numbers := parse_vector(text)) is not None:
         return resolve(snapshot, numbers, region, attributes)
     raise not_found("item or file", text, snapshot.ids)
 
@@ -65,7 +65,7 @@ def source_file(snapshot: Snapshot, item_id: str) -> Path:
     return path
 
 
-def _parse_vector(text: str) -> list[float] | None:
+def parse_vector(text: str) -> list[float] | None:
     """`[1, 2]`, `1,2` or `1 2`. A bare number is more likely a mistyped id, so it needs its brackets."""
     parts = re.split(r"\s*[,;]\s*|\s+", text.strip().strip("[]()").strip())
     if len(parts) < 2 and not text.lstrip().startswith("["):

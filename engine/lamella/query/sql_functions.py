@@ -15,7 +15,7 @@ from lamella.errors import LamellaError, not_found
 from lamella.query import answers
 from lamella.query.loading import load_metric
 from lamella.query.metric import NewItem, Origin
-from lamella.query.origins import _parse_vector, resolve
+from lamella.query.origins import parse_vector, resolve
 from lamella.query.snapshot import Snapshot
 from lamella.results import Hits
 from lamella.store.file import ArchiveFile
@@ -134,7 +134,7 @@ class SqlFunctions:
             return texts
 
         def as_vector(text: str) -> list[float]:
-            if (vector := _parse_vector(text)) is None:
+            if (vector := parse_vector(text)) is None:
                 raise not_found("item", text, snapshot.ids)
             return vector
 

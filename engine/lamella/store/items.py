@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import duckdb
 import numpy as np
@@ -20,6 +20,21 @@ from lamella.store.text import name
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+
+class Source(NamedTuple):
+    """A row of `item_sources`. Only an image has all the fields."""
+
+    id: str
+    source: str
+    file: str
+    size: int
+    modified_ns: int
+    digest: str
+
+    @property
+    def path(self) -> Path:
+        return Path(self.source, self.file)
 
 
 def count(connection: Connection) -> int:
@@ -95,13 +110,14 @@ def curves(connection: Connection) -> pa.Table:
     ).to_arrow_table()
 
 
-def sources(connection: Connection, source: str | None = None) -> list[tuple[Any, ...]]:
+def sources(connection: Connection, source: str | None = None) -> list[Source]:
     """The rows of `item_sources` for present items: all of them, or those of one source."""
-    return connection.execute(
+    rows = connection.execute(
         "SELECT * FROM archive.item_sources SEMI JOIN archive.items USING (id) "
         "WHERE $1::VARCHAR IS NULL OR source = $1",
         [source],
     ).fetchall()
+    return list(map(Source._make, rows))
 
 
 def source_file(connection: Connection, item_id: str) -> Path | None:

@@ -1,35 +1,11 @@
 """Matches the files of a folder with stored images, so that no file takes over another's item."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from lamella_ingest.images.folder import ImageFile, sidecar_candidates
-
-
-class Source(NamedTuple):
-    """A row of `item_sources`."""
-
-    id: str
-    source: str
-    file: str
-    size: int
-    modified_ns: int
-    digest: str
-
-    @property
-    def path(self) -> Path:
-        return Path(self.source, self.file)
-
-
-def content_digest(path: Path) -> str:
-    digest = hashlib.sha256()
-    for part in [path, *filter(Path.is_file, sidecar_candidates(path))]:
-        with part.open("rb") as stream:
-            digest.update(hashlib.file_digest(stream, "sha256").digest())
-    return digest.hexdigest()
+from lamella.store.items import Source
+from lamella_ingest.images.folder import ImageFile
 
 
 def assign_ids(

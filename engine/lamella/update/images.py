@@ -17,15 +17,17 @@ from lamella.parallel import map_slices
 from lamella.progress import Progress
 from lamella.store import item_writes, items, layout, settings, staging
 from lamella.store.file import ArchiveFile
+from lamella.store.items import Source
 from lamella.store.layout import Layout
 from lamella.store.schema import Connection
-from lamella.update.image_ids import Source, assign_ids, content_digest
+from lamella.update.image_ids import assign_ids
 from lamella.update.options import ImageOptions
 from lamella.update.report import IngestReport
 from lamella.update.transaction import adopt_groups, editing, require_kind, require_renewable
 from lamella.update.values import put_sheet
 from lamella_ingest.batch import Attributes
 from lamella_ingest.images.describe import IMAGE_COLUMNS, Job, describe_files
+from lamella_ingest.images.digest import content_digest
 from lamella_ingest.images.folder import ImageFile, Skipped, find_images
 from lamella_ingest.images.settings import ImageSettings, feature_groups
 from lamella_ingest.tables.options import TableOptions
@@ -56,7 +58,7 @@ class _Stored:
         return cls(
             current,
             ImageSettings(**json.loads(settings.get(connection, "image_settings") or "{}")),
-            sorted(Source(*row) for row in items.sources(connection)),
+            sorted(items.sources(connection)),
             {row["id"]: row for row in known.to_pylist()},
         )
 
@@ -261,13 +263,20 @@ class ImageIngest:
 def _matched(sheet: object, found: dict[str, Source], options: TableOptions) -> Attributes:
     rows = match_sheet(sheet, list(found), options)
     ids = pa.array([found[name].id for name in rows.table["id"].to_pylist()], pa.string())
-    return replace(rows, table=rows.table.set_column(0, "id", ids))
+    columns = tuple(
+        replace(c, role="instrument") if _key(c.name) in PIXEL_SIZE_COLUMNS else c for c in rows.columns
+    )
+    return replace(rows, table=rows.table.set_column(0, "id", ids), columns=columns)
+
+
+def _key(column: str) -> str:
+    return column.casefold().replace(" ", "_")
 
 
 def _sheet_numbers(rows: Attributes | None, factors: dict[str, int]) -> dict[str, float]:
     """By id, the values of the sheet's first column that has one of these names, times its factor."""
     for column in rows.columns if rows else ():
-        if rows and (factor := factors.get(column.name.casefold().replace(" ", "_"))):
+        if rows and (factor := factors.get(_key(column.name))):
             if column.scale != "numeric" and rows.table[column.name].null_count < rows.table.num_rows:
                 raise InputError(
                     f"The sheet's column {column.name!r} must hold plain numbers. Mend or rename it."

@@ -126,11 +126,11 @@ def _split_options(options: TableOptions, sheet: Any) -> tuple[TableOptions, Tab
     """With a table and a sheet, each ordinal goes to the one that has the column. The id is the table's."""
     from lamella_ingest.tables.sources import load_grid
 
-    in_sheet = {name.strip().casefold() for name in load_grid(sheet, TableOptions()).names}
+    grid = load_grid(sheet, TableOptions())
 
     def part(for_sheet: bool) -> TableOptions:
         def wanted(name: str) -> bool:
-            return (name.strip().casefold() in in_sheet) == for_sheet
+            return (grid.lookup(name) is not None) == for_sheet
 
         ordinal = {name: levels for name, levels in options.ordinal.items() if wanted(name)}
         attributes = tuple(filter(wanted, options.attributes))

@@ -33,7 +33,7 @@ def put_sheet(connection: Connection, sheet: Attributes) -> None:
                 "Rename it in the sheet, or leave it out."
             )
         columns.append(
-            replace(column, role="instrument" if known and known.role == "instrument" else "attribute")
+            replace(column, role="instrument" if known and known.role == "instrument" else column.role)
         )
     from_instrument = [column.name for column in columns if column.role == "instrument"]
     item_writes.put_values(connection, replace(sheet, columns=tuple(columns)), fill_only=from_instrument)
