@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 from torchdiffeq import odeint
 
+from lamella.flow.adjoint import RungeKutta
 from lamella.flow.planar import hypernetwork, stage_times
 
 Weights = Mapping[str, Tensor]
@@ -32,29 +33,12 @@ def _solution(images: Tensor, log_volume: Tensor) -> Solution:
 def solve_fixed(weights: Weights, points: Tensor, steps: int) -> tuple[Solution, Tensor]:
     """The solution by Runge-Kutta steps, and the mean squared speed along the way (Finlay et al. 2020)."""
     u, w, b = hypernetwork(weights, torch.from_numpy(stage_times(steps)).to(points), torch.tanh)
-    # tanh(a) = 2 sigmoid(2 a) - 1 is three times as quick in torch. Points are columns, also for speed.
-    parts = (2 * u.transpose(1, 2), -u.sum(1)[..., None], 2 * w, 2 * b[..., None])
-    fields = list(zip(*(part.unbind() for part in parts), strict=True))
-    gains = (4 * (u * w).sum(2)).unbind()
-
-    def change(time: int, z: Tensor) -> tuple[Tensor, Tensor]:
-        outward, offset, inward, bias = fields[time]
-        gates = torch.addmm(bias, inward, z).sigmoid_()
-        return torch.addmm(offset, outward, gates), gains[time] @ torch.addcmul(gates, gates, gates, value=-1)
-
-    z, dt = points.T.contiguous(), 1 / steps
-    traces: list[Tensor] = []
-    speeds: list[Tensor] = []
-    for time in range(0, 2 * steps, 2):
-        first, trace_first = change(time, z)
-        second, trace_second = change(time + 1, z.add(first, alpha=dt / 2))
-        third, trace_third = change(time + 1, z.add(second, alpha=dt / 2))
-        fourth, trace_fourth = change(time + 2, z.add(third, alpha=dt))
-        z = z.add((first + fourth).add(second + third, alpha=2), alpha=dt / 6)
-        traces += [trace_first, trace_second, trace_third, trace_fourth]
-        speeds.append(second)
-    log_volume = points.new_tensor([1, 2, 2, 1] * steps) @ torch.stack(traces) * (dt / 6)
-    return _solution(z.T, log_volume), torch.stack(speeds).square().sum(1).mean()
+    times = [2 * step + offset for step in range(steps) for offset in (0, 1, 1, 2)]
+    inward = 2 * torch.cat([w, b[..., None]], dim=2)
+    outward, gains = 2 * u.transpose(1, 2), 4 * (u * w).sum(2)
+    stages = points.T, inward[times], outward[times], gains[times]
+    images, log_volume, velocities = RungeKutta.apply(*stages)  # type: ignore[no-untyped-call]
+    return _solution(images.T, log_volume), velocities.square().sum(1).mean()
 
 
 def solve_adaptive(weights: Weights, points: Tensor, tolerance: float = 1e-5) -> Solution | None:

@@ -27,10 +27,11 @@ IMAGE_TOLERANCE = 0.02
 
 @dataclass(frozen=True)
 class Schedule:
-    iterations: int = 300
-    steps: int = 8
-    rate: float = 0.015
-    kinetic: float = 0.04
+    iterations: int
+    steps: int
+    """Runge-Kutta steps, in training and in use."""
+    rate: float
+    kinetic: float
     """The penalty on squared speed. It keeps paths straight, so that few steps solve them."""
 
     def finer(self) -> "Schedule":

@@ -28,6 +28,12 @@ def tensor_lengths(
     return lengths
 
 
+def euclidean_lengths(points: Floats32, all_points: Floats32, targets: Ints32) -> Floats:
+    """`tensor_lengths` with no tensors."""
+    none = np.empty((len(points), 0), np.float32)
+    return tensor_lengths(points, none, all_points, none, targets)
+
+
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _measure(
     points: Floats32,

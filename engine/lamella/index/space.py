@@ -15,6 +15,8 @@ FARTHEST = 1e12
 ROUNDING = 1e-13
 """A column whose spread is below this share of its magnitude holds only rounding error."""
 
+GRID = 2.0**36
+
 
 def as_matrix(features: Floats, width: int) -> Floats:
     """`features` as a float64 matrix of `width` columns, or an error that says what came."""
@@ -61,11 +63,27 @@ def standardise(features: Floats, groups: Sequence[FeatureGroup]) -> Floats:
     return apply_scaling(fit_scaling(features, groups), features)
 
 
+def snap(scaled: Floats) -> Floats:
+    """Round away the last digits, which depend on a column's unit and which training would amplify."""
+    return (np.rint(scaled * GRID) / GRID).astype(np.float32).astype(np.float64)
+
+
+def tame(parameters: Mapping[str, Floats], scaled: Floats) -> Floats:
+    """stretch asinh((x - median) / knee): linear about the median and logarithmic in the tails."""
+    if "knee" not in parameters:
+        return scaled
+    return parameters["stretch"] * np.arcsinh((scaled - parameters["median"]) / parameters["knee"])
+
+
 def embed(parameters: Mapping[str, Floats], scaled: Floats) -> Floats32:
     """Standardised features to node coordinates."""
-    if "axes" in parameters:
-        scaled = scaled @ parameters["axes"]
-    return scaled.astype(np.float32)
+    if "axes" not in parameters:
+        return scaled.astype(np.float32)
+    points = np.empty((len(scaled), parameters["axes"].shape[1]), np.float32)
+    for start in range(0, len(scaled), 8192):
+        part = slice(start, start + 8192)
+        points[part] = (tame(parameters, snap(scaled[part])) - parameters["origin"]) @ parameters["axes"]
+    return points
 
 
 def project(model: Model, features: Floats) -> Floats32:
@@ -75,9 +93,12 @@ def project(model: Model, features: Floats) -> Floats32:
 
 def feature_jacobian(model: Model, features: Floats) -> Floats:
     """The derivative of `project` at each row: (rows, coordinates, features)."""
-    gain = model.parameters["gain"]
-    axes = model.parameters.get("axes", np.eye(len(gain)))
-    return axes.T * np.broadcast_to(gain, as_matrix(features, len(gain)).shape)[:, None, :]
+    parameters = model.parameters
+    scaled = apply_scaling(parameters, features)
+    slopes = np.broadcast_to(parameters["gain"], scaled.shape)
+    if "knee" in parameters:
+        slopes = slopes * parameters["stretch"] / np.hypot(scaled - parameters["median"], parameters["knee"])
+    return parameters.get("axes", np.eye(scaled.shape[1])).T * slopes[:, None, :]
 
 
 def distinct_rows(rows: Floats32) -> tuple[Ints, Ints32]:

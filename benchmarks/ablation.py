@@ -1,0 +1,28 @@
+"""What each part of the adaptive metric adds: mean scores with that part switched off."""
+
+from dataclasses import fields, replace
+
+import numpy as np
+
+from benchmarks import clustering, retrieval
+from benchmarks.baselines import figures, geodesic, print_header, print_row
+from benchmarks.datasets import images, point_sets, tables
+from lamella.index.recipe import FULL
+
+
+def main() -> None:
+    trials = {
+        "tables, P@10 / mAP": (list(tables()), retrieval.score),
+        "images, P@10 / mAP": (list(images()), retrieval.score),
+        "points, Jaccard": (list(point_sets()), clustering.score),
+    }
+    recipes = {f"without {part.name}": replace(FULL, **{part.name: False}) for part in fields(FULL)}
+    print_header("adaptive", list(trials))
+    for title, recipe in ({"whole": FULL} | recipes).items():
+        distance = geodesic("adaptive", recipe)
+        means = [np.mean([score(data, distance) for data in sets], axis=0) for sets, score in trials.values()]
+        print_row(title, map(figures, means))
+
+
+if __name__ == "__main__":
+    main()

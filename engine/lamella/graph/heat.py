@@ -1,0 +1,60 @@
+"""Diffusion on a graph, by Chebyshev polynomials (Hammond, Vandergheynst and Gribonval 2011).
+
+    exp(-t (I - P)) = e^-t [I_0(t) + 2 sum_j I_j(t) T_j(P)]
+
+P is the random walk, I_j a Bessel function and T_j a Chebyshev polynomial. About 4.5 sqrt(t) terms suffice,
+where stepping the walk would take t.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+from scipy.special import ive
+
+from lamella.arrays import Floats32, Ints32
+from lamella.parallel import map_slices
+from lamella.progress import Progress, silent
+
+ROWS = 32_768
+
+
+def diffuse(
+    targets: Ints32,
+    affinities: Floats32,
+    signals: Floats32,
+    times: Sequence[float],
+    progress: Progress = silent,
+) -> Floats32:
+    """`signals` (nodes, channels) after each of `times`: (nodes, times, channels).
+
+    Node i gives `affinities[i]` to `targets[i]`, and they give the same back. A signal is first divided by
+    the root of its node's relative degree and centred, so that white noise excites all modes alike.
+    """
+    count, width = targets.shape
+    given = csr_array((affinities.ravel(), targets.ravel(), np.arange(count + 1) * width), (count, count))
+    mutual = given + given.T
+    degrees = mutual.sum(axis=1)
+    walk = (diags_array(1 / degrees) @ mutual).tocsr()
+    blocks = [walk[start : start + ROWS] for start in range(0, count, ROWS)]
+    del given, mutual, walk
+
+    current = signals / np.sqrt(degrees / degrees.mean() + 0.1)[:, None]
+    current -= np.average(current, axis=0, weights=degrees.astype(np.float64))
+    previous = np.zeros_like(current)
+    terms = int(4.5 * max(times) ** 0.5) + 4
+    weights = ive(np.arange(terms)[:, None], times).astype(np.float32)
+    results: Floats32 = weights[0][:, None, None] * current
+
+    def advance(part: slice) -> None:
+        """T_j = 2 P T_(j-1) - T_(j-2), written over T_(j-2)."""
+        previous[part] = min(term, 2) * (blocks[part.start // ROWS] @ current) - previous[part]
+        for result, weight in zip(results, weights[term], strict=True):
+            if weight > 1e-9:
+                result[part] += 2 * weight * previous[part]
+
+    for term in range(1, terms):
+        map_slices(advance, count, ROWS)
+        previous, current = current, previous
+        progress("Diffusing", term + 1, terms)
+    return results.transpose(1, 0, 2)

@@ -1,0 +1,35 @@
+"""Selecting and joining nodes."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lamella.arrays import Ints, Ints32
+from lamella.graph.csr import Edges
+from lamella.index.records import Nodes
+
+NO_EDGES = Edges(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32))
+
+
+def take(nodes: Nodes, rows: slice | Ints | Ints32) -> Nodes:
+    extras = {name: part[rows] for name, part in nodes.extras.items()}
+    return Nodes(nodes.points[rows], nodes.tensors[rows], extras)
+
+
+def join(first: Nodes, second: Nodes) -> Nodes:
+    return Nodes(
+        np.concatenate([first.points, second.points]),
+        np.concatenate([first.tensors, second.tensors]),
+        {name: np.concatenate([part, second.extras[name]]) for name, part in first.extras.items()},
+    )
+
+
+def with_extras(nodes: Nodes, **extras: NDArray[Any]) -> Nodes:
+    return replace(nodes, extras=nodes.extras | extras)
+
+
+def plain(points: NDArray[np.float32]) -> Nodes:
+    """Nodes with no tensors and no extras."""
+    return Nodes(points, np.empty((len(points), 0), np.float32), {})

@@ -1,0 +1,98 @@
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.linalg import expm
+from scipy.spatial.distance import cdist
+
+from lamella.graph import assemble, heat, neighbours, walk
+from lamella.graph.csr import Edges, Graph
+from lamella.graph.lengths import tensor_lengths
+from lamella.index.tensors import pack, unpack
+
+
+def cloud(count, width, seed=0):
+    return np.random.default_rng(seed).normal(size=(count, width)).astype(np.float32)
+
+
+def test_equation_4_worked_on_paper():
+    # S = diag(4, 1) and d = (2, 3): s^2 = 4^(1/2) (4/4 + 9/1) = 20. A third coordinate adds 4^2.
+    tensors = pack(np.array([[[6.0, 1], [1, 1]], [[2, -1], [-1, 1]]]))
+    points = np.array([[0, 0, 0], [2, 3, 4]], np.float32)
+    assert tensor_lengths(points, tensors, points, tensors, np.array([[1], [0]], np.int32)).ravel() == (
+        pytest.approx([6, 6])
+    )
+
+
+@given(st.integers(1, 16), st.integers(0, 1000))
+def test_equation_4_matches_linear_algebra(m, seed):
+    roots = cloud(6 * m, 2 * m, seed).reshape(6, m, 2 * m)
+    points, packed = cloud(6, m, seed + 1), pack(roots @ roots.mT)
+    means = (unpack(packed)[:, None] + unpack(packed)) / 2
+    gaps = (points[:, None].astype(float) - points)[..., None]
+    squares = np.linalg.det(means) ** (1 / m) * (gaps.mT @ np.linalg.solve(means, gaps))[..., 0, 0]
+    targets = np.tile(np.arange(6, dtype=np.int32), (6, 1))
+    np.testing.assert_allclose(tensor_lengths(points, packed, points, packed, targets) ** 2, squares, 1e-8)
+
+
+@pytest.mark.parametrize("width", [1, 3, 12])
+def test_small_searches_are_exact_and_leave_out_the_point_itself(width):
+    points = np.repeat(cloud(40, width), np.arange(40) % 9 + 1, axis=0)
+    found, recall = neighbours.nearest_neighbours(points, 5)
+    distances = cdist(points, points) + np.diag(np.full(len(points), np.inf))
+    np.testing.assert_allclose(np.take_along_axis(distances, found, 1), np.sort(distances)[:, :5])
+    assert recall == 1
+
+
+def test_the_approximate_search_reports_its_true_recall_and_repeats(monkeypatch):
+    monkeypatch.setattr(neighbours, "EXACT_POINTS", 0)
+    points = cloud(2000, 24)
+    found, recall = neighbours.nearest_neighbours(points, 10)
+    truth = np.argsort(cdist(points, points))[:, 1:11]
+    true_recall = (found[:, :, None] == truth[:, None]).any(axis=2).mean()
+    assert true_recall >= 0.98
+    assert recall == pytest.approx(true_recall, abs=0.006)
+    np.testing.assert_array_equal(neighbours.nearest_neighbours(points, 10).indices, found)
+
+
+@given(st.integers(2, 30), st.integers(0, 1000))
+def test_bridges_between_single_points_are_the_minimum_spanning_tree(count, seed):
+    points = cloud(count, 2, seed)
+    starts, ends = assemble.bridges(points, np.arange(count, dtype=np.int32))
+    tree = nx.minimum_spanning_tree(nx.from_numpy_array(cdist(points, points)))
+    assert set(map(frozenset, zip(starts, ends, strict=True))) == set(map(frozenset, tree.edges))
+
+
+def test_bridges_of_a_large_graph_end_at_the_shores(monkeypatch):
+    monkeypatch.setattr(assemble, "REPRESENTATIVES", 6)
+    points = np.r_[0:100, 200:300].astype(np.float32)[:, None]
+    starts, ends = assemble.bridges(points, np.repeat(np.int32([0, 1]), 100))
+    assert {*starts, *ends} == {99, 100}
+
+
+def test_diffusion_matches_the_matrix_exponential(monkeypatch):
+    monkeypatch.setattr(heat, "ROWS", 16)
+    targets = neighbours.nearest_neighbours(cloud(60, 2), 4).indices
+    affinities, signals = np.abs(cloud(60, 4, 1)), cloud(60, 3, 2)
+    dense = np.zeros((60, 60))
+    np.put_along_axis(dense, targets, affinities, 1)
+    dense += dense.T
+    degrees = dense.sum(axis=1, keepdims=True)
+    start = signals / np.sqrt(degrees / degrees.mean() + 0.1)
+    start -= (degrees * start).sum(axis=0) / degrees.sum()
+    expected = [expm(time * (dense / degrees - np.eye(60))) @ start for time in (3, 200)]
+    found = heat.diffuse(targets, affinities, signals, (3, 200))
+    np.testing.assert_allclose(found, np.stack(expected, axis=1), atol=1e-4)
+
+
+def test_a_walk_finds_the_nearest_even_on_an_island_with_no_entry(monkeypatch):
+    monkeypatch.setattr(walk, "SCANNED_POINTS", 0)
+    monkeypatch.setattr(walk, "ENTRIES", 20)
+    points, queries = cloud(2000, 4), cloud(50, 4, 1)
+    points[1:20] += 30
+    queries[0] += 30
+    targets = neighbours.nearest_neighbours(points, 12).indices.ravel()
+    edges = Edges(np.repeat(np.arange(2000, dtype=np.int32), 12), targets, np.ones(len(targets), np.float32))
+    found = walk.nearest_stored(queries, points, Graph.from_edges(assemble.symmetric(edges), 2000), 10)
+    np.testing.assert_array_equal(found, np.argsort(cdist(queries, points))[:, :10])

@@ -1,0 +1,84 @@
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy.sparse.csgraph import connected_components
+from sklearn.datasets import load_digits
+
+from benchmarks.baselines import adjacency
+from benchmarks.datasets import prepared
+from benchmarks.retrieval_new import extended, scores
+from lamella.errors import InputError
+from lamella.index.build import build_index
+from lamella.index.place import Placer
+from lamella.index.records import KINDS
+from lamella_ingest.batch import FeatureGroup
+
+FEATURES = np.random.default_rng(0).normal(size=(60, 3))
+GRAPH_KINDS = ("adaptive", "laminar")
+
+
+def build(features, kind):
+    return build_index(features, [FeatureGroup("x", features.shape[1])], kind)
+
+
+def placer(index):
+    return Placer(index.model, index.nodes, index.graph)
+
+
+@pytest.mark.parametrize("kind", GRAPH_KINDS)
+def test_a_stored_row_links_to_its_node_and_a_far_one_stays_finite(kind):
+    index = build(FEATURES, kind)
+    *stored, far, missing = placer(index).link(np.r_[FEATURES, [[1e300, -1e30, 0]], [[np.nan] * 3]])
+    assert [(*links.targets, *links.lengths) for links in stored] == [(node, 0) for node in range(60)]
+    for links in (far, missing):
+        assert np.all(np.isfinite(links.lengths) & (links.lengths > 0))
+    assert far.lengths[0] > 100 * index.graph.lengths.mean()
+    assert placer(index).link(np.empty((0, 3))) == []
+    with pytest.raises(InputError, match="3 features"):
+        placer(index).link(np.zeros((1, 2)))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_added_duplicates_share_nodes(kind):
+    index = build(FEATURES, kind)
+    added = placer(index).extend(np.array([[9, 9, 9], FEATURES[7], [0, 0, 1], [9, 9, 9]]))
+    assert added.node_of_row.tolist() == [60, 7, 61, 60]
+    assert len(added.nodes.points) == 2
+    assert placer(index).extend(FEATURES[:3]).node_of_row.tolist() == [0, 1, 2]
+    assert len(placer(index).extend(np.empty((0, 3))).node_of_row) == 0
+
+
+@pytest.mark.parametrize("kind", GRAPH_KINDS)
+@pytest.mark.parametrize("stored", [1, 2, 5, 60])
+def test_new_islands_join_one_another_and_the_graph(kind, stored):
+    index = extended(extended(build(FEATURES[:stored], kind), FEATURES + 50), FEATURES[:1] - 50)
+    assert connected_components(adjacency(index.graph))[0] == 1
+    assert (adjacency(index.graph) != adjacency(index.graph).T).nnz == 0
+    assert np.all(np.isfinite(index.graph.lengths) & (index.graph.lengths > 0))
+    if stored == 60:
+        assert np.all(index.graph.targets[index.graph.starts[60:120]] >= 60)
+
+
+def test_new_rows_are_served_as_well_as_by_a_rebuild():
+    features, labels = load_digits(return_X_y=True)
+    found = scores(prepared("digits", features[:900], labels[:900]))
+    assert np.all(found["added"] > found["rebuilt"] - 0.02)
+    assert np.all(found["outside query"] > found["rebuilt, old rows only"] - 0.02)
+
+
+def test_projecting_needs_only_numpy_and_placing_no_torch():
+    script = """
+import pickle, sys
+from lamella.index.space import project
+index, rows = pickle.load(sys.stdin.buffer)
+project(index.model, rows)
+assert not {"torch", "numba", "scipy", "faiss"} & set(sys.modules)
+from lamella.index.place import Placer
+Placer(index.model, index.nodes, index.graph).extend(rows)
+assert "torch" not in sys.modules
+"""
+    given = pickle.dumps((build(FEATURES, "adaptive"), FEATURES + 0.1))
+    subprocess.run([sys.executable, "-c", script], input=given, check=True)
