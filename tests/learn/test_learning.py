@@ -196,3 +196,29 @@ def test_it_beats_lda_on_a_real_table(real_data, tmp_path):
 
     results = dict(table(lamella.connect(tmp_path / "car.duckdb"), "car", splits=1))
     assert (np.array(results["learned"]) > np.array(results["LDA"]) + 0.05).all()
+
+
+def test_a_wild_value_does_not_blind_the_projection(make, samples):
+    frame = samples()
+    frame.loc[7, "signal"] = 1e9
+    assert make(frame).learn("kind").after.map > 0.9
+
+
+def test_a_rare_label_among_thousands(make):
+    rare, points = np.arange(3000) < 20, np.random.default_rng(0).normal(size=(3000, 4))
+    frame = pd.DataFrame(points + 6 * np.outer(rare, [1, 0, 0, 0])).add_prefix("x").assign(kind=rare)
+    archive = make(frame)
+    archive.learn("kind")
+    assert all(int(item) < 20 for item in archive.nearest("0", 15, metric="learned").ids)
+
+
+def test_many_pairs_teach_how_unseen_pairs_vary(make):
+    random, pair = np.random.default_rng(0), np.arange(400) // 2
+    lasting = random.normal(size=(200, 3))[pair] + random.normal(0, 0.05, (400, 3))
+    points = np.hstack([lasting, random.normal(size=(400, 5))]) @ random.normal(size=(8, 8))
+    frame = pd.DataFrame(points).add_prefix("x").assign(kind=pair, id=list(map(str, range(400))))
+    archive = make(frame)
+    archive.learn("kind", where="kind < 150")
+    assert (
+        mean_precision(archive, frame[300:]) > 0.8 > 0.4 > mean_precision(archive, frame[300:], "euclidean")
+    )

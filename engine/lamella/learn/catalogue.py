@@ -197,7 +197,7 @@ class Catalogue:
 
     def _of_summary(self, name: str, summary: str) -> Component:
         """A critical point's x and y count in units of a typical curve's width and height."""
-        extents = np.array([(np.ptp(x), np.ptp(y)) for x, y in self._items.curves()]).mean(axis=0)
+        extents = np.array([(np.ptp(x), np.ptp(y)) for x, y in self._items.curves]).mean(axis=0)
         gain = 1 / np.where(extents > 0, extents, 1.0)
         return curves.Summary(name, summary, gain if summary in curves.POINTS else gain[1:])
 

@@ -11,6 +11,7 @@ from lamella.query.components.projections import gaussian_kernel
 
 MOST_CLASSES = 64
 """The kernel projection has a coordinate for each of this many of the commonest labels."""
+_MANY_CLASSES, _SMALL_CLASS = 32, 5
 _MOST_COLUMNS = 256
 _SHRINKAGES = (10.0, 1.0, 0.1, 1e-2, 1e-3, 1e-4)
 _KERNEL_PENALTIES = (1.0, 0.03, 0.001)
@@ -65,10 +66,8 @@ class Discriminant:
         The kernel sees two views at once: Fisher's axes, and the columns weighted by what each explains.
         """
         fisher, shares = self._fisher
-        views = (
-            fisher * np.sqrt(shares + 0.02),
-            np.diag(np.sqrt(self._explained / (1.2 - self._explained) + 0.01)),
-        )
+        relevance = self._explained / (1.2 - self._explained) + 0.01
+        views = fisher * np.sqrt(shares + 0.02), np.diag(np.sqrt(relevance))
         # The mean squared distance comes to 1, half from each view.
         tensor = sum(view @ view.T / max(4 * np.sum(view * (self._scatter @ view)), 1e-12) for view in views)
         axes = np.linalg.cholesky(tensor + 1e-12 * np.trace(tensor) * np.eye(len(fisher)))
@@ -104,7 +103,12 @@ class Discriminant:
         Ridge regression onto the labels spans the same axes, so its penalty is the shrinkage to use.
         """
         between = self._means.T @ self._means
-        within = self._scatter - between + np.eye(len(between)) * self._variance * self._ridge.penalty
+        within, shrinkage = self._scatter - between, self._variance * self._ridge.penalty
+        if len(self._sizes) > _MANY_CLASSES and self._sizes.mean() < _SMALL_CLASS:
+            # Regression cannot tell many tiny groups apart, yet together they show well how a group varies.
+            spare = len(self._labels) - len(self._sizes) + 1
+            shrinkage = min(shrinkage, 0.1 * np.trace(within) / spare + 1e-6 * self._variance)
+        within += shrinkage * np.eye(len(within))
         whiten = np.linalg.inv(np.linalg.cholesky(within)).T
         ratios, turned = np.linalg.eigh(whiten.T @ between @ whiten)
         ratios = ratios[::-1].clip(0)

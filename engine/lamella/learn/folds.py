@@ -37,15 +37,12 @@ def _deal_items(labels: Ints, count: int, random: np.random.Generator) -> list[I
 
 
 def sample_in_pairs(members: Ints, labels: Ints, size: int, random: np.random.Generator) -> Ints:
-    """About `size` of the members, drawn two of a label at a time so that rare labels keep a partner."""
+    """`size` of the members: two of each label first, so that rare ones keep a pair, then in proportion."""
     if len(members) <= size:
         return members
-    ordered = np.concatenate(_classes(labels[members], random))
-    sorted_labels = labels[members][ordered]
-    starts = np.flatnonzero(np.diff(sorted_labels, prepend=-1))
-    place = np.arange(len(ordered)) - np.repeat(starts, np.diff(starts, append=len(ordered)))
-    pair = np.cumsum(place % 2 == 0) - 1
-    return np.sort(members[ordered[np.argsort(random.permutation(pair[-1] + 1)[pair], kind="stable")[:size]]])
+    classes = _classes(labels[members], random)
+    turn = np.concatenate([np.arange(len(some)) // 2 / len(some) for some in classes])
+    return np.sort(members[np.concatenate(classes)[np.argsort(turn, kind="stable")[:size]]])
 
 
 def _classes(labels: Ints, random: np.random.Generator) -> list[Ints]:

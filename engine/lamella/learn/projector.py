@@ -9,9 +9,11 @@ from lamella.arrays import Floats, Ints
 from lamella.index.space import apply_scaling, fit_scaling
 from lamella.learn.discriminant import Discriminant
 from lamella.query.components.items import Items
-from lamella.query.components.projections import Input, Kernel, Linear, design
+from lamella.query.components.projections import Input, Kernel, Linear, bent, design
 from lamella_ingest.batch import FeatureGroup
 
+_LONG_TAIL = 15
+"""The kurtosis from which a column is bent. A normal one has 3, an exponential one 9."""
 _MOST_AXES = 96
 _AXES_SAMPLE = 1000
 
@@ -23,9 +25,11 @@ class Projector:
         by_name = {group.name: group for group in items.layout.groups}
         parts = [_as_group(source, by_name) for source in inputs]
         raw = design(items, inputs)
-        self._inputs, self._labels, self._groups = inputs, labels, groups
-        self._scaling = fit_scaling(raw, parts)
-        self.points = apply_scaling(self._scaling, raw)
+        self._labels, self._groups = labels, groups
+        scaling = fit_scaling(raw, parts)
+        bend = _fit_bends(raw, parts, scaling)
+        self._head = inputs, scaling["centre"], scaling["gain"], bend
+        self.points = bent(apply_scaling(scaling, raw), bend)
         blocks = np.split(self.points, np.cumsum([part.width for part in parts])[:-1], axis=1)
         self._bases = [
             _principal_axes(block) if part.shared_scale and part.width > _MOST_AXES else np.eye(part.width)
@@ -37,14 +41,15 @@ class Projector:
     def linear(self, name: str, rows: Ints) -> Linear:
         fit = self._fit(rows)
         axes = self._unreduced(fit.linear_axes()) if fit else np.zeros((self.points.shape[1], 1))
-        return Linear(name, self._inputs, self._scaling["centre"], self._scaling["gain"], axes)
+        return Linear(name, *self._head, axes)
 
     def kernel(self, name: str, rows: Ints) -> Linear:
         if (fit := self._fit(rows)) is None:
             return self.linear(name, rows)
         axes, landmarks, heights, slopes, offsets = fit.kernel_fit()
-        head = name, self._inputs, self._scaling["centre"], self._scaling["gain"]
-        return Kernel(*head, self._unreduced(axes), landmarks, heights, self._unreduced(slopes), offsets)
+        return Kernel(
+            name, *self._head, self._unreduced(axes), landmarks, heights, self._unreduced(slopes), offsets
+        )
 
     def _fit(self, rows: Ints) -> Discriminant | None:
         """None if the rows hold fewer than two labels, as a fold of a tiny set may."""
@@ -81,6 +86,21 @@ def _as_group(source: Input, by_name: dict[str, FeatureGroup]) -> FeatureGroup:
             source["column"], width, shared_scale=True, weight=min(1.0, (2 / max(width, 1)) ** 0.5)
         )
     return FeatureGroup(source["column"])
+
+
+def _fit_bends(raw: Floats, parts: list[FeatureGroup], scaling: dict[str, Floats]) -> Floats:
+    """Rescale the columns in which a few huge values squeeze all others together, and return the bends."""
+    widths, bend = [part.width for part in parts], np.zeros(raw.shape[1])
+    weights = np.repeat([0.0 if part.shared_scale else part.weight for part in parts], widths)
+    kurtosis = np.square(np.square(apply_scaling(scaling, raw))).mean(axis=0)
+    for column in np.flatnonzero((weights > 0) & (kurtosis > _LONG_TAIL * weights**4)):
+        values = raw[~np.isnan(raw[:, column]), column]
+        least, low, middle, high, most = np.quantile(values, [0.03, 0.25, 0.5, 0.75, 0.97])
+        if high > low:
+            knee = min(gap for gap in (middle - low, high - middle) if gap > 0)
+            scaling["centre"][column], scaling["gain"][column] = middle, 1 / knee
+            bend[column] = weights[column] / np.arcsinh((values.clip(least, most) - middle) / knee).std()
+    return bend
 
 
 def _principal_axes(block: Floats) -> Floats:

@@ -12,6 +12,7 @@ CONTESTS = 1400
 RIVALS = 3
 _RIDGE, _LEAST_RIDGE = 0.5, 0.001
 _MOST_LEAN, _CLEAR_GAP = 0.75, 3.0
+_WIDEST_MARGIN = 10  # Ten times the mean distance. One wild value must not decide a weight.
 _STEPS, _SETTLED = 20, 1e-3
 
 
@@ -30,7 +31,7 @@ def contests(blocks: Sequence[Block], seed: int) -> Floats32:
         flat, starts = distances.reshape(len(distances), -1), anchors * len(labels)
         to_partner = flat.take(starts + _draw(partners, anchors, 1, random), axis=1)
         drawn.append(flat.take(starts + _draw(rivals, anchors, RIVALS, random), axis=1) - to_partner)
-    return np.concatenate(drawn, axis=2)
+    return np.concatenate(drawn, axis=2).clip(-_WIDEST_MARGIN, _WIDEST_MARGIN)
 
 
 def _draw(eligible: Mask, anchors: Ints, count: int, random: np.random.Generator) -> Ints:

@@ -16,6 +16,8 @@ from lamella.query.components.projections import Linear
 _FEWEST_SHOWN, _MOST_SHOWN = 240, 900
 _MOST_DEALS, _MOST_REDEALT = 5, 600
 _SCALE_SAMPLE = 100
+_LEAST_PROJECTED_SCALE = 0.05
+"""A sample that happens to hold one label only lies at a single point of a projection."""
 
 
 class Fold(NamedTuple):
@@ -34,7 +36,7 @@ class Block(NamedTuple):
 
 
 class Folds:
-    """A set of few items or specimens is dealt several times, so that the luck of one deal decides nothing."""
+    """Few items or specimens are dealt several times, so that the luck of one deal decides nothing."""
 
     def __init__(self, labels: Ints, groups: Ints, archive_size: int, seed: int) -> None:
         self.labels, self.archive_size, self.seed = labels, archive_size, seed
@@ -69,10 +71,9 @@ class Folds:
         others = [at for at in range(len(self.all)) if at != withheld]
         return [at for at in others if withheld is None or self.all[at].deal == self.all[withheld].deal]
 
-    def evidence(self, withheld: int | None) -> int:
-        """How many separate items or specimens such a fit compares."""
-        shown = np.concatenate([self.all[at].shown for at in self.training(withheld)])
-        return len(np.unique(self.groups[shown]))
+    def shown(self, withheld: int | None) -> Ints:
+        """The items that such a fit compares, ascending."""
+        return np.unique(np.concatenate([self.all[at].shown for at in self.training(withheld)]))
 
     def _has_match(self, rows: Ints, groups: Ints) -> bool:
         labels = self.labels[rows]
@@ -83,6 +84,7 @@ class Study:
     def __init__(self, offers: Sequence[Offer], items: Items, folds: Folds) -> None:
         self.offers, self.folds = offers, folds
         self._rows: dict[int, Rows] = {}
+        self._wholes: dict[int, Floats32] = {}
         self._scales = np.ones(len(offers))
         self._fixed = [np.zeros((len(offers), len(f.shown), len(f.shown)), np.float32) for f in folds.all]
         self._fits: dict[tuple[int, frozenset[int]], tuple[Component, float]] = {}
@@ -108,7 +110,8 @@ class Study:
             rows = np.flatnonzero(seen)
             component = offer.fit(offer.projector, offer.name, rows)
             sample = component.project(offer.projector.points[rows[:: len(rows) // _SCALE_SAMPLE + 1]])
-            self._fits[at, withheld] = component, mean_distance([component.between(sample, sample)])
+            scale = max(mean_distance([component.between(sample, sample)]), _LEAST_PROJECTED_SCALE)
+            self._fits[at, withheld] = component, scale
         return self._fits[at, withheld]
 
     def plain(self, fold: int) -> Floats32:
@@ -126,11 +129,17 @@ class Study:
 
     def together(self, withheld: int | None) -> Block:
         """The training items as one set, as the published method clusters them."""
-        rows = np.unique(np.concatenate([self.folds.all[at].shown for at in self.folds.training(withheld)]))
+        rows, everyone = self.folds.shown(withheld), self.folds.shown(None)
+        places = np.searchsorted(everyone, rows)
         unseen = frozenset(() if withheld is None else {withheld})
         distances = np.empty((len(self.offers), len(rows), len(rows)), np.float32)
-        for at in range(len(self.offers)):
-            distances[at] = self._among(at, rows, unseen)
+        for at, offer in enumerate(self.offers):
+            if isinstance(offer, Trainable):
+                distances[at] = self._among(at, rows, unseen)
+                continue
+            if at not in self._wholes:
+                self._wholes[at] = self._among(at, everyone, unseen).astype(np.float32)
+            distances[at] = self._wholes[at][np.ix_(places, places)]
         return Block(distances, self.folds.labels[rows], self.folds.groups[rows])
 
     def _among(self, at: int, rows: Ints, unseen: frozenset[int]) -> Floats:

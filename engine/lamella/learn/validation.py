@@ -15,8 +15,11 @@ from lamella.quality import pair_counts, retrieval_scores
 
 _STANDARD_ERRORS = 3.0
 """Two true ones: a pair counts for both its queries, so the plain formula gives about 1 / sqrt(2) of one."""
-_LEAST_GAIN = 0.04
-"""Of what the other distance lacks to a perfect score."""
+_LEAST_GAIN, _LUCKY_ITEMS, _MOST_ASKED = 0.04, 8, 0.6
+"""Of what the other distance lacks to a perfect score, the gain must be 4%, and 8 items' worth up to 60%.
+
+All folds share the accidents of one small sample, which the standard error cannot see.
+"""
 
 
 class Trial(NamedTuple):
@@ -31,7 +34,8 @@ class Trial(NamedTuple):
         if len(gains) < 2:
             return False
         chance = _STANDARD_ERRORS * gains.std(ddof=1) / np.sqrt(len(gains))
-        return bool(gains.mean() > max(chance, _LEAST_GAIN * (1 - other.scores.map), 1e-9))
+        share = np.clip(_LUCKY_ITEMS / len(gains), _LEAST_GAIN, _MOST_ASKED)
+        return bool(gains.mean() > max(chance, share * (1 - other.scores.map), 1e-9))
 
 
 def cross_validate(study: Study, recipe: Recipe, after_fold: Callable[[], None]) -> Trial:

@@ -41,7 +41,7 @@ def _by_ranking(
 ) -> Callable[[Subset], tuple[Floats, float]]:
     blocks = [study.held_out(fold, withheld) for fold in study.folds.training(withheld)]
     margins = ranking.contests(blocks, study.folds.seed)
-    evidence = study.folds.evidence(withheld)
+    evidence = len(np.unique(study.folds.groups[study.folds.shown(withheld)]))
     kernel = [isinstance(offer, Trainable) and offer.fit is Projector.kernel for offer in study.offers]
     geodesic = np.array([isinstance(offer, Geodesic) for offer in study.offers])
     slow = geodesic & (study.folds.archive_size > _LARGE_ARCHIVE)

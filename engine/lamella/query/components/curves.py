@@ -137,7 +137,7 @@ class Summary(Component):
 
 
 def summaries(items: Items, summary: str) -> Floats:
-    return np.array([SUMMARIES[summary](x, y) for x, y in items.curves()] or np.zeros((0, 1)))
+    return np.array([SUMMARIES[summary](x, y) for x, y in items.curves] or np.zeros((0, 1)))
 
 
 WHOLE_CURVE = {

@@ -75,7 +75,7 @@ class Custom(Component):
             name: items.numbers(name).tolist() if name in features else items.table[name].to_pylist()
             for name in self.shown
         }
-        curves = None if items.points is None else items.curves()
+        curves = None if items.points is None else items.curves
         described = np.empty((len(items), 1), object)
         for row in range(len(items)):
             values = {name: column[row] for name, column in columns.items()}

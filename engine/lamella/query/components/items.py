@@ -83,6 +83,7 @@ class Items:
         codes, texts = self.levels(name)
         return np.array([*(numbers.get(text, np.nan) for text in texts), np.nan])[codes]
 
+    @cached_property
     def curves(self) -> list[tuple[Floats, Floats]]:
         if self.points is None:
             raise InputError("This metric compares curves. Give a stored id, a curve file or its points.")

@@ -13,6 +13,7 @@ from lamella.query.components.columns import steps
 from lamella.query.components.items import Items
 
 _BLOCK_ROWS = 1024
+_FARTHEST_BENT = 6.0  # Standard deviations.
 
 Input = dict[str, Any]
 """{"group": name}, or {"column": name} with "order" (an ordinal's levels) or "among" (categories)."""
@@ -35,6 +36,15 @@ def _numbers(items: Items, source: Input) -> Floats:
     return items.numbers(name)[:, None]
 
 
+def bent(points: Floats, bend: Floats) -> Floats:
+    """In place: bend x asinh(value) in the columns whose `bend` is not 0, which draws a long tail in."""
+    columns = np.flatnonzero(bend)
+    points[:, columns] = np.clip(
+        bend[columns] * np.arcsinh(points[:, columns]), -_FARTHEST_BENT, _FARTHEST_BENT
+    )
+    return points
+
+
 @dataclass(frozen=True, eq=False)
 class Linear(Component):
     """The Euclidean distance along the axes that part the groups best."""
@@ -42,6 +52,7 @@ class Linear(Component):
     inputs: list[Input]
     centre: Floats
     gain: Floats
+    bend: Floats
     axes: Floats
 
     norm = 2
@@ -49,7 +60,12 @@ class Linear(Component):
     def describe(self, items: Items) -> Rows:
         scaling, raw = {"centre": self.centre, "gain": self.gain}, design(items, self.inputs)
         starts = range(0, max(len(raw), 1), _BLOCK_ROWS)
-        return np.vstack([self.project(apply_scaling(scaling, raw[at : at + _BLOCK_ROWS])) for at in starts])
+        return np.vstack(
+            [
+                self.project(bent(apply_scaling(scaling, raw[at : at + _BLOCK_ROWS]), self.bend))
+                for at in starts
+            ]
+        )
 
     def project(self, points: Floats) -> Floats:
         return points @ self.axes
