@@ -83,12 +83,7 @@ def test_blobs_have_the_size_spacing_and_shape_that_were_drawn(half_height, half
     assert (blobs.cover[0] ** 2).sum() == pytest.approx(picture.mean())
     assert math.exp(blobs.spacing[0]) == pytest.approx(32)
     assert math.exp(blobs.elongation[0, size_class]) == pytest.approx(half_width / half_height, rel=0.08)
-    assert blobs.solidity[0, size_class] == pytest.approx(1, abs=0.04)
     np.testing.assert_allclose(measure_blobs(-picture).cover[1], blobs.cover[0])
-
-
-def test_rings_are_less_solid_than_discs():
-    assert measure_blobs(ellipses(9, 9) - ellipses(6, 6)).solidity[0, 3] < 0.45
 
 
 @pytest.mark.parametrize("ring", [1, 3, 5])
@@ -116,8 +111,8 @@ def test_shapes_run_from_bright_spots_to_dark_spots():
     textures = [measure_texture(scale_space(picture)) for picture in pictures]
     assert textures[0].shapes[2, 0] > 0.2 > textures[1].shapes[2, 0]
     assert textures[3].shapes[2, -1] > 0.2 > textures[2].shapes[2, -1]
-    # A ridge curves one way only: a quarter of the way along the bins. Its flanks are valleys.
-    assert textures[1].shapes[2].argmax() in (2, 5)
+    # A ridge bends down at its crest as much as up at its feet: at 1/4 and 3/4 of the way along the bins.
+    np.testing.assert_allclose(textures[1].shapes[2] ** 2, np.array([0, 1, 3, 0, 0, 3, 1, 0]) / 8, atol=0.05)
     assert [np.sign(texture.polarity[2, 0]) for texture in textures] == [-1, -1, 1, 1]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from lamella_ingest.batch import FeatureGroup
 from lamella_ingest.errors import IngestError
 
-VERSION = "2"
+VERSION = "3"
 """Raise it whenever the same image would give other features."""
 
 
@@ -18,17 +18,17 @@ def _group(name: str, width: int, influence: float) -> FeatureGroup:
     return FeatureGroup(name, width, weight=influence / math.sqrt(width), version=VERSION)
 
 
-# Brightness, contrast and sharpness follow the microscope as much as the specimen, so the groups that hold
-# them count less.
+# A group counts half where it follows the microscope as much as the specimen (brightness, sharpness,
+# magnification), or partly repeats `texture`.
 BUILT_IN_GROUPS = (
     _group("intensity", 9, 0.5),
-    _group("texture", 144, 1.5),
-    _group("polarity", 32, 0.75),
+    _group("texture", 144, 1.0),
+    _group("polarity", 32, 0.5),
     _group("orientation", 18, 1.0),
     _group("straightness", 18, 1.0),
     _group("spectrum", 12, 0.5),
     _group("particles", 14, 0.5),
-    _group("particle_shape", 24, 1.0),
+    _group("elongation", 12, 1.0),
 )
 
 

@@ -29,7 +29,7 @@ def built_in_features(frame: Plane) -> dict[str, Values]:
         "straightness": [measure_straightness(levels[2].fine)],
         "spectrum": [spectrum.amplitude],
         "particles": [blobs.cover, blobs.spacing],
-        "particle_shape": [blobs.elongation, blobs.solidity],
+        "elongation": [blobs.elongation],
     }
     return {name: np.concatenate(arrays, axis=None) for name, arrays in parts.items()}
 

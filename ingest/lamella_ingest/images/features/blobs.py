@@ -19,7 +19,7 @@ THRESHOLDS = (0.25, 0.7, 1.15, 1.6)
 SMALLEST_AREA = 3
 CLASS_AREAS = 6.0 * 3.0 ** np.arange(6)
 # A size class with hardly any patches takes the shape of a common patch, rather than that of one stray.
-PRIOR_COVER, PRIOR_ELONGATION, PRIOR_SOLIDITY = 1e-3, 0.8, 0.6
+PRIOR_COVER, PRIOR_ELONGATION = 1e-3, 0.8
 
 
 class Blobs(NamedTuple):
@@ -31,8 +31,6 @@ class Blobs(NamedTuple):
     """Log of the side of the square that holds one patch on average; one value a row."""
     elongation: Values
     """Log of length over width."""
-    solidity: Values
-    """Area over that of the ellipse with the same moments: 1 if compact, less if bent or branched."""
 
 
 def measure_blobs(plane: Plane) -> Blobs:
@@ -40,15 +38,14 @@ def measure_blobs(plane: Plane) -> Blobs:
     return Blobs(*(np.array(part) for part in zip(_pool(standard), _pool(-standard), strict=True)))
 
 
-def _pool(plane: Plane) -> tuple[Values, float, Values, Values]:
+def _pool(plane: Plane) -> tuple[Values, float, Values]:
     sums = np.concatenate([patch_sums(plane > threshold) for threshold in THRESHOLDS])
     area = sums[:, 0]
     x, y, xx, yy, xy = sums[:, 1:].T / area
     # A pixel is a square, whose own variance is 1/12.
     xx, yy, xy = xx - x * x + 1 / 12, yy - y * y + 1 / 12, xy - x * y
-    axes_product = np.sqrt(xx * yy - xy * xy)
-    elongation = np.log(((xx + yy) / 2 + np.hypot((xx - yy) / 2, xy)) / axes_product)
-    solidity = area / (4 * math.pi * axes_product)
+    along = (xx + yy) / 2 + np.hypot((xx - yy) / 2, xy)
+    elongation = np.log(along / (xx + yy - along)) / 2
 
     seen = plane.size * len(THRESHOLDS)
     classes = np.arange(len(CLASS_AREAS))
@@ -59,14 +56,14 @@ def _pool(plane: Plane) -> tuple[Values, float, Values, Values]:
         np.sqrt(cover),
         math.log(seen / max(len(area), 1)) / 2,
         ((shares * elongation).sum(axis=1) + PRIOR_COVER * PRIOR_ELONGATION) / (cover + PRIOR_COVER),
-        ((shares * solidity).sum(axis=1) + PRIOR_COVER * PRIOR_SOLIDITY) / (cover + PRIOR_COVER),
     )
 
 
 def patch_sums(mask: NDArray[np.bool_]) -> Values:
     """For each 4-connected patch of at least `SMALLEST_AREA` pixels: the sums of 1, x, y, xx, yy and xy."""
     # With a clear column at each side, the row-wise changes of the mask are the starts and ends of its runs.
-    padded = np.pad(mask, ((0, 0), (1, 1))).ravel()
+    clear = np.zeros((len(mask), 1), bool)
+    padded = np.hstack([clear, mask, clear]).ravel()
     changes = np.flatnonzero(padded[1:] != padded[:-1])
     runs = len(changes) // 2
     sums = np.zeros((runs, 6))
