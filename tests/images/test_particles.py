@@ -48,6 +48,14 @@ def test_touching_spheres_under_uneven_light_are_told_apart():
     assert particles.diameter_px == pytest.approx(41, rel=0.08)
 
 
+def test_rods_stay_whole():
+    y, x = np.indices((300, 400))
+    rods = (np.abs(y % 50 - 24.5) < 7) & (np.abs(x % 80 - 39.5) < 25)
+    particles = measure_particles(expose(~rods))
+    assert particles.count == 30
+    assert particles.diameter_px == pytest.approx(np.sqrt(4 / np.pi * 14 * 50), rel=0.05)
+
+
 def test_fine_pores_in_a_large_picture():
     particles = measure_particles(expose(~discs(10, 30, across=68, down=50)))
     assert particles.count == pytest.approx(68 * 50, rel=0.02)

@@ -19,8 +19,8 @@ Polarity = Literal["bright", "dark"]
 
 _WORKING_SIDE, _LARGEST_WORKING_SIDE = 278, 720
 _SMALLEST_SIDE = 16
-_CLOSER_LOOK_FROM_SCALE = 2.4
-_WELL_RESOLVED_AREA = 24
+_CLOSER_LOOK_FROM_SCALE = 1.3
+_WELL_RESOLVED_AREA = 13
 
 PARTICLE_COLUMNS: tuple[tuple[Column, str], ...] = (
     (Column("particle_count", "measurement", "numeric"), "int64"),
@@ -70,9 +70,9 @@ def measure_particles(pixels: NDArray[np.float32]) -> Particles:
 
     scale = _reduction(pixels.size)
     found = _segment_at(pixels, scale)
-    # Fine particles in a large picture are worth a second, closer look.
+    # Particles at the limit of the reduced picture are worth a second, closer look.
     if found and scale >= _CLOSER_LOOK_FROM_SCALE and np.median(found.areas) < _WELL_RESOLVED_AREA:
-        found = _segment_at(pixels, scale / 2) or found
+        found = _segment_at(pixels, max(1, scale / 2)) or found
     if found is None:
         return Particles(np.zeros((1, 1), np.int32))
     scale = math.sqrt(pixels.size / found.labels.size)

@@ -59,7 +59,7 @@ def segment(grey: Picture) -> Segmentation | None:
     smooth = ndimage.gaussian_filter(grey, _SMOOTHING_PX, mode="nearest")
     tree = regions.build_tree(smooth, _edge_strength(smooth))
     traits = _traits(tree)
-    quality = traits.roundness * np.sqrt(np.abs(traits.contrast)) * np.maximum(traits.edge - 0.08, 0) ** 2
+    quality = traits.roundness * np.sqrt(np.abs(traits.contrast)) * np.maximum(traits.edge - 0.05, 0) ** 2
     # Less what noise reaches by chance, which is more in small regions.
     quality = np.maximum(quality - 0.01 - 0.14 / np.sqrt(traits.area), 0) * traits.is_eligible
     choices = {
@@ -101,7 +101,7 @@ def _traits(tree: RegionTree) -> _Traits:
         area=area,
         grey=grey / area,
         elongation=elongation,
-        roundness=np.exp(-13 * hollowness - 4.2 * raggedness - 0.12 * elongation - 1.3 * frame_share),
+        roundness=np.exp(-13 * hollowness - 4.2 * raggedness - 0.087 * elongation - 1.4 * frame_share),
         edge=strength / np.maximum(length, 1),
         contrast=step / (absolute_step + 1e-12),
         is_eligible=(area >= _FEWEST_PIXELS) & (frame_share < _LARGEST_FRAME_SHARE),
@@ -110,7 +110,7 @@ def _traits(tree: RegionTree) -> _Traits:
 
 def _clear_particles(tree: RegionTree, traits: _Traits, quality: Values) -> tuple[float, Chosen, float]:
     """The evidence for particles among the regions of some quality, those regions, and their typical area."""
-    values = quality * traits.area**0.88
+    values = quality * traits.area**0.87
     chosen = _best(tree, values)
     if not len(chosen):
         return 0.0, chosen, 0.0
@@ -119,7 +119,7 @@ def _clear_particles(tree: RegionTree, traits: _Traits, quality: Values) -> tupl
         float(np.exp(np.average(np.log(each), weights=values * quality**0.4))) for each in (quality, area)
     )
     # Specks, noise and the strokes of letters are many: the smaller a region, the better it has to be.
-    needed = np.maximum(0.1 * (area / typical_area) ** -1.3, 0.3)
+    needed = np.maximum(0.19 * (area / typical_area) ** -1.5, 0.32)
     is_clear = quality >= needed * typical_quality
     return float(np.sum((values * quality)[is_clear])), chosen[is_clear], typical_area
 
@@ -155,16 +155,16 @@ def _with_neighbours(
     is_alike = (
         traits.is_eligible
         & (grey - background > 0.37 * (particle_grey - background))
-        & (size > 0.08)
+        & (size > 0.066)
         & (size < 4)
-        & (traits.edge > 0.71 * np.average(traits.edge[clear], weights=traits.area[clear]))
-        & (traits.roundness > 0.033)
-        & (sign * traits.contrast > -0.45)
+        & (traits.edge > 0.73 * np.average(traits.edge[clear], weights=traits.area[clear]))
+        & (traits.roundness > 0.066)
+        & (sign * traits.contrast > -0.52)
     )
     is_alike[clear] = True
-    # Above a third of the typical area a region gains little by its size, so a clump loses to its parts.
-    values = is_alike * traits.roundness * traits.edge**2 * (np.minimum(size, 0.34) * size) ** 0.31
-    values[clear] *= 1.1
+    # The value grows far more slowly than the area, so a clump loses to its parts.
+    values = is_alike * traits.roundness * traits.edge**2 * (np.minimum(size, 0.43) * size) ** 0.24
+    values[clear] *= 1.8
     chosen = _best(tree, values)
 
     first, second = _owners(tree, chosen)[tree.touching_basins.T]
