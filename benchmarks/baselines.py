@@ -45,9 +45,9 @@ def adjacency(graph: Graph) -> csr_array:
 
 
 def index_distances(index: Index, queries: np.ndarray) -> np.ndarray:
-    """The reported distances, by SciPy's Dijkstra over the index's edges."""
+    """The distances that `cluster` uses, by SciPy's Dijkstra. They rank as the reported distances do."""
     lengths = dijkstra(adjacency(index.graph), indices=index.node_of_row[queries])
-    return lengths[:, index.node_of_row] ** (1 / index.model.power)
+    return lengths[:, index.node_of_row] ** (1 / index.model.settings.get("cluster_power", 1))
 
 
 def geodesic(kind: str, recipe: Recipe = FULL) -> Distance:

@@ -16,7 +16,6 @@ from lamella.progress import Progress, silent
 
 UNITS = 32
 HIDDEN = 16
-BATCH = 256
 CHECKED_POINTS = 2000
 ATTEMPTS = 4
 NATS_TOLERANCE = 0.01
@@ -33,6 +32,7 @@ class Schedule:
     rate: float
     kinetic: float
     """The penalty on squared speed. It keeps paths straight, so that few steps solve them."""
+    batch: int = 256
 
     def finer(self) -> "Schedule":
         return replace(self, steps=2 * self.steps, rate=self.rate / 2, kinetic=2 * self.kinetic)
@@ -69,7 +69,7 @@ def train_flow(
             weights = _initial_weights(points.shape[1], rng, device)
             optimiser = _Adam(list(weights.values()))
             for iteration in range(schedule.iterations):
-                solution, speed = solve_fixed(weights, draw(BATCH).float(), schedule.steps)
+                solution, speed = solve_fixed(weights, draw(schedule.batch).float(), schedule.steps)
                 optimiser.descend(solution.nats.mean() + schedule.kinetic * speed, _rate(schedule, iteration))
                 progress("Training the flow", iteration + 1, schedule.iterations)
             fitted = {name: value.detach().double() for name, value in weights.items()}

@@ -21,11 +21,13 @@ from lamella.index.records import Model, Nodes
 from lamella.progress import Progress
 
 POWER = 4.0
+CLUSTER_POWER = 2.0
+"""k-medoids works on the square of the reported distance, which gives small far groups their own medoids."""
 SCALE_POWER = 0.25
 """0 would leave density its whole effect on a length, and 1/2 none."""
 HEAT_TIMES = (60, 500)
 HEAT_CHANNELS = 16
-HEAT_SHARE = 0.1
+HEAT_SHARE = 0.15
 """Each time's mean term, as a share of the median first term."""
 HEAT_FLOOR = 1e-4
 """Mean squared differences below this come from rounding: at that time the walk has mixed."""

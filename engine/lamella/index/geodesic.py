@@ -25,8 +25,8 @@ NEIGHBOURS = 20
 CANDIDATES_A_NEIGHBOUR = 3
 FLOW_DIMENSIONS = {"laminar": 16, "adaptive": 8}
 SCHEDULES = {
-    "laminar": Schedule(iterations=450, steps=10, rate=0.015, kinetic=0.04),
-    "adaptive": Schedule(iterations=200, steps=8, rate=0.015, kinetic=0.04),
+    "laminar": Schedule(iterations=480, steps=10, rate=0.015, kinetic=0.06, batch=384),
+    "adaptive": Schedule(iterations=150, steps=6, rate=0.015, kinetic=0.04),
 }
 THINNEST_AXIS = 1e-3
 """The flow leaves out axes whose spread is below this share of the first's: columns that depend on others."""
@@ -93,12 +93,12 @@ def _fit_flow(
 
 
 def _blur(sample: Floats32) -> float:
-    """Noise whose length is half the distance to a near neighbour, so the flow learns shape, not points."""
+    """Noise whose length is the distance to a near neighbour, so the flow learns shape, not points."""
     if len(sample) < 2:
         return 0.0
     found = nearest_neighbours(sample, min(10, len(sample) - 1)).indices
     gaps = [np.linalg.norm(sample[column] - sample, axis=1).mean() for column in found.T]
-    return 0.5 * float(np.mean(gaps)) / float(np.sqrt(sample.shape[1]))
+    return float(np.mean(gaps)) / float(np.sqrt(sample.shape[1]))
 
 
 def _fit_rule(
@@ -112,6 +112,7 @@ def _fit_rule(
 ) -> tuple[Nodes, Ints32, Floats32]:
     """The nodes with their extras, and their kept neighbours and local distances."""
     k = model.settings["neighbours"]
+    model.settings["cluster_power"] = adaptive.CLUSTER_POWER
     nodes = with_extras(nodes, scale=adaptive.scales(lengths, k))
     targets, lengths = adaptive.keep(nodes, candidates, lengths, k)
     nodes = with_extras(nodes, neighbours=targets, heat=np.empty((len(targets), 0), np.float32))
