@@ -45,13 +45,15 @@ def test_small_searches_are_exact_and_leave_out_the_point_itself(width):
     assert recall == 1
 
 
-def test_the_approximate_search_reports_its_true_recall_and_repeats(monkeypatch):
+@pytest.mark.parametrize(("inner", "exact"), [(6, False), (100, True)])
+def test_a_large_search_reports_its_true_recall_and_repeats(monkeypatch, inner, exact):
     monkeypatch.setattr(neighbours, "EXACT_POINTS", 0)
-    points = cloud(2000, 24)
+    points = cloud(2000, inner) @ cloud(inner, 50, 1)
     found, recall = neighbours.nearest_neighbours(points, 10)
     truth = np.argsort(cdist(points, points))[:, 1:11]
     true_recall = (found[:, :, None] == truth[:, None]).any(axis=2).mean()
     assert true_recall >= 0.98
+    assert (recall == 1) == exact
     assert recall == pytest.approx(true_recall, abs=0.006)
     np.testing.assert_array_equal(neighbours.nearest_neighbours(points, 10).indices, found)
 

@@ -1,11 +1,13 @@
 """Euclidean nearest neighbours: exact where affordable, and otherwise with a measured recall."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
 from lamella.arrays import Floats, Floats32, Ints, Ints32
-from lamella.parallel import core_count, map_slices
+from lamella.parallel import map_slices
 from lamella.progress import Progress, silent
 
 TREE_DIMENSIONS = 6
@@ -64,7 +66,7 @@ def nearest_neighbours(points: Floats32, count: int, progress: Progress = silent
     elif len(points) <= EXACT_POINTS:
         found = exact_nearest(points, points, count + 1)
     else:
-        found, recall = _by_small_world(points, count + 1, progress)
+        found, recall = _by_cells(points, count + 1, progress)
     return Neighbours(without_self(found, np.arange(len(points))), recall)
 
 
@@ -82,46 +84,62 @@ def _by_tree(points: Floats32, count: int) -> Ints32:
     return found
 
 
-def _by_small_world(points: Floats32, count: int, progress: Progress) -> tuple[Ints32, float]:
-    """HNSW (Malkov and Yashunin 2018), searched ever more widely until a sample's recall is enough."""
+def _by_cells(points: Floats32, count: int, progress: Progress) -> tuple[Ints32, float]:
+    """Search each point's nearest k-means cells, as many as a sample needs to reach the wanted recall.
+
+    On clustered data this is twice as quick as HNSW, whose walks strand a few points in the wrong cluster.
+    """
     import faiss
 
-    index = faiss.IndexHNSWFlat(points.shape[1], 16)
-    threads = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(1)  # threads would insert in an order that differs from run to run
-    try:
-        for start in range(0, len(points), 50_000):
-            index.add(points[start : start + 50_000])
-            progress("Indexing the points", index.ntotal, len(points))
-    finally:
-        faiss.omp_set_num_threads(threads)
+    cells = int(2 * len(points) ** 0.5)
+    centres = faiss.IndexFlatL2(points.shape[1])
+    index = faiss.IndexIVFFlat(centres, points.shape[1], cells)
+    index.cp.niter, index.cp.min_points_per_centroid, index.cp.max_points_per_centroid = 8, 1, 50
+    with _one_faiss_thread():
+        index.train(points)
+        index.add(points)
+        # Asked cell by cell, successive queries scan the same memory.
+        order = np.argsort(centres.search(points, 1)[1].ravel(), kind="stable")
     found = np.empty((len(points), count), np.int32)
 
     def fill(rows: Ints) -> None:
         def search(part: slice) -> None:
-            faiss.omp_set_num_threads(1)  # for this pool thread alone; idle OpenMP threads would spin
-            found[rows[part]] = index.search(points[rows[part]], count)[1]
+            with _one_faiss_thread():
+                found[rows[part]] = index.search(points[rows[part]], count)[1]
 
-        map_slices(search, len(rows), min(2048, -(-len(rows) // max(2, core_count()))))
-        short = rows[found[rows, -1] < 0]
-        if len(short):
-            found[short] = exact_nearest(points[short], points, count)
+        map_slices(search, len(rows), 256)
 
     def recall(rows: Ints, truth: Ints32) -> float:
-        def distances(targets: Ints32) -> Floats32:
-            return np.asarray(np.square(points[targets] - points[rows, None]).sum(axis=2))
-
-        # By distance, not by number, so that a tie counts as found.
-        return float(np.mean(distances(found[rows]) <= distances(truth).max(axis=1, keepdims=True)))
+        """By distance, not by number, so that a tie counts as found."""
+        got, wanted = (np.square(points[each] - points[rows, None]).sum(2) for each in (found[rows], truth))
+        return float(np.mean((got <= wanted.max(axis=1, keepdims=True)) & (found[rows] >= 0)))
 
     tuning, checking = np.random.default_rng(0).choice(len(points), (2, RECALL_QUERIES))
     truth = exact_nearest(points[tuning], points, count)
-    for doubling in range(12):
-        index.hnsw.efSearch = round(count * 2 ** (doubling / 2))
+    index.nprobe = 4
+    fill(tuning)
+    while recall(tuning, truth) < WANTED_RECALL:
+        index.nprobe = round(1.25 * index.nprobe)
+        if index.nprobe > cells // 2:  # the points have no structure to exploit
+            return exact_nearest(points, points, count), 1.0
         fill(tuning)
-        if recall(tuning, truth) >= WANTED_RECALL:
-            break
-    for start in range(0, len(points), 50_000):
-        fill(np.arange(start, min(start + 50_000, len(points))))
-        progress("Finding neighbours", min(start + 50_000, len(points)), len(points))
+
+    for start in range(0, len(order), 20_000):
+        fill(order[start : start + 20_000])
+        progress("Finding neighbours", min(start + 20_000, len(order)), len(order))
+    short = found[:, -1] < 0  # their cells held too few points
+    found[short] = exact_nearest(points[short], points, count)
     return found, recall(checking, exact_nearest(points[checking], points, count))
+
+
+@contextmanager
+def _one_faiss_thread() -> Iterator[None]:
+    """For the calling thread alone. The work is already split, and idle OpenMP threads would spin."""
+    import faiss
+
+    before = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(before)
