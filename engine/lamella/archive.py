@@ -13,7 +13,7 @@ import numpy as np
 
 from lamella.arrays import Floats
 from lamella.errors import ArchiveError, InputError, NotFoundError, reading_input, requiring_extra, some_of
-from lamella.progress import Progress, on_terminal
+from lamella.progress import Progress, on_terminal, silent
 from lamella.query import answers
 from lamella.query.loading import load_metric
 from lamella.query.origins import Region
@@ -39,7 +39,9 @@ SHORTEST_WRITE = 1e-4
 """Seconds. No write goes from touching the file to returning in less, so a loop need not look oftener."""
 
 
-def connect(path: AnyPath, *, timeout: float = DEFAULT_TIMEOUT, progress: Progress = on_terminal) -> Archive:
+def connect(
+    path: AnyPath, *, timeout: float = DEFAULT_TIMEOUT, progress: Progress | None = on_terminal
+) -> Archive:
     """Open the archive at `path`. The first `ingest` makes the file; nothing else does.
 
     `timeout` is how many seconds a call waits for another process's lock.
@@ -54,14 +56,14 @@ class Archive:
     """
 
     def __init__(
-        self, path: AnyPath, *, timeout: float = DEFAULT_TIMEOUT, progress: Progress = on_terminal
+        self, path: AnyPath, *, timeout: float = DEFAULT_TIMEOUT, progress: Progress | None = on_terminal
     ) -> None:
         if not isinstance(path, str | os.PathLike) or os.fspath(path) in ("", ":memory:"):
             raise InputError(f"An archive is a file, such as 'steel.duckdb', not {path!r}.")
-        if not timeout >= 0:
+        if not isinstance(timeout, int | float) or not timeout >= 0:
             raise InputError(f"The timeout is 0 or more seconds, not {timeout!r}.")
         self._file = ArchiveFile(Path(path).expanduser(), min(timeout, 1e6))
-        self._progress = progress
+        self._progress = progress or silent
         self._snapshot: Snapshot | None = None
         self._session: SqlSession | None = None
 
@@ -129,6 +131,8 @@ class Archive:
         if len(sources) == 1 and isinstance(sources[0], list | tuple):
             listed = all(isinstance(source, str | os.PathLike) for source in sources[0])
             sources = tuple(sources[0]) if listed else sources
+        if not isinstance(ordinal or {}, Mapping):
+            raise InputError('`ordinal` gives each column its levels, as in {"etching": ["none", "heavy"]}.')
         levels = {
             name: [str(level).strip() for level in (given.split(",") if isinstance(given, str) else given)]
             for name, given in (ordinal or {}).items()
@@ -153,8 +157,11 @@ class Archive:
         from lamella.update.transaction import editing
         from lamella.update.values import put_column
 
+        if not hasattr(values, "items"):
+            raise InputError("Give the values by id, as in {'a/17.tif': 'cracked'}.")
+        by_id = {str(key): value for key, value in values.items()}
         with editing(self._file) as connection:
-            put_column(connection, column, "attribute", [str(key) for key in values], list(values.values()))
+            put_column(connection, column, "attribute", list(by_id), list(by_id.values()))
 
     def remove(self, ids: str | Iterable[str] | None = None, *, where: str | None = None) -> int:
         """Remove the items that have one of the ids and meet the filter. Returns how many there were."""
@@ -397,6 +404,8 @@ def _listed(values: Any) -> list[Any]:
     """One name or a collection of queries, as a list."""
     if isinstance(values, str | os.PathLike) or not isinstance(values, Iterable):
         return [values]
+    if isinstance(values, Hits):
+        return values.ids
     if hasattr(values, "to_pylist"):
         return list(values.to_pylist())
     if hasattr(values, "columns") and hasattr(values, "to_dict"):

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lamella.arrays import Floats, Ints
-from lamella.printing import as_table, cell_text
+from lamella.errors import InputError
+from lamella.printing import as_table, cell_text, unique_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -187,11 +188,15 @@ class SqlResult(Result):
         return list(self._table.column_names)
 
     def to_dict(self) -> Mapping[str, Sequence[Any] | NDArray[Any]]:
-        return dict(self._table.to_pydict())
+        return dict(self._table.rename_columns(unique_names(self.columns)).to_pydict())
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
         for batch in self._table.to_batches(4096):
-            yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+            try:
+                columns = [column.to_pylist() for column in batch.columns]
+            except (OverflowError, ValueError) as error:
+                raise InputError(f"A value has no form in Python ({error}). Cast it to VARCHAR.") from None
+            yield from zip(*columns, strict=True)
 
     def fetchone(self) -> tuple[Any, ...] | None:
         return next(self._unread, None)

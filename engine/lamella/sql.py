@@ -1,15 +1,17 @@
 """An archive's SQL session. Settings and temporary tables last from one call to the next; locks do not."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
+
+import numpy as np
 
 from lamella.errors import InputError, LamellaError
 from lamella.query.snapshot import OutdatedError, Snapshot
 from lamella.query.sql_functions import SqlFunctions
 from lamella.results import SqlResult
-from lamella.store import layout, mirror, schema, session, statements
+from lamella.store import layout, mirror, ordinals, schema, session, statements
 from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
 
@@ -30,6 +32,12 @@ class SqlSession:
     def run(self, sql: str, parameters: Any) -> SqlResult:
         if not isinstance(sql, str):
             raise InputError(f"A query is SQL text, not {sql!r}.")
+        if isinstance(parameters, Mapping):
+            parameters = {name: _plain(value) for name, value in parameters.items()}
+        elif isinstance(parameters, list | tuple):
+            parameters = list(map(_plain, parameters))
+        elif parameters is not None:
+            raise InputError(f"The parameters are a list or a dict of values, not {parameters!r}.")
         if self._only_selected and statements.is_plain_search(sql):
             # The file has the last word: on other tables, and on what an error says.
             with suppress(LamellaError, OutdatedError):
@@ -48,7 +56,7 @@ class SqlSession:
                 self._owner = self._file.instance
             kinds = session.statement_kinds(self._connection, sql)
             self._only_selected &= kinds <= {"SELECT"}
-            if not kinds & session.WRITING:
+            if "WRITE" not in kinds:
                 return self._execute(reader, sql, parameters, writing=False)
 
         from lamella.update.transaction import editing_by_sql
@@ -61,11 +69,15 @@ class SqlSession:
     def _execute(self, reader: Connection, sql: str, parameters: Any, *, writing: bool) -> SqlResult:
         self._functions.begin()
         try:
-            sql = statements.order_by_level(sql, layout.ordinals(reader))
+            sql = ordinals.order_by_level(sql, layout.ordinals(reader), parameters)
             with session.in_archive(self._connection, writing=writing):
                 return SqlResult(session.run(self._connection, sql, parameters, writing=writing))
         except InputError as error:
             raise self._functions.failure or error from None
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
 class _Mirror:
@@ -90,5 +102,5 @@ class _Mirror:
                         reader, self.snapshot.layout, self._functions.by_name()
                     )
             self._functions.begin()
-            sql = statements.order_by_level(sql, self._ordinals)
+            sql = ordinals.order_by_level(sql, self._ordinals, parameters)
             return SqlResult(session.run(self._connection, sql, parameters, writing=False))

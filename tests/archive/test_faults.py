@@ -9,7 +9,7 @@ from PIL import Image
 
 import lamella
 from benchmarks.faults import state, trial_outcomes
-from tests.archive.support import run, stock
+from tests.archive.support import python, run, stock
 
 
 @pytest.mark.parametrize(("signal_number", "count"), [(signal.SIGKILL, 8), (signal.SIGINT, 4)])
@@ -63,3 +63,17 @@ def test_input_past_the_limits_is_refused_under_a_memory_cap(path, tmp_path):
     assert run("nearest", path, "r1", "-k", 10**15, "--format", "csv", **cap).stdout.count("\n") == 150
     with pytest.raises(lamella.InputError, match="past the limit"):
         lamella.connect(path).nearest_many(["r1"] * 4_000_000, 149)
+
+
+def test_ctrl_c_stops_a_long_statement_and_frees_the_file(path):
+    code = """
+import os, signal, sys, threading, lamella
+archive = lamella.connect(sys.argv[1])
+archive.sql("FROM items")
+threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    archive.sql("SELECT count(*) FROM range(10_000_000_000_000) WHERE range % 7 = 1")
+except KeyboardInterrupt:
+    print(archive.remove("r1"))
+"""
+    assert python(code, path).communicate()[0] == "1\n"

@@ -97,6 +97,38 @@ def test_another_folders_file_never_takes_over_an_id(empty, folder, tmp_path, fi
     assert empty.sql("FROM features LIMIT 8").fetchall() == before
 
 
+def test_a_sheet_never_lands_on_the_other_folders_image(empty, folder, tmp_path):
+    write_stripes(tmp_path / "june" / "a" / "0.png", 30)
+    empty.ingest(folder)
+    empty.ingest(tmp_path / "june")
+    (tmp_path / "sheet.csv").write_text("file,month\na/0.png,May\n")
+    with pytest.raises(lamella.InputError, match="could also mean 'june/a/0"):
+        empty.ingest(sheet=tmp_path / "sheet.csv")
+    (tmp_path / "sheet.csv").write_text("file,month\na/0.png,May\njune/a/0.png,June\n")
+    empty.ingest(sheet=tmp_path / "sheet.csv")
+    assert empty.sql("SELECT id FROM items WHERE month = 'June'").fetchall() == [("june/a/0.png",)]
+
+
+def test_one_shared_image_does_not_make_another_folder_the_same(empty, tmp_path):
+    for day, seed in (("mon", 1), ("tue", 2)):
+        write_stripes(tmp_path / day / "reference.png", 0)
+        write_stripes(tmp_path / day / "1.png", seed)
+        empty.ingest(tmp_path / day)
+        shutil.rmtree(tmp_path / day)
+    assert empty.ids == ["1.png", "reference.png", "tue/1.png"]
+
+
+def test_an_image_that_changes_subfolder_takes_its_attributes_along(empty, folder):
+    empty.ingest(folder)
+    empty.index("euclidean")
+    empty.annotate("verdict", {"a/0.png": "cracked"})
+    (folder / "a" / "0.png").rename(folder / "b" / "zero.png")
+    assert empty.ingest(folder / "b").changed == 1
+    assert empty.nearest("b/1.png", where="verdict = 'cracked'").ids == ["b/zero.png"]
+    assert len(empty.ids) == 8
+    empty.check()
+
+
 def test_bad_files_are_listed_and_the_rest_goes_in(folder, tmp_path):
     (folder / "cut.png").write_bytes((folder / "a" / "0.png").read_bytes()[:500])
     (folder / "notes.docx").write_text("not an image")

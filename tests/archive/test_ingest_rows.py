@@ -27,7 +27,7 @@ def test_a_file_with_ids_updates_its_own_items_at_once(empty, tmp_path):
     empty.ingest(write(table, "id,x,note\na,1,old\nb,2,old\nc,9,old\n"))
     empty.index("euclidean")
     report = empty.ingest(write(table, "id,note,x\na,new,1\nc,new,1.25\nd,new,5\n"))
-    assert (report.added, report.changed, report.unchanged) == (1, 1, 1)
+    assert (report.added, report.changed, report.unchanged, report.overwritten) == (1, 1, 1, 2)
     assert empty.nearest("a").ids == ["c", "b", "d"]
     assert empty.sql("SELECT x, note FROM items ORDER BY id").fetchall() == [
         (1, "new"),
@@ -47,6 +47,30 @@ def test_items_are_not_overwritten_by_accident(empty, tmp_path, header, second_n
     assert empty.sql("SELECT sum(x) FROM items").fetchone() == (6,)
     empty.ingest(second, replace=True)
     assert empty.sql("SELECT sum(x) FROM items").fetchone() == (18 if header == "id,x" else 15,)
+
+
+def test_rows_without_ids_are_known_again_and_keep_what_was_said_of_them(empty, tmp_path):
+    empty.ingest(write(tmp_path / "t.csv", "name,x\na,1\nb,2\nc,3\n"))
+    empty.annotate("verdict", {"2": "cracked"})
+    moved = (tmp_path / "t.csv").rename(tmp_path / "moved.csv")
+    assert empty.ingest(moved).unchanged == 3
+    with pytest.raises(lamella.InputError, match="without ids before"):
+        empty.ingest(moved, id="name")
+    empty.ingest(write(moved, "name,x\nb,2\nc,3\nd,4\n"), replace=True)
+    empty.ingest(write(moved, "name,x\nb,2\nc,3.5\nd,4\n"), replace=True)
+    assert empty.sql("FROM items").fetchall() == [
+        ("1", "b", 2, None),
+        ("2", "c", 3.5, "cracked"),
+        ("3", "d", 4, None),
+    ]
+    empty.check()
+
+
+def test_annotating_keeps_numbers_numbers(archive):
+    archive.annotate("k", {"r1": "950"})
+    archive.annotate("w", {"r1": None})
+    archive.annotate("w", pd.Series({"r1": np.nan, "r2": 7.5}))
+    assert archive.sql("SELECT max(k), max(w) FROM items").fetchone() == (950, 7.5)
 
 
 def test_features_change_only_on_request_and_for_all_items(empty, tmp_path):
@@ -71,6 +95,7 @@ def test_columns_may_come_in_another_order(empty):
     empty.index("euclidean")
     empty.ingest(pd.DataFrame({"Y": [9], "id": ["c"], "x": [1], "extra": ["text"]}))
     assert empty.distance("b", "c") == 0
+    assert empty.distance("b", pd.DataFrame({"Y": [9], "x": [1]})) == 0
 
 
 @pytest.mark.parametrize("metric", ["adaptive", "laminar", "euclidean"])
@@ -108,7 +133,7 @@ def test_a_sheet_updates_attributes_at_once_but_no_feature(archive, tmp_path):
         == archive.nearest("r1", where="heat > 0").ids
         == ["r5"]
     )
-    with pytest.raises(lamella.InputError, match="overwrite the feature"):
+    with pytest.raises(lamella.InputError, match="cannot set the features"):
         archive.ingest(sheet=write(tmp_path / "s.csv", "id,x\nr5,1\n"))
 
 
@@ -119,7 +144,12 @@ def test_annotate_sets_and_clears_values(archive):
     assert archive.sql("SELECT id, pile, etching FROM items WHERE pile NOTNULL").fetchall() == [
         ("r1", "left", "heavy")
     ]
-    for column, values in [("x", {"r1": 1}), ("etching", {"r1": "deep"}), ("pile", {"nobody": "left"})]:
+    for column, values in [
+        ("x", {"r1": 1}),
+        ("etching", {"r1": "deep"}),
+        ("pile", {"nobody": "left"}),
+        ("k", {"r1": "many"}),
+    ]:
         with pytest.raises(lamella.LamellaError):
             archive.annotate(column, values)
 

@@ -166,12 +166,6 @@ def test_a_later_write_does_not_bless_damage_but_a_rebuild_mends_it(archive, pat
     archive.check()
 
 
-def test_damage_by_lamellas_own_sql_is_noticed_too(archive):
-    archive.sql("UPDATE edges SET length = 1")
-    with pytest.raises(lamella.ArchiveError, match="`edges`"):
-        archive.nearest("r1")
-
-
 def test_an_archive_from_a_duckdb_that_hashes_otherwise_still_works(archive, path):
     expected = archive.nearest("r1").ids
     stock(

@@ -37,6 +37,8 @@ def test_lateral_joins_with_and_without_a_correlated_filter(archive):
         "WHERE q.k = 0"
     ).fetchall()
     assert len(others) == 10
+    unaliased = "FROM items, nearest(items.id, k := 1, cond := label <> items.label)"
+    assert len(archive.sql(unaliased).fetchall()) == 150
     assert all(archive.nearest(q, 1, where=f"label <> '{label}'").ids == [n] for q, label, n in others)
 
 
@@ -74,6 +76,12 @@ def test_a_radius_and_a_list_as_the_query(archive):
         ("etching NOT BETWEEN 'light' AND 'heavy'", {"none"}),
         ("(etching) > 'none' AND label <> 'etching > ''none'''", {"light", "heavy"}),
         ("coalesce(etching, etching) < 'heavy'", {"none", "light"}),
+        ("coalesce(etching, 'none') >= 'light'", {"light", "heavy"}),
+        ("CASE WHEN k >= 0 THEN items.etching ELSE 'none' END >= 'light'", {"light", "heavy"}),
+        ("CASE WHEN etching > 'light' THEN 1 ELSE 0 END > 0", {"heavy"}),
+        ("etching >= 'light'::VARCHAR AND etching <= lower('HEAVY')", {"light", "heavy"}),
+        ("etching > (SELECT 'light')", {"heavy"}),
+        ("etching IN ('none', 'heavy') AND length(etching::VARCHAR) > 4", {"heavy"}),
         ("etching::VARCHAR >= 'light'", {"light", "none"}),
         ("CAST(etching AS VARCHAR) >= 'light'", {"light", "none"}),
         ("CASE WHEN true THEN label END < 'light'", set(LEVELS)),
@@ -93,7 +101,11 @@ def test_ordinals_compare_by_level_through_aliases_parameters_and_writes(archive
     )
     assert archive.sql("SELECT count(*) FROM items WHERE etching > ?", ["light"]).fetchone() == heavy
     assert archive.sql("SELECT count(*) FROM items WHERE $l < etching", {"l": "light"}).fetchone() == heavy
-    assert archive.sql("SELECT max(etching) > 'light' FROM items").fetchone() == (True,)
+    aliased = "SELECT count(*) FROM (SELECT etching AS e, k FROM items) WHERE k > ? AND e > ?"
+    assert archive.sql(aliased, [np.int64(-1), "light"]).fetchone() == heavy
+    assert archive.sql("SELECT max(etching) > ? FROM items", ["light"]).fetchone() == (True,)
+    with pytest.raises(lamella.InputError, match="'lihgt' is no level"):
+        archive.sql("DELETE FROM items WHERE etching <> 'lihgt'")
     assert archive.sql("DELETE FROM items WHERE etching > 'light'").fetchone() == heavy
 
 
@@ -113,7 +125,14 @@ def test_statements_that_write_are_one_transaction(archive, path):
     archive.sql("CREATE TABLE near AS FROM nearest('r1'); CREATE TEMP TABLE mine AS SELECT 1")
     assert stock(path, "FROM near") == archive.nearest("r1").fetchall()
     assert archive.sql("FROM mine").fetchall() == [(1,)]
-    for second in ("SELECT error('no')", "DROP TABLE edges", "ALTER TABLE items DROP x", "COMMIT"):
+    for second in (
+        "SELECT error('no')",
+        "DROP TABLE edges",
+        "ALTER TABLE items DROP x",
+        "COMMIT",
+        "DELETE FROM features",
+        "FROM nearest('r50')",
+    ):
         with pytest.raises(lamella.LamellaError):
             archive.sql(f"DELETE FROM items WHERE k = 0; {second}")
     assert len(archive.ids) == 150
@@ -140,8 +159,8 @@ def test_the_stored_macro_needs_no_python(archive, path, metric):
 
 
 def test_the_prompt_reads_statements_across_lines(path):
-    typed = "SELECT ';' AS a,\n count(*) AS n FROM items; -- all\n\nSELECT 2 AS b"
-    assert cli("sql", path, "--format", "csv", input=typed) == "a,n\n;,150\nb\n2\n"
+    typed = "SELECT ';' AS a,\n count(*) AS n FROM items; SELECT 3 c; -- all\n\nSELECT 2 AS b"
+    assert cli("sql", path, "--format", "csv", input=typed) == "a,n\n;,150\nc\n3\nb\n2\n"
 
 
 def test_printed_text_stays_text(path):

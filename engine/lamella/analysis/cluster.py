@@ -20,6 +20,8 @@ def cluster(metric: Metric, members: Ints, k: int, seed: int = 0) -> tuple[Ints,
     largest = min(len(members), MAX_CLUSTERS)
     if not isinstance(k, Integral) or not 1 <= k <= largest:
         raise InputError(f"The number of clusters must be from 1 to {largest:,}, not {k!r}.")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"The seed is a whole number of 0 or more, not {seed!r}.")
     if len(members) <= LARGEST_EXACT:
         costs = metric.distances(members.tolist(), members) ** metric.cluster_exponent
         medoids, labels = k_medoids(costs, k, seed)

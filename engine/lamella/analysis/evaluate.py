@@ -54,7 +54,7 @@ def labelled_items(
 def evaluate(
     snapshot: Snapshot, labels: str, group: str | None, where: str | None, k: int, progress: Progress
 ) -> Records:
-    if not isinstance(k, int) or k < 1:
+    if not isinstance(k, int | np.integer) or k < 1:
         raise InputError(f"k is a whole number of 1 or more, not {k!r}.")
     with snapshot.reading():
         members, codes, groups = labelled_items(snapshot, labels, group, where)

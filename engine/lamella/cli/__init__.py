@@ -1,5 +1,7 @@
 """The `lamella` command. Each subcommand parses, calls `Archive` and prints."""
 
+import io
+import logging
 import sys
 import warnings
 
@@ -31,8 +33,12 @@ for _module in (analyse, build, demo, learn, prompt, search, serve):
 
 
 def main() -> None:
-    # The commands print what they skip in full, so the library's warning would only repeat it.
+    # The commands print what they skip in full, so warnings would only repeat it.
     warnings.filterwarnings("ignore", "Skipped ")
+    warnings.filterwarnings("ignore", module="PIL")
+    logging.getLogger("tifffile").disabled = True
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(commands(prog_name="lamella", standalone_mode=False))
     except click.ClickException as error:
@@ -43,6 +49,10 @@ def main() -> None:
 
         note(f"Error: {error}")
         sys.exit(1)
+    except UnicodeError:
+        sys.exit("Error: An argument or the input is not valid UTF-8. Check the terminal's encoding.")
+    except OSError as error:
+        sys.exit(f"Error: {error}")
     except MemoryError:
         sys.exit("Error: Out of memory. Nothing was changed. Free some memory, or work on fewer items.")
     except (click.Abort, KeyboardInterrupt, RuntimeError) as error:

@@ -39,14 +39,14 @@ def sql(archive: Archive, query: str | None, output_format: str) -> None:
     for statement in _statements(interactive):
         try:
             show(archive.sql(statement), output_format)
-        except LamellaError as error:
+        except (LamellaError, KeyboardInterrupt) as error:
             if not interactive:
                 raise  # A script's later statements may rest on this one.
-            note(f"Error: {error}")
+            note(f"Error: {error}" if isinstance(error, LamellaError) else "Interrupted.")
 
 
 def _statements(interactive: bool) -> Iterator[str]:
-    from lamella.store.statements import is_complete
+    from lamella.store.statements import split_finished
 
     pending = ""
     while True:
@@ -63,9 +63,9 @@ def _statements(interactive: bool) -> Iterator[str]:
         if not pending and line.strip().rstrip(";").lstrip(".\\") in ("quit", "exit", "q"):
             return
         pending += line + "\n" if pending or line.strip() else ""
-        if is_complete(pending):
-            yield pending
-            pending = ""
+        if ";" in line:
+            finished, pending = split_finished(pending)
+            yield from finished
     if pending:
         yield pending
 

@@ -39,7 +39,7 @@ class Graph(NamedTuple):
         pair = np.repeat(np.arange(len(sources)), degrees)
         edges = self.starts[sources][pair] + np.arange(len(pair)) - (np.cumsum(degrees) - degrees)[pair]
         hits = self.targets[edges] == targets[pair]
-        return self.lengths[edges[hits][np.unique(pair[hits], return_index=True)[1]]]
+        return np.asarray(self.lengths[edges[hits][np.unique(pair[hits], return_index=True)[1]]])
 
     @classmethod
     def from_edges(cls, edges: Edges, node_count: int) -> "Graph":

@@ -32,6 +32,8 @@ def resolve(
     values = {snapshot.layout.column(name).name: value for name, value in (attributes or {}).items()}
     if region is not None and (snapshot.layout.kind != "image" or not isinstance(query, str | os.PathLike)):
         raise InputError("A region needs an image as the query, and an archive of images.")
+    if region is not None and (np.shape(region) != (4,) or np.asarray(region).dtype.kind not in "iu"):
+        raise InputError(f"A region is four whole numbers, x, y, width and height; not {region!r}.")
     if not isinstance(query, str | os.PathLike):
         new = query if isinstance(query, NewItem) else _from_values(snapshot, query)
         return replace(new, values={**new.values, **values}) if values else new
@@ -78,8 +80,12 @@ def parse_vector(text: str) -> list[float] | None:
 
 def _from_values(snapshot: Snapshot, query: Any) -> NewItem:
     layout = snapshot.layout
-    if hasattr(query, "to_dict") and set(layout.feature_columns) & set(map(str, getattr(query, "index", ()))):
-        query = query.to_dict()  # A pandas row, whose columns may stand in any order.
+    if hasattr(query, "to_pylist") and hasattr(query, "column_names") and len(query) == 1:
+        query = query.to_pylist()[0]
+    elif hasattr(query, "iloc"):  # A pandas row or one-row frame, whose columns may stand in any order.
+        row = query.iloc[0] if query.ndim == 2 and len(query) == 1 else query
+        if row.ndim == 1 and any(layout.find(str(label)) for label in row.index):
+            query = row.to_dict()
     if isinstance(query, Mapping):
         values = {layout.column(str(key)).name: value for key, value in query.items() if key != "id"}
         if len(layout.feature_columns) < len(layout.groups):
@@ -146,7 +152,14 @@ def _from_file(snapshot: Snapshot, path: Path, region: Region | None, values: di
 
         settings = ImageSettings(**json.loads(snapshot.image_settings or "{}"))
         _require_same_extractor(snapshot, feature_groups(settings))
-        job = Job(path, values.get("databar_px"), values.get("pixel_size_nm"), region)
+        try:
+            bar, size = (
+                None if values.get(key) is None else float(values[key])
+                for key in ("databar_px", "pixel_size_nm")
+            )
+            job = Job(path, None if bar is None else int(bar), size, region)
+        except (TypeError, ValueError, OverflowError):
+            raise InputError("databar_px and pixel_size_nm are numbers, with no unit.") from None
         described = describe_file(job, settings)
         return NewItem(described.features, {**described.values, **values}, name=str(path))
 

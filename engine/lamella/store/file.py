@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 
 import duckdb
 
-from lamella.errors import ArchiveError, BusyError, NotFoundError
+from lamella.errors import ArchiveError, BusyError, InputError, NotFoundError
 from lamella.store import checksums, schema, settings
 from lamella.store.schema import Connection
 from lamella.store.text import literal
@@ -102,14 +102,18 @@ class ArchiveFile:
                 with self._attached(writable=False):
                     pass  # Attaching for writing could alter a file that turns out to be no archive.
             with self._attached(writable=True), self.instance.cursor() as own:
-                trusted = connection is None and checksums.sealed(own)
+                was_intact = checksums.sealed(own) or not checksums.problems(own)
+                by_user = connection is not None
                 connection = connection or own
                 connection.execute("BEGIN")
                 try:
                     settings.put(connection, "sealed_at", None)
                     checksums.adopt_hashes(connection)
                     yield connection
-                    sealed_at = time.time_ns() if trusted or not checksums.problems(connection) else None
+                    intact = (was_intact and not by_user) or not checksums.problems(connection)
+                    if was_intact and not intact:
+                        raise InputError("SQL may change `items` and your own tables, but not Lamella's.")
+                    sealed_at = time.time_ns() if intact else None
                     settings.put(connection, "sealed_at", sealed_at)
                     connection.execute("COMMIT")
                 except BaseException:

@@ -1,6 +1,6 @@
 """Writes items: their column values, features and sources."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import duckdb
@@ -13,14 +13,14 @@ from lamella.errors import InputError
 from lamella.store import checksums, items, layout, settings, statements
 from lamella.store.lists import to_lists
 from lamella.store.schema import Connection
-from lamella.store.text import literal, name
+from lamella.store.text import enum_type, name
 from lamella_ingest.batch import Attributes, Column
 
 
-def put_values(connection: Connection, attributes: Attributes, *, fill_only: Collection[str] = ()) -> None:
+def put_values(connection: Connection, attributes: Attributes, *, fill_only: Collection[str] = ()) -> int:
     """Set these columns for these ids, adding the rows and columns that `items` lacks.
 
-    In the columns `fill_only`, a missing value leaves the stored one.
+    In the columns `fill_only`, a missing value leaves the stored one. Returns how many rows lost a value.
     """
     before = layout.read(connection)
     connection.register("incoming", attributes.table)
@@ -32,7 +32,10 @@ def put_values(connection: Connection, attributes: Attributes, *, fill_only: Col
         title = known.name if known else column.name
         blank = attributes.table[column.name].null_count == attributes.table.num_rows
         columns[title], given[title] = replace(column, name=title), column.name
-        types[title] = _common_type(column, str(given_types[column.name]), types.get(title), blank)
+        stored_type, given_type = types.get(title), str(given_types[column.name])
+        if stored_type not in (None, given_type) and not blank and _is_empty(connection, title):
+            stored_type = None
+        types[title] = _common_type(column, given_type, stored_type, blank)
 
     def stored_value(title: str) -> str:
         if title not in before.types:
@@ -51,10 +54,20 @@ def put_values(connection: Connection, attributes: Attributes, *, fill_only: Col
         return f"CASE WHEN new.id IS NULL THEN {stored_value(title)} ELSE {given_value(title)} END"
 
     known_ids = connection.execute("SELECT id FROM archive.items SEMI JOIN incoming USING (id)").fetchnumpy()
+    replaced = 0
     if len(known_ids["id"]) or types != before.types:
         # A new table, because DuckDB cannot both alter and update one in a transaction.
         merged = "".join(f", {merged_value(title)} AS {name(title)}" for title in types)
+        differing = " OR ".join(
+            f"nullif({stored_value(title)}, {merged_value(title)}) NOTNULL"
+            for title in given
+            if columns[title].role == "attribute"
+        )
         try:
+            ((replaced,),) = connection.execute(
+                "SELECT count(*) FROM archive.items AS old JOIN incoming AS new USING (id) "
+                f"WHERE {differing or 'false'}"
+            ).fetchall()
             connection.execute(
                 f"CREATE OR REPLACE TABLE archive.items AS SELECT old.id{merged} FROM archive.items AS old "
                 "LEFT JOIN incoming AS new ON new.id = old.id ORDER BY old.rowid"
@@ -70,20 +83,26 @@ def put_values(connection: Connection, attributes: Attributes, *, fill_only: Col
         connection.execute(f"INSERT INTO archive.items BY NAME SELECT new.id{values} FROM incoming AS new")
     connection.unregister("incoming")
     layout.write_columns(connection, list(columns.values()))
+    return replaced
+
+
+def _is_empty(connection: Connection, column: str) -> bool:
+    return not connection.execute(
+        f"SELECT 1 FROM archive.items WHERE {name(column)} NOTNULL LIMIT 1"
+    ).fetchall()
 
 
 def _common_type(column: Column, given: str, stored: str | None, blank: bool) -> str:
     """A type that holds the stored values and the given ones without loss."""
     if column.levels:
-        return f"ENUM({', '.join(map(literal, column.levels))})"
+        return enum_type(column.levels)
     if stored is None:
         return given
     if blank or stored == given:
         return stored
-    if {stored, given} <= {"INTEGER", "BIGINT"}:
-        return "BIGINT"
-    if {stored, given} <= {"INTEGER", "BIGINT", "FLOAT", "DOUBLE"}:
-        return "DOUBLE"
+    ids = {duckdb.sqltype(kind).id for kind in (stored, given)}
+    if ids <= layout.NUMERIC_TYPES:
+        return "DOUBLE" if ids & {"decimal", "double", "float", "hugeint", "ubigint"} else "BIGINT"
     return "TIMESTAMP" if {stored, given} == {"DATE", "TIMESTAMP"} else "VARCHAR"
 
 
@@ -125,6 +144,16 @@ def forget_deleted(connection: Connection) -> None:
     gone = "id NOT IN (SELECT id FROM archive.items)"
     forget(connection, gone)
     connection.execute(f"DELETE FROM archive.item_sources WHERE {gone}")
+
+
+def rename(connection: Connection, former_ids: Mapping[str, str]) -> None:
+    """Give rows of `items` new ids, the keys. The caller stores their features anew."""
+    connection.execute(
+        "UPDATE archive.items SET id = moved.new FROM (SELECT unnest(?) AS new, unnest(?) AS old) AS moved "
+        "WHERE items.id = moved.old",
+        [list(former_ids), list(former_ids.values())],
+    )
+    forget_deleted(connection)
 
 
 def put_sources(connection: Connection, sources: pa.Table) -> None:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from lamella.arrays import Floats, Ints, Ints32
 from lamella.errors import InputError
-from lamella.store import checksums, layout, statements
+from lamella.store import checksums, layout, ordinals, statements
 from lamella.store.file import SAFE_SEARCH_PATH
 from lamella.store.schema import Connection
 from lamella.store.text import name
@@ -67,9 +67,7 @@ def row_numbers(connection: Connection) -> Ints:
 def condition(connection: Connection, where: str) -> Iterator[str]:
     """A user's filter as one SQL expression. An error in the block is blamed on the filter."""
     try:
-        expression = statements.single_expression(
-            statements.order_by_level(where, layout.ordinals(connection))
-        )
+        expression = statements.single_expression(ordinals.order_by_level(where, layout.ordinals(connection)))
         connection.execute(SAFE_SEARCH_PATH)
         yield expression
     except duckdb.Error as error:
@@ -118,6 +116,12 @@ def sources(connection: Connection, source: str | None = None) -> list[Source]:
         [source],
     ).fetchall()
     return list(map(Source._make, rows))
+
+
+def source_with(connection: Connection, digest: str) -> str | None:
+    """A source that had this content."""
+    query = "SELECT min(source) FROM archive.item_sources WHERE digest = ?"
+    return connection.execute(query, [digest]).fetchall()[0][0]  # type: ignore[no-any-return]
 
 
 def source_file(connection: Connection, item_id: str) -> Path | None:

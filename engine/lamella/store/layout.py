@@ -9,7 +9,7 @@ from lamella.store import checksums, settings
 from lamella.store.schema import Connection
 from lamella_ingest.batch import Column, FeatureGroup, Role, Scale
 
-_NUMERIC = {"decimal", "double", "float"} | {
+NUMERIC_TYPES = {"decimal", "double", "float"} | {
     sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")
 }
 
@@ -73,8 +73,11 @@ def read(connection: Connection) -> Layout:
     if any(name.casefold() == "rowid" for name in types):
         raise ArchiveError("A column of `items` is named `rowid`, which hides DuckDB's own. Rename it.")
     del types["id"]
+    item_kind = settings.get(connection, "kind")
+    if item_kind == "table":  # The groups have a checksum and the roles have none.
+        roles |= {name: "feature" for name, width, *_ in groups if width == 1}
     return Layout(
-        settings.get(connection, "kind"),
+        item_kind,
         tuple(Column(name, roles.get(name, "attribute"), *_scale(kind)) for name, kind in types.items()),
         {name: str(kind) for name, kind in types.items()},
         tuple(FeatureGroup(*group) for group in groups),
@@ -94,7 +97,7 @@ def _types(connection: Connection) -> dict[str, Any]:
 def _scale(kind: Any) -> tuple[Scale, tuple[str, ...]]:
     if kind.id == "enum":
         return "ordinal", tuple(kind.children[0][1])
-    if kind.id in _NUMERIC:
+    if kind.id in NUMERIC_TYPES:
         return "numeric", ()
     if kind.id == "boolean":
         return "boolean", ()

@@ -23,7 +23,7 @@ CREATE TABLE item_sources (
     file        VARCHAR,  -- the image's path below that folder, or the number of a row that had no id
     size        BIGINT,
     modified_ns BIGINT,
-    digest      VARCHAR   -- SHA-256 of the image file and its sidecar
+    digest      VARCHAR   -- SHA-256 of the image and its sidecar, or of a table that has no ids
 );
 
 CREATE TABLE feature_groups (

@@ -1,6 +1,7 @@
 """Runs a user's SQL, with `nearest`, `distance` and `path` defined."""
 
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -29,7 +30,8 @@ SELECT generate_subscripts(hits, 1) AS rank, unnest(hits, recursive := true)
 FROM (
     SELECT lamella_nearest(
         query::VARCHAR, k::BIGINT,
-        (SELECT lamella_filter(list(items.rowid)) FROM archive.main.items WHERE cond IS NOT TRUE),
+        (SELECT lamella_filter(list(candidate.rowid))
+         FROM archive.main.items AS candidate WHERE cond IS NOT TRUE),
         within::DOUBLE, metric::VARCHAR
     ) AS hits
 );
@@ -40,7 +42,7 @@ SELECT generate_subscripts(steps, 1) - 1 AS step, unnest(steps, recursive := tru
 FROM (SELECT lamella_path(a::VARCHAR, b::VARCHAR, metric::VARCHAR) AS steps);
 """
 
-WRITING = {"INSERT", "UPDATE", "DELETE", "MERGE_INTO", "CREATE", "CREATE_FUNC", "ALTER", "DROP"}
+_WRITING = {"INSERT", "UPDATE", "DELETE", "MERGE_INTO", "CREATE", "CREATE_FUNC", "ALTER", "DROP"}
 
 
 def install(connection: Connection, functions: Mapping[str, Callable[..., pa.Array]]) -> None:
@@ -58,19 +60,40 @@ def install(connection: Connection, functions: Mapping[str, Callable[..., pa.Arr
 
 
 def statement_kinds(connection: Connection, sql: str) -> set[str]:
+    """DuckDB's names for the statements' types, but WRITE for those that need the write lock."""
     try:
-        kinds = {statement.type.name for statement in connection.extract_statements(sql)}
+        parsed = connection.extract_statements(sql)
     except duckdb.Error as error:
         raise InputError(str(error)) from None
-    if "TRANSACTION" in kinds:
-        raise InputError(
-            "Each call is one transaction. Leave out BEGIN and COMMIT, and separate statements by ;"
-        )
+    kinds: set[str] = set()
+    for statement in parsed:
+        kind, words = statement.type.name, [token.word for token in statements.tokenize(statement.query)]
+        if kind == "TRANSACTION":
+            raise InputError("Each call is one transaction. Leave out BEGIN and COMMIT.")
+        if "WRITE" in kinds and statements.searches(statement.query):
+            raise InputError(
+                "A search cannot see a change made in the same call. Run it in a call of its own."
+            )
+        temporary = kind == "CREATE" and not {"temp", "temporary"}.isdisjoint(words[1:4])
+        loading = kind == "COPY" and "to" not in words
+        kinds.add("WRITE" if (kind in _WRITING and not temporary) or loading else kind)
     return kinds
 
 
 def run(connection: Connection, sql: str, parameters: Any, *, writing: bool) -> pa.Table:
-    """The whole result of the last statement."""
+    """The whole result of the last statement.
+
+    It runs on another thread, because DuckDB seldom notices Ctrl-C by itself.
+    """
+    with ThreadPoolExecutor(1) as worker:
+        try:
+            return worker.submit(_run, connection, sql, parameters, writing).result()
+        except KeyboardInterrupt:
+            connection.interrupt()
+            raise
+
+
+def _run(connection: Connection, sql: str, parameters: Any, writing: bool) -> pa.Table:
     try:
         if writing:  # Only `execute` reports how many rows a statement changed.
             rows, names = connection.execute(sql, parameters).fetchall(), connection.description or []

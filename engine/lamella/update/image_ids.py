@@ -7,6 +7,8 @@ from pathlib import Path
 from lamella.store.items import Source
 from lamella_ingest.images.folder import ImageFile
 
+FILES_THAT_PROVE_A_MOVE = 3
+
 
 def assign_ids(
     files: Sequence[ImageFile], digests: Mapping[Path, str], stored: Sequence[Source]
@@ -34,10 +36,13 @@ def assign_ids(
             for source in by_name[name]:
                 alike[source.source].append(source.digest == digests[path])
         earlier = {folder for folder, same in alike.items() if 2 * sum(same) >= len(same)}
+        # One shared reference image must not be enough for a different picture to take over an item.
+        proven = {folder for folder in earlier if sum(alike[folder]) >= FILES_THAT_PROVE_A_MOVE}
         strangers = []
         for file in new_files:
             for source in by_name[names[file.path]]:
-                same_item = source.digest == digests[file.path] or not source.path.exists()
+                changed_since = source.source in proven and not source.path.exists()
+                same_item = source.digest == digests[file.path] or changed_since
                 if source.source in earlier and same_item and source.id not in claimed:
                     claimed.add(ids.setdefault(file.path, source.id))
                     break

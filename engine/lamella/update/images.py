@@ -13,22 +13,20 @@ import numpy as np
 import pyarrow as pa
 
 from lamella.errors import BusyError, InputError, some_of
-from lamella.parallel import map_slices
 from lamella.progress import Progress
 from lamella.store import item_writes, items, layout, settings, staging
 from lamella.store.file import ArchiveFile
 from lamella.store.items import Source
 from lamella.store.layout import Layout
 from lamella.store.schema import Connection
-from lamella.update.image_ids import assign_ids
+from lamella.update.image_survey import Survey, survey
 from lamella.update.options import ImageOptions
 from lamella.update.report import IngestReport
 from lamella.update.transaction import adopt_groups, editing, require_kind, require_renewable
 from lamella.update.values import put_sheet
 from lamella_ingest.batch import Attributes
 from lamella_ingest.images.describe import IMAGE_COLUMNS, Job, describe_files
-from lamella_ingest.images.digest import content_digest
-from lamella_ingest.images.folder import ImageFile, Skipped, find_images
+from lamella_ingest.images.folder import Skipped
 from lamella_ingest.images.settings import ImageSettings, feature_groups
 from lamella_ingest.tables.options import TableOptions
 from lamella_ingest.tables.sheets import match_sheet
@@ -82,7 +80,6 @@ class ImageIngest:
         self, file: ArchiveFile, options: ImageOptions, replace_stored: bool, progress: Progress
     ) -> None:
         self._file, self._options, self._replace, self._progress = file, options, replace_stored, progress
-        self._digests: dict[Path, str] = {}
         self._described: dict[str, staging.Staged] = {}
         self._failed: dict[str, str] = {}
 
@@ -102,7 +99,8 @@ class ImageIngest:
         image_settings = replace(
             stored.settings, **{k: v or None for k, v in chosen.items() if v is not None}
         )
-        found = self._survey(sources, stored, report) if sources else {s.id: s for s in stored.sources}
+        files = survey(sources, stored.sources, report) if sources else Survey(stored.sources)
+        found = files.found
         rows = None
         if sheet is not None:
             rows = _matched(sheet, found, replace(sheet_options, known=stored.layout.columns))
@@ -110,18 +108,18 @@ class ImageIngest:
         same_settings = image_settings == stored.settings
         groups = stored.layout.groups if same_settings and not sources else feature_groups(image_settings)
         renewing = groups != stored.layout.groups or not same_settings
-        tasks = self._plan(list(found.values()), stored, rows, repr((image_settings, groups)), renewing)
+        tasks = self._plan(files, stored, rows, repr((image_settings, groups)), renewing)
         if tasks and not renewing and groups != feature_groups(image_settings):
             require_renewable(stored.layout, groups, list(stored.calibration), False)
         if renewing and stored.calibration:
-            left_out = sorted(set(stored.calibration) - {source.id for source in found.values()})
+            left_out = sorted(set(stored.calibration) - {files.former_ids.get(s.id, s.id) for s in found})
             require_renewable(stored.layout, groups, left_out, self._replace)
 
         self._describe(tasks, image_settings)
         failed = {task.source.id: task for task in tasks if task.recipe in self._failed}
         report.skipped += [(str(task.job.path), self._failed[task.recipe]) for task in failed.values()]
         done = [task for task in tasks if task.source.id not in failed]
-        usable = [source for source in found.values() if source.id not in failed]
+        usable = [source for source in found if source.id not in failed]
         if not usable and not stored.calibration:
             reasons = "".join(f"\n  {path}: {reason}" for path, reason in report.skipped[:20])
             hint = reasons or " Give a folder of images, a table, or curves with --curves."
@@ -135,6 +133,8 @@ class ImageIngest:
             if renewing:
                 report.notes += adopt_groups(connection, "image", groups)
                 settings.put(connection, "image_settings", json.dumps(asdict(image_settings)))
+            if renamed := {s.id: files.former_ids[s.id] for s in usable if s.id in files.former_ids}:
+                item_writes.rename(connection, renamed)
             self._store(connection, done, stored.layout)
             if moved := set(usable) - set(stored.sources):
                 item_writes.put_sources(
@@ -143,55 +143,18 @@ class ImageIngest:
             if rows is not None:
                 present = stored.calibration.keys() | {source.id for source in usable}
                 table = rows.table.filter([item_id in present for item_id in rows.table["id"].to_pylist()])
-                put_sheet(connection, replace(rows, table=table))
-                report.annotated, report.notes = table.num_rows, [*report.notes, *rows.notes]
-        report.changed = sum(task.source.id in stored.calibration for task in done)
+                put_sheet(connection, replace(rows, table=table), report)
+        changed = [task.source.id for task in done if task.source.id in stored.calibration]
+        if changed and not renewing:
+            report.notes.append(f"Described anew, with their attributes kept: {some_of(changed, 3)}.")
+        report.changed = len(changed) + len(renamed)
         report.added = len(done) - report.changed
         report.unchanged = len(usable) - len(done) if sources else 0
         return report
 
-    def _survey(self, sources: Sequence[Path], stored: _Stored, report: IngestReport) -> dict[str, Source]:
-        """The files as they are now, by the name that a sheet beside them would use."""
-        listing = find_images(sources)
-        report.skipped += [(str(skipped.path), skipped.reason) for skipped in listing.skipped]
-        if listing.ignored:
-            report.notes.append(f"Not images, so passed over: {some_of([p.name for p in listing.ignored])}.")
-        known = {(source.path, source.size, source.modified_ns): source.digest for source in stored.sources}
-
-        def digest(files: Sequence[ImageFile]) -> None:
-            for file in files:
-                try:
-                    key = file.path, file.size, file.modified_ns
-                    self._digests[file.path] = known.get(key) or content_digest(file.path)
-                except OSError as error:
-                    report.skipped.append((str(file.path), f"it cannot be read: {error.strerror}"))
-
-        map_slices(lambda part: digest(listing.files[part]), len(listing.files), 64)
-        files = [file for file in listing.files if file.path in self._digests]
-        ids = assign_ids(files, self._digests, stored.sources)
-        stored_ids = stored.calibration.keys()
-        if renamed := [ids[f.path] for f in files if ids[f.path] != f.id and ids[f.path] not in stored_ids]:
-            report.notes.append(
-                f"Other images have these files' names, so their ids are {some_of(renamed, 3)}."
-            )
-        roots, seen = {str(file.root) for file in files}, set(ids.values())
-        if gone := [
-            s.id for s in stored.sources if s.source in roots and s.id not in seen and not s.path.exists()
-        ]:
-            report.notes.append(
-                f"The files of {some_of(gone, 3)} are gone. The items stay until you `remove` them."
-            )
-        return {
-            f.id: Source(
-                ids[f.path], str(f.root), f.path.relative_to(f.root).as_posix(),
-                f.size, f.modified_ns, self._digests[f.path],
-            )
-            for f in files
-        }  # fmt: skip
-
     def _plan(
         self,
-        found: Sequence[Source],
+        files: Survey,
         stored: _Stored,
         rows: Attributes | None,
         extractor: str,
@@ -203,19 +166,20 @@ class ImageIngest:
             _sheet_numbers(rows, PIXEL_SIZE_COLUMNS),
             _sheet_numbers(rows, {"databar_px": 1}),
         )
-        for source in found:
-            before = stored.calibration.get(source.id, {})
+        for source in files.found:
+            former_id = files.former_ids.get(source.id, source.id)
+            before = stored.calibration.get(former_id, {})
             bar = sheet_bars.get(source.id, self._options.databar_px)
             size, size_source = sheet_sizes.get(source.id), "sheet"
             if size is None:
                 size, size_source = self._options.pixel_size_nm, "user"
             if size is None and before.get("pixel_size_source") in ("sheet", "user"):
                 size, size_source = before.get("pixel_size_nm"), before["pixel_size_source"]
-            same_content = digests.get(source.id) == source.digest
+            same_content = digests.get(former_id) == source.digest
             if bar is None and same_content:
                 bar = before.get("databar_px")
             same_calibration = bar == before.get("databar_px") and size in (None, before.get("pixel_size_nm"))
-            if renewing or not (same_content and same_calibration):
+            if renewing or former_id != source.id or not (same_content and same_calibration):
                 job = Job(source.path, None if bar is None else int(bar), size)
                 recipe = hashlib.sha256(f"{source.digest} {bar} {size} {extractor}".encode()).hexdigest()
                 tasks.append(_Task(source, job, recipe, None if size is None else size_source))
@@ -260,13 +224,18 @@ class ImageIngest:
         staging.discard(connection, [task.recipe for task in tasks])
 
 
-def _matched(sheet: object, found: dict[str, Source], options: TableOptions) -> Attributes:
-    rows = match_sheet(sheet, list(found), options)
-    ids = pa.array([found[name].id for name in rows.table["id"].to_pylist()], pa.string())
+def _matched(sheet: object, found: Sequence[Source], options: TableOptions) -> Attributes:
+    rows = match_sheet(sheet, [source.id for source in found], options)
+    matched = set(rows.table["id"].to_pylist())
+    if rivals := [s for s in found if s.id != s.file and s.file in matched and s.id not in matched]:
+        raise InputError(
+            f"The sheet's {rivals[0].file!r} could also mean {rivals[0].id!r}. "
+            "Ingest the sheet together with its own folder, or give it a row for each of the two ids."
+        )
     columns = tuple(
         replace(c, role="instrument") if _key(c.name) in PIXEL_SIZE_COLUMNS else c for c in rows.columns
     )
-    return replace(rows, table=rows.table.set_column(0, "id", ids), columns=columns)
+    return replace(rows, columns=columns)
 
 
 def _key(column: str) -> str:

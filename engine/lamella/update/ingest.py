@@ -18,7 +18,7 @@ from lamella.update.transaction import editing
 from lamella.update.values import put_sheet
 from lamella_ingest.batch import Batch
 from lamella_ingest.images.folder import is_image
-from lamella_ingest.tables.options import TableOptions
+from lamella_ingest.tables.options import TableOptions, is_table
 
 
 def ingest(
@@ -35,6 +35,10 @@ def ingest(
     sheet, current = _existing(sheet), Layout(None, (), {}, ())
     if not sources and sheet is None and not table_options.ordinal and image_options == ImageOptions():
         raise InputError("There is nothing to ingest. Give a folder of images, a table, curves or a sheet.")
+    if not file.stamp() and (is_image(file.path) or is_table(file.path)):
+        raise InputError(
+            f"The archive's name comes first, and {file.path.name} is not one: try archive.duckdb."
+        )
     if file.stamp() or not sources:
         with file.reading() as connection:
             current = layout.read(connection)
@@ -88,38 +92,38 @@ def _ingest_rows(
     # A column that the user names anew must not take its old role.
     named = {name.casefold() for name in [*options.attributes, *options.ordinal]}
     known = {c.name: c for c in current.columns if not (c.role == "feature" and c.name.casefold() in named)}
+    files = [source.resolve() for source in sources if isinstance(source, Path)]
+    parts = [([source], str(source.resolve()) if isinstance(source, Path) else None) for source in sources]
+    if curves and len(files) == len(sources) > 1:  # A shell's glob is read as its folder would be.
+        parts = [(list(sources), os.path.commonpath(files))]
     batches = []
-    for source in sources:
-        batches.append(batch := _read(source, replace(options, known=tuple(known.values())), curves))
+    for together, path in parts:
+        batch = _read(together, replace(options, known=tuple(known.values())), curves)
         known |= {column.name: column for column in batch.attributes.columns}
+        batches.append((batch, path))
 
     report = IngestReport()
     with editing(file, create=True) as connection:
-        for source, batch in zip(sources, batches, strict=True):
-            rows.merge(
+        for batch, path in batches:
+            rows.merge(connection, batch, path, replace_stored, report)
+        if sheet is not None:
+            ids = items.keys(connection)[1].tolist()
+            put_sheet(
                 connection,
-                batch,
-                str(source.resolve()) if isinstance(source, Path) else None,
-                replace_stored,
+                match_sheet(sheet, ids, replace(sheet_options, known=tuple(known.values()))),
                 report,
             )
-        if sheet is not None:
-            matched = match_sheet(
-                sheet, items.keys(connection)[1].tolist(), replace(sheet_options, known=tuple(known.values()))
-            )
-            put_sheet(connection, matched)
-            report.annotated, report.notes = matched.table.num_rows, [*report.notes, *matched.notes]
     return report
 
 
-def _read(source: Any, options: TableOptions, curves: bool) -> Batch:
+def _read(sources: list[Any], options: TableOptions, curves: bool) -> Batch:
     if curves:
         from lamella_ingest.curves.read import read_curves
 
-        return read_curves([source], options)
+        return read_curves(sources, options)
     from lamella_ingest.tables.items import read_table
 
-    return read_table(source, options)
+    return read_table(sources[0], options)
 
 
 def _split_options(options: TableOptions, sheet: Any) -> tuple[TableOptions, TableOptions]:

@@ -13,6 +13,8 @@ class IngestReport:
     unchanged: int = 0
     annotated: int = 0
     """Items that got values from a sheet."""
+    overwritten: int = 0
+    """Items on which an attribute's value was replaced by another."""
     columns: tuple[Column, ...] = ()
     groups: tuple[FeatureGroup, ...] = ()
     notes: list[str] = field(default_factory=list)
@@ -21,7 +23,11 @@ class IngestReport:
 
     def __repr__(self) -> str:
         counts = {"added": self.added, "changed": self.changed, "unchanged": self.unchanged}
-        counts |= {"set from the sheet": self.annotated, "skipped": len(self.skipped)}
+        counts |= {
+            "set from the sheet": self.annotated,
+            "with attributes overwritten": self.overwritten,
+            "skipped": len(self.skipped),
+        }
         lines = [", ".join(f"{count:,} {what}" for what, count in counts.items() if count or what == "added")]
         for role, names in self._roles().items():
             more = f" and {len(names) - 40:,} more" if len(names) > 40 else ""

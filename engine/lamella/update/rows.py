@@ -1,6 +1,5 @@
 """Merges table rows or curves into an archive, never replacing an item by accident."""
 
-import hashlib
 from dataclasses import replace
 
 import numpy as np
@@ -9,9 +8,11 @@ import pyarrow.compute as pc
 
 from lamella.arrays import Floats, Mask
 from lamella.errors import InputError, some_of
-from lamella.store import item_writes, items, layout, settings
+from lamella.store import item_writes, items, layout
+from lamella.store.items import Source
 from lamella.store.layout import Layout, group_slices
 from lamella.store.schema import Connection
+from lamella.update import numbering
 from lamella.update.report import IngestReport
 from lamella.update.transaction import adopt_groups, require_kind, require_renewable
 from lamella.update.values import storable
@@ -24,18 +25,23 @@ def merge(
     """`path` is the batch's file, or None if it came from memory."""
     current = layout.read(connection)
     require_kind(current, batch.kind)
-    # Known by its content, the same array is not added twice when a notebook cell is run again.
-    source = path or "sha256:" + hashlib.sha256(np.ascontiguousarray(batch.features).data).hexdigest()
-    table = batch.attributes.table
+    same_groups = current.kind is not None and set(batch.groups) == set(current.groups)
+    features = _in_stored_order(batch, current) if same_groups else batch.features
+    digest = numbering.batch_digest(batch) if batch.numbered else None
+    source, table = path or digest, batch.attributes.table
+    earlier = _earlier_rows(connection, source, digest, replace_stored)
     if batch.numbered:
-        table = table.set_column(
-            0, "id", _numbered_ids(connection, source, table.num_rows, replace_stored, report)
-        )
-    ids, features = table["id"], batch.features
+        if replace_stored and same_groups and earlier:
+            numbers = numbering.by_content(connection, earlier, features)
+        else:
+            numbers = numbering.by_position(earlier, table.num_rows)
+        if replace_stored and (surplus := {row.id for row in earlier} - set(map(str, numbers.tolist()))):
+            _delete(connection, list(surplus))
+            report.notes.append(f"Removed {len(surplus):,} rows that the file no longer has.")
+        table = table.set_column(0, "id", numbering.number_the_rest(connection, numbers, report.notes))
+    ids = table["id"]
 
-    if current.kind is not None and set(batch.groups) == set(current.groups):
-        features = _in_stored_order(batch, current)
-    else:
+    if not same_groups:
         if items.count(connection):
             left_out = set(items.keys(connection)[1]) - set(ids.to_pylist())
             require_renewable(current, batch.groups, sorted(left_out), replace_stored)
@@ -47,7 +53,9 @@ def merge(
     rows = stored["row"].to_numpy()
     differs = _differs(connection, stored["item"].to_numpy(), features[rows])
     # A file with ids speaks for its own items. Row numbers, or another source's ids, may mean other items.
-    own = pc.equal(stored["source"], source).fill_null(False).to_numpy() & (not batch.numbered)
+    own = pc.equal(stored["source"], pa.scalar(source, pa.string())).fill_null(False).to_numpy() & (
+        not digest
+    )
     if (clashing := rows[differs & ~own]).size and not replace_stored:
         remedy = "give the rows an id column" if batch.numbered else "give the new rows other ids"
         raise InputError(
@@ -58,44 +66,42 @@ def merge(
     fresh[rows[~differs]] = False
 
     attributes = storable(replace(batch.attributes, table=table))
-    item_writes.put_values(connection, attributes)
+    report.overwritten += item_writes.put_values(connection, attributes)
     curves = None if batch.curves is None else batch.curves.filter(fresh)
     item_writes.put_features(
         connection, ids.filter(fresh), features if fresh.all() else features[fresh], curves
     )
-    files = (
-        pa.array(np.arange(len(ids))).cast(pa.string()) if batch.numbered else pa.nulls(len(ids), pa.string())
-    )
-    item_writes.put_sources(
-        connection, pa.table({"id": ids, "source": pa.repeat(source, len(ids)), "file": files})
-    )
+    sources = {"id": ids, "source": pa.repeat(pa.scalar(source, pa.string()), len(ids))}
+    if digest:
+        sources |= {"file": np.arange(len(ids)), "digest": pa.repeat(digest, len(ids))}
+    item_writes.put_sources(connection, pa.table(sources))
     report.added += len(ids) - len(rows)
     report.changed += int(differs.sum())
     report.unchanged += int((~differs).sum())
     report.notes += attributes.notes
 
 
-def _numbered_ids(
-    connection: Connection, source: str, count: int, replace_stored: bool, report: IngestReport
-) -> pa.Array:
-    """Rows keep the ids that they got from this source before; new ones count on from the archive's."""
-    numbers = np.full(count, -1)
-    surplus = []
-    for item_id, _, row, *_ in items.sources(connection, source):
-        if row is not None and int(row) < count:
-            numbers[int(row)] = int(item_id)
-        else:
-            surplus.append(item_id)
-    if surplus and replace_stored:
-        item_writes.delete_rows(connection, surplus, None)
-        item_writes.forget_deleted(connection)
-        report.notes.append(f"Removed {len(surplus):,} rows that the file no longer has.")
-    first, new = item_writes.next_row_number(connection), numbers < 0
-    numbers[new] = first + np.arange(new.sum())
-    settings.put(connection, "next_row_number", first + new.sum())
-    if first and new.any():
-        report.notes.append(f"The new rows have no ids, so they are numbered on from {first}.")
-    return pa.array(numbers).cast(pa.string())
+def _earlier_rows(
+    connection: Connection, source: str | None, digest: str | None, replace_stored: bool
+) -> list[Source]:
+    """What this source gave before. Rows without ids have a `digest`, and may come by another path."""
+    earlier = items.sources(connection, source) if source else []
+    if digest and not earlier and (twin := items.source_with(connection, digest)):
+        earlier = items.sources(connection, twin)
+    if earlier and (earlier[0].digest is None) != (digest is None):
+        if not replace_stored:
+            raise InputError(
+                f"{source} was ingested {'with' if digest else 'without'} ids before, so its rows would go in "
+                "twice. Give the same --id as then, or add --replace to drop the earlier items."
+            )
+        _delete(connection, [row.id for row in earlier])
+        return []
+    return earlier
+
+
+def _delete(connection: Connection, ids: list[str]) -> None:
+    item_writes.delete_rows(connection, ids, None)
+    item_writes.forget_deleted(connection)
 
 
 def _in_stored_order(batch: Batch, current: Layout) -> Floats:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from lamella.errors import InputError, NotFoundError, some_of
 from lamella.store import item_writes, layout
 from lamella.store.schema import Connection
+from lamella.update.report import IngestReport
 from lamella_ingest.batch import Attributes, Column, Role
 
 
@@ -22,21 +23,25 @@ def storable(attributes: Attributes) -> Attributes:
     return attributes
 
 
-def put_sheet(connection: Connection, sheet: Attributes) -> None:
+def put_sheet(connection: Connection, sheet: Attributes, report: IngestReport) -> None:
     """A sheet sets attributes, and supplies or corrects what the instrument recorded."""
-    current, columns = layout.read(connection), []
+    current, columns, computed = layout.read(connection), [], []
     for column in storable(sheet).columns:
-        known = current.find(column.name)
-        if known and known.role in ("feature", "measurement"):
-            raise InputError(
-                f"The sheet's column {column.name!r} would overwrite the {known.role} of that name. "
-                "Rename it in the sheet, or leave it out."
-            )
-        columns.append(
-            replace(column, role="instrument" if known and known.role == "instrument" else column.role)
-        )
+        role = (current.find(column.name) or column).role
+        if role in ("feature", "measurement"):
+            computed.append(column.name)
+        else:
+            columns.append(replace(column, role="instrument") if role == "instrument" else column)
+    if computed:
+        reason = f"A sheet cannot set the features or measurements {some_of(computed)}"
+        if not columns:
+            raise InputError(f"{reason}. Ingest the table itself, or rename the columns.")
+        report.notes.append(f"{reason}, so they were left out.")
     from_instrument = [column.name for column in columns if column.role == "instrument"]
-    item_writes.put_values(connection, replace(sheet, columns=tuple(columns)), fill_only=from_instrument)
+    kept = Attributes(sheet.table.drop_columns(computed), tuple(columns))
+    report.overwritten += item_writes.put_values(connection, kept, fill_only=from_instrument)
+    report.annotated = sheet.table.num_rows
+    report.notes += sheet.notes
 
 
 def put_column(
@@ -51,9 +56,12 @@ def put_column(
     if missing := item_writes.missing_ids(connection, ids):
         raise NotFoundError(f"There is no item {some_of(missing)}. Nothing was changed.")
     try:
-        array = pa.array(values)
+        array = pa.array(values, from_pandas=True)
+        if known and known.scale == "numeric" and pa.types.is_string(array.type):
+            array = array.cast(pa.float64())
     except (pa.ArrowException, TypeError, OverflowError):
-        raise InputError(f"The values for {name!r} must be all text, all numbers or all yes/no.") from None
+        wanted = "numbers" if known and known.scale == "numeric" else "all text, all numbers or all yes/no"
+        raise InputError(f"The values for {name!r} must be {wanted}.") from None
     if array.type == pa.null() or (known and known.levels):
         array = array.cast(pa.string())
     if known and known.levels and (unknown := set(array.drop_null().to_pylist()) - set(known.levels)):

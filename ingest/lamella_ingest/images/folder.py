@@ -137,13 +137,13 @@ def _examine(path: Path, root: Path, listing: Listing) -> ImageFile | None:
     else:
         if stat.S_ISREG(status.st_mode):
             modified_ns = max(each.st_mtime_ns for each in [status, *sidecars])
-            return ImageFile(_as_id(path.relative_to(root).parts), path, root, status.st_size, modified_ns)
+            return ImageFile(as_id(path.relative_to(root).parts), path, root, status.st_size, modified_ns)
         reason = "it is not a regular file"
     listing.skipped.append(Skipped(path, reason))
     return None
 
 
-def _as_id(parts: Sequence[str]) -> str:
+def as_id(parts: Sequence[str]) -> str:
     return unicodedata.normalize("NFC", "/".join(parts))
 
 
@@ -152,7 +152,7 @@ def _prefix_colliding(files: list[ImageFile]) -> list[ImageFile]:
     roots = {image.root for image in files}
     for depth in range(max((len(root.parts) for root in roots), default=0)):
         prefixes = {root: root.parts[1:][-depth:] if depth else () for root in roots}
-        ids = [_as_id([*prefixes[image.root], image.id]) for image in files]
+        ids = [as_id([*prefixes[image.root], image.id]) for image in files]
         roots_by_id = Counter(name for name, _ in {(n, f.root) for n, f in zip(ids, files, strict=True)})
         if max(roots_by_id.values()) == 1:
             return [replace(image, id=name) for image, name in zip(files, ids, strict=True)]
