@@ -222,3 +222,17 @@ def test_many_pairs_teach_how_unseen_pairs_vary(make):
     assert (
         mean_precision(archive, frame[300:]) > 0.8 > 0.4 > mean_precision(archive, frame[300:], "euclidean")
     )
+
+
+def test_images_and_a_new_file_without_attributes(tmp_path):
+    from lamella.demo.alumina import write_alumina
+
+    sheet = write_alumina(tmp_path, count=12)
+    archive = lamella.connect(tmp_path / "images.duckdb")
+    archive.ingest(tmp_path / "images", sheet=sheet)
+    archive.annotate("nm_per_px", {item: 100 * (1 + row % 5) for row, item in enumerate(archive.ids)})
+    report = archive.learn("group")
+    assert {"texture", "etching", "particle_count"} <= set(report.weights)
+    assert "nm_per_px (an instrument setting)" in str(report)
+    copy = (tmp_path / "images" / "alumina_003.png").rename(tmp_path / "new.png")
+    assert archive.nearest(copy, 1).ids == ["alumina_003.png"]

@@ -19,8 +19,8 @@ _PRICE_OF_A_COMPONENT = 0.005
 _NEGLIGIBLE = 0.003
 _LARGE_ARCHIVE, _WORTH_A_SEARCH = 20_000, 0.2
 """A light geodesic part ends no search early, so in a large archive it would slow each query for little."""
-_PLAIN_SHARE = 0.03
-"""Labels say nothing of the order within a group, so this much always goes to the unlearned distance."""
+_LEAST_PLAIN, _MOST_PLAIN, _PLAIN_EVIDENCE = 0.03, 0.45, 3
+"""The unlearned distance counts as three specimens' evidence. It also orders the items within a group."""
 
 
 def fit_weights(study: Study, recipe: Recipe, withheld: int | None) -> Floats:
@@ -42,6 +42,7 @@ def _by_ranking(
     blocks = [study.held_out(fold, withheld) for fold in study.folds.training(withheld)]
     margins = ranking.contests(blocks, study.folds.seed)
     evidence = len(np.unique(study.folds.groups[study.folds.shown(withheld)]))
+    plain_share = np.clip(_PLAIN_EVIDENCE / evidence, _LEAST_PLAIN, _MOST_PLAIN)
     kernel = [isinstance(offer, Trainable) and offer.fit is Projector.kernel for offer in study.offers]
     geodesic = np.array([isinstance(offer, Geodesic) for offer in study.offers])
     slow = geodesic & (study.folds.archive_size > _LARGE_ARCHIVE)
@@ -54,9 +55,12 @@ def _by_ranking(
         weights, loss = ranking.fit_weights(margins[list(subset)], evidence, favourite)
         least = np.where(slow[list(subset)], _WORTH_A_SEARCH, _NEGLIGIBLE)
         weights[weights < np.minimum(least, weights.max())] = 0
-        if (lacking := _PLAIN_SHARE - weights[kept := plain[list(subset)]].sum()) > 0 and kept.any():
-            weights[kept] += lacking / kept.sum()
-        return weights / weights.sum(), loss + _PRICE_OF_A_COMPONENT * len(subset)
+        weights /= weights.sum()
+        kept = plain[list(subset)]
+        if kept.any() and (held := weights[kept].sum()) < plain_share:
+            shift = (plain_share - held) / (1 - held)
+            weights = (1 - shift) * weights + shift * kept / kept.sum()
+        return weights, loss + _PRICE_OF_A_COMPONENT * len(subset)
 
     return fit
 
