@@ -76,7 +76,7 @@ def _load(name: str) -> Embedder:
             except OSError:
                 return _read(transformers, name, local_files_only=False)
     except Exception as error:  # Each architecture and file format fails in a way of its own.
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
         raise IngestError(
             f"Cannot use {name!r} to embed images: {cause}. Give the Hugging Face name of a vision model "
             "that needs no code of its own, such as facebook/dinov2-small, or a folder that holds one."
