@@ -14,7 +14,14 @@ from scipy.spatial.distance import cdist
 
 from benchmarks.micrographs import ALTERATIONS
 from lamella_ingest.errors import IngestError
-from lamella_ingest.images.describe import IMAGE_COLUMNS, JOBS_IN_FLIGHT, Job, describe_file, describe_files
+from lamella_ingest.images.describe import (
+    IMAGE_COLUMNS,
+    JOBS_IN_FLIGHT,
+    Job,
+    describe_file,
+    describe_files,
+    fit_frame,
+)
 from lamella_ingest.images.folder import Skipped
 from lamella_ingest.images.settings import BUILT_IN_GROUPS, ImageSettings
 
@@ -69,6 +76,14 @@ def test_an_altered_copy_is_nearest_to_its_original(alteration, paths, stored, t
     for path, copy in zip(paths, copies, strict=True):
         ALTERATIONS[alteration](Image.open(path)).save(copy)
     assert nearest(features(map(Job, copies)), stored) == list(range(len(paths)))
+
+
+@pytest.mark.parametrize(
+    ("sides", "frame_px"), [((20,), 128), ((200, 30, 200), 144), ((900,), 384), ((), 384)]
+)
+def test_the_frame_follows_the_usual_image_size(sides, frame_px, tmp_path):
+    files = [saved(tmp_path / f"{n}.png", texture(n, 2, 0.3, (side, side))) for n, side in enumerate(sides)]
+    assert fit_frame(DEFAULT, [tmp_path / "absent.png", *files]).frame_px == frame_px
 
 
 def test_a_region_finds_the_texture_that_it_shows(paths, stored, tmp_path):

@@ -16,6 +16,7 @@ from lamella.errors import InputError, NotFoundError, not_found, reading_input, 
 from lamella.query.metric import NewItem, Origin
 from lamella.query.snapshot import Snapshot
 from lamella.store import items
+from lamella_ingest.errors import IngestError
 
 Region = tuple[int, int, int, int]
 """x, y, width and height, in pixels of the file."""
@@ -160,7 +161,10 @@ def _from_file(snapshot: Snapshot, path: Path, region: Region | None, values: di
             job = Job(path, None if bar is None else int(bar), size, region)
         except (TypeError, ValueError, OverflowError):
             raise InputError("databar_px and pixel_size_nm are numbers, with no unit.") from None
-        described = describe_file(job, settings)
+        try:
+            described = describe_file(job, settings)
+        except IngestError as error:
+            raise InputError(f"Cannot search by {path}: {error}") from None
         return NewItem(described.features, {**described.values, **values}, name=str(path))
 
 

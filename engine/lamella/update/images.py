@@ -25,7 +25,7 @@ from lamella.update.report import IngestReport
 from lamella.update.transaction import adopt_groups, editing, require_kind, require_renewable
 from lamella.update.values import put_sheet
 from lamella_ingest.batch import Attributes
-from lamella_ingest.images.describe import IMAGE_COLUMNS, Job, describe_files
+from lamella_ingest.images.describe import IMAGE_COLUMNS, Job, describe_files, fit_frame
 from lamella_ingest.images.folder import Skipped
 from lamella_ingest.images.settings import ImageSettings, feature_groups
 from lamella_ingest.tables.options import TableOptions
@@ -95,12 +95,13 @@ class ImageIngest:
             with self._file.reading() as connection:
                 stored = _Stored.read(connection)
                 self._described |= staging.read(connection)
-        chosen = {key: getattr(self._options, key) for key in asdict(stored.settings)}
-        image_settings = replace(
-            stored.settings, **{k: v or None for k, v in chosen.items() if v is not None}
-        )
+        options = {key: getattr(self._options, key) for key in ("embed", "physical_scale_nm")}
+        chosen: dict[str, Any] = {key: value or None for key, value in options.items() if value is not None}
+        image_settings = replace(stored.settings, **chosen)
         files = survey(sources, stored.sources, report) if sources else Survey(stored.sources)
         found = files.found
+        if not stored.calibration:
+            image_settings = fit_frame(image_settings, [source.path for source in found])
         rows = None
         if sheet is not None:
             rows = _matched(sheet, found, replace(sheet_options, known=stored.layout.columns))

@@ -91,8 +91,8 @@ def _earlier_rows(
     if earlier and (earlier[0].digest is None) != (digest is None):
         if not replace_stored:
             raise InputError(
-                f"{source} was ingested {'with' if digest else 'without'} ids before, so its rows would go in "
-                "twice. Give the same --id as then, or add --replace to drop the earlier items."
+                f"{source} was ingested {'with' if digest else 'without'} ids before, so its rows would go "
+                "in twice. Give the same --id as then, or add --replace to drop the earlier items."
             )
         _delete(connection, [row.id for row in earlier])
         return []

@@ -6,8 +6,8 @@ import math
 import os
 from collections import deque
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,14 +15,14 @@ import numpy as np
 from lamella_ingest.errors import IngestError
 from lamella_ingest.images.embedding import load_embedder
 from lamella_ingest.images.features import built_in_features
-from lamella_ingest.images.features.frame import common_area_zoom, resample
+from lamella_ingest.images.features.frame import resample
 from lamella_ingest.images.folder import Skipped
 from lamella_ingest.images.micrograph import INSTRUMENT_COLUMNS, Micrograph, read_micrograph
 from lamella_ingest.images.particles import PARTICLE_COLUMNS, measure_particles
-from lamella_ingest.images.settings import ImageSettings, feature_groups
+from lamella_ingest.images.settings import LARGEST_FRAME_PX, SMALLEST_FRAME_PX, ImageSettings, feature_groups
 
 if TYPE_CHECKING:
-    from collections.abc import Generator, Iterable
+    from collections.abc import Generator, Iterable, Sequence
     from pathlib import Path
 
     from numpy.typing import NDArray
@@ -33,6 +33,9 @@ IMAGE_COLUMNS = INSTRUMENT_COLUMNS + PARTICLE_COLUMNS
 JOBS_IN_FLIGHT = 256
 # Below this many pixels a side, most of a frame is border and says little about the texture.
 SMALLEST_USEFUL_SIDE = 16
+# A picture's finest detail is what compression and resizing destroy, so the frame has fewer pixels a side.
+FRAME_SHARE = 0.7
+FILES_TO_FIT_FRAME = 5
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,18 @@ class Description:
     """The groups of `feature_groups`, side by side."""
     values: dict[str, Any]
     """A value or None for each of `IMAGE_COLUMNS`."""
+
+
+def fit_frame(settings: ImageSettings, paths: Sequence[Path]) -> ImageSettings:
+    """`settings` with a frame that suits the usual size of these images, which are an archive's first."""
+    sides = []
+    for path in paths[:: len(paths) // FILES_TO_FIT_FRAME + 1]:
+        with suppress(IngestError):  # It is reported when it is described.
+            sides.append(math.sqrt(read_micrograph(path).pixels.size))
+    if not sides:
+        return settings
+    side = 16 * round(FRAME_SHARE * float(np.median(sides)) / 16)
+    return replace(settings, frame_px=min(max(side, SMALLEST_FRAME_PX), LARGEST_FRAME_PX))
 
 
 def describe_file(job: Job, settings: ImageSettings) -> Description:
@@ -105,7 +120,7 @@ def _usable_cores() -> int:
 def _zoom(micrograph: Micrograph, settings: ImageSettings) -> float:
     """Pixels of the frame that is described, for one pixel of the file."""
     if settings.physical_scale_nm is None:
-        return common_area_zoom(micrograph.pixels.shape)
+        return settings.frame_px / math.sqrt(micrograph.pixels.size)
     if micrograph.pixel_size_nm is None:
         raise IngestError(
             "its pixel size is unknown, and comparison at physical scale needs it; "

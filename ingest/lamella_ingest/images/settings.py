@@ -12,6 +12,9 @@ from lamella_ingest.errors import IngestError
 VERSION = "3"
 """Raise it whenever the same image would give other features."""
 
+# The largest resolves fine lamellae and bounds the time; the smallest still holds four octaves.
+SMALLEST_FRAME_PX, LARGEST_FRAME_PX = 128, 384
+
 
 def _group(name: str, width: int, influence: float) -> FeatureGroup:
     """`influence` is the spread of the whole group after standardising, however many entries it has."""
@@ -40,6 +43,8 @@ class ImageSettings:
     """A Hugging Face model's name or folder. Its embedding becomes one more feature group."""
     physical_scale_nm: float | None = None
     """Resample every image to this many nanometres a pixel, instead of to one common area."""
+    frame_px: int = LARGEST_FRAME_PX
+    """The side of a square with that common area. `describe.fit_frame` chooses it for an archive."""
 
     def __post_init__(self) -> None:
         if self.physical_scale_nm is not None and not 0 < self.physical_scale_nm < math.inf:

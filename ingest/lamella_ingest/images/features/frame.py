@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 from PIL import Image
 
 from lamella_ingest.images.features.filters import Plane, blur
 
-# Large enough to resolve fine lamellae, small enough that a half-size copy of a micrograph still fills it.
-COMMON_AREA = 384 * 384
 # The coarsest octave needs a few pixels. A narrower frame is continued by mirror images.
 SHORTEST_SIDE = 32
 # A larger frame is cut to its centre, which bounds the time for one image.
@@ -22,11 +18,6 @@ CONTRAST_SIGMA = 6
 CONTRAST_FLOOR = 0.1
 # Variation below this share of the grey range is rounding error: 1/15 of a step of a 16-bit file.
 FAINTEST = 1e-6
-
-
-def common_area_zoom(shape: tuple[int, ...]) -> float:
-    """The zoom that gives every image the same area, so that a resized copy gives the same frame."""
-    return math.sqrt(COMMON_AREA / math.prod(shape))
 
 
 def resample(pixels: Plane, zoom: float) -> Plane:
