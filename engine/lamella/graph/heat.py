@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.special import ive
 
 from lamella.arrays import Floats32, Ints32
@@ -32,14 +33,18 @@ def diffuse(
     the root of its node's relative degree and centred, so that white noise excites all modes alike.
     """
     count, width = targets.shape
-    given = csr_array((affinities.ravel(), targets.ravel(), np.arange(count + 1) * width), (count, count))
+    starts = np.arange(0, targets.size + 1, width, dtype=np.int32 if targets.size < 2**30 else np.int64)
+    given = csr_array((affinities.ravel(), targets.ravel(), starts), (count, count))
     mutual = given + given.T
+    # Numbered so that neighbours lie close in memory, a large graph diffuses several times as fast.
+    order = reverse_cuthill_mckee(mutual, symmetric_mode=True)
+    mutual = mutual[order][:, order]
     degrees = mutual.sum(axis=1)
     walk = (diags_array(1 / degrees) @ mutual).tocsr()
     blocks = [walk[start : start + ROWS] for start in range(0, count, ROWS)]
     del given, mutual, walk
 
-    current = signals / np.sqrt(degrees / degrees.mean() + 0.1)[:, None]
+    current = signals[order] / np.sqrt(degrees / degrees.mean() + 0.1)[:, None]
     current -= np.average(current, axis=0, weights=degrees.astype(np.float64))
     previous = np.zeros_like(current)
     terms = int(4.5 * max(times) ** 0.5) + 4
@@ -57,4 +62,4 @@ def diffuse(
         map_slices(advance, count, ROWS)
         previous, current = current, previous
         progress("Diffusing", term + 1, terms)
-    return results.transpose(1, 0, 2)
+    return results.transpose(1, 0, 2)[np.argsort(order)]
