@@ -176,12 +176,23 @@ class Archive:
                 raise NotFoundError(f"There is no item {some_of(missing)}. Nothing was removed.")
             return item_writes.delete_rows(connection, listed, where)
 
-    def index(self, kind: str = "adaptive", *, name: str | None = None, seed: int = 0) -> str:
+    def index(
+        self,
+        kind: str = "adaptive",
+        *,
+        name: str | None = None,
+        seed: int = 0,
+        device: str | None = None,
+        executor: Executor | None = None,
+        scheduler: str | None = None,
+    ) -> str:
         """Build a metric from the features alone and make it the default. Returns its name."""
+        from lamella.scheduler import executor_for
         from lamella.update.metrics import build
 
         name = kind if name is None else name
-        build(self._file, kind, name, seed, self._progress)
+        with executor_for(executor, scheduler) as workers:
+            build(self._file, kind, name, seed, self._progress, device, workers)
         return name
 
     def learn(
@@ -402,12 +413,12 @@ class Archive:
 
 def _listed(values: Any) -> list[Any]:
     """One name or a collection of queries, as a list."""
+    if hasattr(values, "to_pylist"):
+        return list(values.to_pylist())
     if isinstance(values, str | os.PathLike) or not isinstance(values, Iterable):
         return [values]
     if isinstance(values, Hits):
         return values.ids
-    if hasattr(values, "to_pylist"):
-        return list(values.to_pylist())
     if hasattr(values, "columns") and hasattr(values, "to_dict"):
         return list(values.to_dict("records"))
     return values.tolist() if isinstance(values, np.ndarray) and values.dtype.kind == "U" else list(values)

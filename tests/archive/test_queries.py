@@ -1,5 +1,7 @@
 """Every query against SciPy or networkx over the stored edges."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -178,3 +180,14 @@ def test_results_become_tables(archive):
     }
     assert archive.nearest_many(["r1", "r2"], 2).to_arrow()["query"].to_pylist() == ["r1", "r1", "r2", "r2"]
     assert "&lt;b&gt;" in archive.sql("SELECT '<b>'")._repr_html_()
+
+
+def test_numbering_nodes_by_place_keeps_each_item_on_its_own_point(archive, rows, monkeypatch):
+    monkeypatch.setattr("lamella.index.geodesic.ORDERED_FROM", 0)
+    monkeypatch.setattr("lamella.index.geometry.BLOCK", 40)
+    with ThreadPoolExecutor(2) as executor:
+        archive.index(executor=executor)
+    assert archive.sql("FROM item_nodes WHERE metric = 'adaptive' AND item <> node").to_arrow().num_rows > 100
+    hits = archive.nearest_many(rows.select(["x", "y", "z"]).slice(0, 148), 1)
+    assert hits.fetchall() == [("(query)", 1, f"r{row}", 0) for row in range(148)]
+    archive.check()

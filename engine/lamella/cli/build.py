@@ -59,6 +59,10 @@ def ingest(archive: Archive, sources: tuple[str, ...], **options: Any) -> int:
 )
 @click.option("--name", help="The metric's name.  [default: its kind]")
 @seed_option
+@click.option(
+    "--device", type=click.Choice(["cpu", "cuda"]), help="Where the flow trains.  [default: cuda, if present]"
+)
+@scheduler_option
 def index(archive: Archive, **options: Any) -> None:
     """Learn a distance from the shape of the data, and make it the default.
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from lamella.arrays import Floats
-from lamella.errors import TrainingError
+from lamella.errors import InputError, TrainingError
 from lamella.flow.likelihood import Weights, solve_adaptive, solve_fixed
 from lamella.progress import Progress, silent
 
@@ -55,9 +55,10 @@ def train_flow(
     schedule: Schedule,
     rng: np.random.Generator,
     progress: Progress = silent,
-    device: str = "cpu",
+    device: str | None = None,
 ) -> Trained:
     """Fit centred `points`, each draw blurred by isotropic noise of standard deviation `blur`."""
+    device = _usable(device)
     spread = np.sqrt(np.square(points).mean(axis=0) + blur**2)
 
     def draw(count: int) -> Tensor:
@@ -82,6 +83,14 @@ def train_flow(
         f"The flow failed its accuracy check {ATTEMPTS} times, so nothing was stored. "
         "Try another seed, or the kind 'euclidean'."
     )
+
+
+def _usable(device: str | None) -> str:
+    """CUDA where it is present, unless the caller chooses."""
+    present = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
+    if device not in (None, *present):
+        raise InputError(f"There is no device {device!r} here. Choose {' or '.join(present)}.")
+    return device or present[-1]
 
 
 def check_flow(weights: Weights, points: Tensor, steps: int) -> tuple[float, float] | None:

@@ -1,6 +1,7 @@
 """Builds an index from features."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 
 from lamella.arrays import Floats
 from lamella.errors import InputError
@@ -19,12 +20,14 @@ def build_index(
     kind: str,
     seed: int = 0,
     progress: Progress = silent,
-    device: str = "cpu",
+    device: str | None = None,
     recipe: Recipe = FULL,
+    executor: Executor | None = None,
 ) -> Index:
     """The metric `kind` over the rows of `features`, where NaN is a missing value.
 
-    `device` is where torch trains the flow. `recipe` switches off parts of `adaptive`.
+    `device` is where torch trains the flow, and `executor` computes the tensors.
+    `recipe` switches off parts of `adaptive`.
     """
     if kind not in KINDS:
         raise InputError(f"There is no kind {kind!r}. Choose one of {', '.join(KINDS)}.")
@@ -37,7 +40,7 @@ def build_index(
     if kind != "euclidean":
         from lamella.index.geodesic import build_geodesic  # imports torch, which takes seconds
 
-        return build_geodesic(scaled, scaling, kind, seed, recipe, progress, device)
+        return build_geodesic(scaled, scaling, kind, seed, recipe, progress, device, executor)
     points = embed(scaling, scaled)
     firsts, node_of_row = distinct_rows(points)
     model = Model(kind, 1.0, {"seed": seed}, scaling)

@@ -1,9 +1,11 @@
 """Fits the two kinds of metric that are shortest paths over a graph."""
 
+from concurrent.futures import Executor
 from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 
 from lamella.arrays import Floats, Floats32, Ints32
@@ -12,7 +14,7 @@ from lamella.graph.csr import Graph
 from lamella.graph.neighbours import nearest_neighbours
 from lamella.index import adaptive, edges
 from lamella.index.axes import fit_axes
-from lamella.index.geometry import Geometry, search_space
+from lamella.index.geometry import Geometry, describe_all, search_space
 from lamella.index.nodes import NO_EDGES, take, with_extras
 from lamella.index.recipe import PAPER, Recipe
 from lamella.index.records import Index, Model, Nodes
@@ -28,6 +30,8 @@ SCHEDULES = {
     "laminar": Schedule(iterations=480, steps=10, rate=0.015, kinetic=0.06, batch=384),
     "adaptive": Schedule(iterations=150, steps=6, rate=0.015, kinetic=0.04),
 }
+ORDERED_FROM, ORDERED_AXES = 20_000, 16
+"""A larger graph's nodes are numbered along a KD-tree, so that neighbours share caches and disk blocks."""
 THINNEST_AXIS = 1e-3
 """The flow leaves out axes whose spread is below this share of the first's: columns that depend on others."""
 
@@ -39,7 +43,8 @@ def build_geodesic(
     seed: int,
     recipe: Recipe,
     progress: Progress,
-    device: str,
+    device: str | None,
+    executor: Executor | None,
 ) -> Index:
     """Index standardised rows. The model's settings and parameters fill up as the steps fit them."""
     recipe = PAPER if kind == "laminar" else recipe
@@ -52,6 +57,9 @@ def build_geodesic(
         parameters = scaling | fit_axes(snap(scaled[chosen]), spreads, recipe)
         points = embed(parameters, scaled)
         firsts, node_of_row = distinct_rows(points)
+        if len(firsts) > ORDERED_FROM:
+            order = KDTree(points[firsts, :ORDERED_AXES], balanced_tree=False).indices
+            firsts, node_of_row = firsts[order], np.argsort(order).astype(np.int32)[node_of_row]
         points, sample = points[firsts], np.unique(node_of_row[chosen])
 
         k = max(1, min(NEIGHBOURS, max(len(points) // 6, 4), len(points) - 1))
@@ -63,7 +71,7 @@ def build_geodesic(
 
         if recipe.flow:
             _fit_flow(model, points, sample, training, progress, device)
-        nodes = Geometry(model).describe(points)
+        nodes = describe_all(model, points, executor)
         count = min(settings["candidates"], len(points) - 1)
         targets, settings["candidate_recall"] = nearest_neighbours(search_space(nodes), count, progress)
         progress("Measuring edges", 0, 1)
@@ -78,7 +86,12 @@ def build_geodesic(
 
 
 def _fit_flow(
-    model: Model, points: Floats32, sample: Ints32, rng: np.random.Generator, progress: Progress, device: str
+    model: Model,
+    points: Floats32,
+    sample: Ints32,
+    rng: np.random.Generator,
+    progress: Progress,
+    device: str | None,
 ) -> None:
     spreads = points[sample].std(axis=0, dtype=np.float64)
     m = int(np.clip(np.sum(spreads > THINNEST_AXIS * spreads[0]), 1, FLOW_DIMENSIONS[model.kind]))

@@ -1,5 +1,8 @@
 """What the flow says about each point: its metric tensor, and where its neighbours are sought."""
 
+from concurrent.futures import Executor
+from functools import partial
+
 import numpy as np
 
 from lamella.arrays import Floats32
@@ -8,6 +11,8 @@ from lamella.flow.planar import Flow
 from lamella.index.records import Model, Nodes
 from lamella.index.tensors import from_jacobians, pack
 from lamella.parallel import map_slices
+
+BLOCK = 16_384
 
 
 class Geometry:
@@ -34,6 +39,18 @@ class Geometry:
         if flow:
             map_slices(fill, len(points), 512)
         return Nodes(points, tensors, extras)
+
+
+def describe_all(model: Model, points: Floats32, executor: Executor | None) -> Nodes:
+    """`Geometry.describe`, in blocks that any executor can take. Each block uses all cores of its machine."""
+    blocks = np.split(points, range(BLOCK, len(points), BLOCK))
+    parts = list((executor.map if executor else map)(partial(_describe, model), blocks))
+    extras = {name: np.concatenate([part.extras[name] for part in parts]) for name in parts[0].extras}
+    return Nodes(points, np.concatenate([part.tensors for part in parts]), extras)
+
+
+def _describe(model: Model, points: Floats32) -> Nodes:
+    return Geometry(model).describe(points)
 
 
 def search_space(nodes: Nodes) -> Floats32:

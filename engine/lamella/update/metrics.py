@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from contextlib import contextmanager
 
 import numpy as np
@@ -16,7 +17,15 @@ from lamella.store.schema import Connection
 from lamella.update.transaction import editing
 
 
-def build(file: ArchiveFile, kind: str, name: str, seed: int, progress: Progress) -> None:
+def build(
+    file: ArchiveFile,
+    kind: str,
+    name: str,
+    seed: int,
+    progress: Progress,
+    device: str | None,
+    executor: Executor | None,
+) -> None:
     """Read, let go of the file, compute, write. Items that come or go meanwhile are accounted for."""
     if kind not in KINDS:
         raise InputError(f"There is no kind of index {kind!r}. Choose {some_of(KINDS)}.")
@@ -41,7 +50,7 @@ def build(file: ArchiveFile, kind: str, name: str, seed: int, progress: Progress
 
     from lamella.index.build import build_index
 
-    index = build_index(features, before.groups, kind, int(seed), progress)
+    index = build_index(features, before.groups, kind, int(seed), progress, device, executor=executor)
     del features
     with _storing(file, name, index.model, before) as connection:
         metrics.put(connection, name, index.model, len(numbers), next_item)

@@ -44,8 +44,8 @@ class Embedder:
         square = Image.fromarray(pixels).resize((self._side, self._side), Image.Resampling.BICUBIC)
         channels = (np.asarray(square).clip(0, 1) - self._mean) / self._spread
         with _TURN, torch.inference_mode():
-            output = self._model(pixel_values=torch.tensor(channels[None], dtype=torch.float32))
-        hidden = output.last_hidden_state[0].numpy().astype(np.float64)
+            output = self._model(pixel_values=torch.tensor(channels[None]).float().to(self._model.device))
+        hidden = output.last_hidden_state[0].cpu().numpy().astype(np.float64)
         if hidden.ndim == 3:  # A convolutional network: channels, rows, columns.
             vector = hidden.mean(axis=(1, 2))
         else:  # A transformer: the class token, then a token a patch.
@@ -84,6 +84,8 @@ def _load(name: str) -> Embedder:
 
 
 def _read(transformers: Any, name: str, local_files_only: bool) -> Embedder:
+    import torch
+
     model, report = transformers.AutoModel.from_pretrained(
         name, trust_remote_code=False, local_files_only=local_files_only, output_loading_info=True
     )
@@ -107,7 +109,9 @@ def _read(transformers: Any, name: str, local_files_only: bool) -> Embedder:
         if local_files_only:
             raise
         preparation = {"size": getattr(model.config, "image_size", None)}
-    return Embedder(model, preparation, digest.hexdigest()[:16])
+    return Embedder(
+        model.to("cuda" if torch.cuda.is_available() else "cpu"), preparation, digest.hexdigest()[:16]
+    )
 
 
 def _input_side(preparation: dict[str, Any]) -> int:
