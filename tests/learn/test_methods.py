@@ -1,6 +1,6 @@
 """The fitting methods, on arrays."""
 
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 import pytest
@@ -16,7 +16,8 @@ from lamella.learn.discriminant import Discriminant
 from lamella.learn.folds import deal, sample_in_pairs
 from lamella.learn.ridge import choose_judges, fit_ridge
 from lamella.learn.study import Block
-from lamella.quality import encode
+from lamella.learn.validation import chance_precisions
+from lamella.quality import encode, retrieval_scores
 
 seeds = st.integers(0, 10**6)
 
@@ -145,3 +146,10 @@ def test_a_sample_of_pairs_keeps_them_whole():
     labels = np.arange(1000) // 2
     sample = sample_in_pairs(np.arange(1000), labels, 100, np.random.default_rng(0))
     assert np.unique(labels[sample], return_counts=True)[1].tolist() == [2] * 50
+
+
+def test_the_chance_level_is_the_mean_over_all_orders():
+    labels = np.array([0, 0, 0, 1, 1, 1])
+    orders = np.array(list(permutations(range(6))))
+    scores = retrieval_scores(orders, np.zeros(len(orders), int), labels).average_precision
+    assert chance_precisions(labels, np.arange(6))[0] == pytest.approx(scores.mean())
