@@ -13,6 +13,8 @@ RIDGE = 0.3
 """Added to each local variance, as a share of their mean, so that no direction is stretched without limit."""
 STEP_NOISE = 0.15
 """The share of a discrete column's squared step that counts as local variance: about 2 x 1/12."""
+HEAVY_KURTOSIS = 4
+"""A normal column has 3."""
 WILD_VALUE = 2.5
 """A tamed value counts toward its column's spread up to this: six knees from the median."""
 WILD_GAP = 8
@@ -39,9 +41,15 @@ def fit_axes(sample: Floats, spreads: Floats, recipe: Recipe) -> dict[str, Float
 
 
 def _fit_taming(sample: Floats, spreads: Floats) -> dict[str, Floats]:
-    """The knee is at two standard deviations, or nearer where a few wild values have inflated those."""
+    """A heavy-tailed column bends at two standard deviations, or nearer if wild values have inflated those.
+
+    Any other bends only far beyond its data, so that straight shapes stay straight.
+    """
     low, median, high = np.quantile(sample, [0.05, 0.5, 0.95], axis=0)
-    knee = np.minimum(np.where(spreads > 0, 2 * spreads, 1), np.where(high > low, 3 * (high - low), np.inf))
+    squares = np.square(sample - sample.mean(axis=0))
+    heavy = np.square(squares).mean(axis=0) > HEAVY_KURTOSIS * squares.mean(axis=0) ** 2
+    near = np.minimum(2 * spreads, np.where(high > low, 3 * (high - low), np.inf))
+    knee = np.where(spreads > 0, np.where(heavy, near, 20 * spreads), 1)
     bent = np.arcsinh((sample - median) / knee).clip(-WILD_VALUE, WILD_VALUE).std(axis=0)
     return {
         "median": median,
