@@ -132,7 +132,12 @@ def time_queries(
         lambda source: dijkstra(graph, indices=source), RANDOM.integers(graph.shape[0], size=3), 1
     )
     pairs = list(zip(ids[:60], ids[60:120], strict=True))
-    report("`distance`", seconds(lambda pair: archive.distance(*pair), pairs, 2), "SciPy Dijkstra", whole)
+    first = seconds(lambda pair: archive.distance(*pair), pairs, 1)
+    report("`distance`, the first 60", first, "SciPy Dijkstra", whole)
+    pairs = list(zip(ids[120:220], ids[220:320], strict=True))
+    report(
+        "`distance`, later", seconds(lambda pair: archive.distance(*pair), pairs, 1), "SciPy Dijkstra", whole
+    )
     report("`path`", seconds(lambda pair: archive.path(*pair), pairs[:10], 1), "SciPy Dijkstra", whole)
     ordered = "SELECT id FROM items ORDER BY distance(?, id) LIMIT 10"
     report(

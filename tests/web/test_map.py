@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-import lamella
 from lamella.analysis import map as map_module
 from lamella.analysis.map import map_points
+from lamella.index.build import build_index
 from lamella.query.euclidean import EuclideanMetric
-from lamella.query.loading import load_metric
+from lamella.query.loading import metric_of
+from lamella_ingest.batch import FeatureGroup
 
 
 def test_the_map_keeps_neighbours_that_a_projection_loses():
@@ -29,9 +30,10 @@ def test_tiny_and_flat_archives_have_maps(count, spread):
     assert np.all(np.abs(points - 0.5) < 0.5 + 1e-9)
 
 
-def test_a_graph_metric_is_laid_out_from_a_sample(image_path, monkeypatch):
-    monkeypatch.setattr(map_module, "SAMPLE", 18)
-    with lamella.connect(image_path) as archive:
-        points = map_points(archive.read(load_metric, "adaptive"))
-    # The images are numbered by their blur.
-    assert np.median(np.abs(KDTree(points).query(points, 2)[1][:, 1] - np.arange(24))) <= 3
+def test_a_graph_metric_is_laid_out_from_a_sample(monkeypatch):
+    monkeypatch.setattr(map_module, "SAMPLE", 100)
+    turns = np.linspace(3, 12, 300)
+    spiral = np.c_[turns * np.cos(turns), turns * np.sin(turns)]
+    points = map_points(metric_of(build_index(spiral, [FeatureGroup("xy", 2)], "adaptive")))
+    # The items are numbered along the spiral. On a random map the median gap would be near 90.
+    assert np.median(np.abs(KDTree(points).query(points, 2)[1][:, 1] - np.arange(300))) <= 3

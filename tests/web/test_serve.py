@@ -37,4 +37,5 @@ def test_mistakes_name_their_remedy(curve_path, tmp_path, monkeypatch):
         assert "is in use. Choose another with --port" in error(curve_path, "--port", taken.getsockname()[1])
     assert "There is no archive" in error(tmp_path / "absent.duckdb")
     monkeypatch.setitem(sys.modules, "uvicorn", None)
+    monkeypatch.delitem(sys.modules, "lamella.web.server")
     assert 'pip install ".[web]"' in error(curve_path)

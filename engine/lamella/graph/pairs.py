@@ -37,7 +37,7 @@ class PairSearch:
 
         nodes = np.array(halves[0][::-1] + halves[1][1:])
         # Summed from the source, as a search for neighbours does, so that both round alike.
-        return nodes, np.cumsum(np.r_[0.0, graph.lengths_between(nodes[:-1], nodes[1:])])
+        return nodes, np.cumsum(np.r_[0, graph.lengths_between(nodes[:-1], nodes[1:])], dtype=np.float64)
 
     def make_landmarks(self) -> None:
         count = self._graph.node_count

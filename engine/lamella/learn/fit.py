@@ -18,7 +18,7 @@ from lamella.query.components import Term, kind_of, to_model
 from lamella.query.components.base import Component
 from lamella.query.components.features import Geodesic
 from lamella.store.file import ArchiveFile
-from lamella.update.metrics import set_default, store_learned
+from lamella.update.metrics import store_learned
 
 EQUAL_WEIGHTS = "equal weights"
 _SCALE_SAMPLE = 200
@@ -29,7 +29,7 @@ def learn(
 ) -> LearnReport:
     if task.labels is None:
         terms = _by_hand(task, recipe)
-        _store(file, task, name, recipe, terms, make_default=True)
+        _store(file, task, name, recipe, terms, default=name)
         return _report(name, terms, None, None, None, True, [f"Stored {name!r}. It is now the default."])
 
     assert task.groups is not None
@@ -49,9 +49,8 @@ def learn(
     progress("Learning", steps, steps)
 
     rival, wins = task.rival.name if task.rival else EQUAL_WEIGHTS, after.beats(before)
-    if not wins and task.rival and task.default == name:
-        set_default(file, rival)
-    _store(file, task, name, recipe, terms, make_default=wins)
+    dethroned = task.rival is not None and task.default == name
+    _store(file, task, name, recipe, terms, default=name if wins else rival if dethroned else None)
     is_default = wins or (task.rival is None and task.default in (None, name))
     notes = [*_findings(task, folds, rival, before, after), _verdict(name, rival, before, after, is_default)]
     return _report(name, terms, before, after, rival, is_default, notes)
@@ -93,7 +92,7 @@ def _weighted(study: Study, weights: np.ndarray) -> list[Floats]:
 
 
 def _store(
-    file: ArchiveFile, task: Task, name: str, recipe: Recipe, terms: list[Term], make_default: bool
+    file: ArchiveFile, task: Task, name: str, recipe: Recipe, terms: list[Term], default: str | None
 ) -> None:
     used = sorted((term for term in terms if term.weight > 0), key=lambda term: -term.weight)
     summary = " + ".join(f"{term.weight:.3g} {term.component.name}" for term in used[:8])
@@ -105,7 +104,7 @@ def _store(
     }
     if task.label_column is not None:
         settings["labels"] = task.label_column
-    store_learned(file, name, to_model(used, settings), task.items.layout, make_default)
+    store_learned(file, name, to_model(used, settings), task.items.layout, default)
 
 
 def _axioms(components: list[Component]) -> str:

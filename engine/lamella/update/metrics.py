@@ -61,16 +61,19 @@ def build(
         metrics.set_default(connection, name)
 
 
-def store_learned(file: ArchiveFile, name: str, model: Model, fitted_to: Layout, make_default: bool) -> None:
-    """Store a metric that has no nodes. `model.settings["uses"]` lists the metrics that it reads."""
+def store_learned(file: ArchiveFile, name: str, model: Model, fitted_to: Layout, default: str | None) -> None:
+    """Store a metric that has no nodes. `model.settings["uses"]` lists the metrics that it reads.
+
+    `default` names the default from now on. None keeps the present one, if there is any.
+    """
     with _storing(file, name, model, fitted_to) as connection:
         if lost := set(model.settings.get("uses", ())) - (metrics.entries(connection).keys() - {name}):
             raise InputError(
                 f"The metric {name!r} needs {some_of(sorted(lost))}, which is not in the archive."
             )
         metrics.put(connection, name, model, items.count(connection), item_writes.next_item(connection))
-        if make_default or metrics.default(connection) is None:
-            metrics.set_default(connection, name)
+        still_there = default if default in metrics.entries(connection) else None
+        metrics.set_default(connection, still_there or metrics.default(connection) or name)
 
 
 def require_free_name(connection: Connection, name: str, kind: str) -> None:

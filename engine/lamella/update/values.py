@@ -52,7 +52,7 @@ def put_column(
         raise InputError(f"{name!r} cannot be a column's name. Choose another.")
     known = layout.read(connection).find(name)
     if known and known.role != role:
-        raise InputError(f"The archive has a {known.role} column named {known.name!r}. Choose another name.")
+        raise InputError(f"{known.name!r} is one of the archive's {known.role} columns. Choose another name.")
     if missing := item_writes.missing_ids(connection, ids):
         raise NotFoundError(f"There is no item {some_of(missing)}. Nothing was changed.")
     try:
