@@ -113,6 +113,11 @@ def sealed(connection: Connection) -> bool:
     return bool(str(Path(path).stat().st_mtime_ns) == sealed_at and not Path(f"{path}.wal").exists())
 
 
+def break_seal(connection: Connection) -> None:
+    """Before changes that keep no checksum, so that this transaction's own checks see them."""
+    settings.put(connection, "sealed_at", None)
+
+
 def adopt_hashes(connection: Connection) -> None:
     """Before a write: compute all checksums anew if this DuckDB hashes differently from the last writer."""
     if not _hashes_comparable(connection):

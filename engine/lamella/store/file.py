@@ -107,7 +107,6 @@ class ArchiveFile:
                 connection = connection or own
                 connection.execute("BEGIN")
                 try:
-                    settings.put(connection, "sealed_at", None)
                     checksums.adopt_hashes(connection)
                     yield connection
                     intact = (was_intact and not by_user) or not checksums.problems(connection)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from lamella.errors import InputError, some_of
-from lamella.store import edits, item_writes, items, layout, metrics
+from lamella.store import checksums, edits, item_writes, items, layout, metrics
 from lamella.store.file import ArchiveFile
 from lamella.store.layout import Layout
 from lamella.store.schema import Connection
@@ -25,6 +25,7 @@ def editing(file: ArchiveFile, *, create: bool = False) -> Iterator[Connection]:
 def editing_by_sql(file: ArchiveFile, session: Connection | None = None) -> Iterator[Connection]:
     """For statements that change `items` alone. They may be what mends an earlier edit, so they run first."""
     with file.writing(connection=session) as connection:
+        checksums.break_seal(connection)
         yield connection
         _absorb_edits(connection)
         _finish(connection)
