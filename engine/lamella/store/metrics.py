@@ -1,6 +1,7 @@
 """Reads and writes stored metrics: their models, nodes and edges."""
 
 import json
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,7 +90,7 @@ def graph(connection: Connection, metric: str) -> Graph:
 
 def edges(connection: Connection, metric: str, sources: Ints | None = None) -> Edges:
     """All edges, or those that leave some nodes."""
-    chosen = "" if sources is None else f"AND source IN ({', '.join(map(str, sources.tolist()))})"
+    chosen = "" if sources is None else f"AND source IN ({_listed(sources)})"
     found = connection.execute(
         f"SELECT source, target, length FROM archive.edges WHERE metric = {literal(metric)} {chosen}"
     ).fetchnumpy()
@@ -121,11 +122,15 @@ def locate(connection: Connection, metric: str, item_id: str) -> int | None:
 
 def residents(connection: Connection, metric: str, chosen: Ints) -> list[tuple[int, str]]:
     """The node and id of each item on these nodes, in item order."""
-    return connection.execute(
-        "SELECT node, id FROM archive.item_nodes JOIN archive.item_keys USING (item) "
-        f"WHERE metric = ? AND node IN ({', '.join(map(str, chosen.tolist()))}) ORDER BY item",
-        [metric],
-    ).fetchall()
+    # Two look-ups by constants skip most of each table, which a join would read.
+    placed = f"SELECT item, node FROM archive.item_nodes WHERE metric = ? AND node IN ({_listed(chosen)})"
+    node_of = dict(connection.execute(placed, [metric]).fetchall())
+    named = f"SELECT item, id FROM archive.item_keys WHERE item IN ({_listed(node_of)})"
+    return [(node_of[item], item_id) for item, item_id in sorted(connection.execute(named).fetchall())]
+
+
+def _listed(numbers: Iterable[int]) -> str:
+    return ", ".join(map(str, numbers)) or "NULL"
 
 
 def unplaced(connection: Connection, metric: str) -> Ints32:
