@@ -1,5 +1,7 @@
 """The `lamella` command. Each subcommand parses, calls `Archive` and prints."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -33,6 +35,9 @@ for _module in (analyse, build, demo, learn, prompt, search, serve):
 
 
 def main() -> None:
+    # Libraries make millions of lasting objects as they load. Searching those for garbage only takes time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # The commands print what they skip in full, so warnings would only repeat it.
     warnings.filterwarnings("ignore", "Skipped ")
     warnings.filterwarnings("ignore", module="PIL")
