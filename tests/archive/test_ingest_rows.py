@@ -114,6 +114,17 @@ def test_added_items_are_found_and_removed_ones_neither_appear_nor_count(archive
     archive.check()
 
 
+@pytest.mark.parametrize("kind", ["adaptive", "euclidean"])
+def test_an_index_of_one_item_tells_later_items_apart(empty, kind):
+    empty.ingest(np.array([[1.0, 5.0]]))
+    empty.index(kind)
+    empty.ingest(np.array([[9.0, 5.0], [2.0, 5.0]]))
+    hits = empty.nearest("0")
+    assert hits.ids == ["2", "1"]
+    assert hits.distances[0] > 0
+    empty.check()
+
+
 def test_remove_refuses_an_unknown_id_and_no_choice_at_all(archive, path):
     for arguments in ({"ids": ["r1", "nobody"]}, {}, {"where": " "}):
         with pytest.raises(lamella.LamellaError):

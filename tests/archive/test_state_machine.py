@@ -39,6 +39,13 @@ class History(RuleBasedStateMachine):
         columns = dict(zip(("x", "y", "flag"), zip(*batch.values(), strict=True), strict=True))
         self.writer.ingest(pa.table({"id": list(batch), **columns}), replace=True)
         self.items |= batch
+        if self.kinds and np.any((self.gain == 0) & ([row[:2] for row in batch.values()] != self.centre)):
+            self.standardise()  # A column that was constant has begun to vary.
+
+    def standardise(self):
+        points = [row[:2] for row in self.items.values()]
+        self.centre, spread = np.mean(points, axis=0), np.std(points, axis=0)
+        self.gain = np.divide(1, spread, out=np.zeros(2), where=spread > 0)
 
     @precondition(lambda self: self.items)
     @rule(data=st.data(), elsewhere=st.booleans())
@@ -56,8 +63,7 @@ class History(RuleBasedStateMachine):
         self.writer.index(kind)
         self.kinds.add(kind)
         if kind == "euclidean":
-            spread = np.std([row[:2] for row in self.items.values()], axis=0)
-            self.gain = np.divide(1, spread, out=np.zeros(2), where=spread > 0)
+            self.standardise()
 
     @precondition(lambda self: self.items)
     @rule(data=st.data(), k=st.integers(1, 20), filtered=st.booleans())

@@ -91,6 +91,14 @@ def project(model: Model, features: Floats) -> Floats32:
     return embed(model.parameters, apply_scaling(model.parameters, features))
 
 
+def unseen_share(model: Model, features: Floats) -> float:
+    """The share of all columns that the model took for constant, but in which these rows differ."""
+    blind = model.parameters["gain"] == 0
+    values, centre = features[:, blind], model.parameters["centre"][blind]
+    differs = np.abs(values - centre) > 1e3 * ROUNDING * np.abs(centre)
+    return float(differs.any(axis=0).sum() / len(blind))
+
+
 def feature_jacobian(model: Model, features: Floats) -> Floats:
     """The derivative of `project` at each row: (rows, coordinates, features)."""
     parameters = model.parameters

@@ -11,6 +11,9 @@ from lamella.store.layout import Layout
 from lamella.store.schema import Connection
 from lamella_ingest.batch import FeatureGroup
 
+UNSEEN_SHARE_TO_REBUILD = 0.1
+"""An index is blind to columns that were constant when it was built. If this many vary, it is rebuilt."""
+
 
 @contextmanager
 def editing(file: ArchiveFile, *, create: bool = False) -> Iterator[Connection]:
@@ -46,12 +49,27 @@ def _finish(connection: Connection) -> None:
 
 def _place_new_items(connection: Connection, entry: metrics.Entry) -> None:
     numbers = metrics.unplaced(connection, entry.name)
-    if len(numbers):
-        from lamella.index.place import Placer
+    if not len(numbers):
+        return
+    from lamella.index.place import Placer
+    from lamella.index.space import unseen_share
 
-        stored = metrics.nodes(connection, entry.name), metrics.graph(connection, entry.name)
-        added = Placer(metrics.model(connection, entry), *stored).extend(items.features(connection, numbers))
-        metrics.append(connection, entry.name, added.nodes, added.edges, numbers, added.node_of_row)
+    model, features = metrics.model(connection, entry), items.features(connection, numbers)
+    if unseen_share(model, features) >= UNSEEN_SHARE_TO_REBUILD:
+        _rebuild(connection, entry, model.settings["seed"])
+        return
+    stored = metrics.nodes(connection, entry.name), metrics.graph(connection, entry.name)
+    added = Placer(model, *stored).extend(features)
+    metrics.append(connection, entry.name, added.nodes, added.edges, numbers, added.node_of_row)
+
+
+def _rebuild(connection: Connection, entry: metrics.Entry, seed: int) -> None:
+    from lamella.index.build import build_index
+
+    numbers = items.keys(connection)[0]
+    index = build_index(items.features(connection, numbers), layout.read(connection).groups, entry.kind, seed)
+    metrics.put(connection, entry.name, index.model, len(numbers), item_writes.next_item(connection))
+    metrics.append(connection, entry.name, index.nodes, index.graph.edges(), numbers, index.node_of_row)
 
 
 def require_kind(current: Layout, kind: str) -> None:
