@@ -1,6 +1,7 @@
 """Kills or interrupts ingest, index, learn and remove at random moments, and inspects what is left.
 
-Half the moments fall anywhere in the operation and half inside its write, which is short.
+A third of the moments fall anywhere in the operation, a third inside its write, and a third inside the commit
+and checkpoint, which are short.
 """
 
 import argparse
@@ -17,6 +18,7 @@ import numpy as np
 import pyarrow as pa
 
 import lamella
+from lamella.store import settings
 from lamella.store.file import ArchiveFile
 
 
@@ -48,8 +50,16 @@ def state(path: Path) -> object:
 def _operate(path: Path, operation: str, pipe) -> None:
     writing = ArchiveFile.writing
     ArchiveFile.writing = lambda *arguments, **options: pipe.send("write") or writing(*arguments, **options)
-    pipe.send("start")
+    put = settings.put
+
+    def put_and_tell(connection, key: str, value: object) -> None:
+        put(connection, key, value)
+        if key == "sealed_at" and value:  # The last thing that a write does before it commits.
+            pipe.send("commit")
+
+    settings.put = put_and_tell
     try:
+        pipe.send("start")
         OPERATIONS[operation](lamella.connect(path))
         pipe.send("end")
     except (KeyboardInterrupt, RuntimeError):  # DuckDB reports Ctrl-C as the latter.
@@ -95,7 +105,7 @@ def trial_outcomes(folder: Path, count: int, signal_number: int, seed: int = 0) 
         new = state(path)
         assert new != old
         for trial in range(count // len(OPERATIONS)):
-            event = "start" if trial % 2 else "write"
+            event = ("commit", "write", "start")[trial % 3]
             _run(
                 fresh_copy(),
                 operation,
