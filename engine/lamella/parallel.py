@@ -3,17 +3,13 @@
 Plain threads, not Numba's `parallel=True`, whose default back end aborts when two threads call it at once.
 """
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from lamella_ingest.cores import core_count
+
 Result = TypeVar("Result")
-
-
-def core_count() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def map_slices(work: Callable[[slice], Result], count: int, size: int) -> list[Result]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections import deque
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lamella_ingest.cores import core_count
 from lamella_ingest.errors import IngestError
 from lamella_ingest.images.embedding import load_embedder
 from lamella_ingest.images.features import built_in_features
@@ -90,7 +90,7 @@ def describe_files(
     pending: deque[Future[Description | Skipped]] = deque()
     with ExitStack() as cleanup:
         if executor is None:
-            executor = ThreadPoolExecutor(_usable_cores(), thread_name_prefix="lamella-describe")
+            executor = ThreadPoolExecutor(core_count(), thread_name_prefix="lamella-describe")
             cleanup.callback(executor.shutdown, wait=False)
         cleanup.callback(_cancel, pending)
         for job in jobs:
@@ -111,10 +111,6 @@ def _describe_or_skip(job: Job, settings: ImageSettings) -> Description | Skippe
 def _cancel(pending: Iterable[Future[Any]]) -> None:
     for future in pending:
         future.cancel()
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _zoom(micrograph: Micrograph, settings: ImageSettings) -> float:
