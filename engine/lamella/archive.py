@@ -113,6 +113,7 @@ class Archive:
         decimal: str | None = None,
         replace: bool = False,
         embed: str | None = None,
+        device: str | None = None,
         pixel_size_nm: float | None = None,
         databar_px: int | None = None,
         physical_scale_nm: float | None = None,
@@ -141,7 +142,7 @@ class Archive:
             table_options = TableOptions(id, tuple(_listed(attributes or ())), levels, decimal=decimal)
         embed = None if embed is None else os.fspath(embed)
         with executor_for(executor, scheduler) as workers:
-            image_options = ImageOptions(embed, physical_scale_nm, databar_px, pixel_size_nm, workers)
+            image_options = ImageOptions(embed, physical_scale_nm, databar_px, pixel_size_nm, workers, device)
             report = ingest(
                 self._file, sources, sheet, table_options, image_options, curves, replace, self._progress
             )

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import lamella
 from lamella_ingest.errors import IngestError
 from lamella_ingest.images.describe import Job, describe_file, describe_files
 from lamella_ingest.images.embedding import load_embedder
@@ -66,6 +67,27 @@ def test_the_version_follows_the_weights(transformers, tmp_path):
         feature_groups(ImageSettings(str(tmp_path / name)))[-1].version for name in ("first", "copy", "other")
     )
     assert first == copy != other
+
+
+def test_the_chosen_device_outranks_cuda(transformers, tmp_path, monkeypatch):
+    import torch
+
+    save_vit(transformers, tmp_path / "model")
+    Image.fromarray(PIXELS).save(tmp_path / "a.png")
+    devices = []
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(transformers.ViTModel, "to", lambda model, device: devices.append(device) or model)
+    for device in ("cpu", None):
+        archive = lamella.connect(tmp_path / f"{device}.duckdb")
+        assert archive.ingest(tmp_path / "a.png", embed=tmp_path / "model", device=device).added == 1
+    assert devices == ["cpu", "cuda"]
+
+
+@pytest.mark.parametrize("device", ["cuda", "tpu"])
+def test_an_absent_device_is_refused(tmp_path, monkeypatch, device):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    with pytest.raises(lamella.InputError, match=f"no device '{device}' here. Choose cpu"):
+        lamella.connect(tmp_path / "a.duckdb").ingest(tmp_path, embed=tmp_path, device=device)
 
 
 def test_a_folder_is_remembered_by_its_full_path(tmp_path, monkeypatch):

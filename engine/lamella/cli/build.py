@@ -10,9 +10,17 @@ import click
 from lamella.cli.common import TAKES_QUERIES, assignments, note, scheduler_option, seed_option, with_archive
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from lamella.archive import Archive
 
 SOME_SKIPPED = 3
+
+
+def _device_option(work: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--device", type=click.Choice(["cpu", "cuda"]), help=f"Where {work}.  [default: cuda, if present]"
+    )
 
 
 @click.command()
@@ -32,6 +40,7 @@ SOME_SKIPPED = 3
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 1,234 is ambiguous.")
 @click.option("--replace", is_flag=True, help="Allow stored items, or the set of features, to be replaced.")
 @click.option("--embed", metavar="MODEL", help="Add a neural embedding: a Hugging Face name or a folder.")
+@_device_option("the embedding is computed")
 @click.option("--pixel-size-nm", type=float, metavar="NM", help="The pixel size of all these images.")
 @click.option("--databar-px", type=int, metavar="ROWS", help="Crop this many rows at the bottom; 0 for none.")
 @click.option("--physical-scale-nm", type=float, metavar="NM", help="Compare images at this many nm a pixel.")
@@ -59,9 +68,7 @@ def ingest(archive: Archive, sources: tuple[str, ...], **options: Any) -> int:
 )
 @click.option("--name", help="The metric's name.  [default: its kind]")
 @seed_option
-@click.option(
-    "--device", type=click.Choice(["cpu", "cuda"]), help="Where the flow trains.  [default: cuda, if present]"
-)
+@_device_option("the flow trains")
 @scheduler_option
 def index(archive: Archive, **options: Any) -> None:
     """Learn a distance from the shape of the data, and make it the default.

@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -107,10 +108,11 @@ class ImageIngest:
             rows = _matched(sheet, found, replace(sheet_options, known=stored.layout.columns))
         # A sheet alone needs no extractor, so it works whichever version described the images.
         same_settings = image_settings == stored.settings
-        groups = stored.layout.groups if same_settings and not sources else feature_groups(image_settings)
+        extractor_groups = partial(feature_groups, image_settings, self._options.device)
+        groups = stored.layout.groups if same_settings and not sources else extractor_groups()
         renewing = groups != stored.layout.groups or not same_settings
         tasks = self._plan(files, stored, rows, repr((image_settings, groups)), renewing)
-        if tasks and not renewing and groups != feature_groups(image_settings):
+        if tasks and not renewing and groups != extractor_groups():
             require_renewable(stored.layout, groups, list(stored.calibration), False)
         if renewing and stored.calibration:
             left_out = sorted(set(stored.calibration) - {files.former_ids.get(s.id, s.id) for s in found})
@@ -192,7 +194,8 @@ class ImageIngest:
         }
         unsaved: dict[str, staging.Staged] = {}
         saved_at = time.monotonic()
-        with closing(describe_files(jobs.values(), image_settings, self._options.executor)) as results:
+        results = describe_files(jobs.values(), image_settings, self._options.executor, self._options.device)
+        with closing(results):
             for number, (recipe, result) in enumerate(zip(jobs, results, strict=True), 1):
                 if isinstance(result, Skipped):
                     self._failed[recipe] = result.reason

@@ -17,6 +17,7 @@ from lamella.update.report import IngestReport
 from lamella.update.transaction import editing
 from lamella.update.values import put_sheet
 from lamella_ingest.batch import Batch
+from lamella_ingest.devices import usable_device
 from lamella_ingest.images.folder import is_image
 from lamella_ingest.tables.options import TableOptions, is_table
 
@@ -55,6 +56,8 @@ def ingest(
             "Images and tables cannot be compared. To describe images by a table, give it as --sheet."
         )
     with reading_input():
+        if image_options.device is not None:
+            usable_device(image_options.device)
         if any(pictures) or (current.kind == "image" and not sources):
             from lamella.update.images import ImageIngest
 
@@ -65,7 +68,7 @@ def ingest(
             report = ImageIngest(file, image_options, replace_stored, progress).run(
                 sources, sheet, table_options
             )
-        elif image_options != ImageOptions(executor=image_options.executor):
+        elif image_options != ImageOptions():
             raise InputError("The embedding, pixel size, data bar and physical scale apply to images only.")
         else:
             report = _ingest_rows(file, sources, sheet, table_options, current, curves, replace_stored)

@@ -2,7 +2,7 @@
 
 import math
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lamella.errors import InputError
 
@@ -15,7 +15,9 @@ class ImageOptions:
     physical_scale_nm: float | None = None
     databar_px: int | None = None
     pixel_size_nm: float | None = None
-    executor: Executor | None = None
+    # These say where the work is done, and have no bearing on what is stored.
+    executor: Executor | None = field(default=None, compare=False)
+    device: str | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if self.databar_px is not None and self.databar_px < 0:

@@ -69,7 +69,7 @@ def fit_frame(settings: ImageSettings, paths: Sequence[Path]) -> ImageSettings:
     return replace(settings, frame_px=min(max(side, SMALLEST_FRAME_PX), LARGEST_FRAME_PX))
 
 
-def describe_file(job: Job, settings: ImageSettings) -> Description:
+def describe_file(job: Job, settings: ImageSettings, device: str | None = None) -> Description:
     """Raises `IngestError` with the reason, to be shown after the file's name."""
     micrograph = read_micrograph(job.path, databar_px=job.databar_px, pixel_size_nm=job.pixel_size_nm)
     # The zoom comes from the whole image, so that a region's texture is seen at the size of its source's.
@@ -77,16 +77,17 @@ def describe_file(job: Job, settings: ImageSettings) -> Description:
     pixels = micrograph.pixels if job.region is None else _cut_region(micrograph.pixels, job.region, zoom)
     groups = list(built_in_features(resample(pixels, zoom)).values())
     if settings.embed is not None:
-        groups.append(load_embedder(settings.embed).embed(pixels))
+        groups.append(load_embedder(settings.embed, device).embed(pixels))
     values = micrograph.columns() | measure_particles(pixels).columns(micrograph.pixel_size_nm)
     return Description(np.concatenate(groups), values)
 
 
 def describe_files(
-    jobs: Iterable[Job], settings: ImageSettings, executor: Executor | None = None
+    jobs: Iterable[Job], settings: ImageSettings, executor: Executor | None = None, device: str | None = None
 ) -> Generator[Description | Skipped, None, None]:
     """One result a job, in order. Runs on a thread a core, unless given an executor, which it leaves open."""
-    feature_groups(settings)  # A model that cannot be loaded is one error, not a reason to skip every image.
+    # A model that cannot be loaded is one error, not a reason to skip every image.
+    feature_groups(settings, device)
     pending: deque[Future[Description | Skipped]] = deque()
     with ExitStack() as cleanup:
         if executor is None:
@@ -94,16 +95,16 @@ def describe_files(
             cleanup.callback(executor.shutdown, wait=False)
         cleanup.callback(_cancel, pending)
         for job in jobs:
-            pending.append(executor.submit(_describe_or_skip, job, settings))
+            pending.append(executor.submit(_describe_or_skip, job, settings, device))
             if len(pending) == JOBS_IN_FLIGHT:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
 
 
-def _describe_or_skip(job: Job, settings: ImageSettings) -> Description | Skipped:
+def _describe_or_skip(job: Job, settings: ImageSettings, device: str | None) -> Description | Skipped:
     try:
-        return describe_file(job, settings)
+        return describe_file(job, settings, device)
     except IngestError as error:
         return Skipped(job.path, str(error))
 

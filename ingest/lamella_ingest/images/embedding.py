@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
+from lamella_ingest.devices import usable_device
 from lamella_ingest.errors import IngestError
 
 if TYPE_CHECKING:
@@ -54,14 +55,14 @@ class Embedder:
         return unit
 
 
-def load_embedder(name: str) -> Embedder:
+def load_embedder(name: str, device: str | None = None) -> Embedder:
     """The model with this Hugging Face name, or in this folder. Code that comes with a model never runs."""
     with _TURN:
-        return _load(name)
+        return _load(name, usable_device(device))
 
 
 @lru_cache(maxsize=2)
-def _load(name: str) -> Embedder:
+def _load(name: str, device: str) -> Embedder:
     try:
         import transformers
     except ImportError as error:
@@ -72,9 +73,9 @@ def _load(name: str) -> Embedder:
         with _quiet(transformers.utils.logging):
             try:
                 # What is on disk comes first: no wait for the network, and no silent change of weights.
-                return _read(transformers, name, local_files_only=True)
+                return _read(transformers, name, device, local_files_only=True)
             except OSError:
-                return _read(transformers, name, local_files_only=False)
+                return _read(transformers, name, device, local_files_only=False)
     except Exception as error:  # Each architecture and file format fails in a way of its own.
         cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
         raise IngestError(
@@ -83,9 +84,7 @@ def _load(name: str) -> Embedder:
         ) from error
 
 
-def _read(transformers: Any, name: str, local_files_only: bool) -> Embedder:
-    import torch
-
+def _read(transformers: Any, name: str, device: str, local_files_only: bool) -> Embedder:
     model, report = transformers.AutoModel.from_pretrained(
         name, trust_remote_code=False, local_files_only=local_files_only, output_loading_info=True
     )
@@ -109,9 +108,7 @@ def _read(transformers: Any, name: str, local_files_only: bool) -> Embedder:
         if local_files_only:
             raise
         preparation = {"size": getattr(model.config, "image_size", None)}
-    return Embedder(
-        model.to("cuda" if torch.cuda.is_available() else "cpu"), preparation, digest.hexdigest()[:16]
-    )
+    return Embedder(model.to(device), preparation, digest.hexdigest()[:16])
 
 
 def _input_side(preparation: dict[str, Any]) -> int:

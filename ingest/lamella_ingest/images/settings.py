@@ -56,14 +56,14 @@ class ImageSettings:
             object.__setattr__(self, "embed", str(folder.resolve()))
 
 
-def feature_groups(settings: ImageSettings) -> tuple[FeatureGroup, ...]:
+def feature_groups(settings: ImageSettings, device: str | None = None) -> tuple[FeatureGroup, ...]:
     """The layout of the feature vector. With `embed`, this loads the model to learn its width."""
     if settings.embed is None:
         return BUILT_IN_GROUPS
 
     from lamella_ingest.images.embedding import load_embedder
 
-    embedder = load_embedder(settings.embed)
+    embedder = load_embedder(settings.embed, device)
     # The embedding counts as much as all the other groups together.
     weight = math.sqrt(sum(group.width * group.weight**2 for group in BUILT_IN_GROUPS) / embedder.width)
     version = f"{VERSION} {embedder.digest}"
