@@ -1,6 +1,7 @@
 """Times `index --kind laminar` on 1,500 moons, beside the authors' package if it is installed.
 
-That package pins NumPy 1, so add it without its pins: pip install --no-deps laminar-learn==1.0.0 tqdm
+That package pins NumPy 1, so add it without its pins:
+    pip install --no-deps laminar-learn==1.0.0 torchdiffeq tqdm
 """
 
 import tempfile
@@ -24,7 +25,7 @@ def time_lamella(points: np.ndarray) -> None:
     with tempfile.TemporaryDirectory() as scratch, lamella.connect(Path(scratch, "a.duckdb")) as archive:
         archive.ingest(points)
         whole = min(
-            process(LAMELLA, "index", Path(scratch, "a.duckdb"), "--kind", "laminar")[0] for _ in "ab"
+            process(*LAMELLA, "index", Path(scratch, "a.duckdb"), "--kind", "laminar")[0] for _ in "ab"
         )
         archive.index("laminar")
         started = time.perf_counter()

@@ -24,7 +24,7 @@ import lamella
 from lamella.graph.cells import as_matrix
 
 RANDOM = np.random.default_rng(0)
-LAMELLA = Path(sys.executable).with_name("lamella")
+LAMELLA = (sys.executable, "-m", "lamella")
 
 
 def generated(count: int, width: int) -> np.ndarray:
@@ -74,9 +74,9 @@ def time_build(folder: Path, points: np.ndarray, standard: np.ndarray) -> tuple[
         pa.table(columns | {"lot": RANDOM.integers(100, size=len(points))}), folder / "t.parquet"
     )
     path = folder / "a.duckdb"
-    elapsed, peak = process(LAMELLA, "ingest", path, folder / "t.parquet", "--attribute", "lot")
+    elapsed, peak = process(*LAMELLA, "ingest", path, folder / "t.parquet", "--attribute", "lot")
     report(f"`lamella ingest`, {peak:.2f} GB", elapsed)
-    elapsed, peak = process(LAMELLA, "index", path)
+    elapsed, peak = process(*LAMELLA, "index", path)
 
     peer = faiss.IndexHNSWFlat(standard.shape[1], 16)
     peer.hnsw.efSearch = 96
@@ -151,11 +151,11 @@ def time_queries(
 def time_commands(path: Path, points: np.ndarray) -> None:
     bare = min(process(sys.executable, "-c", "import duckdb")[0] for _ in range(5))
     cold = np.median(
-        [process(LAMELLA, "nearest", path, row)[0] for row in RANDOM.integers(len(points), size=5)]
+        [process(*LAMELLA, "nearest", path, row)[0] for row in RANDOM.integers(len(points), size=5)]
     )
     report("`lamella nearest`, cold", cold, "`import duckdb`", bare)
-    report("`lamella nearest --where`, cold", process(LAMELLA, "nearest", path, 0, "--where", "lot = 7")[0])
-    elapsed, peak = process(LAMELLA, "cluster", path, "-k", 10, "--format", "csv")
+    report("`lamella nearest --where`, cold", process(*LAMELLA, "nearest", path, 0, "--where", "lot = 7")[0])
+    elapsed, peak = process(*LAMELLA, "cluster", path, "-k", 10, "--format", "csv")
     report(f"`lamella cluster -k 10`, {peak:.2f} GB", elapsed)
     more = points[:100] + RANDOM.normal(0, 0.05, points[:100].shape) * points.std(axis=0)
     report("`ingest` of 100 more", seconds(lambda _: lamella.connect(path).ingest(more), rounds=1))

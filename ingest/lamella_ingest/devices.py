@@ -1,13 +1,23 @@
-"""Where torch computes."""
+"""Chooses between the CPU and a GPU."""
+
+import shutil
+from importlib.util import find_spec
 
 from lamella_ingest.errors import IngestError
 
 
 def usable_device(device: str | None) -> str:
     """CUDA where it is present, unless the caller chooses."""
+    if device not in (None, "cpu", "cuda"):
+        raise IngestError(f"There is no device {device!r}. Choose cpu or cuda.")
+    # Importing torch takes seconds, so first look for NVIDIA's driver.
+    if device == "cpu" or (device is None and not (shutil.which("nvidia-smi") and find_spec("torch"))):
+        return "cpu"
+    if not find_spec("torch"):
+        raise IngestError('CUDA needs torch. In the Lamella checkout, run: pip install ".[gpu]"')
+
     import torch
 
-    present = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
-    if device not in (None, *present):
-        raise IngestError(f"There is no device {device!r} here. Choose {' or '.join(present)}.")
-    return device or present[-1]
+    if device and not torch.cuda.is_available():
+        raise IngestError("There is no device 'cuda' here: torch finds no GPU. Choose cpu.")
+    return "cuda" if torch.cuda.is_available() else "cpu"

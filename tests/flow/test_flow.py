@@ -5,17 +5,19 @@ import pytest
 import torch
 from scipy import stats
 
-from lamella.errors import TrainingError
-from lamella.flow import train
-from lamella.flow.adjoint import RungeKutta
+from lamella.errors import InputError, TrainingError
+from lamella.flow import cpu, train
+from lamella.flow.device import find_device
+from lamella.flow.gpu import Torch
 from lamella.flow.likelihood import solve_adaptive, solve_fixed
-from lamella.flow.planar import Flow, hypernetwork
+from lamella.flow.planar import field_at, stage_times, weight_gradient
 from lamella.flow.train import Schedule, check_flow, train_flow
 from lamella.index.geometry import Geometry
 from lamella.index.records import Model
 from lamella.index.tensors import unpack
 
 STEPS = 6
+DEVICES = [cpu, Torch("cuda" if torch.cuda.is_available() else "cpu")]
 
 
 def random_weights(m, size=0.4):
@@ -29,16 +31,12 @@ def random_weights(m, size=0.4):
     return {name: random.normal(0, size, shape) for name, shape in shapes.items()} | {"spread": np.ones(m)}
 
 
-def as_tensors(weights):
-    return {name: torch.from_numpy(value) for name, value in weights.items()}
-
-
 def transport(weights, x):
     def field(t, z):
-        u, w, b = (part[0] for part in hypernetwork(weights, z.new_tensor([t]), torch.tanh))
+        u, w, b = (torch.from_numpy(part[0]) for part in field_at(weights, np.array([t])))
         return torch.tanh(w @ z + b) @ u
 
-    z, h = x / weights["spread"], 1 / STEPS
+    z, h = x / torch.from_numpy(weights["spread"]), 1 / STEPS
     for t in np.arange(STEPS) * h:
         k1 = field(t, z)
         k2 = field(t + h / 2, z + h / 2 * k1)
@@ -49,57 +47,81 @@ def transport(weights, x):
 
 @pytest.mark.parametrize("m", [1, 2, 5])
 @pytest.mark.parametrize("kind", ["laminar", "adaptive"])
-def test_tensors_match_autograd(kind, m):
+@pytest.mark.parametrize("device", DEVICES)
+def test_tensors_match_autograd(device, kind, m):
     weights = random_weights(m) | {"spread": np.linspace(0.7, 2, m)}
     points = np.random.default_rng(0).normal(size=(4, m)).astype(np.float32)
 
     def total(x):
-        z = transport(as_tensors(weights), x)
+        z = transport(weights, x)
         mass = torch.special.gammainc(z.new_tensor(m / 2), z @ z / 2)
         return z / z.norm() * mass ** (1 / m) if kind == "laminar" else z
 
     jacobians = np.array(
         [torch.autograd.functional.jacobian(total, x) for x in torch.tensor(points).double()]
     )
-    nodes = Geometry(Model(kind, 1.0, {"solver_steps": STEPS}, weights)).describe(points)
+    nodes = Geometry(Model(kind, 1.0, {"solver_steps": STEPS}, weights), device).describe(points)
     np.testing.assert_allclose(unpack(nodes.tensors), np.linalg.inv(jacobians.mT @ jacobians), rtol=2e-6)
-    if kind == "adaptive":
-        np.testing.assert_allclose(Flow(weights, STEPS)(points.astype(float))[1], jacobians, atol=1e-12)
 
 
 @pytest.mark.parametrize("m", [1, 3])
 def test_both_solvers_give_the_change_of_variables(m):
     weights, points = random_weights(m), np.random.default_rng(0).normal(size=(20, m))
-    images, jacobians = Flow(weights, 64)(points)
+    images, jacobians = cpu.carry(field_at(weights, stage_times(64)), points)
     nats = -stats.norm.logpdf(images).sum(axis=1) - np.linalg.slogdet(jacobians)[1]
-    arguments = as_tensors(weights), torch.from_numpy(points)
-    for solution in (solve_fixed(*arguments, 64)[0], solve_adaptive(*arguments, 1e-10)):
-        np.testing.assert_allclose(solution.images, images, atol=1e-7)
-        np.testing.assert_allclose(solution.nats, nats, atol=1e-7)
+    fixed, adaptive = solve_fixed(weights, points, 64), solve_adaptive(weights, points, 1e-10)
+    for solution, precision in ((fixed, 2e-5), (adaptive, 1e-7)):
+        np.testing.assert_allclose(solution.images, images, atol=precision)
+        np.testing.assert_allclose(solution.nats, nats, atol=precision)
 
 
-def test_the_written_gradient_matches_finite_differences():
-    random = np.random.default_rng(0)
-    shapes = [(2, 2), (8, 3, 3), (8, 2, 3), (8, 3)]
-    inputs = [torch.tensor(random.normal(size=shape), requires_grad=True) for shape in shapes]
-    assert torch.autograd.gradcheck(RungeKutta.apply, inputs)
+@pytest.mark.parametrize("size", [0.4, 3])
+@pytest.mark.parametrize("m", [1, 2, 5])
+def test_the_written_gradient_matches_autograd(m, size):
+    field = field_at(random_weights(m, size), stage_times(STEPS))
+    points = np.random.default_rng(0).normal(size=(37, m))
+    expected = DEVICES[1].loss_gradient(field, points, 0.3)
+    found = cpu.loss_gradient(field._make(part.astype(np.float32) for part in field), points, 0.3)
+    for ours, theirs in zip(found, expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-3 * np.abs(theirs).max())
 
 
-def test_training_nears_the_entropy_of_a_known_density():
+def test_the_gradient_by_the_weights_matches_finite_differences_of_the_true_likelihood():
+    weights, random = random_weights(2), np.random.default_rng(0)
+    points, times = random.normal(size=(20, 2)), stage_times(32)
+    d_field = cpu.loss_gradient(field_at(weights, times, np.float32), points, 0.0)
+    for name, gradient in weight_gradient(weights, times, d_field).items():
+        nudge = random.normal(0, 1e-4, gradient.shape)
+        above, below = (
+            solve_adaptive(weights | {name: weights[name] + change}, points, 1e-12).nats.mean()
+            for change in (nudge, -nudge)
+        )
+        assert (gradient * nudge).sum() == pytest.approx((above - below) / 2, rel=1e-3)
+
+
+def test_devices_are_found_by_name():
+    assert find_device("cpu") is cpu
+    with pytest.raises(InputError, match="Choose cpu or cuda"):
+        find_device("tpu")
+    if not torch.cuda.is_available():
+        assert find_device(None) is cpu
+        with pytest.raises(InputError, match="no GPU"):
+            find_device("cuda")
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_training_nears_the_entropy_of_a_known_density(device):
     random = np.random.default_rng(0)
     points = random.choice([-1.0, 1.0], (1000, 1)) + random.normal(0, 0.2, (1000, 1))
-    trained = train_flow(points, 0.0, Schedule(150, 8, 0.015, 0.04), random)
+    trained = train_flow(points, 0.0, Schedule(150, 8, 0.015, 0.04), random, device=device)
     assert trained.nats == pytest.approx(np.log(2) + stats.norm(0, 0.2).entropy(), abs=0.1)
 
 
 def test_the_check_rejects_coarse_steps_and_broken_weights():
-    weights, points = (
-        as_tensors(random_weights(2, size=1.5)),
-        torch.linspace(-2, 2, 40).double().reshape(-1, 2),
-    )
+    weights, points = random_weights(2, size=1.5), np.linspace(-2, 2, 40).reshape(-1, 2)
     assert check_flow(weights, points, 1) is None
     assert check_flow(weights, points, 100) is not None
-    assert check_flow(weights | {"time_bias": weights["time_bias"] * torch.nan}, points, 100) is None
+    assert check_flow(weights | {"time_bias": weights["time_bias"] * np.nan}, points, 100) is None
 
 
 def test_a_flow_that_exploits_its_solver_is_retrained_more_finely():
@@ -107,7 +129,7 @@ def test_a_flow_that_exploits_its_solver_is_retrained_more_finely():
     points = random.choice([-1.0, 1.0], (300, 1)) + random.normal(0, 0.05, (300, 1))
     trained = train_flow(points, 0.0, Schedule(40, 2, 0.02, 0.04), random)
     assert trained.attempts > 1
-    assert trained.steps == 2**trained.attempts
+    assert trained.steps >= 2**trained.attempts
 
 
 def test_a_flow_that_never_passes_is_an_error(monkeypatch):

@@ -75,6 +75,7 @@ def test_the_chosen_device_outranks_cuda(transformers, tmp_path, monkeypatch):
     save_vit(transformers, tmp_path / "model")
     Image.fromarray(PIXELS).save(tmp_path / "a.png")
     devices = []
+    monkeypatch.setattr("shutil.which", lambda program: program)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(transformers.ViTModel, "to", lambda model, device: devices.append(device) or model)
     for device in ("cpu", None):
@@ -86,7 +87,7 @@ def test_the_chosen_device_outranks_cuda(transformers, tmp_path, monkeypatch):
 @pytest.mark.parametrize("device", ["cuda", "tpu"])
 def test_an_absent_device_is_refused(tmp_path, monkeypatch, device):
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
-    with pytest.raises(lamella.InputError, match=f"no device '{device}' here. Choose cpu"):
+    with pytest.raises(lamella.InputError, match=f"no device {device!r}.* Choose cpu"):
         lamella.connect(tmp_path / "a.duckdb").ingest(tmp_path, embed=tmp_path, device=device)
 
 

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import torch
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
@@ -79,12 +78,11 @@ def test_laminar_joins_neighbours_in_the_ball_by_equation_4():
 
 @pytest.mark.parametrize("kind", GRAPH_KINDS)
 def test_the_seed_alone_decides_the_index(kind):
-    before = torch.get_rng_state(), np.random.get_state()[1].copy()  # noqa: NPY002
+    before = np.random.get_state()[1].copy()  # noqa: NPY002
     first, again, other = (build(normal(45, 3), kind, seed).graph for seed in (1, 1, 2))
     np.testing.assert_equal(tuple(first), tuple(again))
     assert not np.array_equal(first.lengths, other.lengths)
-    assert torch.equal(before[0], torch.get_rng_state())
-    np.testing.assert_array_equal(before[1], np.random.get_state()[1])  # noqa: NPY002
+    np.testing.assert_array_equal(before, np.random.get_state()[1])  # noqa: NPY002
 
 
 @pytest.mark.parametrize("kind", KINDS)

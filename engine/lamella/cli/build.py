@@ -68,7 +68,7 @@ def ingest(archive: Archive, sources: tuple[str, ...], **options: Any) -> int:
 )
 @click.option("--name", help="The metric's name.  [default: its kind]")
 @seed_option
-@_device_option("the flow trains")
+@_device_option("the flow is trained and solved")
 @scheduler_option
 def index(archive: Archive, **options: Any) -> None:
     """Learn a distance from the shape of the data, and make it the default.

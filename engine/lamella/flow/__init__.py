@@ -1,1 +1,1 @@
-"""The continuous planar flow and the ball map, on arrays. Only `train` and `likelihood` import torch."""
+"""The continuous planar flow and the ball map, on arrays. Only `gpu` imports torch."""

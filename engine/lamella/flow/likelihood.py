@@ -1,58 +1,46 @@
-"""The flow's likelihood in torch, by fixed steps for training and by an adaptive solver for checking.
-
-    -log p(x) = |z(1)|^2 / 2 + m log(2 pi) / 2 - integral of tr(df/dz) dt
-    tr(df/dz) = sum_k (1 - h_k^2) (u_k . w_k)
-
-(Chen et al. 2018, as used in LAMINAR, Eq. 2.) The trace is closed, so no point needs autograd of its own.
-"""
+"""The flow's likelihood, by the fixed steps of training and by an adaptive solver."""
 
 import math
-from collections.abc import Mapping
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
-from torchdiffeq import odeint
+import numpy as np
+from scipy.integrate import RK45
 
-from lamella.flow.adjoint import RungeKutta
-from lamella.flow.planar import hypernetwork, stage_times
+from lamella.arrays import Floats, Floats32
+from lamella.flow import cpu
+from lamella.flow.planar import Weights, field_at, stage_times
 
-Weights = Mapping[str, Tensor]
+MOST_ADAPTIVE_STEPS = 1000
 
 
 class Solution(NamedTuple):
-    images: Tensor
-    nats: Tensor
+    images: Floats
+    nats: Floats
     """Each point's negative log-likelihood."""
 
 
-def _solution(images: Tensor, log_volume: Tensor) -> Solution:
-    return Solution(images, (images.square() + math.log(2 * math.pi)).sum(1) / 2 - log_volume)
+def _solution(images: Floats | Floats32, log_volumes: Floats | Floats32) -> Solution:
+    wide = np.asarray(images, np.float64)
+    return Solution(wide, (wide**2 + math.log(2 * math.pi)).sum(axis=1) / 2 - log_volumes)
 
 
-def solve_fixed(weights: Weights, points: Tensor, steps: int) -> tuple[Solution, Tensor]:
-    """The solution by Runge-Kutta steps, and the mean squared speed along the way (Finlay et al. 2020)."""
-    u, w, b = hypernetwork(weights, torch.from_numpy(stage_times(steps)).to(points), torch.tanh)
-    times = [2 * step + offset for step in range(steps) for offset in (0, 1, 1, 2)]
-    inward = 2 * torch.cat([w, b[..., None]], dim=2)
-    outward, gains = 2 * u.transpose(1, 2), 4 * (u * w).sum(2)
-    stages = points.T, inward[times], outward[times], gains[times]
-    images, log_volume, velocities = RungeKutta.apply(*stages)  # type: ignore[no-untyped-call]
-    return _solution(images.T, log_volume), velocities.square().sum(1).mean()
+def solve_fixed(weights: Weights, points: Floats, steps: int) -> Solution:
+    return _solution(*cpu.solve(field_at(weights, stage_times(steps), np.float32), points))
 
 
-def solve_adaptive(weights: Weights, points: Tensor, tolerance: float = 1e-5) -> Solution | None:
+def solve_adaptive(weights: Weights, points: Floats, tolerance: float = 1e-5) -> Solution | None:
     """The solution by Dormand-Prince steps; None if the field is too stiff or not finite."""
-
-    def change(time: Tensor, state: Tensor) -> Tensor:
-        u, w, b = (part[0] for part in hypernetwork(weights, time.reshape(1), torch.tanh))
-        h = torch.tanh(state[:, :-1] @ w.T + b)
-        return torch.column_stack([h @ u, (1 - h * h) @ (u * w).sum(1)])
-
-    start = torch.column_stack([points, points.new_zeros(len(points))])
-    span = points.new_tensor([0, 1])
-    try:
-        end = odeint(change, start, span, rtol=tolerance, atol=tolerance, options={"max_num_steps": 1000})[1]
-    except AssertionError:  # how torchdiffeq reports a step underflow, too many steps or a non-finite state
+    if not all(np.isfinite(value).all() for value in weights.values()):
         return None
-    return _solution(end[:, :-1], end[:, -1])
+
+    def change(time: float, state: Floats) -> Floats:
+        u, w, b = (part[0] for part in field_at(weights, np.array([time])))
+        h = np.tanh(w @ state.reshape(-1, len(points))[:-1] + b[:, None])
+        return np.append(u.T @ h, (u * w).sum(axis=1) @ (1 - h * h))
+
+    solver = RK45(change, 0, np.append(points.T, np.zeros(len(points))), 1, rtol=tolerance, atol=tolerance)
+    for _ in range(MOST_ADAPTIVE_STEPS):
+        if solver.status == "running":
+            solver.step()
+    end = solver.y.reshape(-1, len(points))
+    return _solution(end[:-1].T, end[-1]) if solver.status == "finished" else None

@@ -26,7 +26,7 @@ def build_index(
 ) -> Index:
     """The metric `kind` over the rows of `features`, where NaN is a missing value.
 
-    `device` is where torch trains the flow, and `executor` computes the tensors.
+    The flow runs on `device`, and `executor` computes the tensors.
     `recipe` switches off parts of `adaptive`.
     """
     if kind not in KINDS:
@@ -38,7 +38,7 @@ def build_index(
     if scaled.size == 0:
         raise InputError("There is nothing to index. Ingest at least one item that has a numeric feature.")
     if kind != "euclidean":
-        from lamella.index.geodesic import build_geodesic  # imports torch, which takes seconds
+        from lamella.index.geodesic import build_geodesic  # SciPy and Numba are slow to import.
 
         return build_geodesic(scaled, scaling, kind, seed, recipe, progress, device, executor)
     points = embed(scaling, scaled)

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 
 from lamella.arrays import Floats, Floats32, Ints32
+from lamella.flow.device import find_device
 from lamella.flow.train import Schedule, train_flow
 from lamella.graph.csr import Graph
 from lamella.graph.neighbours import nearest_neighbours
@@ -27,7 +28,7 @@ NEIGHBOURS = 20
 CANDIDATES_A_NEIGHBOUR = 3
 FLOW_DIMENSIONS = {"laminar": 16, "adaptive": 8}
 SCHEDULES = {
-    "laminar": Schedule(iterations=480, steps=10, rate=0.015, kinetic=0.06, batch=384),
+    "laminar": Schedule(iterations=500, steps=10, rate=0.015, kinetic=0.03, batch=512),
     "adaptive": Schedule(iterations=150, steps=6, rate=0.015, kinetic=0.04),
 }
 ORDERED_FROM, ORDERED_AXES = 20_000, 16
@@ -71,7 +72,7 @@ def build_geodesic(
 
         if recipe.flow:
             _fit_flow(model, points, sample, training, progress, device)
-        nodes = describe_all(model, points, executor)
+        nodes = describe_all(model, points, device, executor)
         count = min(settings["candidates"], len(points) - 1)
         targets, settings["candidate_recall"] = nearest_neighbours(search_space(nodes), count, progress)
         progress("Measuring edges", 0, 1)
@@ -99,7 +100,7 @@ def _fit_flow(
     schedule = SCHEDULES[model.kind]
     # A few points hold little to learn, and a long fit would only memorise them.
     schedule = replace(schedule, iterations=min(schedule.iterations, len(points) // 3))
-    trained = train_flow(points[:, :m].astype(np.float64), blur, schedule, rng, progress, device)
+    trained = train_flow(points[:, :m].astype(np.float64), blur, schedule, rng, progress, find_device(device))
     model.parameters.update(trained.weights)
     model.settings.update(flow_dimensions=m, blur=blur, solver_steps=trained.steps, nats=trained.nats)
     model.settings.update(solver_gap=trained.solver_gap, training_attempts=trained.attempts)
