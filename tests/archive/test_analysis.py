@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score, average_precision_score
 import lamella
 from lamella.analysis import cluster
 from lamella.plot.wheel import tensor_colours
-from tests.archive.support import cli, cli_rows, oracle, stock
+from tests.archive.support import cli, cli_rows, oracle, stock, write_stripes
 
 
 @pytest.mark.parametrize("metric", ["adaptive", "euclidean"])
@@ -151,3 +151,8 @@ def test_an_image_archive_shows_its_particles(empty, folder):
     pixels = empty.plot("particles", query="b/1.png").axes[0].images[0].get_array()
     assert pixels.shape == (80, 96, 3)
     assert (pixels[-10:, :, 0] > pixels[-10:, :, 2]).all()
+    with pytest.raises(lamella.NotFoundError, match=r"Did you mean 'b/1\.png'"):
+        empty.plot("particles", query="b/1.pn")
+    write_stripes(folder / "b" / "1.png", 9)
+    with pytest.raises(lamella.NotFoundError, match="changed since it was ingested"):
+        empty.plot("particles", query="b/1.png")

@@ -1,5 +1,6 @@
 """Gathers what a picture needs from an archive, and arranges the panels."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from matplotlib.figure import Figure
 
 from lamella.analysis.cluster import cluster
 from lamella.arrays import Floats
-from lamella.errors import InputError, LamellaError, some_of
+from lamella.errors import InputError, LamellaError, not_found, some_of
 from lamella.files import replacing
 from lamella.index.space import apply_scaling, fit_scaling
 from lamella.plot import panels
@@ -19,7 +20,7 @@ from lamella.plot.plane import plane_of
 from lamella.query.answers import name_of
 from lamella.query.loading import load_metric
 from lamella.query.metric import NewItem, Origin
-from lamella.query.origins import resolve, source_file
+from lamella.query.origins import resolve
 from lamella.query.snapshot import Snapshot
 
 PICTURES = ("all", "tensors", "distance", "ratio", "clusters", "path", "particles")
@@ -105,15 +106,17 @@ def _metric_panels(snapshot: Snapshot, query: Any, to: Any, k: int, name: str | 
 
 
 def _particle_panel(snapshot: Snapshot, query: Any, required: bool) -> dict[str, Panel]:
+    from lamella.pictures.album import Album
     from lamella.pictures.overlay import overlay
 
     name = str(snapshot.ids[0] if query is None else query)
     try:
         if name in snapshot.positions:
-            bar = snapshot.columns(["databar_px"])["databar_px"][snapshot.positions[name]].as_py()
-            pixels = overlay(source_file(snapshot, name), bar)
-        else:
+            pixels = overlay(*Album(snapshot).image_file(name))
+        elif os.path.lexists(name):
             pixels = overlay(name, None)
+        else:
+            raise not_found("item or file", name, snapshot.ids)
     except LamellaError:
         if required:
             raise
