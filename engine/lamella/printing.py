@@ -27,17 +27,20 @@ def cell_text(value: Any) -> str:
 
 
 def as_table(columns: Sequence[str], rows: Sequence[Row]) -> str:
-    cells = [[cell_text(value) for value in row] for row in [columns, *rows]]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    numeric = [any(isinstance(row[at], int | float | Decimal) for row in rows) for at in range(len(columns))]
-    cells.insert(1, ["-" * width for width in widths])
-    return "\n".join(
-        "  ".join(
-            text.rjust(width) if right else text.ljust(width)
-            for text, width, right in zip(row, widths, numeric, strict=True)
-        ).rstrip()
-        for row in cells
-    )
+    padded = [_padded(name, [row[at] for row in rows]) for at, name in enumerate(columns)]
+    return "\n".join("  ".join(line).rstrip() for line in zip(*padded, strict=True))
+
+
+def _padded(name: str, values: Sequence[Any]) -> list[str]:
+    """A column's heading, rule and cells, all of one width. Numbers line up on their decimal point."""
+    heading, cells = printable(name), list(map(cell_text, values))
+    numeric = any(isinstance(value, int | float | Decimal) for value in values)
+    if numeric:
+        fractions = [len(cell.lstrip("-0123456789")) for cell in cells]
+        longest = max(fractions)
+        cells = [cell + " " * (longest - fraction) for cell, fraction in zip(cells, fractions, strict=True)]
+    width, pad = max(map(len, [heading, *cells])), str.rjust if numeric else str.ljust
+    return [pad(text, width) for text in (heading, "-" * width, *cells)]
 
 
 def inert(value: Any) -> Any:

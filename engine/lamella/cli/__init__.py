@@ -4,19 +4,38 @@ import atexit
 import gc
 import io
 import logging
+import re
 import sys
 import warnings
+from itertools import takewhile
 
 import click
 
 from lamella import __version__
 from lamella.cli import analyse, build, demo, learn, prompt, search, serve
+from lamella.cli.common import note
 from lamella.errors import LamellaError
 
 INTERRUPTED = 130
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _Commands(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """A command that takes `-1,2` for a query would take a mistyped `--wher` for one too."""
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and command.context_settings.get("ignore_unknown_options") and not ctx.resilient_parsing:
+            known = [flag for parameter in command.get_params(ctx) for flag in parameter.opts]
+            for word in takewhile("--".__ne__, rest):
+                if (flag := re.match(r"--[a-z-]+(?==|$)", word)) and flag[0] not in known:
+                    raise click.NoSuchOption(flag[0], None, known, click.Context(command, ctx, name))
+        return name, command, rest
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(__version__, prog_name="lamella")
 def commands() -> None:
     """Similarity search for micrographs, tables and curves, under a distance learned from the data.
@@ -50,8 +69,6 @@ def main() -> None:
         error.show()
         sys.exit(error.exit_code)
     except LamellaError as error:
-        from lamella.cli.common import note
-
         note(f"Error: {error}")
         sys.exit(1)
     except UnicodeError:

@@ -68,7 +68,7 @@ def cluster(archive: Archive, output_format: str, **options: Any) -> None:
 @click.option("-k", type=int, default=10, show_default=True, help="The k of P@k.")
 @format_option
 def evaluate(archive: Archive, output_format: str, **options: Any) -> None:
-    """Score every metric against your labels, beside Euclidean distance and chance.
+    """Score every metric against your labels. Euclidean distance and chance stand beside them.
 
     \b
     Example:
@@ -80,14 +80,18 @@ def evaluate(archive: Archive, output_format: str, **options: Any) -> None:
 @click.command()
 @with_archive
 @click.argument(
-    "what", type=click.Choice(["items", "features", "curves", "tensors", "edges", "neighbours", "graph"])
+    "what",
+    type=click.Choice(["items", "features", "curves", "tensors", "edges", "neighbours", "graph"]),
+    metavar="WHAT",
 )
 @click.argument("path", type=click.Path(), metavar="FILE")
 @metric_option
-@click.option("-k", type=int, default=10, show_default=True, help="Neighbours an item.")
+@click.option("-k", type=int, default=10, show_default=True, help="For neighbours: how many of each item.")
 @overwrite_option
 def export(archive: Archive, **options: Any) -> None:
     """Write a table as .parquet or .csv, or the graph as .graphml.
+
+    WHAT is items, features, curves, tensors, edges, neighbours or graph.
 
     \b
     Examples:
@@ -104,6 +108,7 @@ def export(archive: Archive, **options: Any) -> None:
     "picture",
     default="all",
     type=click.Choice(["all", "tensors", "distance", "ratio", "clusters", "path", "particles"]),
+    metavar="[PICTURE]",
 )
 @click.option(
     "--query", metavar="QUERY", help="Where distances and the path start.  [default: the first item]"
@@ -120,7 +125,9 @@ def export(archive: Archive, **options: Any) -> None:
 )
 @overwrite_option
 def plot(archive: Archive, picture: str, output: str | None, **options: Any) -> None:
-    """Draw a metric: its tensors, distances, clusters and a path; or an image's particles.
+    """Draw a metric, or an image's particles.
+
+    PICTURE is tensors, distance, ratio, clusters, path or particles. Without it, all are drawn.
 
     \b
     Examples:

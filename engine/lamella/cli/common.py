@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # Ids and vectors may begin with a minus sign, so what is no known option counts as an argument.
 TAKES_QUERIES = {"ignore_unknown_options": True}
+# A query may be a file, so the shell should complete it as one.
+QUERY = click.Path(readable=False)
 
 metric_option = click.option("--metric", metavar="NAME", help="A stored metric, if not the default.")
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster.")

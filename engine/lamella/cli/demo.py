@@ -94,6 +94,7 @@ def demo(folder: Path) -> None:
             "--explain",
         )
         show(archive.nearest(query, 5, metric="learned", explain=True))
+    announce("Next, see it all in a browser", "serve")
 
 
 def _claim(folder: Path, outputs: list[Path]) -> None:

@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import lamella
-from lamella.cli.common import TAKES_QUERIES, assignments, format_option, metric_option, show, with_archive
+from lamella.cli.common import (
+    QUERY,
+    TAKES_QUERIES,
+    assignments,
+    format_option,
+    metric_option,
+    show,
+    with_archive,
+)
 from lamella.errors import InputError
 from lamella.files import replacing
 
@@ -25,12 +33,12 @@ def _region(_: click.Context, __: click.Parameter, text: str | None) -> tuple[in
 
 @click.command(context_settings=TAKES_QUERIES)
 @with_archive
-@click.argument("query")
+@click.argument("query", type=QUERY)
 @click.option("-k", type=int, help="How many neighbours.  [default: 10; with --within, all]")
 @click.option("--where", metavar="SQL", help="Only items that meet this condition.")
 @click.option("--within", type=float, metavar="R", help="Only items at this distance or less.")
 @metric_option
-@click.option("--explain", is_flag=True, help="Split each distance by component.")
+@click.option("--explain", is_flag=True, help="Split a learned metric's distances by component.")
 @click.option(
     "--region", callback=_region, metavar="X,Y,WIDTH,HEIGHT", help="Search for this part of the image."
 )
@@ -57,7 +65,9 @@ def nearest(
     output_format: str,
     **options: Any,
 ) -> None:
-    """List the items most like QUERY: a stored id, an image or curve file, or a vector.
+    """List the items most like QUERY.
+
+    QUERY is a stored id, an image or curve file, or a vector.
 
     \b
     Examples:
@@ -81,8 +91,8 @@ def nearest(
 
 @click.command(context_settings=TAKES_QUERIES)
 @with_archive
-@click.argument("a")
-@click.argument("b")
+@click.argument("a", type=QUERY)
+@click.argument("b", type=QUERY)
 @metric_option
 @format_option
 def distance(archive: Archive, a: str, b: str, metric: str | None, output_format: str) -> None:
@@ -100,12 +110,12 @@ def distance(archive: Archive, a: str, b: str, metric: str | None, output_format
 
 @click.command(context_settings=TAKES_QUERIES)
 @with_archive
-@click.argument("a")
-@click.argument("b")
+@click.argument("a", type=QUERY)
+@click.argument("b", type=QUERY)
 @metric_option
 @format_option
 def path(archive: Archive, a: str, b: str, metric: str | None, output_format: str) -> None:
-    """List the items on the shortest way from A to B, each with its distance from A.
+    """List the items on the shortest way from A to B. Each has its distance from A.
 
     \b
     Example:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     help="0 takes any free port.  [default: 8750 if it is free]",
 )
 def serve(archive: Archive, port: int | None) -> None:
-    """Browse, search and teach in a page that only this computer can reach.
+    """Browse, search and teach in a browser. Only this computer can reach the page.
 
     \b
     Example:
