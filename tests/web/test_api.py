@@ -1,6 +1,7 @@
 """The page's answers are the library's."""
 
 import io
+import shutil
 
 import numpy as np
 import pytest
@@ -53,6 +54,43 @@ def test_an_upload_that_is_no_image_is_explained(images):
     assert "lamella-uploads" not in message
 
 
+def test_a_bad_region_is_explained_without_the_servers_paths(images, image_folder):
+    token = images.upload("new.png", (image_folder / "07.png").read_bytes())
+    for query in ({"id": "07.png"}, {"upload": token}):
+        assert images.error("nearest", region="100,0,100,90", **query).startswith(
+            "Cannot search by this file"
+        )
+
+
+def test_saving_a_group_keeps_the_map_and_other_changes_do_not(
+    serve_copy, image_path, monkeypatch, tmp_path, tmp_path_factory
+):
+    drawn = []
+    monkeypatch.setattr(
+        "lamella.analysis.map.map_points", lambda metric: drawn.append(1) or np.zeros((metric.item_count, 2))
+    )
+    served = serve_copy(image_path)
+    served.json("map")
+    served.json("nearest", id="03.png")
+    served.post("assign", column="mine", group="a", ids=["00.png"])
+    served.json("map")
+    assert len(drawn) == 1
+    served.archive.index(seed=1)
+    served.json("map")
+    assert len(drawn) == 2
+    served.archive.remove("00.png")
+    assert len(served.json("map")["x"]) == 23
+    fresh = serve_copy(shutil.copy(tmp_path / image_path.name, tmp_path_factory.mktemp("x") / "fresh.duckdb"))
+    assert served.json("nearest", id="03.png") == fresh.json("nearest", id="03.png")
+
+
+def test_the_weights_of_any_learned_metric_show(serve_copy, image_path):
+    served = serve_copy(image_path)
+    served.archive.learn(weights={"geodesic": 0.25, "etching": 0.75}, name="mine")
+    assert served.json("lesson", metric="mine")["weights"] == [["etching", 0.75], ["geodesic", 0.25]]
+    assert "not learned" in served.error("lesson", metric="adaptive")
+
+
 def test_a_curve_file_is_a_query(curves):
     points = "\n".join(f"{x},{y}" for x, y in enumerate(np.sin(np.linspace(0, 6, 50))))
     token = curves.upload("new.csv", f"x,y\n{points}".encode())
@@ -85,6 +123,7 @@ def test_the_map_keeps_100000_rows_in_their_batches(table):
         ("items", {"where": "grian = 'fine'"}, "grain"),
         ("items", {"sort": "grian"}, "Did you mean 'grain'"),
         ("sql", {"sql": "SELEC 1"}, "SELEC"),
+        ("csv", {"sql": "SELECT 'infinity'::DATE"}, "VARCHAR"),
     ],
 )
 def test_mistakes_are_named(images, name, parameters, words):

@@ -1,7 +1,6 @@
 """What the page shows of one snapshot. Whatever is slow to work out is remembered until the next commit."""
 
 import hashlib
-import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -11,11 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lamella.arrays import Floats, Ints, Mask
-from lamella.index.space import apply_scaling, fit_scaling
+from lamella.arrays import Ints, Mask
+from lamella.errors import InputError
 from lamella.pictures.album import Album, Frame, frame_of
-from lamella.query.loading import load_metric
-from lamella.query.metric import NewItem, Origin
+from lamella.query.metric import Origin
 from lamella.query.origins import Region, resolve
 from lamella.query.snapshot import Snapshot, lazy
 from lamella.web import facets
@@ -33,8 +31,6 @@ class Catalogue(Album):
         self._masks = lru_cache(32)(lambda where: matching(snapshot, where))
         self.ordered = lru_cache(8)(self._ordered)
         self.new_item = lru_cache(8)(self._new_item)
-        self._maps: dict[str, Floats] = {}
-        self._mapping = threading.Lock()
 
     def mask(self, where: str) -> Mask | None:
         return self._masks(where) if where.strip() else None
@@ -109,36 +105,18 @@ class Catalogue(Album):
         codes = pc.index_in(facets.as_text(values), pa.array(names, pa.string()))
         return {"names": names, "codes": codes.to_pylist()}
 
-    def map(self, metric_name: str | None) -> Floats:
-        from lamella.analysis.map import map_points
-
-        metric = load_metric(self.snapshot, metric_name)
-        with self._mapping:
-            if metric.name not in self._maps:
-                self._maps[metric.name] = map_points(metric)
-            return self._maps[metric.name]
-
     def _new_item(self, source: str | Path, region: Region | None) -> Origin:
         """An uploaded file, or a region of that or of the stored image with this id."""
         if isinstance(source, Path):
-            return resolve(self.snapshot, source, region)
-        row = self.rows([self.position(source)])[0]
-        known = {name: row[name] for name in ("databar_px", "pixel_size_nm") if row.get(name) is not None}
-        return resolve(self.snapshot, self.image_file(source)[0], region, known)
-
-    @lazy
-    def _scaling(self) -> dict[str, Floats]:
-        return fit_scaling(self.snapshot.features, self.snapshot.layout.groups)
-
-    def feature_shares(self, origin: Origin, targets: Sequence[int]) -> dict[str, Floats]:
-        """Each feature group's share of the squared straight-line difference from the origin."""
-        features = self.snapshot.features
-        start = origin.features if isinstance(origin, NewItem) else features[origin]
-        scaled = apply_scaling(self._scaling, np.vstack([start, features[list(targets)]]))
-        squares = (scaled[1:] - scaled[0]) ** 2
-        totals = np.maximum(squares.sum(axis=1), np.finfo(float).tiny)
-        slices = self.snapshot.layout.group_slices
-        return {name: squares[:, part].sum(axis=1) / totals for name, part in slices.items()}
+            path, known = source, {}
+        else:
+            path, row = self.image_file(source)[0], self.rows([self.position(source)])[0]
+            known = {name: row[name] for name in ("databar_px", "pixel_size_nm") if row.get(name) is not None}
+        try:
+            return resolve(self.snapshot, path, region, known)
+        except InputError as error:  # The server's path to the file means nothing in the page.
+            message = str(error).replace(str(path), "this file").replace(path.name, "this file").rstrip(".")
+            raise InputError(f"{message[:1].upper()}{message[1:]}.") from None
 
 
 def frame_facts(frame: Frame | None) -> dict[str, Any] | None:

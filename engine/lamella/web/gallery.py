@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from lamella.archive import Archive
 from lamella.query.snapshot import Snapshot
 from lamella.web.catalogue import Catalogue
+from lamella.web.geometry import Geometry
 from lamella.web.sql_worker import Limits, SqlWorker
 from lamella.web.uploads import Uploads
 
@@ -26,6 +27,7 @@ class Gallery:
         self.archive = archive
         self.sql = SqlWorker(archive.read(lambda snapshot: snapshot.file.path.resolve()), limits)
         self.uploads = Uploads()
+        self.geometry = Geometry()
         self.teaching = threading.Lock()
         """Held while the page writes, so that a check and its write see the same archive."""
         self.lessons: dict[Entry, LearnReport] = {}

@@ -8,6 +8,7 @@ from lamella.errors import InputError
 from lamella.pictures.album import frame_of
 from lamella.query import answers
 from lamella.query.metric import NewItem, Origin
+from lamella.query.origins import Region
 from lamella.web.catalogue import Catalogue, frame_facts
 from lamella.web.gallery import Gallery
 from lamella.web.parameters import Parameters
@@ -44,31 +45,31 @@ def item(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str,
     return card
 
 
-def uploaded_item(gallery: Gallery, catalogue: Catalogue, token: str) -> Origin:
+def uploaded_item(gallery: Gallery, catalogue: Catalogue, token: str, region: Region | None = None) -> Origin:
     if catalogue.snapshot.layout.kind not in ("image", "curve"):
         raise InputError("This archive holds table rows, so a file cannot be a query. Click a row instead.")
-    path = gallery.uploads.path(token)
-    try:
-        return catalogue.new_item(path, None)
-    except InputError as error:
-        reason = str(error).replace(f"{path}: ", "").replace(str(path), "the file").replace(token, "the file")
-        raise InputError(f"That file cannot be a query: {reason.rstrip('.')}.") from None
+    return catalogue.new_item(gallery.uploads.path(token), region)
 
 
 def nearest(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
     snapshot, token, region = catalogue.snapshot, given.optional("upload"), given.region()
-    if region is not None:
-        origin = catalogue.new_item(gallery.uploads.path(token) if token else given.text("id"), region)
+    if token:
+        origin = uploaded_item(gallery, catalogue, token, region)
+    elif region:
+        origin = catalogue.new_item(given.text("id"), region)
     else:
-        origin = uploaded_item(gallery, catalogue, token) if token else catalogue.position(given.text("id"))
+        origin = catalogue.position(given.text("id"))
     query = origin if isinstance(origin, NewItem) else given.text("id")
     k, allowed = given.whole("k", 12, 1, MOST_CARDS), catalogue.mask(given.text("where", ""))
-    hits = answers.nearest(snapshot, query, k, allowed, None, given.optional("metric"), True)
+    metric = snapshot.entry(given.optional("metric"))
+    learned = metric.kind == "learned"
+    hits = answers.nearest(snapshot, query, k, allowed, None, metric.name, explain=learned)
     positions = [snapshot.positions[item_id] for item_id in hits.ids]
-    # A distance of one component has no split of its own. Where the features differ is the next best thing.
-    parts, split = hits.components or {}, "components"
-    if len(parts) < 2:
-        parts, split = catalogue.feature_shares(origin, positions), "features"
+    # An index's distance has no split of its own. Where the features differ is the next best thing.
+    if learned:
+        parts, split = hits.components or {}, "components"
+    else:
+        parts, split = gallery.geometry.feature_shares(snapshot, metric.name, origin, positions), "features"
     return {
         "items": catalogue.cards(positions),
         "distances": hits.distances.tolist(),
@@ -91,8 +92,8 @@ def path(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
     }
 
 
-def map_points(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
-    x, y = catalogue.map(given.optional("metric")).round(6).T.tolist()
+def map_points(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
+    x, y = gallery.geometry.map(catalogue.snapshot, given.optional("metric")).round(6).T.tolist()
     return {"ids": catalogue.snapshot.ids.tolist(), "x": x, "y": y}
 
 

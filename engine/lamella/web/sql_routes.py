@@ -19,7 +19,7 @@ _LARGEST_EXACT_INTEGER = 2**53  # In JavaScript.
 
 def rows(gallery: Gallery, given: Parameters) -> dict[str, Any]:
     result = SqlResult(gallery.sql.select(given.text("sql"), SHOWN_ROWS + 1))
-    found = _fetch(result)
+    found = result.fetchall()
     shown = found[:SHOWN_ROWS]
 
     def with_cards(catalogue: Catalogue) -> dict[str, Any]:
@@ -44,16 +44,9 @@ def download(gallery: Gallery, given: Parameters) -> Response:
         raise InputError(
             f"The page downloads up to {DOWNLOADED_ROWS:,} rows. For more, use `lamella sql --format csv`."
         )
-    printing.write_csv(table.column_names, _fetch(SqlResult(table)), stream)
+    printing.write_csv(table.column_names, SqlResult(table).rows(), stream)
     headers = {"Content-Disposition": 'attachment; filename="result.csv"'}
     return Response(stream.getvalue(), media_type="text/csv", headers=headers)
-
-
-def _fetch(result: SqlResult) -> list[tuple[Any, ...]]:
-    try:
-        return result.fetchall()
-    except (OverflowError, ValueError, KeyError) as error:  # Such as the date 'infinity'.
-        raise InputError(f"A value cannot be shown ({error}). Cast its column to VARCHAR.") from None
 
 
 def _cell(value: Any) -> Any:

@@ -1,11 +1,12 @@
 """Groups, kept in an ordinary column, and learning from them."""
 
-import json
 from typing import Any
 
 import pyarrow.compute as pc
 
 from lamella.errors import InputError
+from lamella.query.learned import LearnedMetric
+from lamella.query.loading import load_metric
 from lamella.web import facets
 from lamella.web.catalogue import Catalogue
 from lamella.web.gallery import Gallery
@@ -61,11 +62,15 @@ def learn(gallery: Gallery, given: Parameters) -> dict[str, Any]:
 def lesson(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
     """The report on a metric. The archive keeps the weights, but only the server remembers the scores."""
     entry = catalogue.snapshot.entry(given.text("metric"))
+    metric = load_metric(catalogue.snapshot, entry.name)
+    if not isinstance(metric, LearnedMetric):
+        raise InputError(f"{entry.name!r} was not learned from groups. Press Learn to make a metric that is.")
+    weights = [(term.component.name, term.weight) for term in metric.terms]
     report = gallery.lessons.get(entry)
     if report is None or report.before is None or report.after is None:
-        return {"summary": json.loads(entry.settings).get("summary", entry.kind)}
+        return {"weights": weights}
     return {
-        "weights": [(name, weight) for name, weight in report.weights.items() if weight > 0],
+        "weights": weights,
         "before": report.before._asdict(),
         "after": report.after._asdict(),
         "comparedWith": report.compared_with,
