@@ -64,10 +64,31 @@ def test_neighbours_two_metrics_overlay_and_region(page, images):
 
     button(page, "Crop and particles").click()
     expect(page.locator(".stage img")).to_have_js_property("naturalHeight", 140)
+    expect(page.locator(".subject .hint")).to_contain_text("No particles were measured")
     drag(page, page.locator(".above-bar"), (0.25, 0.25), (0.75, 1.1))
     expect(page).to_have_url(re.compile("region=40%2C30%2C80%2C90"))
     in_region = images.ids("nearest", id="03.png", region="40,30,80,90")
     expect(page.locator(".sides > section:first-child .name")).to_have_text(in_region)
+
+
+def test_a_feature_group_keeps_its_colour_from_query_to_query(page, images):
+    colours = set()
+    for number in range(0, 23, 4):
+        page.goto(f"{images.url}#/neighbours?id={number:02}.png")
+        expect(page.locator(".hits .name")).to_have_text(images.archive.nearest(f"{number:02}.png", 12).ids)
+        keys = page.locator(".key").all()
+        colours |= {(key.inner_text(), key.locator("i").get_attribute("style")) for key in keys}
+    assert len(colours) == len(dict(colours))
+
+
+def test_a_narrow_window_reaches_every_control(page, images):
+    page.set_viewport_size({"width": 400, "height": 800})
+    page.goto(images.url)
+    expect(button(page, "Search with a file…")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#filters")).to_be_hidden()
+    button(page, "Filters").click()
+    page.locator("label.value", has_text="heavy").click()
+    expect(page.locator("h1")).to_have_text("8 of 24 items")
 
 
 def test_a_dropped_file_is_a_query(page, images, image_folder):
@@ -146,7 +167,12 @@ def test_teaching_saves_groups_and_shows_what_was_learned(page, serve_copy, imag
     expect(page.locator(".weights")).to_contain_text(lesson["weights"][0][0])
     expect(page.locator(".scores")).to_contain_text(f"{lesson['after']['map']:.3f}")
 
+    page.locator("label.value", has_text="heavy").click()
+    heavy = served.archive.nearest("01.png", 6, metric="taught_my_group", where="etching = 'heavy'")
+    expect(learned).to_have_text(heavy.ids)
+
     page.goto(f"{served.url}#/teach?column=grain")
+    expect(page.get_by_label("Hold out by")).to_contain_text("blur")
     page.locator('.sheet [data-id="00.png"]').click()
     button(page, "Add to coarse").click()
     expect(page.locator("dialog")).to_contain_text("already has a column 'grain'")

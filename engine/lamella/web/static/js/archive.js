@@ -16,6 +16,7 @@ export async function refreshArchive(signal) {
 
 export const hasPictures = () => archive.kind === "image" || archive.kind === "curve";
 export const columnNames = () => archive.columns.map((column) => column.name);
+export const varies = (column) => column.distinct > 1 || column.min < column.max;
 export const metricNames = () => archive.metrics.map((metric) => metric.name);
 export const metricOf = (parameters) => parameters.get("metric") ?? archive.defaultMetric;
 

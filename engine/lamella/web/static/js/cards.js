@@ -94,7 +94,7 @@ export function tile(card, { picks, captionColumns, badge, footer, pictureOption
         "a",
         { href: neighboursLink(card.id), onclick: opener(card.id, picks) },
         picture(card, pictureOptions),
-        h("span.name", { title: card.id }, card.id),
+        h("span.name", { title: card.id }, h("bdi", card.id)),
         caption(card, captionColumns),
         footer,
       ),

@@ -1,6 +1,6 @@
 // The side bar, and the SQL condition that its state in the address stands for.
 
-import { archive } from "./archive.js";
+import { archive, varies } from "./archive.js";
 import { fill, h, percent } from "./dom.js";
 import { count, text } from "./format.js";
 import { amend, current, isFilter } from "./route.js";
@@ -34,9 +34,7 @@ export function condition(parameters) {
 export function drawFilters(element, parameters) {
   const active = [...parameters.keys()].filter(isFilter);
   const reset = () => change(Object.fromEntries(active.map((key) => [key, null])));
-  const useful = archive.columns.filter(
-    (column) => column.distinct > 1 || column.min < column.max || inUse(column),
-  );
+  const useful = archive.columns.filter((column) => varies(column) || inUse(column));
   const focused = document.activeElement.closest("#filters [data-key]")?.dataset.key;
   const scrolled = element.scrollTop;
   fill(

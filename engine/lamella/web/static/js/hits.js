@@ -3,7 +3,7 @@
 import { hasPictures } from "./archive.js";
 import { row, rowHeading, tile } from "./cards.js";
 import { h, percent } from "./dom.js";
-import { colourOf, distanceText, NO_COLOUR } from "./format.js";
+import { colourOf, distanceText, NO_COLOUR, PALETTE } from "./format.js";
 import { empty } from "./notices.js";
 
 const NAMED_PARTS = 5;
@@ -15,9 +15,11 @@ function heaviest(parts) {
   return parts.filter((part) => ranked.includes(part) && sum(part.values) > 0);
 }
 
-/** One colour for each name in all these answers, so that lists side by side agree. */
+/** One colour for each name, so that lists side by side agree and, colours allowing, so do all queries. */
 export function partColours(answers) {
-  const names = new Set(answers.flatMap(({ parts }) => heaviest(parts).map(({ name }) => name)));
+  const namesOf = (pick) => new Set(answers.flatMap(({ parts }) => pick(parts).map(({ name }) => name)));
+  const all = namesOf((parts) => parts);
+  const names = all.size <= PALETTE.length ? all : namesOf(heaviest);
   return new Map([...names].map((name, index) => [name, colourOf(index)]));
 }
 

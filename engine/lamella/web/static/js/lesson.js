@@ -4,6 +4,7 @@ import { get } from "./api.js";
 import { metricNames } from "./archive.js";
 import { chip } from "./cards.js";
 import { choice, h, percent } from "./dom.js";
+import { condition } from "./filters.js";
 import { amend, amended, link } from "./route.js";
 import { comparison } from "./views/neighbours.js";
 
@@ -18,7 +19,7 @@ const SCORES = [
 export async function lessonPanel(parameters, groups, signal) {
   const metric = parameters.get("learned");
   const lesson = await get("lesson", { metric }, signal);
-  const forgotten = "The held-out scores were not kept. Learn again, or run `lamella evaluate`.";
+  const forgotten = "Scores are kept until the server stops. Press Learn to see them again.";
   return h(
     "section.view",
     h(
@@ -30,14 +31,10 @@ export async function lessonPanel(parameters, groups, signal) {
       ".body.page",
       h(
         ".panels",
-        h(
-          "section.panel",
-          h("h2", "Weights"),
-          lesson.weights ? weightBars(lesson.weights) : h("p", lesson.summary),
-        ),
+        h("section.panel", h("h2", "Weights"), weightBars(lesson.weights)),
         h("section.panel", h("h2", "Held-out score"), lesson.after ? scores(lesson) : h("p.hint", forgotten)),
       ),
-      await newNeighbours(metric, lesson.comparedWith, groups, parameters.get("example"), signal),
+      await newNeighbours(metric, lesson.comparedWith, groups, parameters, signal),
     ),
   );
 }
@@ -78,9 +75,9 @@ function scores({ before, after, comparedWith, notes }) {
   ];
 }
 
-async function newNeighbours(metric, comparedWith, groups, chosen, signal) {
+async function newNeighbours(metric, comparedWith, groups, parameters, signal) {
   const filled = groups.filter(({ items }) => items.length);
-  const group = filled.find(({ name }) => name === chosen) ?? filled[0];
+  const group = filled.find(({ name }) => name === parameters.get("example")) ?? filled[0];
   const others = metricNames().filter((name) => name !== metric);
   const rival = others.includes(comparedWith) ? comparedWith : others.at(-1);
   if (!group) return null;
@@ -101,6 +98,10 @@ async function newNeighbours(metric, comparedWith, groups, chosen, signal) {
         h("a.button", { href: link("neighbours", { id: card.id, metric, versus: rival }) }, "Open"),
       ),
     ),
-    await comparison({ id: card.id, k: SHOWN_NEIGHBOURS }, rival ? [rival, metric] : [metric], signal),
+    await comparison(
+      { id: card.id, k: SHOWN_NEIGHBOURS, where: condition(parameters) },
+      rival ? [rival, metric] : [metric],
+      signal,
+    ),
   ];
 }

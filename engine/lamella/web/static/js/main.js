@@ -61,7 +61,7 @@ function drawShell(name, parameters) {
   fill(byId("tabs"), [...VIEWS].map(tab));
   fill(byId("archive"), h("strong", archive.name), plural(archive.count, noun));
   byId("open-file").hidden = !hasPictures();
-  byId("filters").hidden = !VIEWS.get(name).filters;
+  byId("filters").hidden = byId("show-filters").hidden = !VIEWS.get(name).filters;
   drawFilters(byId("filters"), parameters);
   drawTray();
 }
@@ -78,6 +78,7 @@ addEventListener(
   "keydown",
   (event) => event.key === "Escape" && !event.target.closest("dialog") && clearSelection(),
 );
+byId("show-filters").onclick = ({ target }) => (target.ariaPressed = target.ariaPressed === "false");
 onSelection(drawTray);
 acceptFiles();
 show();

@@ -117,7 +117,7 @@ function tooltip(element) {
     timer = setTimeout(async () => {
       const card = await get("item", { id }).catch(() => null);
       if (!card || id !== hovered || !element.isConnected) return;
-      fill(element, picture(card), h("span.name", id), caption(card)).hidden = false;
+      fill(element, picture(card), h("span.name", h("bdi", id)), caption(card)).hidden = false;
       const { clientWidth, clientHeight } = element.parentElement;
       const beside = (at, size, room) => `${at + size + 24 < room ? at + 16 : at - size - 16}px`;
       element.style.left = beside(x, element.offsetWidth, clientWidth);

@@ -82,9 +82,7 @@ function subjectPanel(card, parameters) {
     stored && h("a.button", { href: link("map", { id: card.id }) }, "On the map"),
     stored && h("label.field", h("span", "Select"), pickButton(card.id)),
   );
-  const hint = overlay
-    ? "Yellow: measured particles. Red: cropped data bar."
-    : "Drag a box to search for a region.";
+  const hint = overlay ? overlayKey(card) : "Drag a box to search for a region.";
   const whole = region && h("button.quiet", { onclick: () => amend({ region: null }) }, "Whole image");
   return [
     hasPictures() && stage(card, { overlay, region, onRegion: (chosen) => amend({ region: chosen }) }),
@@ -92,4 +90,9 @@ function subjectPanel(card, parameters) {
     stored ? mark(actions) : actions,
     valueList(card),
   ];
+}
+
+function overlayKey({ values, frame }) {
+  const particles = values.particle_count ? "Yellow: measured particles." : "No particles were measured.";
+  return `${particles} ${frame?.databar === 0 ? "Nothing was cropped." : "Red: the cropped data bar."}`;
 }

@@ -8,6 +8,8 @@ import { distanceText, plural } from "../format.js";
 import { load } from "../notices.js";
 import { amend } from "../route.js";
 
+const MOST_ACROSS = 7;
+
 export function pathView() {
   const [toolbar, body] = [h("header.toolbar"), h(".body.page")];
 
@@ -41,6 +43,8 @@ function filmStrip({ items, steps, distances }) {
     const footer = h("span.distance", h("b", distanceText(distances[index])), h("span.track", progress));
     return h("li", tile(card, { badge: steps[index], footer }));
   });
+  // Strips of equal length, so that the last frame does not stand alone.
+  const across = Math.ceil(items.length / Math.ceil(items.length / MOST_ACROSS));
   const direct = items.length === 2 && " No item lies between them under this metric.";
   const thinned = items.length <= steps.at(-1) && ` ${items.length} of them are shown.`;
   return [
@@ -50,6 +54,6 @@ function filmStrip({ items, steps, distances }) {
       direct,
       thinned,
     ),
-    h("ol.film", { style: { "--aspect": tileAspect() } }, frames),
+    h("ol.film", { style: { "--aspect": tileAspect(), "--across": across } }, frames),
   ];
 }

@@ -1,7 +1,7 @@
 // Put items in groups, and learn a distance that agrees with them.
 
 import { get, post } from "../api.js";
-import { archive, labelColumns } from "../archive.js";
+import { archive, varies } from "../archive.js";
 import { chip } from "../cards.js";
 import { choice, fill, h } from "../dom.js";
 import { colourOf, count, plural } from "../format.js";
@@ -159,9 +159,10 @@ function learnControls(column, ready, parameters) {
       if (!answer || !target.isConnected) return;
       amend({ learned: answer.metric });
     });
-  const batches = labelColumns()
-    .map((other) => other.name)
-    .filter((other) => other !== column);
+  // A specimen may well be named by a number.
+  const batches = archive.columns
+    .filter((other) => other.role === "attribute" && other.name !== column && varies(other))
+    .map((other) => other.name);
   const apart = choice("Hold out by", [["", "item"], ...batches], parameters.get("apart") ?? "", (other) =>
     remember({ apart: other }),
   );
