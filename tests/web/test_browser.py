@@ -199,6 +199,13 @@ def test_sql_shows_thumbnails_and_downloads(page, images):
     expect(page.locator(".tile .caption")).to_have_text(["blur 1", "blur 1.125"])
 
 
+def test_an_emptied_archive_says_so(page, serve_copy, curve_path):
+    served = serve_copy(curve_path)
+    served.archive.remove(where="true")
+    page.goto(f"{served.url}#/map")
+    expect(page.locator(".problem")).to_contain_text("no items")
+
+
 def test_curves_show_as_plots(page, curves):
     page.goto(curves.url)
     page.locator('[data-id="4"]').click()

@@ -27,4 +27,5 @@ export const labelColumns = () =>
     .sort((a, b) => (a.scale === "numeric") - (b.scale === "numeric"));
 
 export const metricChoice = (parameters) =>
+  archive.metrics.length > 0 &&
   choice("Metric", metricNames(), metricOf(parameters), (metric) => amend({ metric }));

@@ -40,6 +40,7 @@ async function show() {
   try {
     await refreshArchive(signal);
     drawShell(name, parameters);
+    if (!archive.count) throw new Error("The archive holds no items. Add some with `lamella ingest`.");
     if (mounted.name !== name) {
       mounted = { name, ...VIEWS.get(name).make() };
       fill(byId("view"), mounted.element);
