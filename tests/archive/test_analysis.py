@@ -140,6 +140,7 @@ def test_pictures_show_the_archives_distances_and_path(archive, path, tmp_path):
     np.testing.assert_allclose(np.sort(dots.get_array()), np.sort(archive.distances("r7")[0]))
     line = archive.plot("path", query=[0, 0, 0], to="r8").axes[0].lines[0]
     assert len(line.get_xdata()) == len(archive.path([0, 0, 0], "r8"))
+    assert archive.plot("path")._repr_png_().startswith(b"\x89PNG")
     cli("plot", path, "-o", tmp_path / "all.png")
     assert (tmp_path / "all.png").read_bytes().startswith(b"\x89PNG")
     with pytest.raises(lamella.InputError, match="adaptive or laminar"):

@@ -25,6 +25,12 @@ def test_the_euclidean_kind_is_scikit_learns_on_standardised_columns():
     np.testing.assert_allclose(found.toarray(), expected.toarray(), atol=1e-5)
 
 
+@pytest.mark.parametrize("count", [0, 2.5, "5"])
+def test_a_bad_count_is_named_before_any_training(count):
+    with pytest.raises(ValueError, match=f"n_neighbors .* not {count!r}"):
+        NeighborsTransformer(count).fit(np.eye(9))
+
+
 def test_it_gives_the_archives_neighbours(archive, rows):
     distances, neighbours = NeighborsTransformer().fit(rows.select(["x", "y", "z"]).to_pandas()).kneighbors()
     hits = archive.nearest("r4")

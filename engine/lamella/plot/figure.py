@@ -1,5 +1,6 @@
 """Gathers what a picture needs from an archive, and arranges the panels."""
 
+import io
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -27,6 +28,14 @@ PICTURES = ("all", "tensors", "distance", "ratio", "clusters", "path", "particle
 Panel = Callable[[Axes], None]
 
 
+class _NotebookFigure(Figure):
+    """A notebook shows a plain figure only once pyplot has drawn something."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(stream := io.BytesIO(), format="png", bbox_inches="tight")
+        return stream.getvalue()
+
+
 def draw(snapshot: Snapshot, picture: str, query: Any, to: Any, k: int, metric: str | None) -> Figure:
     if picture not in PICTURES:
         raise InputError(f"There is no picture {picture!r}. Choose {some_of(PICTURES, 9)}.")
@@ -46,7 +55,7 @@ def draw(snapshot: Snapshot, picture: str, query: Any, to: Any, k: int, metric: 
     columns = min(3, len(chosen))
     rows = -(-len(chosen) // columns)
     with mpl.rc_context({"text.parse_math": False, "axes.titlesize": 11}):  # An id may hold dollar signs.
-        figure = Figure(
+        figure = _NotebookFigure(
             figsize=(6.2 * columns, 4.8 * rows) if len(chosen) > 1 else (8, 6.6), layout="constrained"
         )
         for number, panel in enumerate(chosen, 1):
