@@ -36,7 +36,7 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         if self.kind not in KINDS:
             raise InputError(f"There is no kind {self.kind!r}. Choose {some_of(KINDS)}.")
-        if not isinstance(self.n_neighbors, Integral) or self.n_neighbors < 1:
+        if not isinstance(self.n_neighbors, int | np.integer) or self.n_neighbors < 1:
             raise InputError(f"n_neighbors is a whole number of 1 or more, not {self.n_neighbors!r}.")
         features, seed = self._validated(X, reset=True), self.random_state
         seed = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
