@@ -191,3 +191,19 @@ def test_numbering_nodes_by_place_keeps_each_item_on_its_own_point(archive, rows
     hits = archive.nearest_many(rows.select(["x", "y", "z"]).slice(0, 148), 1)
     assert hits.fetchall() == [("(query)", 1, f"r{row}", 0) for row in range(148)]
     archive.check()
+
+
+def test_stored_landmarks_give_exact_distances_before_and_after_growth(tmp_path, monkeypatch):
+    monkeypatch.setattr("lamella.graph.landmarks.SMALLEST_GRAPH", 50)
+    random, archive = np.random.default_rng(0), lamella.connect(tmp_path / "a.duckdb")
+    archive.ingest(random.normal(size=(300, 2)))
+    archive.index()
+    for _ in ("built", "grown"):
+        assert archive.sql("SELECT count(*) FROM landmarks").fetchall() == [(300,)]
+        ids = random.choice(archive.ids, 12).tolist()
+        pairs = [[archive.distance(a, b) for b in ids] for a in ids]
+        np.testing.assert_allclose(pairs, archive.distances(ids, ids), rtol=1e-12)
+        archive.ingest(random.normal(size=(100, 2)))
+    archive.check()
+    archive.remove_metric("adaptive")
+    assert archive.sql("SELECT count(*) FROM landmarks").fetchall() == [(0,)]

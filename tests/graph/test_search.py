@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from lamella.graph import search
+from lamella.graph import landmarks, search
 from lamella.graph.csr import Edges, Graph
 from lamella.graph.search import ALLOW_ALL, AT_SOURCE, GraphSearch
 
@@ -63,14 +63,33 @@ def test_nearest_many(mode, seed):
 
 
 @both_modes
-@given(seed=seeds, landmarks=st.booleans())
-def test_pairs_and_routes(mode, seed, landmarks):
+@given(seed=seeds, landmarks=st.integers(0, 3), added=st.integers(0, 10))
+def test_pairs_and_routes(mode, seed, landmarks, added):
     random, searcher, weights, truth = random_case(seed, mode)
-    if landmarks:
-        searcher.pairs.make_landmarks()
+    built = max(1, len(weights) - added)
+    table = dijkstra(csr_array(weights[:built, :built]))[:, random.integers(built, size=landmarks)]
+    searcher._load_landmarks = lambda: np.ascontiguousarray(table)
     nodes = searcher.node_of_item
     for source, target in random.integers(0, len(nodes), (8, 2)):
         route, lengths, total = searcher.route(nodes[[source]], AT_SOURCE, nodes[[target]], AT_SOURCE)
         assert (route[0], route[-1]) == (nodes[source], nodes[target])
         assert np.diff(lengths).tolist() == weights[route[:-1], route[1:]].tolist()
         assert total == lengths[-1] == truth[nodes[source], nodes[target]]
+
+
+@both_modes
+@given(seed=seeds, added=st.integers(1, 20))
+def test_landmarks_follow_a_graph_that_grows(mode, seed, added):
+    _, searcher, weights, truth = random_case(seed, mode)
+    built = max(1, len(weights) - added)
+    before = dijkstra(csr_array(weights[:built, :built]))[:, :3]
+    after = landmarks.update_landmarks(before, searcher.graph, searcher._kernels(0).shorten)
+    assert after.tolist() == truth[:, : before.shape[1]].tolist()
+
+
+def test_landmarks_are_spread_out_but_avoid_a_wild_outlier():
+    places = np.append(-1e20, np.arange(landmarks.SMALLEST_GRAPH))
+    table = landmarks.measure_landmarks(len(places), lambda node: np.abs(places - places[node]))
+    chosen = np.sort(places[table.argmin(axis=0)])
+    assert (chosen[0], chosen[-1]) == (0, places[-1])
+    assert np.diff(chosen).min() > len(places) / 40

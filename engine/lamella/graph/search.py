@@ -10,6 +10,7 @@ import numpy as np
 from lamella.arrays import Floats, Floats32, Ints, Ints32, Mask
 from lamella.graph import search_kernel as kernel
 from lamella.graph.csr import Graph
+from lamella.graph.landmarks import update_landmarks
 from lamella.graph.pairs import PairSearch
 from lamella.parallel import map_slices
 
@@ -22,10 +23,11 @@ AT_SOURCE: Floats32 = np.zeros(1, np.float32)
 class Kernels(NamedTuple):
     search: Callable[..., tuple[int, int]]
     search_many: Callable[..., None]
-    meet: Callable[..., tuple[int, int]]
+    meet: Callable[..., int]
+    shorten: Callable[..., None]
 
 
-INTERPRETED = Kernels(kernel.search, kernel.search_many, kernel.meet)
+INTERPRETED = Kernels(kernel.search, kernel.search_many, kernel.meet, kernel.shorten)
 
 
 @cache
@@ -34,8 +36,9 @@ def compiled() -> Kernels:
     from numba.extending import register_jitable
 
     # The kernels allocate nothing that outlives them, so these helpers skip reference counting.
-    for helper in (kernel.heap_sink, kernel.heap_push, kernel.lower_bound, kernel.search):
+    for helper in (kernel.heap_sink, kernel.heap_push, kernel.search):
         register_jitable(_nrt=False)(helper)
+    register_jitable(_nrt=False, fastmath={"nnan", "nsz"})(kernel.lower_bounds)
     compile_kernel = numba.njit(cache=True, nogil=True)
     return Kernels(*(compile_kernel(function) for function in INTERPRETED))  # type: ignore[arg-type]
 
@@ -49,7 +52,13 @@ class Scratch(NamedTuple):
 class GraphSearch:
     """Shortest paths to items, which sit on nodes: several on one if they are equal, none once removed."""
 
-    def __init__(self, graph: Graph, node_of_item: Ints32) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        node_of_item: Ints32,
+        load_landmarks: Callable[[], Floats] = lambda: np.empty((0, 0)),
+    ) -> None:
+        """`load_landmarks` gives the table of `measure_landmarks`, if there is one, when a pair needs it."""
         self.graph = graph
         self.node_of_item = node_of_item
         self.items = np.argsort(node_of_item, kind="stable").astype(np.int32)
@@ -60,7 +69,8 @@ class GraphSearch:
         self._compiled: Kernels | None = None
         # A pool, because list.pop and list.append are atomic and each thread needs memory of its own.
         self._scratch: list[Scratch] = []
-        self.pairs = PairSearch(graph, self.lengths_from)
+        self._load_landmarks = load_landmarks
+        self._pairs: PairSearch | None = None
 
     def nearest(
         self, seeds: Ints32, seed_lengths: Floats32, k: int, allowed: Mask, excluded: int, radius: float
@@ -100,9 +110,11 @@ class GraphSearch:
     ) -> tuple[Ints, Floats, float]:
         """A shortest path in by a seed and out by an exit: its nodes, the length to each, the total."""
         if len(seeds) == len(exits) == 1:
-            nodes, lengths = self.pairs.route(
-                self._kernels(self.graph.node_count).meet, int(seeds[0]), int(exits[0])
-            )
+            kernels = self._kernels(self.graph.node_count)
+            if self._pairs is None:
+                landmarks = update_landmarks(self._load_landmarks(), self.graph, kernels.shorten)
+                self._pairs = PairSearch(self.graph, landmarks)
+            nodes, lengths = self._pairs.route(kernels.meet, int(seeds[0]), int(exits[0]))
             lengths += seed_lengths[0]
             return nodes, lengths, float(lengths[-1] + exit_lengths[0])
         # For this search the exits are the only items.
@@ -125,10 +137,8 @@ class GraphSearch:
 
     def lengths_from(self, node: int) -> Floats:
         """The length of the shortest path to every node."""
-        scratch, everything = (
-            self._scratch_memory(),
-            len(self.items) + 1,
-        )  # More than there are: no early stop.
+        scratch = self._scratch_memory()
+        everything = len(self.items) + 1  # More than there are: no early stop.
         _, visited = self._kernels(self.graph.node_count).search(
             *self._arrays, np.array([node], np.int32), AT_SOURCE, ALLOW_ALL, -1, everything, np.inf, *scratch
         )

@@ -147,12 +147,14 @@ def search_many(
             found_lengths[row, slot] = reals[FOUND_LENGTH, slot]
 
 
-def lower_bound(landmarks: Floats, node: int, other: int) -> float:
-    """By the triangle inequality, no path between the nodes is shorter."""
-    bound = 0.0
+def lower_bounds(landmarks: Floats, node: int, goal: int, home: int) -> tuple[float, float]:
+    """By the triangle inequality, no paths from the node to these two are shorter."""
+    ahead = behind = 0.0
     for landmark in range(landmarks.shape[1]):
-        bound = max(bound, abs(landmarks[node, landmark] - landmarks[other, landmark]))
-    return bound
+        here = landmarks[node, landmark]
+        ahead = max(ahead, abs(here - landmarks[goal, landmark]))
+        behind = max(behind, abs(here - landmarks[home, landmark]))
+    return ahead, behind
 
 
 def meet(
@@ -168,8 +170,8 @@ def meet(
     touched: Ints32,
     keys: Floats,
     entries: Ints,
-) -> tuple[int, int]:
-    """Search from both ends; return a node on a shortest path, and how many nodes were touched.
+) -> int:
+    """Search from both ends, and return a node on a shortest path.
 
     `landmarks[node]` are path lengths to a few nodes, or none. Their lower bounds steer each end toward the
     other (Goldberg and Harrelson's ALT); `slack` covers their rounding. The scratch arrays have a row an end.
@@ -177,7 +179,7 @@ def meet(
     """
     sizes, counts, ends = np.ones(2, np.int64), np.ones(2, np.int64), (source, target)
     for side in range(2):
-        reached[side, ends[side]], keys[side, 0] = 0.0, lower_bound(landmarks, source, target) / 2
+        reached[side, ends[side]], keys[side, 0] = 0.0, lower_bounds(landmarks, source, target, source)[0] / 2
         entries[side, 0] = touched[side, 0] = ends[side]
     best, meeting = 0.0 if source == target else np.inf, source
 
@@ -187,8 +189,8 @@ def meet(
         home, goal = ends[side], ends[1 - side]
         key, node, size = heap_keys[0], heap_entries[0], sizes[side] - 1
         heap_sink(heap_keys, heap_entries, size, heap_keys[size], heap_entries[size])
-        length, ahead = near[node], lower_bound(landmarks, node, goal)
-        current = key <= length + (ahead - lower_bound(landmarks, node, home)) / 2
+        length, (ahead, behind) = near[node], lower_bounds(landmarks, node, goal, home)
+        current = key <= length + (ahead - behind) / 2
         for edge in range(starts[node], starts[node + 1] if current and length + ahead < best + slack else 0):
             neighbour, through = int(targets[edge]), length + lengths[edge]
             if through >= best:
@@ -200,14 +202,43 @@ def meet(
                 near[neighbour], parents[side, neighbour] = through, node
                 if through + far[neighbour] < best:
                     best, meeting = through + far[neighbour], neighbour
-                pull = lower_bound(landmarks, neighbour, goal) - lower_bound(landmarks, neighbour, home)
+                ahead, behind = lower_bounds(landmarks, neighbour, goal, home)
                 if size == len(heap_keys):
                     raise MemoryError("The search's heap is full.")
-                heap_push(heap_keys, heap_entries, size, through + pull / 2, neighbour)
+                heap_push(heap_keys, heap_entries, size, through + (ahead - behind) / 2, neighbour)
                 size += 1
         sizes[side] = size
 
     for side in range(2):
         for slot in range(counts[side]):
             reached[side, touched[side, slot]] = np.inf
-    return meeting, counts[0] + counts[1]
+    return meeting
+
+
+def shorten(
+    starts: Ints,
+    targets: Ints32,
+    lengths: Floats32,
+    reached: Floats,
+    first_new: int,
+    keys: Floats,
+    entries: Ints,
+) -> None:
+    """Mend the path lengths from one source, after the nodes from `first_new` on were added as infinite.
+
+    New edges only shorten paths, so the search stops wherever it brings no gain.
+    """
+    size = 0
+    for node in range(first_new, len(reached)):
+        for edge in range(starts[node], starts[node + 1]):
+            reached[node] = min(reached[node], reached[targets[edge]] + lengths[edge])
+        heap_push(keys, entries, size, reached[node], node)
+        size += 1
+    while size > 0:
+        length, node, size = keys[0], entries[0], size - 1
+        heap_sink(keys, entries, size, keys[size], entries[size])
+        for edge in range(starts[node], starts[node + 1] if length == reached[node] else 0):
+            if length + lengths[edge] < reached[targets[edge]]:
+                reached[targets[edge]] = length + lengths[edge]
+                heap_push(keys, entries, size, length + lengths[edge], int(targets[edge]))
+                size += 1

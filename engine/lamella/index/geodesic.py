@@ -12,7 +12,9 @@ from lamella.arrays import Floats, Floats32, Ints32
 from lamella.flow.device import find_device
 from lamella.flow.train import Schedule, train_flow
 from lamella.graph.csr import Graph
+from lamella.graph.landmarks import measure_landmarks
 from lamella.graph.neighbours import nearest_neighbours
+from lamella.graph.search import GraphSearch
 from lamella.index import adaptive, edges
 from lamella.index.axes import fit_axes
 from lamella.index.geometry import Geometry, describe_all, search_space
@@ -80,10 +82,12 @@ def build_geodesic(
         progress("Measuring edges", 1, 1)
         if kind == "adaptive":
             nodes, targets, lengths = _fit_rule(model, nodes, targets, lengths, sample, diffusing, progress)
-        progress("Joining the graph", 0, 1)
+        progress("Joining the graph", 0, 2)
         graph = Graph.from_edges(edges.connect(model, nodes, 0, targets, lengths), len(points))
-        progress("Joining the graph", 1, 1)
-    return Index(model, nodes, graph, node_of_row)
+        progress("Joining the graph", 1, 2)
+        landmarks = measure_landmarks(len(points), GraphSearch(graph, node_of_row).lengths_from)
+        progress("Joining the graph", 2, 2)
+    return Index(model, nodes, graph, node_of_row, landmarks)
 
 
 def _fit_flow(

@@ -1,8 +1,9 @@
 """What an index consists of: plain numbers, which the store keeps as they are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from lamella.arrays import Floats, Floats32, Ints32
@@ -45,6 +46,8 @@ class Index:
     nodes: Nodes
     graph: Graph
     node_of_row: Ints32
+    landmarks: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    """Each node's path lengths to a few nodes, which steer a search for a pair. A small graph has none."""
 
 
 class Links(NamedTuple):

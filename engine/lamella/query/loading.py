@@ -25,7 +25,8 @@ def metric_of(index: Index) -> Metric:
     model, nodes = index.model, index.nodes
     if model.kind == "euclidean":
         return EuclideanMetric(model.kind, nodes.points[index.node_of_row].astype(np.float64), model)
-    return GeodesicMetric(model.kind, model, GraphSearch(index.graph, index.node_of_row), lambda: nodes)
+    search = GraphSearch(index.graph, index.node_of_row, lambda: index.landmarks)
+    return GeodesicMetric(model.kind, model, search, lambda: nodes)
 
 
 def _read(snapshot: Snapshot, name: str) -> Metric:
@@ -38,5 +39,5 @@ def _read(snapshot: Snapshot, name: str) -> Metric:
         node_of_item = snapshot.node_of_item(name)
         if model.kind == "euclidean":
             return EuclideanMetric(name, snapshot.nodes(name).points[node_of_item].astype(np.float64), model)
-        search = GraphSearch(snapshot.graph(name), node_of_item)
+        search = GraphSearch(snapshot.graph(name), node_of_item, lambda: snapshot.landmarks(name))
         return GeodesicMetric(name, model, search, lambda: snapshot.nodes(name))

@@ -165,6 +165,10 @@ class Snapshot:
         with self.reading() as connection:
             return metrics.nodes(connection, name)
 
+    def landmarks(self, name: str) -> Floats:
+        with self.reading() as connection:
+            return metrics.landmarks(connection, name)
+
     def node_of_item(self, name: str) -> Ints32:
         with self.reading() as connection:
             return metrics.node_of_item(connection, name, self.numbers)

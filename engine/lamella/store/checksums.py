@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 ITEM_TABLES = ("feature_groups", "item_keys", "features", "curves")
-METRIC_TABLES = ("metrics", "metric_parameters", "nodes", "node_extras", "item_nodes", "edges")
+METRIC_TABLES = ("metrics", "metric_parameters", "nodes", "node_extras", "item_nodes", "edges", "landmarks")
 
 Checksum = tuple[int, int]
 

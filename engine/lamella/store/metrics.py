@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lamella.arrays import Ints, Ints32
+from lamella.arrays import Floats, Ints, Ints32
 from lamella.errors import ArchiveError
 from lamella.graph.csr import Edges, Graph
-from lamella.index.records import Model, Nodes
+from lamella.index.records import Index, Model, Nodes
 from lamella.store import checksums, settings
 from lamella.store.schema import Connection
 from lamella.store.text import literal
@@ -81,6 +81,18 @@ def nodes(connection: Connection, metric: str) -> Nodes:
         for key, whole in connection.execute(listed).fetchall()
     }
     return Nodes(read("point", f"nodes WHERE {mine}"), read("tensor", f"nodes WHERE {mine}"), extras)
+
+
+def landmarks(connection: Connection, metric: str) -> Floats:
+    """A row for each node of the build, or none."""
+    if not (count := checksums.stored(connection, "landmarks", metric)[0]):
+        return np.empty((0, 0))
+
+    from lamella.store.lists import read_matrix
+
+    checksums.verify(connection, "landmarks", metric)
+    query = f"SELECT node, lengths FROM archive.landmarks WHERE metric = {literal(metric)}"
+    return read_matrix(connection, query, np.arange(count), np.float64)
 
 
 def graph(connection: Connection, metric: str) -> Graph:
@@ -158,6 +170,19 @@ def put(connection: Connection, metric: str, fitted: Model, built_on: int, next_
         "numbers": pa.array([array.ravel() for array in arrays], pa.large_list(pa.float64())),
     }
     checksums.insert(connection, "metric_parameters", pa.table(parameters), metric)
+
+
+def put_index(connection: Connection, metric: str, index: Index, numbers: Ints32, next_item: int) -> None:
+    """Store an index that was built on the items with these numbers. Some may have been removed since."""
+    import pyarrow as pa
+
+    from lamella.store.lists import to_lists
+
+    put(connection, metric, index.model, len(numbers), next_item)
+    present = np.isin(numbers, unplaced(connection, metric))
+    append(connection, metric, index.nodes, index.graph.edges(), numbers[present], index.node_of_row[present])
+    rows = {"node": np.arange(len(index.landmarks), dtype=np.int32), "lengths": to_lists(index.landmarks)}
+    checksums.insert(connection, "landmarks", pa.table(rows), metric)
 
 
 def append(

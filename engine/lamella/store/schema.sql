@@ -77,6 +77,9 @@ CREATE TABLE item_nodes (metric VARCHAR NOT NULL, item INTEGER NOT NULL, node IN
 -- Every edge stands in both directions.
 CREATE TABLE edges (metric VARCHAR NOT NULL, source INTEGER NOT NULL, target INTEGER NOT NULL, length FLOAT NOT NULL);
 
+-- Summed edge lengths to a few far-flung nodes, as they were when the metric was built. Small graphs have none.
+CREATE TABLE landmarks (metric VARCHAR NOT NULL, node INTEGER NOT NULL, lengths DOUBLE[] NOT NULL);
+
 -- Tells Lamella's own writes from anybody else's.
 CREATE TABLE checksums (table_name VARCHAR NOT NULL, metric VARCHAR NOT NULL, row_count BIGINT NOT NULL, digest UBIGINT NOT NULL);
 

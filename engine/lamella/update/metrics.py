@@ -53,11 +53,7 @@ def build(
     index = build_index(features, before.groups, kind, int(seed), progress, device, executor=executor)
     del features
     with _storing(file, name, index.model, before) as connection:
-        metrics.put(connection, name, index.model, len(numbers), next_item)
-        present = np.isin(numbers, metrics.unplaced(connection, name))
-        metrics.append(
-            connection, name, index.nodes, index.graph.edges(), numbers[present], index.node_of_row[present]
-        )
+        metrics.put_index(connection, name, index, numbers, next_item)
         metrics.set_default(connection, name)
 
 

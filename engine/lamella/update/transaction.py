@@ -68,8 +68,7 @@ def _rebuild(connection: Connection, entry: metrics.Entry, seed: int) -> None:
 
     numbers = items.keys(connection)[0]
     index = build_index(items.features(connection, numbers), layout.read(connection).groups, entry.kind, seed)
-    metrics.put(connection, entry.name, index.model, len(numbers), item_writes.next_item(connection))
-    metrics.append(connection, entry.name, index.nodes, index.graph.edges(), numbers, index.node_of_row)
+    metrics.put_index(connection, entry.name, index, numbers, item_writes.next_item(connection))
 
 
 def require_kind(current: Layout, kind: str) -> None:
