@@ -1,6 +1,7 @@
 """`learn` as a user meets it: what it finds, what it refuses to see, and what becomes the default."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -92,7 +93,8 @@ def test_whole_specimens_are_held_out(make):
     )
     archive = make(frame)
     flattered, honest = archive.learn("kind"), archive.learn("kind", group="specimen")
-    assert "--group specimen" in str(flattered)
+    assert "Each value of 'specimen' all but fixes the label" in str(flattered)
+    assert not any(re.search("--[a-z]", note) for note in flattered.notes)
     assert "specimen" not in honest.weights
     assert flattered.after.map > 0.85 > 0.7 > honest.after.map
 
@@ -104,7 +106,9 @@ def test_a_learned_default_is_refitted_before_it_is_compared(make):
     assert (again.compared_with, again.before, again.is_default) == ("euclidean", first.before, True)
     rival = archive.learn("kind", name="rival", components=["signal", "noise0"], method="learnmet", epochs=1)
     assert (rival.compared_with, rival.before, rival.is_default) == ("learned", first.after, False)
-    assert not archive.learn("kind", components=["noise0"]).is_default
+    worse = archive.learn("kind", components=["noise0"])
+    assert not worse.is_default
+    assert "'euclidean' is now the default" in str(worse)
     assert archive.default_metric == "euclidean"
 
 

@@ -89,7 +89,7 @@ class Catalogue:
     def left_out_note(self, used: Sequence[str]) -> str | None:
         listed = [f"{name} ({why})" for name, why in self.left_out.items() if name not in used]
         more = f" and {len(listed) - 8} more" if len(listed) > 8 else ""
-        remedy = "To use one, add --component default --component NAME."
+        remedy = f"To use one, name it as a component beside {DEFAULTS!r}."
         return f"Left out: {', '.join(listed[:8])}{more}. {remedy}" if listed else None
 
     def nested(self, used: Sequence[str]) -> list[str]:

@@ -52,7 +52,8 @@ def learn(
     dethroned = task.rival is not None and task.default == name
     _store(file, task, name, recipe, terms, default=name if wins else rival if dethroned else None)
     is_default = wins or (task.rival is None and task.default in (None, name))
-    notes = [*_findings(task, folds, rival, before, after), _verdict(name, rival, before, after, is_default)]
+    verdict = _verdict(name, rival, before, after, is_default, dethroned)
+    notes = [*_findings(task, folds, rival, before, after), verdict]
     return _report(name, terms, before, after, rival, is_default, notes)
 
 
@@ -139,7 +140,7 @@ def _findings(task: Task, folds: Folds, rival: str, before: Trial, after: Trial)
     ]
 
 
-def _verdict(name: str, rival: str, before: Trial, after: Trial, is_default: bool) -> str:
+def _verdict(name: str, rival: str, before: Trial, after: Trial, is_default: bool, dethroned: bool) -> str:
     if after.beats(before):
         return f"Stored {name!r}. It beats {rival!r} on held-out items, and is now the default."
     if np.isnan(after.scores.map):
@@ -149,7 +150,8 @@ def _verdict(name: str, rival: str, before: Trial, after: Trial, is_default: boo
         finding = f"It does not beat {rival!r}{margin} on held-out items"
     if is_default:
         return f"Stored {name!r}. {finding}, but it is the default, as the archive has no other to offer."
-    return f"Stored {name!r}. {finding}, so it is not the default. Use it with --metric {name}."
+    outcome = f"{rival!r} is now the default" if dethroned else "it is not the default"
+    return f"Stored {name!r}. {finding}, so {outcome}. To use it, choose it as the metric."
 
 
 def _report(

@@ -82,7 +82,7 @@ def read_task(
     for column_name in catalogue.nested(used) if group is None else ():
         notes.append(
             f"Each value of {column_name!r} all but fixes the label. If it names the specimen, the scores "
-            f"flatter: add --group {column_name}."
+            "flatter: learn again with it as the group to hold out."
         )
     return Task(items, snapshot.count, offers, labels, codes, groups, rival, default, [*filter(None, notes)])
 
