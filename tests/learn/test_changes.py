@@ -50,6 +50,9 @@ def test_a_dropped_column_is_named_and_learning_again_mends_it(make):
         archive.nearest("s0-0")
     assert archive.learn("kind", name="again").is_default
     assert len(archive.nearest("s0-0")) == 10
+    scores = archive.evaluate("kind")
+    assert [row[0] for row in scores.rows] == ["euclidean", "again", "chance"]
+    assert "'learned' is not scored" in scores.notes[1]
 
 
 def test_a_rebuilt_index_keeps_its_share(make):

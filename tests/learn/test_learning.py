@@ -112,6 +112,15 @@ def test_a_learned_default_is_refitted_before_it_is_compared(make):
     assert archive.default_metric == "euclidean"
 
 
+def test_a_metric_that_reads_the_labels_is_no_rival_and_its_scores_are_flagged(make):
+    archive = make()
+    archive.learn(weights={"kind": 1, "noise0": 0.1}, name="peeks")
+    assert "'peeks' reads the column 'KIND' itself" in archive.evaluate("KIND").notes[-1]
+    assert len(archive.evaluate("alloy").notes) == 1
+    report = archive.learn("kind")
+    assert (report.compared_with, report.is_default) == ("euclidean", True)
+
+
 def test_attributes_alone_and_no_index(make, samples):
     frame = samples()[["id", "etching", "alloy", "coated"]]
     frame = frame.assign(kind=(frame["etching"] == "heavy") ^ frame["coated"])

@@ -9,11 +9,12 @@ import pyarrow as pa
 
 from lamella.analysis.cluster import MAX_CLUSTERS, cluster
 from lamella.arrays import Floats, Ints
-from lamella.errors import InputError
+from lamella.errors import InputError, NotFoundError
 from lamella.index.space import standardise
 from lamella.progress import Progress
 from lamella.quality import RetrievalScores, encode, pair_counts, retrieval_scores
 from lamella.query.euclidean import EuclideanMetric
+from lamella.query.learned import LearnedMetric
 from lamella.query.loading import load_metric
 from lamella.query.metric import Metric
 from lamella.query.snapshot import Snapshot
@@ -58,7 +59,7 @@ def evaluate(
         raise InputError(f"k is a whole number of 1 or more, not {k!r}.")
     with snapshot.reading():
         members, codes, groups = labelled_items(snapshot, labels, group, where)
-        contenders = {name: load_metric(snapshot, name) for name in snapshot.entries}
+        contenders, cautions = _stored_metrics(snapshot, labels)
         contenders |= _baselines(snapshot)
     random = np.random.default_rng(0)
     count = min(len(members), max(_FEWEST_QUERIES, _RANKED_ENTRIES // snapshot.count))
@@ -86,16 +87,27 @@ def evaluate(
         score("chance", lambda block: random.random((len(block), len(members))), random.permutation(codes))
     )
 
-    notes = [
+    extent = (
         f"{count:,} queries, each ranking {len(members):,} labelled items; low and high bound a 95% interval."
-    ]
-    for entry in snapshot.entries.values():
-        if str(json.loads(entry.settings).get("labels", "")).casefold() == labels.casefold():
-            notes.append(
-                f"{entry.name!r} was learned from these labels. Choose items it has not seen with --where."
-            )
+    )
     names = [f"{score}{end}" for score in (f"p_at_{k}", "map", "ari") for end in ("", "_low", "_high")]
-    return Records(["metric", *names], rows, notes)
+    return Records(["metric", *names], rows, [extent, *cautions])
+
+
+def _stored_metrics(snapshot: Snapshot, labels: str) -> tuple[dict[str, Metric], list[str]]:
+    """Those that can be computed here, and notes on the others and on any that the labels flatter."""
+    metrics, notes = {}, []
+    for name, entry in snapshot.entries.items():
+        try:
+            metric = metrics[name] = load_metric(snapshot, name)
+        except NotFoundError as error:
+            notes.append(f"{name!r} is not scored. {error}")
+            continue
+        if isinstance(metric, LearnedMetric) and metric.reads(labels):
+            notes.append(f"{name!r} reads the column {labels!r} itself, so its scores mean nothing.")
+        elif json.loads(entry.settings).get("labels", "").casefold() == labels.casefold():
+            notes.append(f"{name!r} was learned from these labels. Only items that it has not seen test it.")
+    return metrics, notes
 
 
 def _baselines(snapshot: Snapshot) -> dict[str, Metric]:

@@ -1,6 +1,7 @@
 """Reads all that learning needs from one state of the archive, so that the fit itself holds no lock."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +16,7 @@ from lamella.learn.recipe import Recipe
 from lamella.learn.selection import require_feasible
 from lamella.quality import encode
 from lamella.query.components.items import Items, stored_items
+from lamella.query.learned import LearnedMetric
 from lamella.query.loading import load_metric
 from lamella.query.metric import Metric
 from lamella.query.snapshot import Snapshot
@@ -101,15 +103,15 @@ def _index_behind(snapshot: Snapshot, default: str | None) -> str | None:
 def _rival(
     snapshot: Snapshot, catalogue: Catalogue, name: str, labels: str, default: str | None, index: str | None
 ) -> Rival | None:
-    """The default, unless it is being replaced or can no longer be computed; then the index behind it."""
+    """The default, or the index behind it if it is being replaced, reads the labels or cannot be computed."""
     if default is not None and default not in (name, index):
         settings = _settings(snapshot, default)
-        try:
-            if settings.get("labels") != labels:
-                return Rival(default, load_metric(snapshot, default))
-            # It has seen these labels, so its stored weights would score too well.
-            recipe = Recipe(**settings["recipe"])
-            return Rival(default, None, recipe, catalogue.offers(recipe))
-        except LamellaError:
-            pass
+        with suppress(LamellaError):
+            if settings.get("labels") == labels:
+                # It has seen these labels, so its stored weights would score too well.
+                recipe = Recipe(**settings["recipe"])
+                return Rival(default, None, recipe, catalogue.offers(recipe))
+            metric = load_metric(snapshot, default)
+            if not (isinstance(metric, LearnedMetric) and metric.reads(labels)):
+                return Rival(default, metric)
     return None if index is None else Rival(index, load_metric(snapshot, index))

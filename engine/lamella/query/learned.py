@@ -12,6 +12,7 @@ from lamella.errors import InputError, NotFoundError, some_of
 from lamella.index.records import Model
 from lamella.query.components import Term, from_model
 from lamella.query.components.base import Rows, scaled
+from lamella.query.components.custom import Custom
 from lamella.query.components.features import Geodesic
 from lamella.query.components.items import new_items, stored_items
 from lamella.query.learned_search import Guide, Search
@@ -45,6 +46,12 @@ class LearnedMetric(Metric):
         self._guide = max(geodesics, key=lambda at: self.terms[at].weight, default=None)
         self._last_described: tuple[NewItem, list[Rows]] | None = None
         self._scanned = 0
+
+    def reads(self, column: str) -> bool:
+        """Whether a built-in component reads that column. What a user's own code reads is unknown."""
+        built_in = [term.component for term in self.terms if not isinstance(term.component, Custom)]
+        found = self._layout.find(column)
+        return any(self._layout.find(name) is found for component in built_in for name in component.columns)
 
     def nearest(self, origin: Origin, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
         query = self._described(origin)
