@@ -84,6 +84,12 @@ def test_columns_that_give_the_labels_away_stay_out(make):
     assert archive.learn("kind", components=["default", "called"]).after.map > 0.95
 
 
+def test_a_row_number_stays_out_after_rows_are_removed(make, samples):
+    archive = make(samples().sort_values("kind").assign(row=np.arange(120)))
+    archive.remove(where="noise0 > 0")
+    assert "row (a row number)" in str(archive.learn("kind"))
+
+
 def test_whole_specimens_are_held_out(make):
     """Each specimen has a look and a label of its own, and its look says nothing of its label."""
     random, specimen = np.random.default_rng(1), np.repeat(np.arange(24), 5)

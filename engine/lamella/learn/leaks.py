@@ -16,6 +16,7 @@ _SETTING_NAMES = re.compile(
 )
 _NEARLY_ALL = 0.98
 _FEWEST_FOR_IDS = 10
+_WIDEST_GAP = 10
 
 
 def suspicion(column: Column, codes: Ints, items: Items, labels: Ints) -> str | None:
@@ -63,6 +64,6 @@ def _agreement(given: Ints, guessed: Ints) -> float:
 
 
 def _counts_rows(column: Column, items: Items) -> bool:
-    """Files are often sorted by label, which a running number would reveal."""
-    offsets = np.diff(items.numbers(column.name) - np.array(items.origins))
-    return bool(np.mean(offsets == 0) >= 0.9)
+    """Files are often sorted by label, which a running number would reveal. Removed rows leave gaps in it."""
+    steps, rows = np.diff(items.numbers(column.name)), np.diff(items.origins)
+    return bool(np.mean((steps % 1 == 0) & (rows <= steps) & (steps <= _WIDEST_GAP * rows)) >= 0.9)
