@@ -136,6 +136,11 @@ def test_attributes_alone_and_no_index(make, samples):
     assert mean_precision(archive, frame) > 0.99
 
 
+def test_equal_weights_on_projections_alone_are_no_blank_distance(make):
+    report = make(index=None).learn("kind", components="discriminant")
+    assert report.before == report.after
+
+
 @pytest.mark.parametrize("labels", ["aab", "aabb", "aaabbbc", "aabbccddeeff", "a" * 20 + "b"])
 @pytest.mark.parametrize("method", ["ranking", "learnmet"])
 def test_very_few_labels(make, samples, labels, method):

@@ -73,23 +73,21 @@ def _by_hand(task: Task, recipe: Recipe) -> list[Term]:
 def _before(task: Task, study: Study) -> Trial:
     rival, folds = task.rival, study.folds
     if rival is None:
-        plain = np.array([isinstance(offer, Component) for offer in study.offers], np.float32)
-        return score(folds, _weighted(study, plain))
+        plain = np.array([isinstance(offer, Component) for offer in study.offers], float)
+        return score(folds, _weighted(study, plain if plain.any() else np.ones_like(plain)))
     if rival.metric is None:
         assert rival.recipe is not None
         return cross_validate(Study(rival.offers, task.items, folds), rival.recipe, lambda: None)
     metric, positions = rival.metric, np.array(task.items.origins)
-    same = np.array(
-        [isinstance(offer, Geodesic) and offer.metric is metric for offer in study.offers], np.float32
-    )
+    same = np.array([isinstance(offer, Geodesic) and offer.metric is metric for offer in study.offers], float)
     if same.any():
         return score(folds, _weighted(study, same), metric.cluster_exponent)
     matrices = folds.distances(lambda rows: metric.distances(positions[rows].tolist(), positions[rows]))
     return score(folds, matrices, metric.cluster_exponent)
 
 
-def _weighted(study: Study, weights: np.ndarray) -> list[Floats]:
-    return [np.tensordot(weights, study.plain(at), 1) for at in range(len(study.folds.all))]
+def _weighted(study: Study, weights: Floats) -> list[Floats]:
+    return [study.total(fold, weights) for fold in range(len(study.folds.all))]
 
 
 def _store(

@@ -114,13 +114,19 @@ class Study:
             self._fits[at, withheld] = component, scale
         return self._fits[at, withheld]
 
-    def plain(self, fold: int) -> Floats32:
-        """A fold's distances under the components that need no labels; 0 under the others."""
-        return self._fixed[fold]
+    def total(self, fold: int, weights: Floats) -> Floats:
+        """The weighted sum of a fold's distances, under projections that did not see it."""
+        shown, total = self.folds.all[fold].shown, np.zeros(self._fixed[fold].shape[1:])
+        for at in np.flatnonzero(weights).tolist():
+            fitted = isinstance(self.offers[at], Trainable)
+            total += weights[at] * (
+                self._among(at, shown, frozenset({fold})) if fitted else self._fixed[fold][at]
+            )
+        return total
 
-    def held_out(self, fold: int, withheld: int | None = None) -> Block:
+    def held_out(self, fold: int, withheld: int | None) -> Block:
         """A fold, under projections that saw neither it nor the withheld fold."""
-        shown, distances = self.folds.all[fold].shown, self.plain(fold).copy()
+        shown, distances = self.folds.all[fold].shown, self._fixed[fold].copy()
         unseen = frozenset({fold} if withheld is None else {fold, withheld})
         for at, offer in enumerate(self.offers):
             if isinstance(offer, Trainable):

@@ -62,8 +62,7 @@ def cross_validate(study: Study, recipe: Recipe, after_fold: Callable[[], None])
     """Fit everything anew without each fold, and score that fold."""
     matrices: list[Floats] = []
     for fold in range(len(study.folds.all)):
-        weights = fit_weights(study, recipe, fold)
-        matrices.append(np.tensordot(weights, study.held_out(fold).distances, 1))
+        matrices.append(study.total(fold, fit_weights(study, recipe, fold)))
         after_fold()
     return score(study.folds, matrices)
 
