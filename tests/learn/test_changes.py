@@ -51,7 +51,7 @@ def test_a_dropped_column_is_named_and_learning_again_mends_it(make):
     assert archive.learn("kind", name="again").is_default
     assert len(archive.nearest("s0-0")) == 10
     scores = archive.evaluate("kind")
-    assert [row[0] for row in scores.rows] == ["euclidean", "again", "chance"]
+    assert scores.to_dict()["metric"] == ["euclidean", "again", "chance"]
     assert "'learned' is not scored" in scores.notes[1]
 
 
