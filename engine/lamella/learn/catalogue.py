@@ -129,11 +129,11 @@ class Catalogue:
         for group in layout.groups:
             offer(group.name, self._of_groups, [group.name])
         if layout.groups:
-            name = self._free("features")
-            makers[name] = lambda barred: self._of_groups(name, self._open_groups(barred))
+            features = self._free("features")
+            makers[features] = lambda barred: self._of_groups(features, self._open_groups(barred))
         if layout.kind == "curve":
-            for name_, kind in curves.WHOLE_CURVE.items():
-                offer(self._free(name_), kind)
+            for name, kind in curves.WHOLE_CURVE.items():
+                offer(self._free(name), kind)
             for summary in curves.SUMMARIES:
                 offer(self._free(summary), self._of_summary, summary)
         if self._index is not None:

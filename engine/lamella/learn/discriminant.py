@@ -36,23 +36,19 @@ class Discriminant:
         _, self._labels, self._sizes = np.unique(labels, return_inverse=True, return_counts=True)
         self._random, self._width = np.random.default_rng(0), points.shape[1]
         self._judges = choose_judges(groups, self._random)
-        self._targets = (
-            self._labels[:, None] == np.argsort(-self._sizes, kind="stable")[:MOST_CLASSES]
-        ) * 1.0
+        commonest = np.argsort(-self._sizes, kind="stable")[:MOST_CLASSES]
+        self._targets = (self._labels[:, None] == commonest).astype(float)
 
         centred = points - points.mean(axis=0)
         sums = np.add.reduceat(centred[np.argsort(self._labels)], np.cumsum(self._sizes) - self._sizes)
-        means = (
-            sums / np.sqrt(self._sizes * len(points))[:, None]
-        )  # Their Gram matrix is the between scatter.
+        # Their Gram matrix is the between scatter.
+        means = sums / np.sqrt(self._sizes * len(points))[:, None]
         variances = np.square(centred).mean(axis=0)
         explained = np.square(means).sum(axis=0) / np.maximum(variances, 1e-12)
         self._kept = np.sort(np.argsort(-explained, kind="stable")[:_MOST_COLUMNS])
         self._points, self._means = points[:, self._kept], means[:, self._kept]
-        self._explained, self._variance = (
-            explained[self._kept],
-            max(float(variances[self._kept].mean()), 1e-12),
-        )
+        self._explained = explained[self._kept]
+        self._variance = max(float(variances[self._kept].mean()), 1e-12)
 
     def linear_axes(self) -> Floats:
         """Fisher's axes, each as long as the share of its variance that lies between the groups."""

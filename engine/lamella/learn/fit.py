@@ -14,7 +14,7 @@ from lamella.learn.task import Task
 from lamella.learn.validation import Trial, cross_validate, score
 from lamella.learn.weights import fit_weights
 from lamella.progress import Progress
-from lamella.query.components import Term, kind_of, to_model
+from lamella.query.components import Term, to_model
 from lamella.query.components.base import Component
 from lamella.query.components.features import Geodesic
 from lamella.store.file import ArchiveFile
@@ -30,7 +30,7 @@ def learn(
     if task.labels is None:
         terms = _by_hand(task, recipe)
         _store(file, task, name, recipe, terms, default=name)
-        return _report(name, terms, None, None, None, True, [f"Stored {name!r}. It is now the default."])
+        return LearnReport(name, terms, True, [f"Stored {name!r}. It is now the default."])
 
     assert task.groups is not None
     folds = Folds(task.labels, task.groups, task.archive_size, seed)
@@ -54,7 +54,7 @@ def learn(
     is_default = wins or (task.rival is None and task.default in (None, name))
     verdict = _verdict(name, rival, before, after, is_default, dethroned)
     notes = [*_findings(task, folds, rival, before, after), verdict]
-    return _report(name, terms, before, after, rival, is_default, notes)
+    return LearnReport(name, terms, is_default, notes, before.scores, after.scores, rival)
 
 
 def _by_hand(task: Task, recipe: Recipe) -> list[Term]:
@@ -150,18 +150,3 @@ def _verdict(name: str, rival: str, before: Trial, after: Trial, is_default: boo
         return f"Stored {name!r}. {finding}, but it is the default, as the archive has no other to offer."
     outcome = f"{rival!r} is now the default" if dethroned else "it is not the default"
     return f"Stored {name!r}. {finding}, so {outcome}. To use it, choose it as the metric."
-
-
-def _report(
-    name: str,
-    terms: list[Term],
-    before: Trial | None,
-    after: Trial | None,
-    rival: str | None,
-    is_default: bool,
-    notes: list[str],
-) -> LearnReport:
-    weights = {term.component.name: term.weight for term in terms}
-    kinds = {term.component.name: kind_of(term.component) for term in terms}
-    scores = [None if trial is None else trial.scores for trial in (before, after)]
-    return LearnReport(name, weights, kinds, scores[0], scores[1], rival, is_default, notes)

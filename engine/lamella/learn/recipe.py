@@ -8,9 +8,9 @@ from typing import Any
 
 from lamella.errors import InputError, some_of
 from lamella.learn.dissimilarities import read_dissimilarities
+from lamella.learn.selection import SEARCHES
 
 METHODS = ("ranking", "learnmet")
-SEARCHES = ("greedy", "exhaustive", "hybrid")
 MAX_EPOCHS = 10_000
 
 

@@ -4,6 +4,7 @@ import html
 from typing import NamedTuple
 
 from lamella.printing import as_table
+from lamella.query.components import Term, kind_of
 from lamella.results import Records
 
 
@@ -21,21 +22,21 @@ class LearnReport(Records):
     def __init__(
         self,
         name: str,
-        weights: dict[str, float],
-        kinds: dict[str, str],
-        before: Scores | None,
-        after: Scores | None,
-        compared_with: str | None,
+        terms: list[Term],
         is_default: bool,
         notes: list[str],
+        before: Scores | None = None,
+        after: Scores | None = None,
+        compared_with: str | None = None,
     ) -> None:
         self.name, self.is_default = name, is_default
-        self.weights = dict(sorted(weights.items(), key=lambda entry: -entry[1]))
+        terms = sorted(terms, key=lambda term: -term.weight)
+        self.weights = {component.name: weight for component, weight, _ in terms}
         self.before, self.after = before, after
         """None for weights that were set by hand with no labels."""
         self.compared_with = compared_with
         """The metric that `before` scores, or "equal weights" in an archive that had none."""
-        rows = [(component, kinds[component], weight) for component, weight in self.weights.items()]
+        rows = [(component.name, kind_of(component), weight) for component, weight, _ in terms]
         super().__init__(["component", "kind", "weight"], rows, notes)
 
     def __repr__(self) -> str:

@@ -17,7 +17,7 @@ def require_feasible(search: str | None, count: int) -> None:
         size = f"{2**count - 1:,}" if count < 64 else f"2^{count} - 1"
         raise InputError(
             f"An exhaustive search of {count} components would fit {size} subsets, and the limit is "
-            f"{2**MAX_EXHAUSTIVE - 1:,}. Name fewer with --component, or use --select hybrid."
+            f"{2**MAX_EXHAUSTIVE - 1:,}. Name fewer components, or use the hybrid search."
         )
 
 

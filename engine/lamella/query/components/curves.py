@@ -133,11 +133,8 @@ class Summary(Component):
     norm = 2
 
     def describe(self, items: Items) -> Rows:
-        return np.asarray(summaries(items, self.summary) * self.gain)
-
-
-def summaries(items: Items, summary: str) -> Floats:
-    return np.array([SUMMARIES[summary](x, y) for x, y in items.curves] or np.zeros((0, 1)))
+        values = [SUMMARIES[self.summary](x, y) for x, y in items.curves]
+        return np.asarray(np.reshape(values, (-1, len(self.gain))) * self.gain)
 
 
 WHOLE_CURVE = {
