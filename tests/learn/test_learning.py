@@ -82,6 +82,7 @@ def test_columns_that_give_the_labels_away_stay_out(make):
     assert report.after.map < 0.5
     assert all(f"{name} (" in str(report) for name in [*leaks, "clustered"])
     assert archive.learn("kind", components=["default", "called"]).after.map > 0.95
+    assert "geodesic" in archive.learn("kind", components=["default", "CODE", "Row"]).weights
 
 
 def test_a_row_number_stays_out_after_rows_are_removed(make, samples):
@@ -178,6 +179,7 @@ def archive(make):
         ({"labels": "kind", "components": ["kind"]}, "cannot be a component"),
         ({"labels": "kind", "components": ["sgnal"]}, "Did you mean 'signal'"),
         ({"labels": "kind", "where": "kind = 'a'"}, "at least two groups"),
+        ({"labels": "kind", "components": "signal", "without": "signal"}, "Leave less out"),
         ({"labels": "kind", "group": "kind"}, "held out whole"),
         ({"labels": "kind", "method": "magic"}, "no method"),
         ({"labels": "kind", "epochs": 0}, "epoch limit"),

@@ -53,12 +53,13 @@ class Catalogue:
         projections = {self._free(name): fit for name, fit in PROJECTIONS.items()}
         known = [*makers, *projections]
         without = {self._known(name, known) for name in recipe.without}
-        asked = list(recipe.weights or recipe.components or [DEFAULTS, *tables])
+        given = recipe.weights or recipe.components or [DEFAULTS, *tables]
+        asked = [name if name == DEFAULTS else self._known(name, known) for name in given]
         barred = without | ({*self.left_out, *self._hidden} - set(asked))
         usual = self._usual(barred, list(projections) if recipe.method == "ranking" else [])
         names: list[str] = []
         for name in asked:
-            names += usual if name == DEFAULTS and name not in known else [self._known(name, known)]
+            names += usual if name == DEFAULTS and name not in known else [name]
         if recipe.weights and len(set(names)) != len(asked):
             raise InputError("Give each component its own weight, once.")
         names = [name for name in dict.fromkeys(names) if name not in without]
@@ -70,7 +71,7 @@ class Catalogue:
         if any(name in projections for name in names) and not inputs:
             names = [name for name in names if name in asked or name not in projections]
         if not names:
-            remedy = self.left_out_note([]) or "Add a column that varies."
+            remedy = self.left_out_note([]) or ("Leave less out." if without else "Add a column that varies.")
             raise InputError(f"Nothing is left to compare the items by. {remedy}")
         offers: list[Offer] = []
         projector = None
