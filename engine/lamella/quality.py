@@ -35,13 +35,15 @@ def retrieval_scores(
     codes = encode(labels)
     group_codes = np.arange(len(codes)) if groups is None else encode(groups)
     shuffled = np.random.default_rng(0).permutation(len(codes))
+    counting = np.arange(1, len(codes) + 1)
     scores = np.full((2, len(distances)), np.nan)
     for row, query in enumerate(np.asarray(queries)):
         others = shuffled[group_codes[shuffled] != group_codes[query]]
-        relevant = codes[others[np.argsort(distances[row, others], kind="stable")]] == codes[query]
-        ranks = np.flatnonzero(relevant) + 1
+        relevant = codes[others[distances[row].take(others).argsort(kind="stable")]] == codes[query]
+        ranks = counting[: len(others)][relevant]
         if len(ranks):
-            scores[:, row] = relevant[:k].mean(), np.mean(np.arange(1, len(ranks) + 1) / ranks)
+            scores[0, row] = np.count_nonzero(relevant[:k]) / min(k, len(others))
+            scores[1, row] = (counting[: len(ranks)] / ranks).sum() / len(ranks)
     return RetrievalScores(*scores)
 
 

@@ -84,10 +84,10 @@ def minimise(margins: Floats32, ridge: Floats) -> tuple[Floats, float]:
         free = np.flatnonzero((weights > 0) | (gradient < 0))
         if not len(free):
             break
-        chosen = margins[free]
-        weighted = chosen * chances
-        expected = weighted.sum(axis=1)
-        products = weighted.reshape(len(free), -1) @ chosen.reshape(len(free), -1).T
+        roots = np.sqrt(chances)
+        weighted = margins[free] * roots
+        expected, rows = np.einsum("crt,rt->ct", weighted, roots), weighted.reshape(len(free), -1)
+        products = rows @ rows.T
         # The last part outweighs the rounding of single precision.
         hessian = (products - expected @ expected.T) / size + np.diag(
             ridge[free] + 1e-4 * products.diagonal() / size

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from lamella.arrays import Floats
+from lamella.arrays import Floats, Ints
 from lamella.errors import ArchiveError
 from lamella.index.space import apply_scaling
 from lamella.query.components.base import Component, Rows
@@ -16,6 +16,8 @@ from lamella.query.components.items import Items
 from lamella.query.loading import load_metric
 from lamella.query.metric import Metric, NewItem
 from lamella.query.snapshot import Snapshot
+
+_LAYERS, _FEWEST_TO_PEEL = 4, 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,4 +69,16 @@ class Geodesic(Component):
         if len(targets) == 1 and (len(origins) == 1 or isinstance(targets[0, 0], NewItem)):
             # A search from both ends is far shorter than one from the source.
             return np.array([[self.factor * self.metric.distance(o, targets.item())] for o in origins])
+        if len(origins) >= _FEWEST_TO_PEEL and np.array_equal(sources, targets):
+            return self.factor * self._among(targets[:, 0])
         return self.factor * self.metric.distances(origins, targets[:, 0])
+
+    def _among(self, items: Ints) -> Floats:
+        """From the outermost items inwards, each to those that remain, so that the searches end ever sooner."""
+        inwards = np.argsort(-self.metric.distances(items[:1].tolist(), items)[0])
+        matrix, size = np.empty((len(items), len(items))), -(-len(items) // _LAYERS)
+        for start in range(0, len(items), size):
+            layer, rest = inwards[start : start + size], inwards[start:]
+            part = self.metric.distances(items[layer].tolist(), items[rest])
+            matrix[np.ix_(layer, rest)], matrix[np.ix_(rest, layer)] = part, part.T
+        return matrix
