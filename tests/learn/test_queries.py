@@ -2,6 +2,7 @@
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -32,19 +33,28 @@ def archive(make):
     return made
 
 
-@pytest.fixture(scope="module")
-def parts(archive, samples):
-    """Each component's matrix, with a mean of 1 between different items, and 1 where a value is missing."""
-    frame, graph = samples(), archive.to_networkx(metric="adaptive")
+def raw_parts(archive, frame):
+    """Each component's matrix, with NaN where a value is missing, and on the diagonal."""
+    graph = archive.to_networkx(metric="adaptive")
     numbers = frame.assign(etching=frame["etching"].map(STEPS))[["signal", "etching", "coated", "hours"]]
     raw = {name: np.abs(np.subtract.outer(*[values.to_numpy(float)] * 2)) for name, values in numbers.items()}
     raw["alloy"] = np.not_equal.outer(*[frame["alloy"].to_numpy(object)] * 2).astype(float)
     raw["geodesic"] = nx.floyd_warshall_numpy(graph, list(frame["id"])) ** (1 / graph.graph["power"])
-    others = ~np.eye(len(frame), dtype=bool)
+    return {name: np.where(np.eye(len(frame)), np.nan, matrix) for name, matrix in raw.items()}
+
+
+def scaled_parts(raw, fitted_to):
+    """With a mean of 1 between the different items of the fit, and 1 where a value is missing."""
     return {
-        name: np.nan_to_num(matrix / np.nanmean(matrix[others]), nan=1) * others
+        name: np.nan_to_num(matrix / np.nanmean(fitted_to[name]), nan=1) * (1 - np.eye(len(matrix)))
         for name, matrix in raw.items()
     }
+
+
+@pytest.fixture(scope="module")
+def parts(archive, samples):
+    raw = raw_parts(archive, samples())
+    return scaled_parts(raw, raw)
 
 
 @pytest.mark.parametrize("name", METRICS)
@@ -80,6 +90,38 @@ def test_nearest_is_exact(archive, large, name, row, k, where, radius_rank, new)
         hits = archive.nearest(query, k, where=where, within=within, metric=name)
     assert hits.ids == ids[expected].tolist()
     np.testing.assert_allclose(hits.distances, distances[expected], rtol=1e-12)
+
+
+def test_every_interface_agrees_after_items_come_and_go(make, samples):
+    archive, first, later = make(index="adaptive"), samples(), samples(20, seed=1)
+    for name, weights in METRICS.items():
+        archive.learn(weights=weights, name=name)
+    fitted_to = raw_parts(archive, first)
+    archive.ingest(later)
+    frame = pd.concat([first, later], ignore_index=True)
+    parts = scaled_parts(raw_parts(archive, frame), fitted_to)  # Paths still lead through removed items.
+    archive.remove(first["id"][::7].tolist())
+    rows = np.flatnonzero(frame["id"].isin(archive.ids))
+    ids, coated = frame["id"].to_numpy()[rows], frame["coated"].to_numpy()[rows]
+
+    for name, weights in METRICS.items():
+        expected = sum(weight * parts[part] for part, weight in weights.items())[np.ix_(rows, rows)]
+        np.testing.assert_allclose(archive.distances(metric=name), expected, rtol=1e-6)
+        for row in (0, np.flatnonzero(frame["hours"].isna()[rows])[-1], len(rows) - 1):
+            query, truth = ids[row], expected[row]
+            within = 1.001 * float(np.median(truth))
+            fits = coated & (truth <= within) & (ids != query)
+            best = [at for at in np.argsort(truth.round(9), kind="stable") if fits[at]][:25]
+            options = {"where": "coated", "within": within, "metric": name}
+            hits = archive.nearest(query, 25, **options)
+            assert hits.ids == ids[best].tolist()
+            np.testing.assert_allclose(hits.distances, truth[best], rtol=1e-6)
+            assert list(archive.nearest_many([query], 25, **options)[0]) == list(hits)
+            call = f"nearest('{query}', k := 25, cond := coated, within := {within!r}, metric := '{name}')"
+            assert archive.sql(f"SELECT id, distance FROM {call}").fetchall() == list(hits)
+            pairs = f"SELECT id, distance('{query}', id, metric := '{name}') FROM items"
+            assert dict(archive.sql(pairs).fetchall()) == pytest.approx(dict(zip(ids, truth, strict=True)))
+            assert archive.distance(query, ids[5], metric=name) == pytest.approx(truth[5])
 
 
 @given(st.integers(0, 10**6), st.sampled_from([0.0, 0.02, 1.0, 50.0]), st.sampled_from([1, 7, 100]))
