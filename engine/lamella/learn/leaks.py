@@ -65,5 +65,5 @@ def _agreement(given: Ints, guessed: Ints) -> float:
 
 def _counts_rows(column: Column, items: Items) -> bool:
     """Files are often sorted by label, which a running number would reveal. Removed rows leave gaps in it."""
-    steps, rows = np.diff(items.numbers(column.name)), np.diff(items.origins)
+    steps, rows = np.diff(items.numbers(column.name)), np.diff(np.array(items.origins))
     return bool(np.mean((steps % 1 == 0) & (rows <= steps) & (steps <= _WIDEST_GAP * rows)) >= 0.9)

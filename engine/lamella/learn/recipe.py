@@ -32,7 +32,7 @@ class Recipe:
         if self.method not in METHODS:
             raise InputError(f"There is no method {self.method!r}. Choose {some_of(METHODS)}.")
         if self.select is not None and self.select not in SEARCHES:
-            raise InputError(f"There is no component search {self.select!r}. Choose {some_of(SEARCHES)}.")
+            raise InputError(f"There is no component search {self.select!r}. Choose {some_of([*SEARCHES])}.")
         if not isinstance(self.epochs, Integral) or not 1 <= self.epochs <= MAX_EPOCHS:
             raise InputError(
                 f"The epoch limit is a whole number from 1 to {MAX_EPOCHS:,}, not {self.epochs!r}."

@@ -74,7 +74,7 @@ class Geodesic(Component):
         return self.factor * self.metric.distances(origins, targets[:, 0])
 
     def _among(self, items: Ints) -> Floats:
-        """From the outermost items inwards, each to those that remain, so that the searches end ever sooner."""
+        """From the outermost items inwards, each to those that remain, so the searches end ever sooner."""
         inwards = np.argsort(-self.metric.distances(items[:1].tolist(), items)[0])
         matrix, size = np.empty((len(items), len(items))), -(-len(items) // _LAYERS)
         for start in range(0, len(items), size):
