@@ -14,8 +14,8 @@ Result = TypeVar("Result")
 
 def map_slices(work: Callable[[slice], Result], count: int, size: int) -> list[Result]:
     """Call `work` on consecutive slices of `range(count)`, each at most `size` long; results in order."""
+    if count <= size:
+        return [work(slice(0, count))] if count else []
     slices = [slice(start, min(start + size, count)) for start in range(0, count, size)]
-    if len(slices) <= 1:
-        return [work(part) for part in slices]
     with ThreadPoolExecutor(core_count()) as pool:
         return list(pool.map(work, slices))

@@ -116,10 +116,25 @@ def test_a_query_that_reads_only_its_edges_agrees_with_the_oracle(archive, path,
     if removed:
         archive.remove(where=removed)
     ids, truth = oracle(path, "adaptive")
-    answers = {source: archive.read(on_demand.nearest_on_demand, source, 6, None) for source in ids[::9]}
+    answers = {
+        source: archive.read(on_demand.nearest_on_demand, source, 6, None, None) for source in ids[::9]
+    }
     for source, hits in answers.items():
         assert hits.ids == ranked(ids, truth, source, 6)
         np.testing.assert_allclose(hits.distances, np.sort(truth[ids.index(source)])[1:7])
+
+
+@pytest.mark.parametrize("where", ["k % 3 = 0", "x > 0", "k = 7", "false", " "])
+def test_a_first_query_with_a_filter_agrees_with_later_ones(archive, path, monkeypatch, where):
+    archive.nearest("r0", metric="adaptive")
+    expected = {source: archive.nearest(source, 4, where=where) for source in archive.ids[::15]}
+    monkeypatch.setattr(on_demand, "SMALLEST_ARCHIVE", 0)
+    loaded = []
+    for source, hits in expected.items():
+        fresh = lamella.connect(path)
+        assert list(fresh.nearest(source, 4, where=where)) == list(hits)
+        loaded.append(bool(fresh.read(lambda snapshot: snapshot.metrics)))
+    assert where != "k % 3 = 0" or not any(loaded)
 
 
 def test_queries_never_import_torch_and_small_ones_no_compiler(path):

@@ -9,7 +9,7 @@ from lamella.index.axes import fit_axes
 from lamella.index.build import build_index
 from lamella.index.recipe import FULL
 from lamella.index.records import KINDS
-from lamella.index.space import distinct_rows, embed, feature_jacobian, project, standardise
+from lamella.index.space import distinct_rows, embed, feature_jacobian, fit_scaling, project, standardise
 from lamella.index.tensors import LARGEST_STRETCH, from_jacobians, pack, unpack
 from lamella_ingest.batch import FeatureGroup
 
@@ -62,9 +62,12 @@ def test_distinct_rows_are_numbered_as_they_appear(rows):
 
 def stretches(features):
     """How much of each column's spread reaches the coordinates."""
-    scaled = standardise(features, [FeatureGroup("x", features.shape[1])])
+    groups = [FeatureGroup("x", features.shape[1])]
+    scaled = standardise(features, groups)
     parameters = fit_axes(scaled, scaled.std(axis=0), FULL)
-    return np.linalg.norm(parameters["axes"], axis=1), embed(parameters, scaled)
+    return np.linalg.norm(parameters["axes"], axis=1), embed(
+        parameters | fit_scaling(features, groups), features
+    )
 
 
 def test_whitening_stretches_a_column_that_separates_groups_but_not_a_discrete_one():

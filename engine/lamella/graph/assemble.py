@@ -12,7 +12,7 @@ REPRESENTATIVES = 3000
 
 def as_lengths(lengths: Floats) -> Floats32:
     """Finite, positive float32."""
-    return lengths.clip(SHORTEST, LONGEST).astype(np.float32)
+    return np.minimum(np.maximum(lengths, SHORTEST), LONGEST).astype(np.float32)
 
 
 def symmetric(edges: Edges) -> Edges:

@@ -6,25 +6,26 @@ import numpy as np
 from numba import njit
 
 from lamella.arrays import Floats, Floats32, Ints32
-from lamella.parallel import map_slices
 
 
 def tensor_lengths(
-    points: Floats32, tensors: Floats32, all_points: Floats32, all_tensors: Floats32, targets: Ints32
+    points: Floats32,
+    tensors: Floats32,
+    all_points: Floats32,
+    all_tensors: Floats32,
+    targets: Ints32,
+    say: float = 1.0,
 ) -> Floats:
-    """The length from `points[i]` to each of `all_points[targets[i]]` (LAMINAR, Eq. 4).
+    """From `points[i]` to each of `all_points[targets[i]]`: s^say |d|^(1 - say), with s by LAMINAR's Eq. 4.
 
         s^2 = det(S)^(1 / m) d^T S^-1 d,    S = (Sigma_i + Sigma_j) / 2
 
     The packed tensors cover the first m coordinates of the difference d. The others add their squares.
     """
-    m = math.isqrt(2 * tensors.shape[1])
     lengths = np.empty(targets.shape)
-
-    def measure(part: slice) -> None:
-        _measure(points[part], tensors[part], all_points, all_tensors, targets[part], m, lengths[part])
-
-    map_slices(measure, len(points), 1024)
+    _measure(
+        points, tensors, all_points, all_tensors, targets, math.isqrt(2 * tensors.shape[1]), say, lengths
+    )
     return lengths
 
 
@@ -42,6 +43,7 @@ def _measure(
     all_tensors: Floats32,
     targets: Ints32,
     m: int,
+    say: float,
     lengths: Floats,
 ) -> None:
     """Gaussian elimination of S beside d. A point's edges are the innermost axis, which vectorises.
@@ -50,19 +52,21 @@ def _measure(
     """
     width, entries = targets.shape[1], tensors.shape[1]
     matrix, difference = np.empty((entries, width)), np.empty((m, width))
-    form, volume, rest, factor = np.empty(width), np.empty(width), np.empty(width), np.empty(width)
+    form, volume, factor = np.empty(width), np.empty(width), np.empty(width)
+    rest, straight = np.empty(width), np.empty(width)
     for source in range(len(points)):
         for edge in range(width):
             target = targets[source, edge]
             unit = 1 / (np.float64(tensors[source, 0]) + all_tensors[target, 0]) if m else 1.0
             for entry in range(entries):
                 matrix[entry, edge] = (np.float64(tensors[source, entry]) + all_tensors[target, entry]) * unit
+            first = square = 0.0
             for i in range(m):
                 difference[i, edge] = np.float64(points[source, i]) - all_points[target, i]
-            square = 0.0
+                first += difference[i, edge] ** 2
             for i in range(m, points.shape[1]):
                 square += (np.float64(points[source, i]) - all_points[target, i]) ** 2
-            form[edge], volume[edge], rest[edge] = 0.0, 1.0, square
+            form[edge], volume[edge], rest[edge], straight[edge] = 0.0, 1.0, square, first + square
         for j in range(m):
             pivot, solved = matrix[j * (j + 3) // 2], difference[j]
             for edge in range(width):
@@ -80,4 +84,7 @@ def _measure(
                     for edge in range(width):
                         changed[edge] -= factor[edge] * column[edge]
         for edge in range(width):
-            lengths[source, edge] = np.sqrt(volume[edge] ** (1 / max(m, 1)) * form[edge] + rest[edge])
+            square = straight[edge]
+            if m and square > 0:
+                square *= ((volume[edge] ** (1 / m) * form[edge] + rest[edge]) / square) ** say
+            lengths[source, edge] = np.sqrt(square)

@@ -127,8 +127,8 @@ def _by_cells(points: Floats32, count: int, progress: Progress) -> tuple[Ints32,
     for start in range(0, len(order), 20_000):
         fill(order[start : start + 20_000])
         progress("Finding neighbours", min(start + 20_000, len(order)), len(order))
-    short = found[:, -1] < 0  # their cells held too few points
-    found[short] = exact_nearest(points[short], points, count)
+    if (short := found[:, -1] < 0).any():  # their cells held too few points
+        found[short] = exact_nearest(points[short], points, count)
     return found, recall(checking, exact_nearest(points[checking], points, count))
 
 

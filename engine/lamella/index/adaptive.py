@@ -11,12 +11,13 @@ The first term makes many short hops through dense regions cheaper than one long
 within a cluster and large across a bottleneck, where no single lucky edge can undercut it.
 """
 
+import math
+
 import numpy as np
+from numba import njit
 
 from lamella.arrays import Floats, Floats32, Ints32
-from lamella.graph.assemble import as_lengths
 from lamella.graph.heat import diffuse
-from lamella.graph.lengths import euclidean_lengths, tensor_lengths
 from lamella.index.records import Model, Nodes
 from lamella.progress import Progress
 
@@ -33,21 +34,14 @@ HEAT_FLOOR = 1e-4
 """Mean squared differences below this come from rounding: at that time the walk has mixed."""
 
 
-def local_lengths(sources: Nodes, nodes: Nodes, targets: Ints32) -> Floats32:
-    """d. The flow is fitted well in few dimensions and roughly in many, so its say falls as they rise."""
-    lengths = euclidean_lengths(sources.points, nodes.points, targets)
-    if entries := nodes.tensors.shape[1]:
-        say = min(1, 2 / int((2 * entries) ** 0.5))
-        lengths **= 1 - say
-        lengths *= (
-            tensor_lengths(sources.points, sources.tensors, nodes.points, nodes.tensors, targets) ** say
-        )
-    return as_lengths(lengths)
+def tensor_say(nodes: Nodes) -> float:
+    """w. The flow is fitted well in few dimensions and roughly in many, so its say falls as they rise."""
+    return 2 / max(2, math.isqrt(2 * nodes.tensors.shape[1]))
 
 
 def scales(lengths: Floats32, k: int) -> Floats32:
     """s, as a column."""
-    return np.asarray(np.sort(lengths, axis=1)[:, :k].mean(axis=1, keepdims=True))
+    return np.asarray(np.sort(lengths, axis=1)[:, :k].sum(axis=1, keepdims=True) / k)
 
 
 def keep(nodes: Nodes, candidates: Ints32, lengths: Floats32, k: int) -> tuple[Ints32, Floats32]:
@@ -57,10 +51,15 @@ def keep(nodes: Nodes, candidates: Ints32, lengths: Floats32, k: int) -> tuple[I
     return candidates[rows, order], lengths[rows, order]
 
 
-def affinities(sources: Nodes, nodes: Nodes, targets: Ints32, lengths: Floats32) -> Floats32:
+@njit(cache=True, nogil=True, error_model="numpy")
+def _affinities(own_scales: Floats32, all_scales: Floats32, targets: Ints32, lengths: Floats32) -> Floats32:
     """A self-tuning Gaussian kernel (Zelnik-Manor and Perona 2004), floored to keep outliers attached."""
-    ratios = lengths / np.sqrt(sources.extras["scale"]) / np.sqrt(nodes.extras["scale"][targets, 0])
-    return np.asarray(np.exp(-4 * np.minimum(ratios, 2) ** 2))
+    found = np.empty_like(lengths)
+    for source in range(len(targets)):
+        for edge, target in enumerate(targets[source]):
+            both = np.float64(own_scales[source, 0]) * all_scales[target, 0]
+            found[source, edge] = math.exp(-4 * min(np.float64(lengths[source, edge]) ** 2 / both, 4.0))
+    return found
 
 
 def fit_heat(nodes: Nodes, lengths: Floats32, rng: np.random.Generator, progress: Progress) -> Floats32:
@@ -68,31 +67,30 @@ def fit_heat(nodes: Nodes, lengths: Floats32, rng: np.random.Generator, progress
 
     Where heat has spread over the whole graph the row is shorter than 1 / sqrt(n), and is left to fade.
     """
-    targets = nodes.extras["neighbours"]
+    targets, scale = nodes.extras["neighbours"], nodes.extras["scale"]
     noise = rng.standard_normal((len(targets), HEAT_CHANNELS), np.float32) * HEAT_CHANNELS**-0.5
-    heat = diffuse(targets, affinities(nodes, nodes, targets, lengths), noise, HEAT_TIMES, progress)
+    heat = diffuse(targets, _affinities(scale, scale, targets, lengths), noise, HEAT_TIMES, progress)
     heat /= np.sqrt(np.square(heat).sum(axis=2, keepdims=True) + 1 / len(targets))
     return heat.reshape(len(targets), -1)
 
 
-def borrow_heat(sources: Nodes, nodes: Nodes, targets: Ints32, lengths: Floats32) -> Floats32:
-    """phi for new points: their neighbours' mean, which is one more step of the walk."""
-    weights = affinities(sources, nodes, targets, lengths)
-    weights /= weights.sum(axis=1, keepdims=True)
-    return np.asarray((weights[:, None] @ nodes.extras["heat"][targets])[:, 0])
+def settle(
+    sources: Nodes, nodes: Nodes, candidates: Ints32, lengths: Floats32, k: int
+) -> tuple[Nodes, Floats32]:
+    """New points with their extras among `nodes`, and d to their N.
+
+    Their phi is their neighbours' mean, which is one more step of the walk.
+    """
+    scale, (targets, kept) = scales(lengths, k), keep(nodes, candidates, lengths, k)
+    weights = _affinities(scale, nodes.extras["scale"], targets, kept)[:, None]
+    heat = (weights @ nodes.extras["heat"].take(targets, axis=0))[:, 0] / weights.sum(axis=2)
+    return Nodes(sources.points, sources.tensors, {"scale": scale, "neighbours": targets, "heat": heat}), kept
 
 
 def terms(model: Model, sources: Nodes, nodes: Nodes, targets: Ints32, lengths: Floats32) -> Floats:
     """The terms of each edge's length, before their weights: (sources, targets, 1 + times)."""
-    both = sources.extras["scale"].astype(np.float64) * nodes.extras["scale"][targets, 0]
-    found = np.zeros((*targets.shape, 1 + len(HEAT_TIMES)))
-    found[..., 0] = (lengths / both**SCALE_POWER) ** model.power
-    if model.settings["recipe"]["overlap"]:
-        found[..., 0] /= _overlap(sources.extras["neighbours"], nodes.extras["neighbours"][targets])
-    gaps = nodes.extras["heat"][targets] - sources.extras["heat"][:, None]
-    gaps = gaps.reshape(*targets.shape, len(HEAT_TIMES), gaps.shape[2] // len(HEAT_TIMES))
-    found[..., 1:] = np.einsum("stuc,stuc->stu", gaps, gaps)
-    return found
+    own, theirs = ((e["scale"], e["neighbours"], e["heat"]) for e in (sources.extras, nodes.extras))
+    return _terms(*own, *theirs, targets, lengths, model.power, model.settings["recipe"]["overlap"])
 
 
 def fit_term_weights(sample: Floats) -> Floats:
@@ -102,9 +100,33 @@ def fit_term_weights(sample: Floats) -> Floats:
     return np.asarray(weights / np.median((sample @ weights).min(axis=1)))
 
 
-def _overlap(own: Ints32, theirs: Ints32) -> Floats:
-    """The Jaccard index of two neighbourhoods, counting one shared member more so that it is never 0."""
-    merged = np.concatenate([np.broadcast_to(own[:, None], theirs.shape), theirs], axis=2)
-    merged.sort(axis=2)
-    shared = (merged[..., 1:] == merged[..., :-1]).sum(axis=2)
-    return np.asarray((shared + 1) / (merged.shape[2] + 1 - shared))
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _terms(
+    own_scales: Floats32,
+    own_neighbours: Ints32,
+    own_heat: Floats32,
+    all_scales: Floats32,
+    all_neighbours: Ints32,
+    all_heat: Floats32,
+    targets: Ints32,
+    lengths: Floats32,
+    power: float,
+    with_overlap: bool,
+) -> Floats:
+    found = np.zeros((len(targets), targets.shape[1], 1 + len(HEAT_TIMES)))
+    k = own_neighbours.shape[1]
+    for source in range(len(targets)):
+        for edge, target in enumerate(targets[source]):
+            both = np.float64(own_scales[source, 0]) * all_scales[target, 0]
+            found[source, edge, 0] = (lengths[source, edge] / both**SCALE_POWER) ** power
+            if with_overlap:
+                shared = 0
+                for i in range(k):
+                    for j in range(k):
+                        shared += own_neighbours[source, i] == all_neighbours[target, j]
+                # The Jaccard index, counting one shared member more so that it is never 0.
+                found[source, edge, 0] /= (shared + 1) / (2 * k + 1 - shared)
+            for channel in range(own_heat.shape[1]):
+                gap = all_heat[target, channel] - own_heat[source, channel]
+                found[source, edge, 1 + channel // HEAT_CHANNELS] += gap * gap
+    return found

@@ -9,7 +9,7 @@ from lamella.graph.csr import Graph
 from lamella.index.nodes import NO_EDGES, plain
 from lamella.index.recipe import FULL, Recipe
 from lamella.index.records import KINDS, Index, Model
-from lamella.index.space import apply_scaling, distinct_rows, embed, fit_scaling
+from lamella.index.space import distinct_rows, embed, fit_scaling
 from lamella.progress import Progress, silent
 from lamella_ingest.batch import FeatureGroup
 
@@ -34,14 +34,13 @@ def build_index(
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, but is {seed}.")
     scaling = fit_scaling(features, groups)
-    scaled = apply_scaling(scaling, features)
-    if scaled.size == 0:
+    if features.size == 0:
         raise InputError("There is nothing to index. Ingest at least one item that has a numeric feature.")
     if kind != "euclidean":
         from lamella.index.geodesic import build_geodesic  # SciPy and Numba are slow to import.
 
-        return build_geodesic(scaled, scaling, kind, seed, recipe, progress, device, executor)
-    points = embed(scaling, scaled)
+        return build_geodesic(features, scaling, kind, seed, recipe, progress, device, executor)
+    points = embed(scaling, features)
     firsts, node_of_row = distinct_rows(points)
     model = Model(kind, 1.0, {"seed": seed}, scaling)
     return Index(model, plain(points[firsts]), Graph.from_edges(NO_EDGES, len(firsts)), node_of_row)

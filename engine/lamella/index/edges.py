@@ -1,6 +1,10 @@
 """The lengths of a metric's edges, and the bridges that connect them."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from lamella.arrays import Floats32, Ints32
 from lamella.graph.assemble import as_lengths, bridges, components, symmetric
@@ -16,28 +20,32 @@ SOURCES = 1024
 
 def measure(model: Model, sources: Nodes, nodes: Nodes, targets: Ints32) -> Floats32:
     """The local distance from each source to each of its `targets` among `nodes`."""
-
-    def block(part: slice) -> Floats32:
-        some = take(sources, part)
-        if model.kind == "adaptive":
-            return adaptive.local_lengths(some, nodes, targets[part])
-        return as_lengths(
-            tensor_lengths(some.points, some.tensors, nodes.points, nodes.tensors, targets[part])
-        )
-
-    return np.concatenate(map_slices(block, len(targets), SOURCES))
+    if len(targets) > SOURCES:
+        return _in_blocks(measure, model, sources, nodes, targets)
+    say = adaptive.tensor_say(nodes) if model.kind == "adaptive" else 1.0
+    return as_lengths(
+        tensor_lengths(sources.points, sources.tensors, nodes.points, nodes.tensors, targets, say)
+    )
 
 
 def weigh(model: Model, sources: Nodes, nodes: Nodes, targets: Ints32, lengths: Floats32) -> Floats32:
     """Edge lengths from local distances. Under `laminar` they are the same."""
     if model.kind == "laminar":
         return lengths
+    if len(targets) > SOURCES:
+        return _in_blocks(weigh, model, sources, nodes, targets, lengths)
+    return as_lengths(
+        adaptive.terms(model, sources, nodes, targets, lengths) @ model.parameters["term_weights"]
+    )
 
+
+def _in_blocks(
+    step: Callable[..., Floats32], model: Model, sources: Nodes, nodes: Nodes, *rows: NDArray[Any]
+) -> Floats32:
     def block(part: slice) -> Floats32:
-        terms = adaptive.terms(model, take(sources, part), nodes, targets[part], lengths[part])
-        return as_lengths(terms @ model.parameters["term_weights"])
+        return step(model, take(sources, part), nodes, *(array[part] for array in rows))
 
-    return np.concatenate(map_slices(block, len(targets), SOURCES))
+    return np.concatenate(map_slices(block, len(sources.points), SOURCES))
 
 
 def connect(model: Model, nodes: Nodes, first: int, targets: Ints32, lengths: Floats32) -> Edges:

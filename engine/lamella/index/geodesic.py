@@ -21,7 +21,7 @@ from lamella.index.geometry import Geometry, describe_all, search_space
 from lamella.index.nodes import NO_EDGES, take, with_extras
 from lamella.index.recipe import PAPER, Recipe
 from lamella.index.records import Index, Model, Nodes
-from lamella.index.space import distinct_rows, embed, snap
+from lamella.index.space import apply_scaling, blocks, distinct_rows, embed, snap
 from lamella.progress import Progress
 
 SAMPLE = 3000
@@ -40,7 +40,7 @@ THINNEST_AXIS = 1e-3
 
 
 def build_geodesic(
-    scaled: Floats,
+    features: Floats,
     scaling: dict[str, Floats],
     kind: str,
     seed: int,
@@ -49,16 +49,16 @@ def build_geodesic(
     device: str | None,
     executor: Executor | None,
 ) -> Index:
-    """Index standardised rows. The model's settings and parameters fill up as the steps fit them."""
+    """Index the rows. The model's settings and parameters fill up as the steps fit them."""
     recipe = PAPER if kind == "laminar" else recipe
     sampling, training, diffusing = np.random.default_rng(seed).spawn(3)
     # The work is spread over the cores in slices. Threads inside BLAS would only compete with those.
     with threadpool_limits(1):
-        distinct = distinct_rows(scaled.astype(np.float32))[0]
-        chosen = sampling.permutation(distinct)[:SAMPLE]
-        spreads = snap(np.sqrt(np.einsum("ij,ij->j", scaled, scaled) / len(scaled)))
-        parameters = scaling | fit_axes(snap(scaled[chosen]), spreads, recipe)
-        points = embed(parameters, scaled)
+        chosen = sampling.permutation(distinct_rows(embed(scaling, features))[0])[:SAMPLE]
+        squares = sum(np.square(apply_scaling(scaling, features[part])).sum(0) for part in blocks(features))
+        spreads = snap(np.sqrt(squares / len(features)))
+        parameters = scaling | fit_axes(snap(apply_scaling(scaling, features[chosen])), spreads, recipe)
+        points = embed(parameters, features)
         firsts, node_of_row = distinct_rows(points)
         if len(firsts) > ORDERED_FROM:
             order = KDTree(points[firsts, :ORDERED_AXES], balanced_tree=False).indices

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+from numba import njit
 
 from lamella.arrays import Floats, Floats32, Ints32
 from lamella.graph.csr import Graph
@@ -11,7 +12,7 @@ from lamella.graph.neighbours import nearest_neighbours
 from lamella.graph.walk import nearest_stored
 from lamella.index import adaptive, edges
 from lamella.index.geometry import Geometry, search_space
-from lamella.index.nodes import NO_EDGES, join, plain, take, with_extras
+from lamella.index.nodes import NO_EDGES, join, plain, take
 from lamella.index.records import Extension, Links, Model, Nodes
 from lamella.index.space import distinct_rows, project
 from lamella.parallel import map_slices
@@ -22,7 +23,7 @@ class Placer:
         self._model, self._nodes, self._graph = model, nodes, graph
 
     def link(self, features: Floats) -> list[Links]:
-        """For each row, its edges to stored nodes, shortest first."""
+        """For each row, its edges to stored nodes."""
         points = project(self._model, features)
         if len(self._nodes.points) == 1:  # no column varies, so every row is at that node
             return [_at_node(0) for _ in points]
@@ -36,8 +37,8 @@ class Placer:
             return self._extend_plain(points)
         firsts, distinct_of_row = distinct_rows(points)
         new = self._geometry.describe(points[firsts])
-        candidates = self._stored_candidates(new)
-        node_of_distinct = self._twins(new.points, candidates)
+        candidates = self._stored_candidates(search_space(new))
+        node_of_distinct = _twins(new.points, self._nodes.points, candidates)
         fresh = np.flatnonzero(node_of_distinct < 0)
         node_of_distinct[fresh] = len(self._nodes.points) + np.arange(len(fresh))
         node_of_row = node_of_distinct[distinct_of_row]
@@ -62,26 +63,29 @@ class Placer:
         return Geometry(self._model)
 
     def _link(self, points: Floats32) -> list[Links]:
-        new = self._geometry.describe(points)
-        candidates = self._stored_candidates(new)
+        if self._model.kind == "laminar":
+            new = self._geometry.describe(points)
+            candidates = self._stored_candidates(search_space(new))
+        else:
+            # The flow was trained on blurred points, so the nearest node's tensor is as good as a new one.
+            candidates = self._stored_candidates(points)
+            new = Nodes(points, self._nodes.tensors.take(candidates[:, 0], axis=0), {})
         new, targets, lengths = self._settle(new, candidates)
         weights = edges.weigh(self._model, new, self._nodes, targets, lengths)
-        rows = zip(self._twins(points, candidates), targets, weights, weights.argsort(axis=1), strict=True)
-        return [_at_node(twin) if twin >= 0 else Links(to[order], by[order]) for twin, to, by, order in rows]
+        rows = zip(_twins(points, self._nodes.points, candidates).tolist(), targets, weights, strict=True)
+        return [_at_node(twin) if twin >= 0 else Links(to, by) for twin, to, by in rows]
 
     def _settle(self, new: Nodes, candidates: Ints32) -> tuple[Nodes, Ints32, Floats32]:
         """The new nodes with their extras, and their neighbours and local distances, among stored nodes."""
         lengths = edges.measure(self._model, new, self._nodes, candidates)
         if self._model.kind == "laminar":
             return new, candidates, lengths
-        k = self._model.settings["neighbours"]
-        targets, kept = adaptive.keep(self._nodes, candidates, lengths, k)
-        new = with_extras(new, scale=adaptive.scales(lengths, k), neighbours=targets)
-        return with_extras(new, heat=adaptive.borrow_heat(new, self._nodes, targets, kept)), targets, kept
+        new, kept = adaptive.settle(new, self._nodes, candidates, lengths, self._model.settings["neighbours"])
+        return new, new.extras["neighbours"], kept
 
-    def _stored_candidates(self, new: Nodes) -> Ints32:
+    def _stored_candidates(self, places: Floats32) -> Ints32:
         count = min(self._model.settings["candidates"], len(self._nodes.points))
-        return nearest_stored(search_space(new), search_space(self._nodes), self._graph, count)
+        return nearest_stored(places, search_space(self._nodes), self._graph, count)
 
     def _all_candidates(self, nodes: Nodes, new: Nodes, stored: Ints32) -> Ints32:
         """The nearest among the `stored` candidates and the other new nodes."""
@@ -93,14 +97,6 @@ class Placer:
         gaps = euclidean_lengths(search_space(new), search_space(nodes), both)
         return np.take_along_axis(both, gaps.argsort(axis=1)[:, :count], axis=1)
 
-    def _twins(self, points: Floats32, candidates: Ints32) -> Ints32:
-        """The stored node that each point equals, to the rounding of float32; -1 where there is none."""
-        gaps = euclidean_lengths(points, self._nodes.points, candidates)
-        nearest = candidates[np.arange(len(points)), gaps.argmin(axis=1)]
-        return np.where(
-            gaps.min(axis=1) <= 1e-7 * np.linalg.norm(points, axis=1) + 1e-14, nearest, np.int32(-1)
-        )
-
     def _extend_plain(self, points: Floats32) -> Extension:
         stored = self._nodes.points
         # Only a node that shares a new row's first coordinate can equal it, so few nodes need sorting.
@@ -109,6 +105,23 @@ class Placer:
         known, fresh = firsts[firsts < len(suspects)], firsts[firsts >= len(suspects)] - len(suspects)
         node_of_distinct = np.append(suspects[known], len(stored) + np.arange(len(fresh))).astype(np.int32)
         return Extension(plain(points[fresh]), NO_EDGES, node_of_distinct[numbers[len(suspects) :]])
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _twins(points: Floats32, stored: Floats32, candidates: Ints32) -> Ints32:
+    """The candidate that each point equals, to the rounding of float32; -1 where there is none."""
+    twins = np.empty(len(points), np.int32)
+    for row, point in enumerate(points):
+        twins[row], least = -1, 1e-28
+        for value in point:
+            least += (1e-7 * value) ** 2
+        for node in candidates[row]:
+            square = 0.0
+            for axis in range(len(point)):
+                square += (np.float64(point[axis]) - stored[node, axis]) ** 2
+            if square < least:
+                twins[row], least = node, square
+    return twins
 
 
 def _at_node(node: int) -> Links:

@@ -1,8 +1,10 @@
 """From raw features to the coordinates of the nodes. NumPy only, so that a query starts quickly."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lamella.arrays import Floats, Floats32, Ints, Ints32
 from lamella.errors import InputError
@@ -16,6 +18,14 @@ ROUNDING = 1e-13
 """A column whose spread is below this share of its magnitude holds only rounding error."""
 
 GRID = 2.0**36
+
+BLOCK_VALUES = 1 << 17
+"""Large matrices are worked through in blocks of this size, which stay in the cache and need no copy."""
+
+
+def blocks(matrix: NDArray[Any]) -> list[slice]:
+    rows = BLOCK_VALUES // max(matrix.shape[1], 1) + 64
+    return [slice(start, start + rows) for start in range(0, max(len(matrix), 1), rows)]
 
 
 def as_matrix(features: Floats, width: int) -> Floats:
@@ -31,31 +41,31 @@ def as_matrix(features: Floats, width: int) -> Floats:
 def fit_scaling(features: Floats, groups: Sequence[FeatureGroup]) -> dict[str, Floats]:
     """The `centre` and `gain` of each column. A constant or empty column has gain 0."""
     features = as_matrix(features, sum(group.width for group in groups))
-    known = ~np.isnan(features)
-    counts = np.maximum(known.sum(axis=0), 1)
+    parts = [features[part] for part in blocks(features)]
+    counts = np.maximum(sum((~np.isnan(part)).sum(axis=0) for part in parts), 1)
     # In units of each column's largest value, squares neither overflow nor vanish.
-    unit = np.abs(features).max(axis=0, where=known, initial=np.finfo(np.float64).tiny)
-    relative = features / unit
-    mean = relative.sum(axis=0, where=known) / counts
-    spread = np.sqrt(np.square(relative - mean).sum(axis=0, where=known) / counts)
+    tiny = np.finfo(np.float64).tiny
+    unit = np.max([np.fmax.reduce(np.abs(part), initial=tiny) for part in parts], axis=0)
+    mean = sum(np.nansum(part / unit, axis=0) for part in parts) / counts
+    spread = np.sqrt(sum(np.nansum(np.square(part / unit - mean), axis=0) for part in parts) / counts)
     spread = np.where(spread > ROUNDING, spread * unit, 0.0)
 
-    gain = np.zeros_like(spread)
-    start = 0
-    for group in groups:
-        part = slice(start, start + group.width)
-        divisor = np.hypot.reduce(spread[part]) / np.sqrt(group.width) if group.shared_scale else spread[part]
-        np.divide(group.weight, divisor, out=gain[part], where=spread[part] > 0)
-        start = part.stop
-    return {"centre": mean * unit, "gain": gain}
+    widths = np.array([group.width for group in groups], np.int64)
+    shared = np.hypot.reduceat(spread, widths.cumsum() - widths) / np.sqrt(widths)
+    divisor = np.where(
+        np.repeat([group.shared_scale for group in groups], widths), shared.repeat(widths), spread
+    )
+    weights = np.repeat([group.weight for group in groups], widths)
+    return {"centre": mean * unit, "gain": np.divide(weights, divisor, out=0 * spread, where=spread > 0)}
 
 
 def apply_scaling(parameters: Mapping[str, Floats], features: Floats) -> Floats:
     """(x - centre) gain, with a missing value at the centre."""
     with np.errstate(over="ignore", invalid="ignore"):
-        scaled = (as_matrix(features, len(parameters["gain"])) - parameters["centre"]) * parameters["gain"]
+        scaled = as_matrix(features, len(parameters["gain"])) - parameters["centre"]
+        scaled *= parameters["gain"]
     scaled[np.isnan(scaled)] = 0.0
-    return scaled.clip(-FARTHEST, FARTHEST, out=scaled)
+    return np.minimum(np.maximum(scaled, -FARTHEST, out=scaled), FARTHEST, out=scaled)
 
 
 def standardise(features: Floats, groups: Sequence[FeatureGroup]) -> Floats:
@@ -75,20 +85,21 @@ def tame(parameters: Mapping[str, Floats], scaled: Floats) -> Floats:
     return parameters["stretch"] * np.arcsinh((scaled - parameters["median"]) / parameters["knee"])
 
 
-def embed(parameters: Mapping[str, Floats], scaled: Floats) -> Floats32:
-    """Standardised features to node coordinates."""
-    if "axes" not in parameters:
-        return scaled.astype(np.float32)
-    points = np.empty((len(scaled), parameters["axes"].shape[1]), np.float32)
-    for start in range(0, len(scaled), 8192):
-        part = slice(start, start + 8192)
-        points[part] = (tame(parameters, snap(scaled[part])) - parameters["origin"]) @ parameters["axes"]
+def embed(parameters: Mapping[str, Floats], features: Floats) -> Floats32:
+    """Raw features to node coordinates. Without `axes`, those are the standardised features."""
+    axes = parameters.get("axes")
+    points = np.empty((len(features), features.shape[1] if axes is None else axes.shape[1]), np.float32)
+    for part in blocks(features):
+        scaled = apply_scaling(parameters, features[part])
+        points[part] = (
+            scaled if axes is None else (tame(parameters, snap(scaled)) - parameters["origin"]) @ axes
+        )
     return points
 
 
 def project(model: Model, features: Floats) -> Floats32:
     """Node coordinates of raw feature rows."""
-    return embed(model.parameters, apply_scaling(model.parameters, features))
+    return embed(model.parameters, features)
 
 
 def unseen_share(model: Model, features: Floats) -> float:
@@ -113,6 +124,10 @@ def distinct_rows(rows: Floats32) -> tuple[Ints, Ints32]:
     """Where each distinct row first stands, ascending, and each row's number among those."""
     whole = np.ascontiguousarray(rows + np.float32(0))  # adding 0 turns -0.0 into 0.0
     keys = whole.view(np.dtype((np.void, whole.itemsize * whole.shape[1]))).ravel()
-    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    order = np.argsort(firsts)
-    return firsts[order], np.argsort(order).astype(np.int32)[inverse]
+    # `np.unique` would copy the rows three times.
+    ranked, differs = np.argsort(keys, kind="stable"), np.ones(len(keys), np.bool_)
+    for part in blocks(whole):
+        differs[1:][part] = (whole[ranked[1:][part]] != whole[ranked[:-1][part]]).any(axis=1)
+    order, numbers = np.argsort(ranked[differs]), np.empty(len(keys), np.int32)
+    numbers[ranked] = np.argsort(order)[differs.cumsum() - 1]
+    return ranked[differs][order], numbers

@@ -39,9 +39,10 @@ def nearest(
         count, radius = _limits(snapshot, k, within)
     metric = snapshot.metrics.get(metric_name)
     if metric is None:
-        if by_id and where is None and within is None and not explain and snapshot.on_demand_left:
+        plain = by_id and within is None and not explain and snapshot.on_demand_left
+        if plain and (where is None or (isinstance(where, str) and where.strip())):
             snapshot.on_demand_left -= 1
-            if hits := nearest_on_demand(snapshot, query, count, metric_name):
+            if hits := nearest_on_demand(snapshot, query, count, where, metric_name):
                 return hits
         metric = load_metric(snapshot, metric_name)
     origin: Origin | None = snapshot.positions.get(query) if by_id else None

@@ -7,18 +7,21 @@ from lamella.graph.csr import Edges, Graph
 from lamella.graph.search import ALLOW_ALL, AT_SOURCE, GraphSearch
 from lamella.query.snapshot import Snapshot
 from lamella.results import Hits
-from lamella.store import checksums, metrics
+from lamella.store import checksums, items, metrics
 from lamella.store.schema import Connection
 
-LARGEST_K = 100
+MOST_NODES = 3000
+"""To read the edges of more, a few at a time, is no quicker than to read all at once."""
 SMALLEST_ARCHIVE = 20_000
 """Below this, reading the whole graph is as quick."""
 
 
-def nearest_on_demand(snapshot: Snapshot, item_id: str, k: int, metric: str | None) -> Hits | None:
+def nearest_on_demand(
+    snapshot: Snapshot, item_id: str, k: int, where: str | None, metric: str | None
+) -> Hits | None:
     """The neighbours, or None where the whole graph must be read after all."""
     entry = snapshot.entry(metric)
-    if k > LARGEST_K or snapshot.count < SMALLEST_ARCHIVE or snapshot.edited:
+    if k > MOST_NODES or snapshot.count < SMALLEST_ARCHIVE or snapshot.edited:
         return None
     if entry.kind not in ("adaptive", "laminar"):
         return None
@@ -27,10 +30,14 @@ def nearest_on_demand(snapshot: Snapshot, item_id: str, k: int, metric: str | No
             checksums.verify(connection, table, entry.name)
         if (source := metrics.locate(connection, entry.name, item_id)) is None:
             return None
-        for node_count in (k + 1, 4 * (k + 1)):  # The second try allows for removed items.
+        allowed = None if where is None else items.matching_numbers(connection, where)
+        expected = k + 1 if allowed is None else 2 * k * snapshot.count // max(len(allowed), 1)
+        for node_count in (expected, 4 * expected):  # The second try allows for bad luck and removed items.
+            if node_count > MOST_NODES:
+                break
             nodes, lengths = _closest_nodes(connection, entry.name, source, node_count)
             length_of = dict(zip(nodes.tolist(), lengths, strict=True))
-            residents = metrics.residents(connection, entry.name, nodes)
+            residents = metrics.residents(connection, entry.name, nodes, allowed)
             hits = [(length_of[node], other) for node, other in residents if other != item_id]
             if len(hits) >= k:
                 best, ids = zip(*sorted(hits, key=lambda hit: hit[0])[:k], strict=True)

@@ -1,7 +1,7 @@
 """The Python side of SQL's `nearest`, `distance` and `path`. Each takes a chunk of rows as Arrow arrays."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import wraps
 from itertools import count
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from lamella.arrays import Floats, Mask
+from lamella.arrays import Floats, Ints, Mask
 from lamella.errors import LamellaError, not_found
 from lamella.query import answers
 from lamella.query.loading import load_metric
@@ -94,17 +94,13 @@ class SqlFunctions:
 
     def _distance(self, a: pa.ChunkedArray, b: pa.ChunkedArray, metric: pa.ChunkedArray) -> pa.Array:
         snapshot = self._snapshot()
-        result, all_firsts, all_seconds = np.full(len(a), np.nan), a.to_pylist(), b.to_pylist()
-        for (name,), rows in _grouped(a, metric).items():
-            loaded, firsts, seconds = load_metric(snapshot, name), all_firsts, all_seconds
-            if loaded.symmetric and len(set(seconds)) < len(set(firsts)):
-                firsts, seconds = seconds, firsts
-            by_source = defaultdict(list)
-            for row in rows:
-                if firsts[row] is not None and seconds[row] is not None:
-                    by_source[firsts[row]].append(row)
-            for source, chosen in by_source.items():
-                result[chosen] = self._from_source(snapshot, name, source, [seconds[row] for row in chosen])
+        result, sides = np.full(len(a), np.nan), (_Encoded(a), _Encoded(b))
+        for name, rows in _Encoded(metric).groups(np.flatnonzero(sides[0].known & sides[1].known)):
+            swap = load_metric(snapshot, name).symmetric and len(sides[1].values) < len(sides[0].values)
+            sources, targets = sides[::-1] if swap else sides
+            for source, chosen in sources.groups(rows):
+                ends = targets.values[targets.codes[chosen]].tolist()
+                result[chosen] = self._from_source(snapshot, name, source, ends)
         return pa.array(result, mask=np.isnan(result))
 
     def _from_source(self, snapshot: Snapshot, name: str | None, source: str, targets: list[str]) -> Floats:
@@ -145,6 +141,21 @@ class SqlFunctions:
         starts, ends = (self._screened(snapshot, side.to_pylist()) for side in (a, b))
         rows = zip(starts, ends, metric.to_pylist(), strict=True)
         return _as_lists([None if None in row[:2] else answers.path(snapshot, *row) for row in rows])
+
+
+class _Encoded:
+    """A column as its distinct values, NULL among them, and each row's index into those."""
+
+    def __init__(self, column: pa.ChunkedArray) -> None:
+        encoded = column.combine_chunks().dictionary_encode(null_encoding="encode")
+        self.values = encoded.dictionary.to_numpy(zero_copy_only=False)
+        self.codes, self.known = encoded.indices.to_numpy(), column.is_valid().to_numpy()
+
+    def groups(self, rows: Ints) -> Iterator[tuple[Any, Ints]]:
+        """Each value among these rows, with the rows that have it."""
+        codes = self.codes[rows]
+        for code in np.flatnonzero(np.bincount(codes)):
+            yield self.values[code], rows[codes == code]
 
 
 def _grouped(subject: pa.ChunkedArray, *options: pa.ChunkedArray) -> dict[tuple[Any, ...], list[int]]:

@@ -80,6 +80,13 @@ def matching_rows(connection: Connection, where: str) -> Ints:
         return np.asarray(connection.execute(query).fetchnumpy()["row"])
 
 
+def matching_numbers(connection: Connection, where: str) -> Ints32:
+    with condition(connection, where) as expression:
+        matching = f"SELECT id FROM archive.items WHERE {expression}"
+        query = f"SELECT item FROM archive.item_keys SEMI JOIN ({matching}) USING (id)"
+        return np.asarray(connection.execute(query).fetchnumpy()["item"])
+
+
 def columns(connection: Connection, names: Sequence[str]) -> pa.Table:
     """`id` and the named columns, in item order."""
     selected = "".join(f", items.{name(column)}" for column in names)

@@ -132,12 +132,15 @@ def locate(connection: Connection, metric: str, item_id: str) -> int | None:
     return rows[0][0] if rows else None
 
 
-def residents(connection: Connection, metric: str, chosen: Ints) -> list[tuple[int, str]]:
-    """The node and id of each item on these nodes, in item order."""
+def residents(
+    connection: Connection, metric: str, chosen: Ints, allowed: Ints32 | None
+) -> list[tuple[int, str]]:
+    """The node and id of each item on these nodes, in item order; only `allowed` numbers, if given."""
     # Two look-ups by constants skip most of each table, which a join would read.
     placed = f"SELECT item, node FROM archive.item_nodes WHERE metric = ? AND node IN ({_listed(chosen)})"
     node_of = dict(connection.execute(placed, [metric]).fetchall())
-    named = f"SELECT item, id FROM archive.item_keys WHERE item IN ({_listed(node_of)})"
+    wanted = node_of if allowed is None else allowed[np.isin(allowed, list(node_of))]
+    named = f"SELECT item, id FROM archive.item_keys WHERE item IN ({_listed(wanted)})"
     return [(node_of[item], item_id) for item, item_id in sorted(connection.execute(named).fetchall())]
 
 
