@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import dijkstra
 from benchmarks.baselines import adjacency, figures, index_distances, print_header, print_row
 from benchmarks.datasets import Dataset, tables
 from benchmarks.retrieval import QUERIES
-from lamella.graph.csr import Edges, Graph
+from lamella.graph.csr import Graph
 from lamella.index.build import build_index
 from lamella.index.nodes import join
 from lamella.index.place import Placer
@@ -19,7 +19,7 @@ from lamella.quality import retrieval_scores
 def extended(index: Index, features: np.ndarray) -> Index:
     added = Placer(index.model, index.nodes, index.graph).extend(features)
     nodes = join(index.nodes, added.nodes)
-    edges = Edges(*map(np.concatenate, zip(index.graph.edges(), added.edges, strict=True)))
+    edges = index.graph.edges().joined(added.edges)
     graph = Graph.from_edges(edges, len(nodes.points))
     return replace(index, nodes=nodes, graph=graph, node_of_row=np.r_[index.node_of_row, added.node_of_row])
 

@@ -67,7 +67,7 @@ def test_euclidean_nodes_are_the_standardised_rows():
 def test_laminar_joins_neighbours_in_the_ball_by_equation_4():
     index = build(normal(60, 3) ** 2, "laminar")
     ball, points, tensors = index.nodes.extras["ball"], index.nodes.points, unpack(index.nodes.tensors)
-    sources, targets, lengths = index.graph.edges()
+    sources, targets, lengths = index.graph.edges().joined(index.detours)
     near = np.argsort(cdist(ball, ball))[:, 1 : index.model.settings["neighbours"] + 1]
     pairs = {(i, j) for i, row in enumerate(near) for j in row}
     assert set(zip(sources, targets, strict=True)) == pairs | {(j, i) for i, j in pairs}

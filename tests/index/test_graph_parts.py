@@ -4,11 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import expm
+from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
 
 from lamella.graph import assemble, heat, neighbours, walk
+from lamella.graph.cells import as_matrix
 from lamella.graph.csr import Edges, Graph
 from lamella.graph.lengths import tensor_lengths
+from lamella.graph.prune import split_detours
 from lamella.index.tensors import pack, unpack
 
 
@@ -95,6 +98,27 @@ def test_a_walk_finds_the_nearest_even_on_an_island_with_no_entry(monkeypatch):
     points[1:20] += 30
     queries[0] += 30
     targets = neighbours.nearest_neighbours(points, 12).indices.ravel()
-    edges = Edges(np.repeat(np.arange(2000, dtype=np.int32), 12), targets, np.ones(len(targets), np.float32))
-    found = walk.nearest_stored(queries, points, Graph.from_edges(assemble.symmetric(edges), 2000), 10)
-    np.testing.assert_array_equal(found, np.argsort(cdist(queries, points))[:, :10])
+    sources = np.arange(2000, dtype=np.int32).repeat(12)
+    edges = Edges(sources, targets, np.square(points[sources] - points[targets]).sum(axis=1) ** 2)
+    whole = Graph.from_edges(assemble.symmetric(edges), 2000)
+    lean = split_detours(whole)[0]
+    for graph, listed in ((whole, np.empty((0, 0), np.int32)), (lean, targets.reshape(2000, 12))):
+        found = walk.nearest_stored(queries, points, graph, listed, 10)
+        np.testing.assert_array_equal(found, np.argsort(cdist(queries, points))[:, :10])
+
+
+@given(st.integers(2, 40), st.integers(0, 1000), st.booleans())
+def test_setting_detours_aside_changes_no_path_length(count, seed, tied):
+    points = cloud(count, 2, seed)
+    targets = neighbours.nearest_neighbours(points, min(count - 1, 8)).indices
+    sources = np.arange(count, dtype=np.int32).repeat(targets.shape[1])
+    lengths = np.square(points[sources] - points[targets.ravel()]).sum(axis=1)
+    edges = assemble.symmetric(Edges(sources, targets.ravel(), np.ceil(lengths) if tied else lengths))
+    whole = Graph.from_edges(edges, count)
+    lean, detours = split_detours(whole)
+    truth = dijkstra(as_matrix(whole))
+    np.testing.assert_array_equal(dijkstra(as_matrix(lean)), truth)
+    assert (as_matrix(lean) != as_matrix(lean).T).nnz == 0
+    assert np.all(detours.lengths > truth[detours.sources, detours.targets])
+    assert len(lean.targets) + len(detours.targets) == len(whole.targets)
+    assert tied or count < 20 or len(detours.targets) > len(lean.targets) / 2

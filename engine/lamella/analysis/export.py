@@ -68,7 +68,7 @@ def table(snapshot: Snapshot, what: str, metric: str | None, k: int) -> pa.Table
         return answers.nearest_many(snapshot, snapshot.ids.tolist(), k, None, None, metric).to_arrow()
     geodesic = _geodesic(snapshot, metric)
     if what == "edges":
-        return _edges(geodesic, ids)
+        return _edges(snapshot, geodesic)
     tensors = geodesic.nodes.tensors[geodesic.search.node_of_item]
     rows, columns = np.tril_indices(int((2 * tensors.shape[1]) ** 0.5))
     return pa.table([ids, *tensors.T], ["id", *(f"t_{r}_{c}" for r, c in zip(rows, columns, strict=True))])
@@ -80,7 +80,7 @@ def to_networkx(snapshot: Snapshot, metric: str | None) -> nx.Graph:
     geodesic = _geodesic(snapshot, metric)
     graph = nx.Graph(metric=geodesic.name, power=geodesic.model.power)
     graph.add_nodes_from(snapshot.ids.tolist())
-    edges = _edges(geodesic, pa.array(snapshot.ids, pa.string()))
+    edges = _edges(snapshot, geodesic)
     graph.add_weighted_edges_from(zip(*edges.to_pydict().values(), strict=True))
     return graph
 
@@ -94,9 +94,9 @@ def _geodesic(snapshot: Snapshot, name: str | None) -> GeodesicMetric:
     return metric
 
 
-def _edges(metric: GeodesicMetric, ids: pa.Array) -> pa.Table:
+def _edges(snapshot: Snapshot, metric: GeodesicMetric) -> pa.Table:
     """Each edge once, between ids. Equal items hang on the first of them, by edges of length 0."""
-    search = metric.search
+    search, ids = metric.search, pa.array(snapshot.ids, pa.string())
     empty = np.diff(search.item_starts) == 0
     prefix = "(removed) "
     while empty.any() and pc.any(pc.starts_with(ids, prefix)).as_py():
@@ -107,7 +107,7 @@ def _edges(metric: GeodesicMetric, ids: pa.Array) -> pa.Table:
     name_of_node = np.empty(len(empty), np.int64)
     name_of_node[empty] = len(ids) + np.arange(empty.sum())
     name_of_node[~empty] = search.items[search.item_starts[:-1][~empty]]
-    sources, targets, lengths = search.graph.edges()
+    sources, targets, lengths = search.graph.edges().joined(snapshot.detours(metric.name))
     once, first_of_item = sources < targets, name_of_node[search.node_of_item]
     copies = np.flatnonzero(first_of_item != np.arange(len(ids)))
     return pa.table(

@@ -14,6 +14,12 @@ class Edges(NamedTuple):
     targets: Ints32
     lengths: Floats32
 
+    def joined(self, other: "Edges") -> "Edges":
+        return Edges._make(map(np.concatenate, zip(self, other, strict=True)))
+
+
+NO_EDGES = Edges(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32))
+
 
 class Graph(NamedTuple):
     """Compressed rows: node i's edges are `starts[i]:starts[i + 1]`, shortest first.

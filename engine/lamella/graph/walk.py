@@ -15,13 +15,16 @@ HOP = 32
 """A walk follows this many of a node's edges, the shortest. More only matters at hubs."""
 
 
-def nearest_stored(queries: Floats32, points: Floats32, graph: Graph, count: int) -> Ints32:
-    """For each query, about the `count` nearest of `points`, nearest first."""
+def nearest_stored(queries: Floats32, points: Floats32, graph: Graph, listed: Ints32, count: int) -> Ints32:
+    """For each query, about the `count` nearest of `points`, nearest first.
+
+    `listed` has a row of further neighbours for each node, if the graph lacks many; else no columns.
+    """
     found = np.empty((len(queries), count), np.int32)
     stride = 1 if len(points) <= SCANNED_POINTS else len(points) // ENTRIES
 
     def search(part: slice) -> None:
-        _search(queries[part], points, graph.starts, graph.targets, stride, found[part])
+        _search(queries[part], points, graph.starts, graph.targets, listed, stride, found[part])
 
     map_slices(search, len(queries), 256)
     return found
@@ -36,9 +39,26 @@ def _square(left: Floats32, i: int, right: Floats32, j: int) -> np.float32:
     return total
 
 
+@njit(cache=True, nogil=True, inline="always")
+def _gather(starts: Ints, targets: Ints32, listed: Ints32, node: int, around: Ints32) -> int:
+    """Put the node's neighbours in `around`, and count them."""
+    edges = min(starts[node + 1] - starts[node], HOP)
+    for slot in range(edges):
+        around[slot] = targets[starts[node] + slot]
+    for slot in range(listed.shape[1]):
+        around[edges + slot] = listed[node, slot]
+    return int(edges + listed.shape[1])
+
+
 @njit(cache=True, nogil=True, fastmath=True)
 def _search(
-    queries: Floats32, points: Floats32, starts: Ints, targets: Ints32, stride: int, found: Ints32
+    queries: Floats32,
+    points: Floats32,
+    starts: Ints,
+    targets: Ints32,
+    listed: Ints32,
+    stride: int,
+    found: Ints32,
 ) -> None:
     """Beam search from every `stride`-th point.
 
@@ -47,14 +67,14 @@ def _search(
     """
     width = min(max(BEAM, found.shape[1]), len(points))
     nodes, squares, opened = np.empty(width, np.int32), np.empty(width, np.float32), np.empty(width, np.bool_)
-    seen = np.empty(len(points) // 8 + 1, np.uint8)
+    seen, around = np.empty(len(points) // 8 + 1, np.uint8), np.empty(HOP + listed.shape[1], np.int32)
     for query in range(len(queries)):
         for step in (stride, 1):
             seen[:] = 0
-            size, first, last, entering = 0, 0, (len(points) - 1) // step + 1, True
+            size, offered, entering = 0, (len(points) - 1) // step + 1, True
             while True:
-                for position in range(first, last):
-                    node = position * step if entering else targets[position]
+                for position in range(offered):
+                    node = position * step if entering else around[position]
                     if seen[node >> 3] & (1 << (node & 7)):
                         continue
                     seen[node >> 3] |= 1 << (node & 7)
@@ -73,11 +93,10 @@ def _search(
                 if slot == size or step == 1:
                     break
                 opened[slot], entering = True, False
-                first = starts[nodes[slot]]
-                last = min(starts[nodes[slot] + 1], first + HOP)
+                offered = _gather(starts, targets, listed, nodes[slot], around)
             reach = np.float32(0)
-            for position in range(starts[nodes[0]], starts[nodes[0] + 1]):
-                reach = max(reach, _square(points, nodes[0], points, targets[position]))
+            for position in range(_gather(starts, targets, listed, nodes[0], around)):
+                reach = max(reach, _square(points, nodes[0], points, around[position]))
             if step == 1 or (size == width and squares[0] <= reach):
                 break
         for slot in range(found.shape[1]):

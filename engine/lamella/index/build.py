@@ -5,8 +5,8 @@ from concurrent.futures import Executor
 
 from lamella.arrays import Floats
 from lamella.errors import InputError
-from lamella.graph.csr import Graph
-from lamella.index.nodes import NO_EDGES, plain
+from lamella.graph.csr import NO_EDGES, Graph
+from lamella.index.nodes import plain
 from lamella.index.recipe import FULL, Recipe
 from lamella.index.records import KINDS, Index, Model
 from lamella.index.space import distinct_rows, embed, fit_scaling

@@ -59,7 +59,5 @@ def connect(model: Model, nodes: Nodes, first: int, targets: Ints32, lengths: Fl
         starts, ends = bridges(nodes.points, labels)
         shore, across = take(nodes, starts), ends[:, None]
         spans = weigh(model, shore, nodes, across, measure(model, shore, nodes, across))
-        edges = Edges(
-            np.append(edges.sources, starts), np.append(edges.targets, ends), np.append(weights, spans)
-        )
+        edges = edges.joined(Edges(starts, ends, spans.ravel()))
     return symmetric(edges)

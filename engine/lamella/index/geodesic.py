@@ -11,14 +11,15 @@ from threadpoolctl import threadpool_limits
 from lamella.arrays import Floats, Floats32, Ints32
 from lamella.flow.device import find_device
 from lamella.flow.train import Schedule, train_flow
-from lamella.graph.csr import Graph
+from lamella.graph.csr import NO_EDGES, Graph
 from lamella.graph.landmarks import measure_landmarks
 from lamella.graph.neighbours import nearest_neighbours
+from lamella.graph.prune import split_detours
 from lamella.graph.search import GraphSearch
 from lamella.index import adaptive, edges
 from lamella.index.axes import fit_axes
 from lamella.index.geometry import Geometry, describe_all, search_space
-from lamella.index.nodes import NO_EDGES, take, with_extras
+from lamella.index.nodes import take, with_extras
 from lamella.index.recipe import PAPER, Recipe
 from lamella.index.records import Index, Model, Nodes
 from lamella.index.space import apply_scaling, blocks, distinct_rows, embed, snap
@@ -84,10 +85,11 @@ def build_geodesic(
             nodes, targets, lengths = _fit_rule(model, nodes, targets, lengths, sample, diffusing, progress)
         progress("Joining the graph", 0, 2)
         graph = Graph.from_edges(edges.connect(model, nodes, 0, targets, lengths), len(points))
+        graph, detours = split_detours(graph)
         progress("Joining the graph", 1, 2)
         landmarks = measure_landmarks(len(points), GraphSearch(graph, node_of_row).lengths_from)
         progress("Joining the graph", 2, 2)
-    return Index(model, nodes, graph, node_of_row, landmarks)
+    return Index(model, nodes, graph, node_of_row, detours, landmarks)
 
 
 def _fit_flow(

@@ -7,10 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lamella.arrays import Ints, Ints32
-from lamella.graph.csr import Edges
 from lamella.index.records import Nodes
-
-NO_EDGES = Edges(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32))
 
 
 def take(nodes: Nodes, rows: slice | Ints | Ints32) -> Nodes:

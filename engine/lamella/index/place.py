@@ -6,16 +6,18 @@ import numpy as np
 from numba import njit
 
 from lamella.arrays import Floats, Floats32, Ints32
-from lamella.graph.csr import Graph
+from lamella.graph.csr import NO_EDGES, Graph
 from lamella.graph.lengths import euclidean_lengths
 from lamella.graph.neighbours import nearest_neighbours
 from lamella.graph.walk import nearest_stored
 from lamella.index import adaptive, edges
 from lamella.index.geometry import Geometry, search_space
-from lamella.index.nodes import NO_EDGES, join, plain, take
+from lamella.index.nodes import join, plain, take
 from lamella.index.records import Extension, Links, Model, Nodes
 from lamella.index.space import distinct_rows, project
 from lamella.parallel import map_slices
+
+_NO_LISTS = np.empty((0, 0), np.int32)
 
 
 class Placer:
@@ -85,7 +87,8 @@ class Placer:
 
     def _stored_candidates(self, places: Floats32) -> Ints32:
         count = min(self._model.settings["candidates"], len(self._nodes.points))
-        return nearest_stored(places, search_space(self._nodes), self._graph, count)
+        listed = self._nodes.extras.get("neighbours", _NO_LISTS)
+        return nearest_stored(places, search_space(self._nodes), self._graph, listed, count)
 
     def _all_candidates(self, nodes: Nodes, new: Nodes, stored: Ints32) -> Ints32:
         """The nearest among the `stored` candidates and the other new nodes."""

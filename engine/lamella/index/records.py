@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lamella.arrays import Floats, Floats32, Ints32
-from lamella.graph.csr import Edges, Graph
+from lamella.graph.csr import NO_EDGES, Edges, Graph
 
 KINDS = ("adaptive", "laminar", "euclidean")
 
@@ -46,6 +46,8 @@ class Index:
     nodes: Nodes
     graph: Graph
     node_of_row: Ints32
+    detours: Edges = NO_EDGES
+    """The other edges between neighbours. They change no path length, so `graph` leaves them out."""
     landmarks: Floats = field(default_factory=lambda: np.empty((0, 0)))
     """Each node's path lengths to a few nodes, which steer a search for a pair. A small graph has none."""
 

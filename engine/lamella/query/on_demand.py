@@ -48,7 +48,7 @@ def nearest_on_demand(
 def _closest_nodes(connection: Connection, metric: str, source: int, count: int) -> tuple[Ints, Floats]:
     """Search the edges read so far, read those of the nodes found, and repeat until enough are final."""
     opened = np.array([source])
-    edges = metrics.edges(connection, metric, opened)
+    edges = metrics.edges_from(connection, metric, opened)
     while True:
         nodes, local = np.unique(np.r_[source, edges.sources, edges.targets], return_inverse=True)
         sources, targets = local[1:].reshape(2, -1).astype(np.int32)
@@ -63,6 +63,6 @@ def _closest_nodes(connection: Connection, metric: str, source: int, count: int)
         final = lengths < lengths[unread].min(initial=lengths[-1])
         if final.sum() >= count or not unread.any():
             return nodes[found[final]], lengths[final]
-        more = metrics.edges(connection, metric, nodes[found[unread]])
+        more = metrics.edges_from(connection, metric, nodes[found[unread]])
         opened = np.concatenate([opened, nodes[found[unread]]])
-        edges = Edges._make(map(np.concatenate, zip(edges, more, strict=True)))
+        edges = edges.joined(more)

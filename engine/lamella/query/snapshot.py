@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from lamella.arrays import Floats, Ints, Ints32, Mask
 from lamella.errors import InputError, NotFoundError, not_found
-from lamella.graph.csr import Graph
+from lamella.graph.csr import Edges, Graph
 from lamella.index.records import Model, Nodes
 from lamella.store import checksums, edits, items, layout, metrics, settings, statements
 from lamella.store.file import ArchiveFile
@@ -164,6 +164,10 @@ class Snapshot:
     def nodes(self, name: str) -> Nodes:
         with self.reading() as connection:
             return metrics.nodes(connection, name)
+
+    def detours(self, name: str) -> Edges:
+        with self.reading() as connection:
+            return metrics.detours(connection, name)
 
     def landmarks(self, name: str) -> Floats:
         with self.reading() as connection:

@@ -96,17 +96,26 @@ def landmarks(connection: Connection, metric: str) -> Floats:
 
 
 def graph(connection: Connection, metric: str) -> Graph:
+    """Without the detours."""
     checksums.verify(connection, "edges", metric)
-    return Graph.from_edges(edges(connection, metric), node_count(connection, metric))
+    return Graph.from_edges(_edges(connection, metric, "NOT detour"), node_count(connection, metric))
 
 
-def edges(connection: Connection, metric: str, sources: Ints | None = None) -> Edges:
-    """All edges, or those that leave some nodes."""
-    chosen = "" if sources is None else f"AND source IN ({_listed(sources)})"
-    found = connection.execute(
-        f"SELECT source, target, length FROM archive.edges WHERE metric = {literal(metric)} {chosen}"
-    ).fetchnumpy()
-    return Edges(*map(np.asarray, found.values()))
+def detours(connection: Connection, metric: str) -> Edges:
+    checksums.verify(connection, "edges", metric)
+    return _edges(connection, metric, "detour")
+
+
+def edges_from(connection: Connection, metric: str, sources: Ints) -> Edges:
+    """The part of `graph` that leaves these nodes."""
+    return _edges(connection, metric, f"NOT detour AND source IN ({_listed(sources)})")
+
+
+def _edges(connection: Connection, metric: str, condition: str) -> Edges:
+    query = (
+        f"SELECT source, target, length FROM archive.edges WHERE metric = {literal(metric)} AND {condition}"
+    )
+    return Edges(*map(np.asarray, connection.execute(query).fetchnumpy().values()))
 
 
 def node_of_item(connection: Connection, metric: str, numbers: Ints32) -> Ints32:
@@ -184,6 +193,7 @@ def put_index(connection: Connection, metric: str, index: Index, numbers: Ints32
     put(connection, metric, index.model, len(numbers), next_item)
     present = np.isin(numbers, unplaced(connection, metric))
     append(connection, metric, index.nodes, index.graph.edges(), numbers[present], index.node_of_row[present])
+    _insert_edges(connection, metric, index.detours, detour=True)
     rows = {"node": np.arange(len(index.landmarks), dtype=np.int32), "lengths": to_lists(index.landmarks)}
     checksums.insert(connection, "landmarks", pa.table(rows), metric)
 
@@ -204,8 +214,16 @@ def append(
     for key, values in added.extras.items():
         column = "reals" if values.dtype.kind == "f" else "wholes"
         insert("node_extras", name=pa.repeat(key, len(node)), node=node, **{column: to_lists(values)})
-    insert("edges", source=new_edges.sources, target=new_edges.targets, length=new_edges.lengths)
+    _insert_edges(connection, metric, new_edges, detour=False)
     insert("item_nodes", item=numbers, node=item_nodes)
+
+
+def _insert_edges(connection: Connection, metric: str, edges: Edges, *, detour: bool) -> None:
+    """The two sorts go in apart, so that a search reads no block of detours."""
+    import pyarrow as pa
+
+    columns = [*edges, pa.repeat(detour, len(edges.sources))]
+    checksums.insert(connection, "edges", pa.table(columns, ["source", "target", "length", "detour"]), metric)
 
 
 def drop(connection: Connection, metric: str) -> None:

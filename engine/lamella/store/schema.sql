@@ -75,7 +75,13 @@ CREATE TABLE node_extras (
 CREATE TABLE item_nodes (metric VARCHAR NOT NULL, item INTEGER NOT NULL, node INTEGER NOT NULL);
 
 -- Every edge stands in both directions.
-CREATE TABLE edges (metric VARCHAR NOT NULL, source INTEGER NOT NULL, target INTEGER NOT NULL, length FLOAT NOT NULL);
+CREATE TABLE edges (
+    metric VARCHAR NOT NULL,
+    source INTEGER NOT NULL,
+    target INTEGER NOT NULL,
+    length FLOAT   NOT NULL,
+    detour BOOLEAN NOT NULL  -- a shorter path joins its ends, so a search may skip it
+);
 
 -- Summed edge lengths to a few far-flung nodes, as they were when the metric was built. Small graphs have none.
 CREATE TABLE landmarks (metric VARCHAR NOT NULL, node INTEGER NOT NULL, lengths DOUBLE[] NOT NULL);
@@ -107,7 +113,7 @@ reached(node, length) USING KEY (node) AS (
     FROM (
         SELECT edges.target AS node, min(reached.length + edges.length) AS length
         FROM reached JOIN edges ON edges.source = reached.node
-        WHERE edges.metric = (SELECT metric FROM chosen)
+        WHERE edges.metric = (SELECT metric FROM chosen) AND NOT edges.detour
         GROUP BY edges.target
     ) AS step
     LEFT JOIN recurring.reached AS known ON known.node = step.node
