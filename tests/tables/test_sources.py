@@ -117,6 +117,13 @@ def test_arrays(tmp_path, dtype):
     assert read_table(array[:, 0], PLAIN).features.tolist() == [[0], [2], [4]]
 
 
+def test_float_features_are_held_once():
+    batch = read_table(pa.table({"a": [1.5, None], "b": [0.5, 2.5]}), PLAIN)
+    table = batch.attributes.table
+    assert table["a"].to_pylist() == [1.5, None]
+    assert np.shares_memory(table["b"].chunk(0).to_numpy(), batch.features)
+
+
 def test_masked_and_structured_arrays():
     assert values(np.ma.array([1.5, 2.5], mask=[False, True]))["x0"] == [1.5, None]
     assert values(np.array([("p", 1.5)], [("id", "U3"), ("a", float)])) == {"id": ["p"], "a": [1.5]}

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from lamella.arrays import Floats
 from lamella.errors import InputError
 from lamella.store import checksums, items, layout, settings, statements
-from lamella.store.lists import to_lists
+from lamella.store.lists import row_blocks, to_lists
 from lamella.store.schema import Connection
 from lamella.store.text import enum_type, name
 from lamella_ingest.batch import Attributes, Column
@@ -56,8 +56,6 @@ def put_values(connection: Connection, attributes: Attributes, *, fill_only: Col
     known_ids = connection.execute("SELECT id FROM archive.items SEMI JOIN incoming USING (id)").fetchnumpy()
     replaced = 0
     if len(known_ids["id"]) or types != before.types:
-        # A new table, because DuckDB cannot both alter and update one in a transaction.
-        merged = "".join(f", {merged_value(title)} AS {name(title)}" for title in types)
         differing = " OR ".join(
             f"nullif({stored_value(title)}, {merged_value(title)}) NOTNULL"
             for title in given
@@ -68,17 +66,30 @@ def put_values(connection: Connection, attributes: Attributes, *, fill_only: Col
                 "SELECT count(*) FROM archive.items AS old JOIN incoming AS new USING (id) "
                 f"WHERE {differing or 'false'}"
             ).fetchall()
-            connection.execute(
-                f"CREATE OR REPLACE TABLE archive.items AS SELECT old.id{merged} FROM archive.items AS old "
-                "LEFT JOIN incoming AS new ON new.id = old.id ORDER BY old.rowid"
-            )
+            if types != before.types:
+                # A new table, because DuckDB cannot both alter and update one in a transaction.
+                merged = "".join(f", {merged_value(title)} AS {name(title)}" for title in types)
+                connection.execute(
+                    f"CREATE OR REPLACE TABLE archive.items AS SELECT old.id{merged} "
+                    "FROM archive.items AS old LEFT JOIN incoming AS new ON new.id = old.id "
+                    "ORDER BY old.rowid"
+                )
+            elif given:
+                targets, old, new = (
+                    ", ".join(map(spell, given)) for spell in (name, stored_value, merged_value)
+                )
+                connection.execute(
+                    f"UPDATE archive.items AS old SET ({targets}) = ({new}) FROM incoming AS new "
+                    f"WHERE new.id = old.id AND row({old}) IS DISTINCT FROM row({new})"
+                )
         except duckdb.ConversionException as error:
             raise InputError(
                 f"A stored value does not fit its column's new levels or type. {statements.explain(error)}"
             ) from None
     if len(known_ids["id"]) < attributes.table.num_rows:
-        stored = pc.is_in(attributes.table["id"], pa.array(known_ids["id"], pa.string()))
-        connection.register("incoming", attributes.table.filter(pc.invert(stored)))
+        if len(known_ids["id"]):
+            stored = pc.is_in(attributes.table["id"], pa.array(known_ids["id"], pa.string()))
+            connection.register("incoming", attributes.table.filter(pc.invert(stored)))
         values = "".join(f", {given_value(title)} AS {name(title)}" for title in given)
         connection.execute(f"INSERT INTO archive.items BY NAME SELECT new.id{values} FROM incoming AS new")
     connection.unregister("incoming")
@@ -117,7 +128,9 @@ def put_features(
     settings.put(connection, "next_item", first + len(ids))
     numbers = np.arange(first, first + len(ids), dtype=np.int32)
     checksums.insert(connection, "item_keys", pa.table({"item": numbers, "id": ids}))
-    checksums.insert(connection, "features", pa.table({"item": numbers, "vector": to_lists(features)}))
+    for block in row_blocks(features):
+        vectors = pa.table({"item": numbers[block], "vector": to_lists(features[block])})
+        checksums.insert(connection, "features", vectors)
     if curves is not None:
         checksums.insert(connection, "curves", curves.append_column("item", pa.array(numbers)))
 

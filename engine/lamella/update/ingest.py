@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from lamella.errors import InputError, NotFoundError, reading_input
 from lamella.progress import Progress
 from lamella.store import items, layout
@@ -104,6 +106,7 @@ def _ingest_rows(
         batch = _read(together, replace(options, known=tuple(known.values())), curves)
         known |= {column.name: column for column in batch.attributes.columns}
         batches.append((batch, path))
+    pa.default_memory_pool().release_unused()  # DuckDB cannot reuse what Arrow has kept from the reading.
 
     report = IngestReport()
     with editing(file, create=True) as connection:

@@ -10,13 +10,16 @@ import pyarrow.csv
 from lamella.arrays import Floats, Ints
 from lamella.store import item_writes, items, settings
 from lamella.store.items import Source
+from lamella.store.lists import row_blocks
 from lamella.store.schema import Connection
 from lamella_ingest.batch import Batch
 
 
 def batch_digest(batch: Batch) -> str:
     """Recognises rows by their content: a file that has moved, or an array whose cell is run again."""
-    digest, text = hashlib.sha256(np.ascontiguousarray(batch.features).data), pa.BufferOutputStream()
+    digest, text = hashlib.sha256(), pa.BufferOutputStream()
+    for block in row_blocks(batch.features):
+        digest.update(np.ascontiguousarray(batch.features[block]).data)
     described = [column.name for column in batch.attributes.columns if column.role != "feature"]
     pyarrow.csv.write_csv(batch.attributes.table.select(["id", *described]), text)
     digest.update(text.getvalue())

@@ -6,11 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lamella.arrays import Floats, Mask
+from lamella.arrays import Floats, Ints, Ints32, Mask
 from lamella.errors import InputError, some_of
 from lamella.store import item_writes, items, layout
 from lamella.store.items import Source
 from lamella.store.layout import Layout, group_slices
+from lamella.store.lists import row_blocks
 from lamella.store.schema import Connection
 from lamella.update import numbering
 from lamella.update.report import IngestReport
@@ -51,7 +52,7 @@ def merge(
 
     stored = items.already_stored(connection, ids)
     rows = stored["row"].to_numpy()
-    differs = _differs(connection, stored["item"].to_numpy(), features[rows])
+    differs = _differs(connection, stored["item"].to_numpy(), features, rows)
     # A file with ids speaks for its own items. Row numbers, or another source's ids, may mean other items.
     own = pc.equal(stored["source"], pa.scalar(source, pa.string())).fill_null(False).to_numpy() & (
         not digest
@@ -111,8 +112,12 @@ def _in_stored_order(batch: Batch, current: Layout) -> Floats:
     return np.hstack([batch.features[:, slices[group.name]] for group in current.groups])
 
 
-def _differs(connection: Connection, numbers: np.typing.NDArray[np.int32], features: Floats) -> Mask:
-    if not len(numbers):
-        return np.zeros(0, np.bool_)
-    stored = items.features(connection, numbers)
-    return np.asarray(((stored != features) & ~(np.isnan(stored) & np.isnan(features))).any(axis=1))
+def _differs(connection: Connection, numbers: Ints32, features: Floats, rows: Ints) -> Mask:
+    """Which of the items `numbers` are stored with other values than their `rows` of `features`."""
+    differs = np.zeros(len(numbers), np.bool_)
+    if len(numbers):
+        stored = items.features(connection, numbers)
+        for block in row_blocks(stored):
+            old, new = stored[block], features[rows[block]]
+            differs[block] = ((old != new) & ~(np.isnan(old) & np.isnan(new))).any(axis=1)
+    return differs

@@ -65,6 +65,7 @@ def read_delimited(path: Path, expected: frozenset[str], *, ragged: bool) -> Gri
     layout = find_layout(source, head, expected, spaced=delimiter == " ")
 
     data = text[sum(map(len, lines[: layout.start - 1])) :]
+    del text  # It may be gigabytes.
     width = next((len(row.cells) for row in head if row.number >= layout.start and row.values), 0)
     body = _read_regular(data, delimiter, width, layout.start) or gather(
         source, _split(source, _lines(data), delimiter, layout.start, strict=True)

@@ -35,29 +35,34 @@ def read_table(source: object, options: TableOptions) -> Batch:
     key = id_column(grid, options)
     reader = ColumnReader(grid, options, key)
     others = [index for index in range(len(grid.columns)) if index != key]
-    vectors = {
-        index: _matrix(grid, index)
+    widths = {
+        index: _list_width(grid, index)
         for index in others
         if is_list(grid.columns[index]) and filled(grid.columns[index]) and not reader.is_attribute(index)
     }
-    columns = reader.read((index for index in others if index not in vectors), "feature")
+    columns = reader.read((index for index in others if index not in widths), "feature")
     ids = read_ids(grid, key)
     note_missing(grid, columns.values())
 
-    groups: list[FeatureGroup] = []
-    parts: list[NDArray[np.float64]] = []
-    for index in others:
-        if index in vectors:
-            groups.append(FeatureGroup(reader.names[index], vectors[index].shape[1], shared_scale=True))
-            parts.append(vectors[index])
-        elif index in columns and columns[index][0].role == "feature":
-            groups.append(FeatureGroup(reader.names[index]))
-            parts.append(as_floats(columns[index][1])[:, None])
-    features = np.hstack(parts) if parts else np.empty((len(ids), 0))
+    groups = {
+        index: FeatureGroup(reader.names[index], widths.get(index, 1), shared_scale=index in widths)
+        for index in others
+        if index in widths or (index in columns and columns[index][0].role == "feature")
+    }
+    # Column-major, so that a column of floats can be a view of the features and a wide table is held once.
+    features, start = np.empty((len(ids), sum(group.width for group in groups.values())), order="F"), 0
+    for index, group in groups.items():
+        if index in widths:
+            _copy_lists(grid, index, features[:, start : start + group.width])
+        else:
+            column, values = columns[index]
+            features[:, start] = as_floats(values)
+            if pa.types.is_floating(values.type):
+                columns[index] = column, pa.array(features[:, start], from_pandas=True)
+        start += group.width
     _refuse_unlabelled_totals(grid, features, key)
-    return Batch(
-        "table", describe(grid, ids, columns.values()), tuple(groups), features, numbered=key is None
-    )
+    attributes = describe(grid, ids, columns.values())
+    return Batch("table", attributes, tuple(groups.values()), features, numbered=key is None)
 
 
 def describe(grid: Grid, ids: pa.Array, columns: Iterable[TypedColumn]) -> Attributes:
@@ -71,8 +76,8 @@ def as_floats(values: pa.Array) -> NDArray[np.float64]:
     return np.asarray(values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 
-def _matrix(grid: Grid, index: int) -> NDArray[np.float64]:
-    """A column of equally long lists, such as an embedding."""
+def _list_width(grid: Grid, index: int) -> int:
+    """Of a column of equally long lists, such as an embedding."""
     lists, name = grid.columns[index], quote(grid.names[index])
     lengths = pc.list_value_length(lists)
     width = pc.mode(lengths)[0]["mode"].as_py()
@@ -84,13 +89,18 @@ def _matrix(grid: Grid, index: int) -> NDArray[np.float64]:
             f"{count(lengths[position].as_py(), 'number')} cannot be compared with the others. Make all "
             f"equally long, read them with --curves, or keep the column as text with --attribute {name}."
         )
-    matrix = np.full((len(lists), width), np.nan)
-    matrix[np.asarray(lists.is_valid())] = as_floats(lists.flatten()).reshape(-1, width)
+    return int(width)
+
+
+def _copy_lists(grid: Grid, index: int, matrix: NDArray[np.float64]) -> None:
+    lists = grid.columns[index]
+    present = np.asarray(lists.is_valid())
+    matrix[present] = as_floats(lists.flatten()).reshape(-1, matrix.shape[1])
+    matrix[~present] = np.nan
     gaps = ~np.isfinite(matrix)
     if gaps.any():
         matrix[gaps] = np.nan
-        grid.note(f"{count(int(gaps.sum()), 'missing or infinite value')} in {name}.")
-    return matrix
+        grid.note(f"{count(int(gaps.sum()), 'missing or infinite value')} in {quote(grid.names[index])}.")
 
 
 def _refuse_unlabelled_totals(grid: Grid, features: NDArray[np.float64], key: int | None) -> None:

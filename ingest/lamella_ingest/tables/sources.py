@@ -63,7 +63,7 @@ def _load_file(path: Path, options: TableOptions, *, ragged: bool) -> Grid:
 
 def _read_parquet(path: Path) -> Grid:
     try:
-        with pyarrow.parquet.ParquetFile(path) as file:
+        with pyarrow.parquet.ParquetFile(path, pre_buffer=False) as file:
             check_width(str(path), len(file.schema_arrow))
             return from_arrow(str(path), file.read())
     except pa.ArrowException as error:
