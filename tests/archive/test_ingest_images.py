@@ -36,6 +36,12 @@ def test_images_are_queried_by_id_file_or_region(empty, folder, tmp_path):
     assert empty.nearest("b/3.png", 1, region=(8, 8, 80, 64)).distances[0] > 0
 
 
+def test_a_first_ingest_surveys_its_folder_once(empty, folder, monkeypatch):
+    surveys = [images.survey]
+    monkeypatch.setattr(images, "survey", lambda *arguments: surveys.pop()(*arguments))
+    assert empty.ingest(folder).added == 8
+
+
 def test_a_second_ingest_does_only_new_and_changed_files(empty, folder, described):
     empty.ingest(folder)
     empty.index("euclidean")

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 
 import lamella
+from lamella.store import lists
 from tests.archive.support import cli, cli_rows, oracle, ranked
 
 
@@ -20,6 +21,24 @@ def test_arrays_count_on_and_are_not_added_twice(empty):
     empty.remove("4")
     empty.ingest(second * 2)
     assert empty.ids == ["0", "1", "2", "3", "5", "6"]
+
+
+def test_rows_are_stored_and_compared_across_blocks(empty, monkeypatch):
+    monkeypatch.setattr(lists, "NUMBERS_A_BLOCK", 6)
+    frame = pd.DataFrame(np.arange(14).reshape(7, 2) + 0.5, columns=["x", "y"]).assign(id=list("abcdefg"))
+    empty.ingest(frame)
+    frame.loc[4, "y"] = np.nan
+    report = empty.ingest(frame[::-1], replace=True)
+    assert (report.changed, report.unchanged) == (1, 6)
+    assert empty.sql("SELECT id FROM items WHERE y IS NULL").fetchall() == [("e",)]
+    empty.check()
+
+
+def test_new_values_leave_the_table_in_place(archive):
+    archive.sql("COMMENT ON TABLE items IS 'mine'")
+    archive.annotate("label", {"r1": "odd"})
+    comments = "SELECT comment FROM duckdb_tables() WHERE table_name = 'items' AND comment NOTNULL"
+    assert archive.sql(comments).fetchall() == [("mine",)]
 
 
 def test_a_file_with_ids_updates_its_own_items_at_once(empty, tmp_path):
@@ -200,6 +219,17 @@ def test_a_table_and_its_sheet_go_in_together(empty, tmp_path):
     )
     empty.ingest(table, sheet=sheet, id="key", attributes=["run"], ordinal={"size": ["small", "big"]})
     assert empty.sql("FROM items").fetchall() == [("a", 1, 7, None), ("b", 2, 8, "big")]
+
+
+def test_a_failed_first_ingest_leaves_no_file(empty, tmp_path):
+    table, sheet = write(tmp_path / "t.csv", "id,x\na,1\n"), write(tmp_path / "s.csv", "id,note\nz,odd\n")
+    with pytest.raises(lamella.InputError, match="No row"):
+        empty.ingest(table, sheet=sheet)
+    assert set(tmp_path.iterdir()) == {table, sheet}
+    empty.ingest(table)
+    with pytest.raises(lamella.InputError, match="No row"):
+        empty.ingest(table, sheet=sheet)
+    assert empty.ids == ["a"]
 
 
 def test_curves_are_queried_by_id_values_or_file(empty, tmp_path):

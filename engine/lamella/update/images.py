@@ -46,7 +46,7 @@ class _Stored:
 
     layout: Layout = field(default_factory=lambda: Layout(None, (), {}, ()))
     settings: ImageSettings = field(default_factory=ImageSettings)
-    sources: Sequence[Source] = ()
+    sources: list[Source] = field(default_factory=list)
     calibration: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod

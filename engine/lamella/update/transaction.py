@@ -1,11 +1,11 @@
 """What surrounds every write, so that the tables agree with one another when it commits."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from lamella.errors import InputError, some_of
-from lamella.store import checksums, edits, item_writes, items, layout, metrics
+from lamella.store import checksums, edits, item_writes, items, layout, metrics, staging
 from lamella.store.file import ArchiveFile
 from lamella.store.layout import Layout
 from lamella.store.schema import Connection
@@ -17,11 +17,20 @@ UNSEEN_SHARE_TO_REBUILD = 0.1
 
 @contextmanager
 def editing(file: ArchiveFile, *, create: bool = False) -> Iterator[Connection]:
-    """For Lamella's own changes, which start from tables that agree."""
+    """For Lamella's own changes, which start from tables that agree. A failed first one leaves no file."""
+    was_absent = not file.stamp()
     with file.writing(create=create) as connection:
-        _absorb_edits(connection)
-        yield connection
-        _finish(connection)
+        # Another process may have made the archive too, and written to it first.
+        is_blank = was_absent and layout.read(connection).kind is None and not staging.read(connection)
+        try:
+            _absorb_edits(connection)
+            yield connection
+            _finish(connection)
+        except BaseException:
+            if is_blank:
+                with suppress(OSError):
+                    file.path.resolve().unlink()
+            raise
 
 
 @contextmanager
