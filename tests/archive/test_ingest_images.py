@@ -36,6 +36,23 @@ def test_images_are_queried_by_id_file_or_region(empty, folder, tmp_path):
     assert empty.nearest("b/3.png", 1, region=(8, 8, 80, 64)).distances[0] > 0
 
 
+def test_a_pixel_size_waits_until_its_image_can_be_measured(empty, folder, tmp_path):
+    empty.ingest(folder)
+    (tmp_path / "sizes.csv").write_text("file,pixel_size_nm\n0.png,4\n")
+    away = folder.rename(tmp_path / "away")
+    with pytest.warns(UserWarning, match="Skipped 1"):
+        empty.ingest(sheet=tmp_path / "sizes.csv")
+    assert empty.sql("SELECT count(pixel_size_nm) FROM items").fetchone() == (0,)
+    away.rename(folder)
+    assert empty.ingest(sheet=tmp_path / "sizes.csv").changed == 1
+
+
+def test_a_single_image_of_an_unreadable_format_is_not_read_as_a_table(empty, tmp_path):
+    (tmp_path / "a.czi").write_bytes(b"ZISRAWFILE")
+    with pytest.raises(lamella.InputError, match="export it as TIFF"):
+        empty.ingest(tmp_path / "a.czi")
+
+
 def test_a_first_ingest_surveys_its_folder_once(empty, folder, monkeypatch):
     surveys = [images.survey]
     monkeypatch.setattr(images, "survey", lambda *arguments: surveys.pop()(*arguments))

@@ -221,6 +221,31 @@ def test_a_table_and_its_sheet_go_in_together(empty, tmp_path):
     assert empty.sql("FROM items").fetchall() == [("a", 1, 7, None), ("b", 2, 8, "big")]
 
 
+def test_a_named_column_counts_in_both_the_table_and_its_sheet(empty, tmp_path):
+    table = write(tmp_path / "t.csv", "key,x,lot\n1,1,7\n2,2,7\n")
+    sheet = write(tmp_path / "s.csv", "key,rank,lot\n1,2,7\n2,1,8\n")
+    report = empty.ingest(table, sheet=sheet, id="key", attributes=["lot"])
+    assert [group.name for group in report.groups] == ["x"]
+    assert empty.sql("SELECT lot, rank FROM items ORDER BY id").fetchall() == [(7, 2), (8, 1)]
+
+
+def test_no_attribute_takes_the_name_of_a_list_of_features(empty):
+    empty.ingest(pa.table({"id": ["a"], "e": [[1.0, 2.0]]}))
+    with pytest.raises(lamella.InputError, match="cannot set the features"):
+        empty.ingest(sheet=pa.table({"id": ["a"], "E": [5]}))
+    with pytest.raises(lamella.InputError, match="another name"):
+        empty.annotate("e", {"a": 5})
+    assert empty.ingest(pa.table({"id": ["b"], "e": [[3.0, 4.0]]})).added == 1
+
+
+def test_a_feature_gets_levels_only_with_its_table(empty):
+    table = pa.table({"id": ["a", "b"], "x": [1, 2], "grade": [1, 2]})
+    empty.ingest(table)
+    with pytest.raises(lamella.InputError, match="table again with --replace"):
+        empty.ingest(ordinal={"grade": [1, 2]})
+    assert len(empty.ingest(table, ordinal={"grade": [1, 2]}, replace=True).groups) == 1
+
+
 def test_a_failed_first_ingest_leaves_no_file(empty, tmp_path):
     table, sheet = write(tmp_path / "t.csv", "id,x\na,1\n"), write(tmp_path / "s.csv", "id,note\nz,odd\n")
     with pytest.raises(lamella.InputError, match="No row"):

@@ -182,6 +182,12 @@ def test_damaged_files(read, name, content):
         read(content, name)
 
 
+def test_json_is_not_read_as_csv(read):
+    assert read('{"a": 1}\n{"a": 2}\n', "t.json").features.tolist() == [[1], [2]]
+    with pytest.raises(IngestError, match="object on each line"):
+        read('[{"a": 1, "b": 2},\n{"a": 2, "b": 3}]', "t.json")
+
+
 def test_pickles_are_not_loaded(tmp_path):
     np.save(tmp_path / "a.npy", np.array([{}], object))
     with pytest.raises(IngestError, match="array of numbers"):

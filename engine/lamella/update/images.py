@@ -144,7 +144,8 @@ class ImageIngest:
                     connection, pa.Table.from_pylist([s._asdict() for s in sorted(moved)])
                 )
             if rows is not None:
-                present = stored.calibration.keys() | {source.id for source in usable}
+                # A skipped image takes nothing, or its new pixel size would pass for one that was applied.
+                present = {source.id for source in usable}
                 table = rows.table.filter([item_id in present for item_id in rows.table["id"].to_pylist()])
                 put_sheet(connection, replace(rows, table=table), report)
         changed = [task.source.id for task in done if task.source.id in stored.calibration]

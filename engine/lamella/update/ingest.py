@@ -20,7 +20,7 @@ from lamella.update.transaction import editing
 from lamella.update.values import put_sheet
 from lamella_ingest.batch import Batch
 from lamella_ingest.devices import usable_device
-from lamella_ingest.images.folder import is_image
+from lamella_ingest.images.folder import UNREADABLE_SUFFIXES, is_image
 from lamella_ingest.tables.options import TableOptions, is_table
 
 
@@ -47,12 +47,10 @@ def ingest(
             current = layout.read(connection)
             if not sources and sheet is None and table_options.ordinal:
                 # Stored columns get their order by passing through the sheet reader.
-                sheet = items.columns(
-                    connection, [current.column(name).name for name in table_options.ordinal]
-                )
+                sheet = items.columns(connection, [_orderable(current, n) for n in table_options.ordinal])
 
     curves = curves or current.kind == "curve"
-    pictures = [not curves and isinstance(s, Path) and (s.is_dir() or is_image(s)) for s in sources]
+    pictures = [not curves and _holds_images(source) for source in sources]
     if any(pictures) and not all(pictures):
         raise InputError(
             "Images and tables cannot be compared. To describe images by a table, give it as --sheet."
@@ -78,6 +76,22 @@ def ingest(
         current = layout.read(connection)
     report.columns, report.groups = current.columns, current.groups
     return report
+
+
+def _orderable(current: Layout, name: str) -> str:
+    column = current.column(name)
+    if column.role == "feature":
+        raise InputError(
+            f"{column.name!r} is a feature. To give it levels, ingest its table again with --replace."
+        )
+    return column.name
+
+
+def _holds_images(source: Any) -> bool:
+    """Formats that cannot be read count too, so that they are reported as images."""
+    return isinstance(source, Path) and (
+        source.is_dir() or is_image(source) or source.suffix.lower() in UNREADABLE_SUFFIXES
+    )
 
 
 def _ingest_rows(
@@ -133,20 +147,18 @@ def _read(sources: list[Any], options: TableOptions, curves: bool) -> Batch:
 
 
 def _split_options(options: TableOptions, sheet: Any) -> tuple[TableOptions, TableOptions]:
-    """With a table and a sheet, each ordinal goes to the one that has the column. The id is the table's."""
+    """The options for a table and for its sheet. A column that they name counts in each that has it."""
     from lamella_ingest.tables.sources import load_grid
 
-    grid = load_grid(sheet, TableOptions())
-
-    def part(for_sheet: bool) -> TableOptions:
-        def wanted(name: str) -> bool:
-            return (grid.lookup(name) is not None) == for_sheet
-
-        ordinal = {name: levels for name, levels in options.ordinal.items() if wanted(name)}
-        attributes = tuple(filter(wanted, options.attributes))
-        return replace(options, id=None if for_sheet else options.id, attributes=attributes, ordinal=ordinal)
-
-    return part(False), part(True)
+    grid = load_grid(sheet, options)
+    named = [options.id, *options.attributes, *options.ordinal]
+    in_sheet = frozenset(name for name in named if name is not None and grid.lookup(name) is not None)
+    return replace(options, optional=in_sheet), replace(
+        options,
+        id=options.id if options.id in in_sheet else None,
+        attributes=tuple(name for name in options.attributes if name in in_sheet),
+        ordinal={name: levels for name, levels in options.ordinal.items() if name in in_sheet},
+    )
 
 
 def _existing(source: Any) -> Any:

@@ -8,9 +8,11 @@ import pyarrow as pa
 
 from lamella.errors import InputError, NotFoundError, some_of
 from lamella.store import item_writes, layout
+from lamella.store.layout import Layout
 from lamella.store.schema import Connection
 from lamella.update.report import IngestReport
 from lamella_ingest.batch import Attributes, Column, Role
+from lamella_ingest.tables.wording import fold
 
 
 def storable(attributes: Attributes) -> Attributes:
@@ -23,11 +25,20 @@ def storable(attributes: Attributes) -> Attributes:
     return attributes
 
 
+def _stored_column(current: Layout, name: str) -> Column | None:
+    """A table's list of features is no column of `items`, but its name is taken all the same."""
+    groups = current.groups if current.kind == "table" else ()
+    lists = (
+        Column(g.name, "feature", "numeric") for g in groups if g.width > 1 and fold(g.name) == fold(name)
+    )
+    return current.find(name) or next(lists, None)
+
+
 def put_sheet(connection: Connection, sheet: Attributes, report: IngestReport) -> None:
     """A sheet sets attributes, and supplies or corrects what the instrument recorded."""
     current, columns, computed = layout.read(connection), [], []
     for column in storable(sheet).columns:
-        role = (current.find(column.name) or column).role
+        role = (_stored_column(current, column.name) or column).role
         if role in ("feature", "measurement"):
             computed.append(column.name)
         else:
@@ -50,7 +61,7 @@ def put_column(
     """Set one column for some items. An existing column must have the same role."""
     if not name.strip() or name.strip().casefold() == "id":
         raise InputError(f"{name!r} cannot be a column's name. Choose another.")
-    known = layout.read(connection).find(name)
+    known = _stored_column(layout.read(connection), name)
     if known and known.role != role:
         raise InputError(f"{known.name!r} is one of the archive's {known.role} columns. Choose another name.")
     if missing := item_writes.missing_ids(connection, ids):

@@ -26,14 +26,17 @@ class ColumnReader:
         self._grid = grid
         self.values = ValueReader(grid, options.decimal, key)
         self.names, self._known = _archive_names(grid, options.known, key)
+        absent = {name for name in options.optional if grid.lookup(name) is None}
+        # Levels may be restated for a column of the archive that this source lacks.
         known_names = {fold(column.name) for column in options.known}
         self._levels = {
             grid.find(name): checked_levels(name, levels)
             for name, levels in options.ordinal.items()
-            # Levels may be restated for a column of the archive that this source lacks.
-            if fold(name) not in known_names or grid.lookup(name) is not None
+            if name not in absent and (fold(name) not in known_names or grid.lookup(name) is not None)
         }
-        self.named = {grid.find(name) for name in options.attributes} | set(self._levels)
+        self.named = {grid.find(name) for name in options.attributes if name not in absent} | set(
+            self._levels
+        )
         """The columns that the user made attributes."""
 
     def is_attribute(self, index: int) -> bool:

@@ -26,6 +26,8 @@ class TableOptions:
     ordinal: Mapping[str, Sequence[str]] = field(default_factory=dict)
     known: tuple[Column, ...] = ()
     """The archive's columns. An incoming column of the same name takes its role, scale and levels."""
+    optional: frozenset[str] = frozenset()
+    """Those of `attributes` and `ordinal` that this source may lack, because its sheet has them."""
     decimal: str | None = None
     """The decimal mark, for numbers such as 1,234 that can be read in two ways."""
 

@@ -50,7 +50,7 @@ def _load_file(path: Path, options: TableOptions, *, ragged: bool) -> Grid:
     try:
         if suffix in WORKBOOK_SUFFIXES:
             return read_workbook(path, expected)
-        if suffix in JSON_SUFFIXES:
+        if suffix in JSON_SUFFIXES or suffix == ".json":  # Any JSON would pass for a CSV file.
             return read_json_lines(path)
         if suffix in PARQUET_SUFFIXES:
             return _read_parquet(path)
