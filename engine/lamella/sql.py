@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from lamella.errors import InputError, LamellaError
+from lamella.query import answers
 from lamella.query.snapshot import OutdatedError, Snapshot
 from lamella.query.sql_functions import SqlFunctions
 from lamella.results import SqlResult
-from lamella.store import layout, mirror, ordinals, schema, session, statements
+from lamella.store import inlining, layout, mirror, ordinals, schema, session, statements
 from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
 
-SEARCHES_BEFORE_MIRRORING = 8
-"""By then, scanning the file has cost about as much as copying `items` to memory does."""
+SEARCHES_BEFORE_MIRRORING = 1
+"""A second search suggests that many follow."""
 
 
 class SqlSession:
@@ -38,7 +39,7 @@ class SqlSession:
             parameters = list(map(_plain, parameters))
         elif parameters is not None:
             raise InputError(f"The parameters are a list or a dict of values, not {parameters!r}.")
-        if self._only_selected and statements.is_plain_search(sql):
+        if self._only_selected and "nearest" in sql.casefold():
             # The file has the last word: on other tables, and on what an error says.
             with suppress(LamellaError, OutdatedError):
                 snapshot, copy = self._snapshot(), self._mirror
@@ -92,15 +93,26 @@ class _Mirror:
         self._turn = threading.Lock()
 
     def run(self, sql: str, parameters: Any) -> SqlResult | None:
+        call = inlining.constant_call(sql, parameters)
+        if not (
+            (call or statements.searches(sql))
+            and statements.suits_mirror(call.answered([], []) if call else sql)
+        ):
+            return None
         with self._turn:
             self._searches += 1
             if self._connection is None:
-                if self._searches <= SEARCHES_BEFORE_MIRRORING or not mirror.can_mirror(self.snapshot.layout):
+                if self._searches <= SEARCHES_BEFORE_MIRRORING or not mirror.can_mirror(
+                    self.snapshot.layout, self.snapshot.count
+                ):
                     return None
                 with self.snapshot.reading() as reader:
                     self._connection = mirror.mirror_items(
                         reader, self.snapshot.layout, self._functions.by_name()
                     )
+            if call:
+                hits = answers.nearest(self.snapshot, call.query, call.k, call.cond, None, call.metric)
+                sql, parameters = call.answered(hits.ids, hits.distances.tolist()), None
             self._functions.begin()
             sql = ordinals.order_by_level(sql, self._ordinals, parameters)
             return SqlResult(session.run(self._connection, sql, parameters, writing=False))

@@ -5,11 +5,13 @@ import io
 
 import duckdb
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import lamella
 from lamella.sql import SEARCHES_BEFORE_MIRRORING
-from tests.archive.support import LEVELS, cli, cli_rows, run, stock
+from lamella.store.inlining import constant_call
+from tests.archive.support import LEVELS, cli, cli_rows, python, run, stock
 
 
 @pytest.mark.parametrize("metric", ["adaptive", "laminar", "euclidean"])
@@ -195,3 +197,48 @@ def test_repeated_searches_come_from_memory_and_stay_right(archive, path):
         archive.sql(joined, ["nobody"])
     stock(path, "UPDATE items SET etching = 'heavy'")
     assert len(archive.sql(joined, ["r1"]).fetchall()) == 40
+
+
+@pytest.mark.parametrize(
+    ("query", "parameters", "inlined"),
+    [
+        ("FROM nearest('r1') n JOIN items USING (id) ORDER BY rank", None, True),
+        ("FROM nearest(?, k := ?, metric => 'laminar') AS n(a, b, c)", ["r2", 3], True),
+        ("FROM nearest($q, cond := etching >= 'light' AND k IN (1, 2), k := 4)", {"q": "r3"}, True),
+        ("SELECT 'é', * FROM nearest('[1, 2, 3]', cond := false)", None, True),
+        ("FROM nearest('r1') a JOIN nearest('r2', k := 50) b USING (id) ORDER BY id", None, True),
+        ("FROM items, nearest('r1', cond := items.k = 3) n ORDER BY ALL", None, False),
+        ("FROM (SELECT 3 AS outer_k), nearest('r1', cond := k = outer_k) ORDER BY rank", None, True),
+        ("FROM nearest(?) WHERE rank < ?", ["r1", 3], False),
+        ("FROM nearest('r' || '1')", None, False),
+        ("FROM nearest('r1', within := 1.5)", None, False),
+        ("FROM nearest('r1', k := NULL)", None, False),
+    ],
+)
+def test_a_repeated_search_gives_what_the_first_did(archive, query, parameters, inlined):
+    assert bool(constant_call(query, parameters)) == inlined
+    first, *_, last = (archive.sql(query, parameters) for _ in range(SEARCHES_BEFORE_MIRRORING + 2))
+    assert last.to_arrow().equals(first.to_arrow())
+
+
+def test_ids_stay_text_in_a_repeated_search(tmp_path):
+    ids = ["a", "it's", "'); DROP TABLE items; --", "?", "$1", "\\", "x\ny", "NULL"]
+    archive = lamella.connect(tmp_path / "a.duckdb")
+    archive.ingest(pa.table({"id": ids, "x": [2.0**at for at in range(len(ids))]}))
+    archive.index("euclidean")
+    for _ in range(SEARCHES_BEFORE_MIRRORING + 2):
+        assert archive.sql("FROM nearest('a')").fetchall() == archive.nearest("a").fetchall()
+
+
+def test_sql_still_runs_after_a_fork(path):
+    code = """
+import multiprocessing, sys, lamella
+def count():
+    with lamella.connect(sys.argv[1]) as archive:
+        print(archive.sql("SELECT count(*) FROM items").fetchone()[0], flush=True)
+count()
+child = multiprocessing.get_context("fork").Process(target=count, daemon=True)
+child.start()
+child.join(60)
+"""
+    assert python(code, path).communicate()[0].split() == ["150", "150"]

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from lamella.graph import landmarks, search
 from lamella.graph.csr import Edges, Graph
-from lamella.graph.search import ALLOW_ALL, AT_SOURCE, GraphSearch
+from lamella.graph.search import ALLOW_ALL, GraphSearch
 
 both_modes = pytest.mark.parametrize("mode", ["compiled", "interpreted"])
 seeds = st.integers(0, 10**6)
@@ -69,12 +69,13 @@ def test_pairs_and_routes(mode, seed, landmarks, added):
     built = max(1, len(weights) - added)
     table = dijkstra(csr_array(weights[:built, :built]))[:, random.integers(built, size=landmarks)]
     searcher._load_landmarks = lambda: np.ascontiguousarray(table)
-    nodes = searcher.node_of_item
-    for source, target in random.integers(0, len(nodes), (8, 2)):
-        route, lengths, total = searcher.route(nodes[[source]], AT_SOURCE, nodes[[target]], AT_SOURCE)
-        assert (route[0], route[-1]) == (nodes[source], nodes[target])
+    for _ in range(8):
+        ins, outs = (random.permutation(len(truth))[: random.integers(1, 5)].astype(np.int32) for _ in "io")
+        before, after = (random.integers(0, 5, len(doors)).astype(np.float32) / 4 for doors in (ins, outs))
+        route, lengths, total = searcher.route(ins, before, outs, after)
+        assert (lengths[0], total - lengths[-1]) == (*before[ins == route[0]], *after[outs == route[-1]])
         assert np.diff(lengths).tolist() == weights[route[:-1], route[1:]].tolist()
-        assert total == lengths[-1] == truth[nodes[source], nodes[target]]
+        assert total == (before[:, None] + truth[np.ix_(ins, outs)] + after).min()
 
 
 @both_modes

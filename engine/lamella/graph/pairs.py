@@ -1,10 +1,10 @@
-"""Shortest paths between two nodes."""
+"""Shortest paths between two places."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from lamella.arrays import Floats, Ints, Ints32
+from lamella.arrays import Floats, Floats32, Ints, Ints32
 from lamella.graph.csr import Graph
 
 ROUNDING = 1e-12
@@ -15,25 +15,32 @@ class PairSearch:
         self._graph, self._landmarks = graph, landmarks
         self._scratch: list[tuple[Floats, Ints32, Ints32, Floats, Ints]] = []
 
-    def route(self, meet: Callable[..., int], source: int, target: int) -> tuple[Ints, Floats]:
-        """The nodes from the source to the target, and the length up to each."""
+    def route(
+        self, meet: Callable[..., int], doors: tuple[Ints32, Ints32], door_lengths: tuple[Floats32, Floats32]
+    ) -> tuple[Ints, Floats, float]:
+        """`GraphSearch.route`, by the kernel `meet`."""
         graph, scratch = self._graph, self._scratch_memory()
-        slack = ROUNDING * float(self._landmarks[[source, target]].max(initial=0))
-        meeting = meet(*graph, self._landmarks, slack, source, target, *scratch)
-        halves = [int(meeting)], [int(meeting)]
-        for half, parents, end in zip(halves, scratch[1], (source, target), strict=True):
-            while half[-1] != end:
-                half.append(int(parents[half[-1]]))
+        slack = ROUNDING * float(self._landmarks[np.concatenate(doors)].max(initial=0))
+        meeting = int(meet(*graph, self._landmarks, slack, doors, door_lengths, *scratch))
+        halves = [meeting], [meeting]
+        for half, parents in zip(halves, scratch[1], strict=True):
+            while (parent := parents.item(half[-1])) >= 0:
+                half.append(parent)
         self._scratch.append(scratch)
 
         nodes = np.array(halves[0][::-1] + halves[1][1:])
+        first, last = door_lengths[0][doors[0] == nodes[0]], door_lengths[1][doors[1] == nodes[-1]]
         # Summed from the source, as a search for neighbours does, so that both round alike.
-        return nodes, np.cumsum(np.r_[0, graph.lengths_between(nodes[:-1], nodes[1:])], dtype=np.float64)
+        sums = np.concatenate([first, graph.lengths_between(nodes[:-1], nodes[1:]), last]).cumsum(dtype=float)
+        return nodes, sums[:-1], float(sums[-1])
 
     def _scratch_memory(self) -> tuple[Floats, Ints32, Ints32, Floats, Ints]:
         try:
             return self._scratch.pop()
         except IndexError:
-            nodes, pushes = (2, self._graph.node_count), (2, 2 * len(self._graph.targets) + 2)
+            nodes, pushes = (
+                (2, self._graph.node_count),
+                (2, 2 * len(self._graph.targets) + self._graph.node_count),
+            )
             parents, touched = np.empty(nodes, np.int32), np.empty(nodes, np.int32)
             return np.full(nodes, np.inf), parents, touched, np.empty(pushes), np.empty(pushes, np.int64)

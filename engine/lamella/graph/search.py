@@ -109,31 +109,11 @@ class GraphSearch:
         self, seeds: Ints32, seed_lengths: Floats32, exits: Ints32, exit_lengths: Floats32
     ) -> tuple[Ints, Floats, float]:
         """A shortest path in by a seed and out by an exit: its nodes, the length to each, the total."""
-        if len(seeds) == len(exits) == 1:
-            kernels = self._kernels(self.graph.node_count)
-            if self._pairs is None:
-                landmarks = update_landmarks(self._load_landmarks(), self.graph, kernels.shorten)
-                self._pairs = PairSearch(self.graph, landmarks)
-            nodes, lengths = self._pairs.route(kernels.meet, int(seeds[0]), int(exits[0]))
-            lengths += seed_lengths[0]
-            return nodes, lengths, float(lengths[-1] + exit_lengths[0])
-        # For this search the exits are the only items.
-        order = np.argsort(exits).astype(np.int32)
-        exit_starts = np.zeros(self.graph.node_count + 1, np.int32)
-        np.cumsum(np.bincount(exits, minlength=self.graph.node_count), out=exit_starts[1:])
-        scratch = self._scratch_memory()
-        _, visited = self._kernels(self.graph.node_count).search(
-            *self.graph, exit_starts, order, seeds, seed_lengths, ALLOW_ALL, -1, len(exits), np.inf, *scratch
-        )
-        found = scratch.wholes[kernel.FOUND_ITEM, : len(exits)]
-        totals = scratch.reals[kernel.FOUND_LENGTH, : len(exits)] + exit_lengths[found]
-        nodes, parents = scratch.wholes[kernel.SETTLED_NODE], scratch.wholes[kernel.SETTLED_PARENT]
-        ranks = [int(np.argmax(nodes[:visited] == exits[found[totals.argmin()]]))]
-        while parents[ranks[-1]] >= 0:
-            ranks.append(parents[ranks[-1]])
-        route = nodes[ranks[::-1]], scratch.reals[kernel.SETTLED_LENGTH, ranks[::-1]], float(totals.min())
-        self._scratch.append(scratch)
-        return route
+        kernels = self._kernels(self.graph.node_count)
+        if self._pairs is None:
+            landmarks = update_landmarks(self._load_landmarks(), self.graph, kernels.shorten)
+            self._pairs = PairSearch(self.graph, landmarks)
+        return self._pairs.route(kernels.meet, (seeds, exits), (seed_lengths, exit_lengths))
 
     def lengths_from(self, node: int) -> Floats:
         """The length of the shortest path to every node."""
@@ -162,4 +142,4 @@ class GraphSearch:
             # The heap holds a seed and an edge for each node at most. Untouched pages cost nothing.
             room = max(2 * self.graph.node_count, len(self.items)) + 1
             settled = np.zeros(self.graph.node_count, np.bool_)
-            return Scratch(np.empty((3, room)), np.empty((5, room), np.int64), settled)
+            return Scratch(np.empty((3, room)), np.empty((4, room), np.int64), settled)

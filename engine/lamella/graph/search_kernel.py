@@ -9,7 +9,7 @@ from lamella.arrays import Floats, Floats32, Ints, Ints32, Mask
 
 # Rows of the scratch arrays. A settled node is known by its rank, the order in which it was settled.
 HEAP_KEY, SETTLED_LENGTH, FOUND_LENGTH = range(3)
-HEAP_ENTRY, SETTLED_NODE, SETTLED_PARENT, NEXT_EDGE, FOUND_ITEM = range(5)
+HEAP_ENTRY, SETTLED_NODE, NEXT_EDGE, FOUND_ITEM = range(4)
 
 
 def heap_sink(keys: Floats, entries: Ints, size: int, key: float, entry: int) -> None:
@@ -61,7 +61,7 @@ def search(
     """
     keys, settled_length, found_length = reals[HEAP_KEY], reals[SETTLED_LENGTH], reals[FOUND_LENGTH]
     entries, next_edge, found_item = wholes[HEAP_ENTRY], wholes[NEXT_EDGE], wholes[FOUND_ITEM]
-    settled_node, settled_parent = wholes[SETTLED_NODE], wholes[SETTLED_PARENT]
+    settled_node = wholes[SETTLED_NODE]
     size = found = rank = 0
     for seed in range(len(seeds)):
         heap_push(keys, entries, size, np.float64(seed_lengths[seed]), -1 - seed)
@@ -87,7 +87,7 @@ def search(
             continue
 
         settled[node] = True
-        settled_node[rank], settled_length[rank], settled_parent[rank] = node, length, parent
+        settled_node[rank], settled_length[rank] = node, length
         edge, end = starts[node], starts[node + 1]
         while edge < end and settled[targets[edge]]:
             edge += 1
@@ -163,8 +163,8 @@ def meet(
     lengths: Floats32,
     landmarks: Floats,
     slack: float,
-    source: int,
-    target: int,
+    doors: tuple[Ints32, Ints32],
+    door_lengths: tuple[Floats32, Floats32],
     reached: Floats,
     parents: Ints32,
     touched: Ints32,
@@ -173,15 +173,24 @@ def meet(
 ) -> int:
     """Search from both ends, and return a node on a shortest path.
 
-    `landmarks[node]` are path lengths to a few nodes, or none. Their lower bounds steer each end toward the
-    other (Goldberg and Harrelson's ALT); `slack` covers their rounding. The scratch arrays have a row an end.
-    `parents` lead from the returned node to each end. `reached` is infinite before and after.
+    Each end joins the graph at some nodes, its doors. `landmarks[node]` are path lengths to a few nodes, or
+    none. Their lower bounds steer each end toward the other's first door (Goldberg and Harrelson's ALT), and
+    `slack` covers their rounding. The scratch arrays have a row an end. `parents` lead from the returned node
+    to a door of each end, whose own is -1. `reached` is infinite before and after.
     """
-    sizes, counts, ends = np.ones(2, np.int64), np.ones(2, np.int64), (source, target)
+    sizes, counts, ends = np.zeros(2, np.int64), np.zeros(2, np.int64), (int(doors[0][0]), int(doors[1][0]))
+    savings = np.zeros(2)  # The most by which another door can beat the bound to the first.
+    best, meeting = np.inf, ends[0]
     for side in range(2):
-        reached[side, ends[side]], keys[side, 0] = 0.0, lower_bounds(landmarks, source, target, source)[0] / 2
-        entries[side, 0] = touched[side, 0] = ends[side]
-    best, meeting = 0.0 if source == target else np.inf, source
+        for slot in range(len(doors[side])):
+            door, length = int(doors[side][slot]), np.float64(door_lengths[side][slot])
+            reached[side, door], parents[side, door], touched[side, slot] = length, -1, door
+            ahead, behind = lower_bounds(landmarks, door, ends[1 - side], ends[side])
+            heap_push(keys[side], entries[side], slot, length + (ahead - behind) / 2, door)
+            savings[side] = max(savings[side], behind - length)
+            if length + reached[1 - side, door] < best:
+                best, meeting = length + reached[1 - side, door], door
+        sizes[side] = counts[side] = len(doors[side])
 
     while sizes[0] > 0 and sizes[1] > 0 and keys[0, 0] + keys[1, 0] < best + slack:
         side = 0 if counts[0] <= counts[1] else 1
@@ -191,7 +200,8 @@ def meet(
         heap_sink(heap_keys, heap_entries, size, heap_keys[size], heap_entries[size])
         length, (ahead, behind) = near[node], lower_bounds(landmarks, node, goal, home)
         current = key <= length + (ahead - behind) / 2
-        for edge in range(starts[node], starts[node + 1] if current and length + ahead < best + slack else 0):
+        promising = length + ahead - savings[1 - side] < best + slack
+        for edge in range(starts[node], starts[node + 1] if current and promising else 0):
             neighbour, through = int(targets[edge]), length + lengths[edge]
             if through >= best:
                 break

@@ -17,6 +17,8 @@ from lamella.query.snapshot import Snapshot
 from lamella.results import Hits, ManyHits, Route
 
 DEFAULT_K = 10
+WHOLE_SEARCH_FROM = 16
+"""From this many targets on, one search to every item beats one search a pair."""
 MAX_RESULT_CELLS = 500_000_000
 """Of queries x k, or sources x targets: 4 GB of distances."""
 
@@ -99,7 +101,7 @@ def distances(
         for side in (sources, targets)
     )
     _require_room(len(origins), len(ends), "sources", "targets")
-    if NewItem in set(map(type, ends)):
+    if NewItem in set(map(type, ends)) or max(len(origins), len(ends)) < WHOLE_SEARCH_FROM:
         pairs = [metric.distance(origin, end) for origin in origins for end in ends]
         return np.reshape(pairs, (len(origins), len(ends)))
     if metric.symmetric and len(ends) < len(origins) and NewItem not in set(map(type, origins)):

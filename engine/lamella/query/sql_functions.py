@@ -14,14 +14,12 @@ from lamella.arrays import Floats, Ints, Mask
 from lamella.errors import LamellaError, not_found
 from lamella.query import answers
 from lamella.query.loading import load_metric
-from lamella.query.metric import NewItem, Origin
+from lamella.query.metric import Origin
 from lamella.query.origins import parse_vector, resolve
 from lamella.query.snapshot import Snapshot
 from lamella.results import Hits
 from lamella.store.file import ArchiveFile
 
-# From this many targets in a chunk, one search to every item beats one search a pair.
-_FULL_SEARCH_FROM = 16
 _REMEMBERED_DISTANCES = 20_000_000
 
 
@@ -107,9 +105,7 @@ class SqlFunctions:
         metric, positions = load_metric(snapshot, name), snapshot.positions
         origin, known = self._origin(snapshot, source), self._searches.get((name, source))
         ends = list(map(positions.get, targets))
-        if None in ends or (
-            known is None and len(ends) < _FULL_SEARCH_FROM and not isinstance(origin, NewItem)
-        ):
+        if None in ends or (known is None and len(ends) < answers.WHOLE_SEARCH_FROM):
             return np.array([metric.distance(origin, self._origin(snapshot, target)) for target in targets])
         if known is None:
             if len(self._searches) * snapshot.count > _REMEMBERED_DISTANCES:

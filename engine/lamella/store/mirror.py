@@ -10,12 +10,14 @@ from lamella.store.layout import Layout
 from lamella.store.schema import Connection
 from lamella.store.text import name
 
+MOST_CELLS = 100_000_000
 _PLAIN_TYPES = ("ENUM(", "VARCHAR", "BIGINT", "INTEGER", "DOUBLE", "FLOAT", "BOOLEAN", "DATE", "TIMESTAMP")
 
 
-def can_mirror(layout: Layout) -> bool:
-    """Whether every column passes through Arrow unchanged."""
-    return all(kind.startswith(_PLAIN_TYPES) for kind in layout.types.values())
+def can_mirror(layout: Layout, count: int) -> bool:
+    """Whether the copy is small enough, and every column passes through Arrow unchanged."""
+    kinds = layout.types.values()
+    return count * len(kinds) <= MOST_CELLS and all(kind.startswith(_PLAIN_TYPES) for kind in kinds)
 
 
 def mirror_items(

@@ -3,16 +3,13 @@
 It works on tokens, because DuckDB shows the syntax tree of a SELECT only, and a DELETE needs this most.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
 from lamella.errors import InputError, some_of
-from lamella.store.statements import Token, tokenize
+from lamella.store.statements import Token, constant, tokenize
 from lamella.store.text import enum_type
 
 Operand = list[Token]
@@ -53,7 +50,7 @@ def order_by_level(sql: str, levels_by_column: Mapping[str, Sequence[str]], para
         inserted[operand[-1].end].insert(0, f"{after} ")
 
     for ordered, operands in _comparisons(tokens):
-        values = [_value(operand, tokens, parameters) for operand in operands]
+        values = [constant(operand, tokens, parameters) for operand in operands]
         named = [name for operand in operands if (name := _ordinal_of(operand, ordinals))]
         texts = [value for value in values if isinstance(value, str)]
         if named and (unknown := [text for text in texts if text not in ordinals[named[0]]]):
@@ -152,19 +149,4 @@ def _ordinal_of(operand: Operand, ordinals: Mapping[str, Sequence[str]]) -> str 
         )
         if depth == 1 and alone and token.word in ordinals:
             return token.word
-    return None
-
-
-def _value(operand: Operand, tokens: list[Token], parameters: Any) -> object:
-    """The value of a constant or a parameter; None for anything else. A number stays as it was typed."""
-    first, text = operand[0], "".join(token.text for token in operand)
-    if first.kind == "string_const" and text == first.text and text.startswith("'"):
-        return text[1:-1].replace("''", "'")
-    if operand[-1].kind == "numeric_const" and text.lstrip("-") == operand[-1].text:
-        return Decimal(text) if re.fullmatch(r"-?[0-9.]+", text) else float("nan")
-    if text == "?" or (first.text == "$" and len(operand) == 2):
-        position = sum(token.text == "?" for token in tokens if token.start < first.start)
-        key = position if text == "?" else int(text[1:]) - 1 if text[1:].isdecimal() else text[1:]
-        with suppress(LookupError, TypeError):
-            return parameters[key]
     return None

@@ -1,8 +1,11 @@
 """Runs a user's SQL, with `nearest`, `distance` and `path` defined."""
 
+import os
+import threading
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 
 import duckdb
@@ -83,14 +86,23 @@ def statement_kinds(connection: Connection, sql: str) -> set[str]:
 def run(connection: Connection, sql: str, parameters: Any, *, writing: bool) -> pa.Table:
     """The whole result of the last statement.
 
-    It runs on another thread, because DuckDB seldom notices Ctrl-C by itself.
+    DuckDB seldom notices Ctrl-C by itself, so the main thread only waits for it.
     """
-    with ThreadPoolExecutor(1) as worker:
-        try:
-            return worker.submit(_run, connection, sql, parameters, writing).result()
-        except KeyboardInterrupt:
-            connection.interrupt()
-            raise
+    if threading.current_thread() is not threading.main_thread():
+        return _run(connection, sql, parameters, writing)
+    running = _worker(os.getpid()).submit(_run, connection, sql, parameters, writing)
+    try:
+        return running.result()
+    except KeyboardInterrupt:
+        connection.interrupt()
+        wait([running])
+        raise
+
+
+@cache
+def _worker(process: int) -> ThreadPoolExecutor:
+    """A new thread costs DuckDB a millisecond, so one is kept. A forked process has lost its parent's."""
+    return ThreadPoolExecutor(1)
 
 
 def _run(connection: Connection, sql: str, parameters: Any, writing: bool) -> pa.Table:

@@ -1,8 +1,10 @@
 """Prepares SQL that a user wrote."""
 
 import re
+from contextlib import suppress
+from decimal import Decimal
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import duckdb
 
@@ -42,6 +44,21 @@ def tokenize(sql: str) -> list[Token]:
     ]
 
 
+def constant(operand: list[Token], tokens: list[Token], parameters: Any) -> object:
+    """The value of a constant or a parameter; None for anything else. A number stays as it was typed."""
+    first, text = operand[0], "".join(token.text for token in operand)
+    if first.kind == "string_const" and text == first.text and text.startswith("'"):
+        return text[1:-1].replace("''", "'")
+    if operand[-1].kind == "numeric_const" and text.lstrip("-") == operand[-1].text:
+        return Decimal(text) if re.fullmatch(r"-?[0-9.]+", text) else float("nan")
+    if text == "?" or (first.text == "$" and len(operand) == 2):
+        position = sum(token.text == "?" for token in tokens if token.start < first.start)
+        key = position if text == "?" else int(text[1:]) - 1 if text[1:].isdecimal() else text[1:]
+        with suppress(LookupError, TypeError):
+            return parameters[key]
+    return None
+
+
 def single_expression(text: str) -> str:
     """Bracket a filter, which then can neither end the statement nor start another."""
     depth = 0
@@ -68,12 +85,11 @@ def searches(sql: str) -> bool:
     )
 
 
-def is_plain_search(sql: str) -> bool:
-    """Whether this is one query that calls `nearest`, and cannot tell a copy of `items` from the table."""
+def suits_mirror(sql: str) -> bool:
+    """Whether this is one query, which cannot tell a copy of `items` from the table."""
     words = [token.word for token in tokenize(sql)]
     return (
-        "nearest" in words
-        and words[0] in {"select", "from", "with"}
+        words[0] in {"select", "from", "with"}
         and _NEEDS_THE_FILE.isdisjoint(words[:-1] if words[-1] == ";" else words)
         and not any(word.startswith(("duckdb_", "pragma_", "pg_", "sqlite_", "current_")) for word in words)
     )
