@@ -117,28 +117,35 @@ def time_queries(
         query = f"SELECT id FROM vectors WHERE {where} ORDER BY array_distance(v, ?::FLOAT[{width}]) LIMIT 10"
         return seconds(lambda vector: database.execute(query, [vector]).fetchall(), vectors[:20].tolist())
 
-    filtered = seconds(lambda query: archive.nearest(query, where="lot = 7"), ids[:300])
-    report("`nearest`, a 1% filter", filtered, "DuckDB filtered scan", scan("lot = 7"))
-    joined = "SELECT n.distance, i.* FROM nearest(?) n JOIN items i USING (id)"
-    report(
-        "SQL `nearest` joined to `items`",
-        seconds(lambda q: archive.sql(joined, [q]).fetchall(), ids[:20]),
-        "DuckDB scan",
-        scan("true"),
+    filtered, scanned = (
+        seconds(lambda query: archive.nearest(query, where="lot = 7"), ids[:300]),
+        scan("lot = 7"),
     )
+    report("`nearest`, a 1% filter", filtered, "DuckDB filtered scan", scanned)
+
+    def join(options: str) -> float:
+        query = f"SELECT n.distance, i.* FROM nearest(?{options}) n JOIN items i USING (id)"
+        return seconds(lambda item: archive.sql(query, [item]).fetchall(), ids[:20])
+
+    report("SQL `nearest` joined to `items`", join(""), "DuckDB scan", scan("true"))
+    report("The same, a 1% filter", join(", cond := lot = 7"), "DuckDB filtered scan", scanned)
 
     graph = as_matrix(archive.read(lambda snapshot: snapshot.graph("adaptive")))
     whole = seconds(
         lambda source: dijkstra(graph, indices=source), RANDOM.integers(graph.shape[0], size=3), 1
     )
-    pairs = list(zip(ids[:60], ids[60:120], strict=True))
-    first = seconds(lambda pair: archive.distance(*pair), pairs, 1)
-    report("`distance`, the first 60", first, "SciPy Dijkstra", whole)
-    pairs = list(zip(ids[120:220], ids[220:320], strict=True))
-    report(
-        "`distance`, later", seconds(lambda pair: archive.distance(*pair), pairs, 1), "SciPy Dijkstra", whole
+    archive.distance(ids[-1], ids[-2])  # Reads the landmarks.
+    pairs, outside = (
+        list(zip(ids[:100], ids[100:200], strict=True)),
+        list(zip(fresh[:100], ids[300:400], strict=True)),
     )
-    report("`path`", seconds(lambda pair: archive.path(*pair), pairs[:10], 1), "SciPy Dijkstra", whole)
+    for work, call, inputs in (
+        ("`distance`", archive.distance, pairs),
+        ("`distance`, a new vector", archive.distance, outside),
+        ("`path`", archive.path, pairs),
+        ("SQL `distance`", lambda *pair: archive.sql("SELECT distance(?, ?)", pair), pairs),
+    ):
+        report(work, seconds(lambda pair, call=call: call(*pair), inputs, 1), "SciPy Dijkstra", whole)
     ordered = "SELECT id FROM items ORDER BY distance(?, id) LIMIT 10"
     report(
         "SQL `ORDER BY distance`",
@@ -155,6 +162,9 @@ def time_commands(path: Path, points: np.ndarray) -> None:
     )
     report("`lamella nearest`, cold", cold, "`import duckdb`", bare)
     report("`lamella nearest --where`, cold", process(*LAMELLA, "nearest", path, 0, "--where", "lot = 7")[0])
+    vector = f"[{', '.join(map(str, points[:2].mean(axis=0)))}]"
+    report("`lamella nearest`, a new vector, cold", process(*LAMELLA, "nearest", path, vector)[0])
+    report("`lamella distance`, cold", process(*LAMELLA, "distance", path, 0, 1)[0])
     elapsed, peak = process(*LAMELLA, "cluster", path, "-k", 10, "--format", "csv")
     report(f"`lamella cluster -k 10`, {peak:.2f} GB", elapsed)
     more = points[:100] + RANDOM.normal(0, 0.05, points[:100].shape) * points.std(axis=0)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from scipy import stats
+from torchdiffeq import odeint
 
 from lamella.errors import InputError, TrainingError
 from lamella.flow import cpu, train
@@ -73,6 +74,17 @@ def test_both_solvers_give_the_change_of_variables(m):
     for solution, precision in ((fixed, 2e-5), (adaptive, 1e-7)):
         np.testing.assert_allclose(solution.images, images, atol=precision)
         np.testing.assert_allclose(solution.nats, nats, atol=precision)
+
+
+def test_the_adaptive_solver_agrees_with_torchdiffeq_on_a_strong_field():
+    weights, points = random_weights(2, size=1.5), np.random.default_rng(0).normal(size=(20, 2))
+
+    def change(t, z):
+        u, w, b = (torch.from_numpy(part[0]) for part in field_at(weights, t.numpy()[None]))
+        return torch.tanh(z @ w.T + b) @ u
+
+    expected = odeint(change, torch.tensor(points), torch.tensor([0.0, 1.0]), rtol=1e-9, atol=1e-9)[1]
+    np.testing.assert_allclose(solve_adaptive(weights, points).images, expected, atol=2e-3)
 
 
 @pytest.mark.parametrize("size", [0.4, 3])

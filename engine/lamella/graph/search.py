@@ -47,6 +47,9 @@ class Scratch(NamedTuple):
     reals: Floats
     wholes: Ints
     settled: Mask
+    found_items: Ints
+    found_lengths: Floats
+    """These two are rows of the others."""
 
 
 class GraphSearch:
@@ -73,16 +76,26 @@ class GraphSearch:
         self._pairs: PairSearch | None = None
 
     def nearest(
-        self, seeds: Ints32, seed_lengths: Floats32, k: int, allowed: Mask, excluded: int, radius: float
+        self,
+        seeds: Ints32,
+        seed_lengths: Floats32,
+        k: int,
+        allowed: Mask,
+        excluded: int,
+        radius: float,
+        power: float = 1.0,
     ) -> tuple[Ints, Floats]:
-        """Up to k items and their path lengths, ascending. k is at least 1 and at most the item count."""
+        """Up to k items, nearest first, and their path lengths to a power. k is from 1 to the item count."""
         kernels = self._compiled or self._kernels(k if allowed is ALLOW_ALL else self.graph.node_count)
-        scratch = self._scratch_memory()
-        found, _ = kernels.search(*self._arrays, seeds, seed_lengths, allowed, excluded, k, radius, *scratch)
-        items = scratch.wholes[kernel.FOUND_ITEM, :found].copy()
-        lengths = scratch.reals[kernel.FOUND_LENGTH, :found].copy()
+        starts, targets, lengths, item_starts, items = self._arrays
+        reals, wholes, settled, found_items, found_lengths = scratch = self._scratch_memory()
+        found, _ = kernels.search(
+            starts, targets, lengths, item_starts, items, seeds, seed_lengths,
+            allowed, excluded, k, radius, reals, wholes, settled,
+        )  # fmt: skip
+        answer = found_items[:found].copy(), found_lengths[:found] ** power
         self._scratch.append(scratch)
-        return items, lengths
+        return answer
 
     def nearest_many(
         self, sources: Ints, k: int, allowed: Mask, excluded: Ints, radius: float
@@ -98,7 +111,7 @@ class GraphSearch:
             scratch = self._scratch_memory()
             outputs = items[rows], lengths[rows], counts[rows]
             kernels.search_many(
-                *self._arrays, nodes[rows], allowed, excluded[rows], radius, *scratch, *outputs
+                *self._arrays, nodes[rows], allowed, excluded[rows], radius, *scratch[:3], *outputs
             )
             self._scratch.append(scratch)
 
@@ -120,7 +133,14 @@ class GraphSearch:
         scratch = self._scratch_memory()
         everything = len(self.items) + 1  # More than there are: no early stop.
         _, visited = self._kernels(self.graph.node_count).search(
-            *self._arrays, np.array([node], np.int32), AT_SOURCE, ALLOW_ALL, -1, everything, np.inf, *scratch
+            *self._arrays,
+            np.array([node], np.int32),
+            AT_SOURCE,
+            ALLOW_ALL,
+            -1,
+            everything,
+            np.inf,
+            *scratch[:3],
         )
         lengths = np.empty(self.graph.node_count)
         lengths[scratch.wholes[kernel.SETTLED_NODE, :visited]] = scratch.reals[
@@ -142,4 +162,5 @@ class GraphSearch:
             # The heap holds a seed and an edge for each node at most. Untouched pages cost nothing.
             room = max(2 * self.graph.node_count, len(self.items)) + 1
             settled = np.zeros(self.graph.node_count, np.bool_)
-            return Scratch(np.empty((3, room)), np.empty((4, room), np.int64), settled)
+            reals, wholes = np.empty((3, room)), np.empty((4, room), np.int64)
+            return Scratch(reals, wholes, settled, wholes[kernel.FOUND_ITEM], reals[kernel.FOUND_LENGTH])

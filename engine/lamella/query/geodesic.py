@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from math import inf
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -23,7 +24,7 @@ _LINKED_AT_ONCE = 4096
 
 def length_limit(within: float, power: float) -> float:
     """A path length that no item within this distance exceeds, however the root rounds."""
-    return np.inf if within > 1e30 else float(within**power * (1 + 1e-9))
+    return inf if within > 1e30 else float(within**power * (1 + 1e-9))
 
 
 class GeodesicMetric(Metric):
@@ -44,9 +45,8 @@ class GeodesicMetric(Metric):
             seeds, seed_lengths, excluded = self.search.node_of_item[origin : origin + 1], AT_SOURCE, origin
         limit = length_limit(within, self.model.power)
         mask = ALLOW_ALL if allowed is None else allowed
-        items, lengths = self.search.nearest(seeds, seed_lengths, k, mask, excluded, limit)
-        distances = lengths**self._root
-        if limit < np.inf:
+        items, distances = self.search.nearest(seeds, seed_lengths, k, mask, excluded, limit, self._root)
+        if limit < inf:
             return items[distances <= within], distances[distances <= within]
         return items, distances
 

@@ -1,5 +1,6 @@
 """The Python side of SQL's `nearest`, `distance` and `path`. Each takes a chunk of rows as Arrow arrays."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
@@ -34,7 +35,7 @@ class SqlFunctions:
         self, file: ArchiveFile | None, snapshot: Callable[[], Snapshot], *, read_files: bool = True
     ) -> None:
         self._file, self._snapshot, self._read_files = file, snapshot, read_files
-        self._tokens = count()
+        self._tokens, self._searching = count(), threading.Lock()
         self.begin()
 
     def begin(self) -> None:
@@ -107,10 +108,12 @@ class SqlFunctions:
         ends = list(map(positions.get, targets))
         if None in ends or (known is None and len(ends) < answers.WHOLE_SEARCH_FROM):
             return np.array([metric.distance(origin, self._origin(snapshot, target)) for target in targets])
-        if known is None:
-            if len(self._searches) * snapshot.count > _REMEMBERED_DISTANCES:
-                self._searches = {}
-            known = self._searches[name, source] = metric.distances([origin], np.arange(snapshot.count))[0]
+        with self._searching:  # DuckDB's threads all come for the same search.
+            if (name, source) not in self._searches:
+                if len(self._searches) * snapshot.count > _REMEMBERED_DISTANCES:
+                    self._searches = {}
+                self._searches[name, source] = metric.distances([origin], np.arange(snapshot.count))[0]
+            known = self._searches[name, source]
         return np.asarray(known[np.array(ends)])
 
     def _origin(self, snapshot: Snapshot, text: str) -> Origin:
