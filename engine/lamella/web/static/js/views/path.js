@@ -8,7 +8,7 @@ import { distanceText, plural } from "../format.js";
 import { load } from "../notices.js";
 import { amend } from "../route.js";
 
-const MOST_ACROSS = 7;
+const MOST_ACROSS = 8;
 
 export function pathView() {
   const [toolbar, body] = [h("header.toolbar"), h(".body.page")];
