@@ -31,7 +31,7 @@ NEIGHBOURS = 20
 CANDIDATES_A_NEIGHBOUR = 3
 FLOW_DIMENSIONS = {"laminar": 16, "adaptive": 8}
 SCHEDULES = {
-    "laminar": Schedule(iterations=500, steps=10, rate=0.015, kinetic=0.03, batch=512),
+    "laminar": Schedule(iterations=480, steps=10, rate=0.015, kinetic=0.06, batch=384),
     "adaptive": Schedule(iterations=150, steps=6, rate=0.015, kinetic=0.04),
 }
 ORDERED_FROM, ORDERED_AXES = 20_000, 16

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 from lamella.errors import ArchiveError, not_found
@@ -38,7 +39,11 @@ class Layout:
 
     def find(self, wanted: str) -> Column | None:
         """The column of that name, in any letter case, as in SQL."""
-        return next((c for c in self.columns if c.name.casefold() == wanted.strip().casefold()), None)
+        return self._by_name.get(wanted.strip().casefold())
+
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name.casefold(): column for column in reversed(self.columns)}
 
     def column(self, wanted: str) -> Column:
         if found := self.find(wanted):
