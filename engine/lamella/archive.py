@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import numpy as np
 
 from lamella.arrays import Floats
-from lamella.errors import ArchiveError, InputError, NotFoundError, reading_input, requiring_extra, some_of
+from lamella.errors import ArchiveError, InputError, not_found, reading_input, requiring_extra, some_of
 from lamella.progress import Progress, on_terminal, silent
 from lamella.query import answers
 from lamella.query.loading import load_metric
@@ -166,7 +166,7 @@ class Archive:
 
     def remove(self, ids: str | Iterable[str] | None = None, *, where: str | None = None) -> int:
         """Remove the items that have one of the ids and meet the filter. Returns how many there were."""
-        from lamella.store import item_writes
+        from lamella.store import item_writes, items
         from lamella.update.transaction import editing_by_sql
 
         if ids is None and not (where and where.strip()):
@@ -174,7 +174,10 @@ class Archive:
         listed = None if ids is None else [str(item_id) for item_id in _listed(ids)]
         with editing_by_sql(self._file) as connection:
             if missing := item_writes.missing_ids(connection, listed or []):
-                raise NotFoundError(f"There is no item {some_of(missing)}. Nothing was removed.")
+                others = f"Also missing: {some_of(missing[1:])}. " if missing[1:] else ""
+                raise not_found(
+                    "item", missing[0], items.keys(connection)[1], f"{others}Nothing was removed."
+                )
             return item_writes.delete_rows(connection, listed, where)
 
     def index(

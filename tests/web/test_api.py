@@ -91,6 +91,13 @@ def test_the_weights_of_any_learned_metric_show(serve_copy, image_path):
     assert "not learned" in served.error("lesson", metric="adaptive")
 
 
+def test_the_scores_of_a_metric_learned_elsewhere_show(serve_copy, image_path):
+    served = serve_copy(image_path)
+    report = served.archive.learn("etching", name="mine")
+    lesson = served.json("lesson", metric="mine")
+    assert (lesson["after"]["map"], lesson["notes"][-1]) == (report.after.map, report.notes[-1])
+
+
 def test_a_curve_file_is_a_query(curves):
     points = "\n".join(f"{x},{y}" for x, y in enumerate(np.sin(np.linspace(0, 6, 50))))
     token = curves.upload("new.csv", f"x,y\n{points}".encode())

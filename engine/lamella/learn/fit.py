@@ -29,8 +29,9 @@ def learn(
 ) -> LearnReport:
     if task.labels is None:
         terms = _by_hand(task, recipe)
-        _store(file, task, name, recipe, terms, default=name)
-        return LearnReport(name, terms, True, [f"Stored {name!r}. It is now the default."])
+        report = LearnReport(name, terms, True, [f"Stored {name!r}. It is now the default."])
+        _store(file, task, recipe, terms, report, default=name)
+        return report
 
     assert task.groups is not None
     folds = Folds(task.labels, task.groups, task.archive_size, seed)
@@ -50,11 +51,12 @@ def learn(
 
     rival, wins = task.rival.name if task.rival else EQUAL_WEIGHTS, after.beats(before)
     dethroned = task.rival is not None and task.default == name
-    _store(file, task, name, recipe, terms, default=name if wins else rival if dethroned else None)
     is_default = wins or (task.rival is None and task.default in (None, name))
     verdict = _verdict(name, rival, before, after, is_default, dethroned)
     notes = [*_findings(task, folds, rival, before, after), verdict]
-    return LearnReport(name, terms, is_default, notes, before.scores, after.scores, rival)
+    report = LearnReport(name, terms, is_default, notes, before.scores, after.scores, rival)
+    _store(file, task, recipe, terms, report, default=name if wins else rival if dethroned else None)
+    return report
 
 
 def _by_hand(task: Task, recipe: Recipe) -> list[Term]:
@@ -91,7 +93,7 @@ def _weighted(study: Study, weights: Floats) -> list[Floats]:
 
 
 def _store(
-    file: ArchiveFile, task: Task, name: str, recipe: Recipe, terms: list[Term], default: str | None
+    file: ArchiveFile, task: Task, recipe: Recipe, terms: list[Term], report: LearnReport, default: str | None
 ) -> None:
     used = sorted((term for term in terms if term.weight > 0), key=lambda term: -term.weight)
     summary = " + ".join(f"{term.weight:.3g} {term.component.name}" for term in used[:8])
@@ -100,10 +102,11 @@ def _store(
         "summary": summary + (f" + {len(used) - 8} more" if len(used) > 8 else ""),
         "axioms": _axioms([term.component for term in used]),
         "recipe": asdict(recipe),
+        "held_out": report.held_out(),
     }
     if task.label_column is not None:
         settings["labels"] = task.label_column
-    store_learned(file, name, to_model(used, settings), task.items.layout, default)
+    store_learned(file, report.name, to_model(used, settings), task.items.layout, default)
 
 
 def _axioms(components: list[Component]) -> str:

@@ -1,7 +1,8 @@
 """What `learn` returns."""
 
 import html
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 from lamella.printing import as_table
 from lamella.query.components import Term, kind_of
@@ -38,6 +39,17 @@ class LearnReport(Records):
         """The metric that `before` scores, or "equal weights" in an archive that had none."""
         rows = [(component.name, kind_of(component), weight) for component, weight, _ in terms]
         super().__init__(["component", "kind", "weight"], rows, notes)
+
+    def held_out(self) -> dict[str, Any]:
+        """The scores and the notes on them, as JSON values; nothing for weights that were set by hand."""
+        if self.before is None or self.after is None:
+            return {}
+        before, after = (
+            {name: None if math.isnan(value) else float(value) for name, value in scores._asdict().items()}
+            for scores in (self.before, self.after)
+        )
+        notes = [note for note in self.notes if "\n" not in note]  # The scores' own table is left out.
+        return {"before": before, "after": after, "compared_with": self.compared_with, "notes": notes}
 
     def __repr__(self) -> str:
         return "\n".join([super().__repr__(), *self.notes])

@@ -106,7 +106,7 @@ class LearnedMetric(Metric):
         if self._guide is None:
             raise InputError(
                 f"The metric {self.name!r} has no geodesic part: it compares two items directly, so there is "
-                "no way through others to show. Ask `distance`, or `path` with --metric and an index's name."
+                "no way through others to show. For a path, choose an index as the metric."
             )
         stops = self._geodesic(self._guide).metric.path(origin, target)[0]
         return stops, np.array([self.distance(origin, stop) for stop in stops])

@@ -1,10 +1,8 @@
 """The state of one running gallery."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from lamella.archive import Archive
 from lamella.query.snapshot import Snapshot
@@ -12,10 +10,6 @@ from lamella.web.catalogue import Catalogue
 from lamella.web.geometry import Geometry
 from lamella.web.sql_worker import Limits, SqlWorker
 from lamella.web.uploads import Uploads
-
-if TYPE_CHECKING:
-    from lamella.learn.report import LearnReport
-    from lamella.store.metrics import Entry
 
 Answer = TypeVar("Answer")
 
@@ -30,7 +24,6 @@ class Gallery:
         self.geometry = Geometry()
         self.teaching = threading.Lock()
         """Held while the page writes, so that a check and its write see the same archive."""
-        self.lessons: dict[Entry, LearnReport] = {}
         self._catalogue: Catalogue | None = None
 
     def read(self, work: Callable[[Catalogue], Answer]) -> Answer:

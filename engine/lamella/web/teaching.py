@@ -1,5 +1,6 @@
 """Groups, kept in an ordinary column, and learning from them."""
 
+import json
 from typing import Any
 
 import pyarrow.compute as pc
@@ -55,24 +56,14 @@ def learn(gallery: Gallery, given: Parameters) -> dict[str, Any]:
         if name in gallery.archive.metrics and not given.flag("confirmed"):
             raise UnconfirmedError(f"The archive already has a metric {name!r}. This replaces it.")
         report = gallery.archive.learn(labels=column, name=name, group=given.optional("apart"))
-        gallery.lessons[gallery.archive.read(lambda snapshot: snapshot.entry(report.name))] = report
     return {"metric": report.name}
 
 
-def lesson(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
-    """The report on a metric. The archive keeps the weights, but only the server remembers the scores."""
+def lesson(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
+    """A learned metric's weights, and its scores when it was made."""
     entry = catalogue.snapshot.entry(given.text("metric"))
     metric = load_metric(catalogue.snapshot, entry.name)
     if not isinstance(metric, LearnedMetric):
         raise InputError(f"{entry.name!r} was not learned from groups. Press Learn to make a metric that is.")
     weights = [(term.component.name, term.weight) for term in metric.terms]
-    report = gallery.lessons.get(entry)
-    if report is None or report.before is None or report.after is None:
-        return {"weights": weights}
-    return {
-        "weights": weights,
-        "before": report.before._asdict(),
-        "after": report.after._asdict(),
-        "comparedWith": report.compared_with,
-        "notes": [note for note in report.notes if "\n" not in note],  # The page draws its own table.
-    }
+    return {"weights": weights, **json.loads(entry.settings)["held_out"]}

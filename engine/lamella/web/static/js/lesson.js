@@ -34,7 +34,7 @@ export async function lessonPanel(parameters, groups, signal) {
         h("section.panel", h("h2", "Weights"), weightBars(lesson.weights)),
         h("section.panel", h("h2", "Held-out score"), lesson.after ? scores(lesson) : h("p.hint", forgotten)),
       ),
-      await newNeighbours(metric, lesson.comparedWith, groups, parameters, signal),
+      await newNeighbours(metric, lesson.compared_with, groups, parameters, signal),
     ),
   );
 }
@@ -52,7 +52,7 @@ function weightBars(weights) {
   ];
 }
 
-function scores({ before, after, comparedWith, notes }) {
+function scores({ before, after, compared_with, notes }) {
   const line = ({ key, name, better }) => {
     const gain = better * (after[key] - before[key]);
     const verdict = Math.abs(gain) < 0.0005 ? "" : gain > 0 ? ".better" : ".worse";
@@ -67,7 +67,7 @@ function scores({ before, after, comparedWith, notes }) {
     after.map != null &&
       h(
         "table.scores",
-        h("tr", h("th"), h("th.number", comparedWith), h("th.number", "learned")),
+        h("tr", h("th"), h("th.number", compared_with), h("th.number", "learned")),
         SCORES.map(line),
       ),
     h("p", notes.at(-1)),
