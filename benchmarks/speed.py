@@ -179,6 +179,7 @@ def run(title: str, points: np.ndarray) -> None:
         path, peer = time_build(Path(scratch), points, standard)
         with lamella.connect(path) as archive:
             time_queries(archive, peer, points, standard)
+        del peer, standard
         time_commands(path, points)
 
 

@@ -39,7 +39,7 @@ class SqlSession:
             parameters = list(map(_plain, parameters))
         elif parameters is not None:
             raise InputError(f"The parameters are a list or a dict of values, not {parameters!r}.")
-        if self._only_selected and "nearest" in sql.casefold():
+        if self._only_selected and statements.searches(sql):
             # The file has the last word: on other tables, and on what an error says.
             with suppress(LamellaError, OutdatedError):
                 snapshot, copy = self._snapshot(), self._mirror
@@ -93,25 +93,20 @@ class _Mirror:
         self._turn = threading.Lock()
 
     def run(self, sql: str, parameters: Any) -> SqlResult | None:
-        call = inlining.constant_call(sql, parameters)
-        if not (
-            (call or statements.searches(sql))
-            and statements.suits_mirror(call.answered([], []) if call else sql)
-        ):
+        """The result, or None if the file must answer."""
+        call, snapshot = inlining.constant_call(sql, parameters), self.snapshot
+        if not statements.suits_mirror(call.answered([], []) if call else sql):
             return None
         with self._turn:
             self._searches += 1
             if self._connection is None:
-                if self._searches <= SEARCHES_BEFORE_MIRRORING or not mirror.can_mirror(
-                    self.snapshot.layout, self.snapshot.count
-                ):
+                repeated = self._searches > SEARCHES_BEFORE_MIRRORING
+                if not (repeated and mirror.can_mirror(snapshot.layout, snapshot.count)):
                     return None
-                with self.snapshot.reading() as reader:
-                    self._connection = mirror.mirror_items(
-                        reader, self.snapshot.layout, self._functions.by_name()
-                    )
+                with snapshot.reading() as reader:
+                    self._connection = mirror.mirror_items(reader, snapshot.layout, self._functions.by_name())
             if call:
-                hits = answers.nearest(self.snapshot, call.query, call.k, call.cond, None, call.metric)
+                hits = answers.nearest(snapshot, call.query, call.k, call.cond, None, call.metric)
                 sql, parameters = call.answered(hits.ids, hits.distances.tolist()), None
             self._functions.begin()
             sql = ordinals.order_by_level(sql, self._ordinals, parameters)
