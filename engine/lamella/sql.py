@@ -1,6 +1,7 @@
 """An archive's SQL session. Settings and temporary tables last from one call to the next; locks do not."""
 
 import threading
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -15,9 +16,6 @@ from lamella.results import SqlResult
 from lamella.store import inlining, layout, mirror, ordinals, schema, session, statements
 from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
-
-SEARCHES_BEFORE_MIRRORING = 1
-"""A second search suggests that many follow."""
 
 
 class SqlSession:
@@ -39,15 +37,19 @@ class SqlSession:
             parameters = list(map(_plain, parameters))
         elif parameters is not None:
             raise InputError(f"The parameters are a list or a dict of values, not {parameters!r}.")
-        if self._only_selected and statements.searches(sql):
-            # The file has the last word: on other tables, and on what an error says.
-            with suppress(LamellaError, OutdatedError):
-                snapshot, copy = self._snapshot(), self._mirror
-                if copy is None or copy.snapshot is not snapshot:
-                    copy = self._mirror = _Mirror(snapshot)
-                if result := copy.run(sql, parameters):
-                    return result
-        return self._run_on_file(sql, parameters)
+        if not (self._only_selected and statements.searches(sql)):
+            return self._run_on_file(sql, parameters)
+        snapshot, copy = self._snapshot(), self._mirror
+        if copy is None or copy.snapshot is not snapshot:
+            copy = self._mirror = _Mirror(snapshot)
+        # The file has the last word: on other tables, and on what an error says.
+        with suppress(LamellaError, OutdatedError):
+            if result := copy.run(sql, parameters):
+                return result
+        started = time.perf_counter()
+        result = self._run_on_file(sql, parameters)
+        copy.seconds_on_file += time.perf_counter() - started
+        return result
 
     def _run_on_file(self, sql: str, parameters: Any) -> SqlResult:
         with self._file.reading() as reader:
@@ -82,13 +84,13 @@ def _plain(value: Any) -> Any:
 
 
 class _Mirror:
-    """Answers repeated searches of one snapshot from memory."""
+    """Answers repeated searches of one snapshot from memory, once they have cost as much as a copy does."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self._functions = SqlFunctions(None, lambda: snapshot)
         self._ordinals = {column.name: column.levels for column in snapshot.layout.columns if column.levels}
-        self._searches = 0
+        self.seconds_on_file = 0.0
         self._connection: Connection | None = None
         self._turn = threading.Lock()
 
@@ -98,10 +100,8 @@ class _Mirror:
         if not statements.suits_mirror(call.answered([], []) if call else sql):
             return None
         with self._turn:
-            self._searches += 1
             if self._connection is None:
-                repeated = self._searches > SEARCHES_BEFORE_MIRRORING
-                if not (repeated and mirror.can_mirror(snapshot.layout, snapshot.count)):
+                if self.seconds_on_file <= mirror.seconds_to_copy(snapshot.layout, snapshot.count):
                     return None
                 with snapshot.reading() as reader:
                     self._connection = mirror.mirror_items(reader, snapshot.layout, self._functions.by_name())

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pytest
 
 import lamella
-from lamella.sql import SEARCHES_BEFORE_MIRRORING
 from lamella.store.inlining import constant_call
 from tests.archive.support import LEVELS, cli, cli_rows, python, run, stock
 
@@ -188,7 +187,7 @@ def test_a_mistake_prints_one_line_and_fails(path):
 
 def test_repeated_searches_come_from_memory_and_stay_right(archive, path):
     joined = "FROM nearest(?, k := 40) JOIN items USING (id) WHERE etching >= 'light' ORDER BY rank"
-    results = [archive.sql(joined, ["r1"]).to_arrow() for _ in range(SEARCHES_BEFORE_MIRRORING + 2)]
+    results = [archive.sql(joined, ["r1"]).to_arrow() for _ in range(3)]
     assert all(result.equals(results[0]) for result in results)
     with duckdb.connect(path):
         assert archive.sql(joined, ["r1"]).to_arrow().equals(results[0])
@@ -217,7 +216,7 @@ def test_repeated_searches_come_from_memory_and_stay_right(archive, path):
 )
 def test_a_repeated_search_gives_what_the_first_did(archive, query, parameters, inlined):
     assert bool(constant_call(query, parameters)) == inlined
-    first, *_, last = (archive.sql(query, parameters) for _ in range(SEARCHES_BEFORE_MIRRORING + 2))
+    first, *_, last = (archive.sql(query, parameters) for _ in range(3))
     assert last.to_arrow().equals(first.to_arrow())
 
 
@@ -226,7 +225,7 @@ def test_ids_stay_text_in_a_repeated_search(tmp_path):
     archive = lamella.connect(tmp_path / "a.duckdb")
     archive.ingest(pa.table({"id": ids, "x": [2.0**at for at in range(len(ids))]}))
     archive.index("euclidean")
-    for _ in range(SEARCHES_BEFORE_MIRRORING + 2):
+    for _ in range(3):
         assert archive.sql("FROM nearest('a')").fetchall() == archive.nearest("a").fetchall()
 
 

@@ -1,6 +1,8 @@
 """A copy of `items` in memory, with an index on `id`. Joining a few hits to the file would scan all of it."""
 
+import math
 from collections.abc import Callable, Mapping
+from functools import cache
 
 import pyarrow as pa
 
@@ -10,14 +12,23 @@ from lamella.store.layout import Layout
 from lamella.store.schema import Connection
 from lamella.store.text import name
 
-MOST_CELLS = 100_000_000
+SECONDS_A_CELL = 2e-8
 _PLAIN_TYPES = ("ENUM(", "VARCHAR", "BIGINT", "INTEGER", "DOUBLE", "FLOAT", "BOOLEAN", "DATE", "TIMESTAMP")
 
 
-def can_mirror(layout: Layout, count: int) -> bool:
-    """Whether the copy is small enough, and every column passes through Arrow unchanged."""
-    kinds = layout.types.values()
-    return count * len(kinds) <= MOST_CELLS and all(kind.startswith(_PLAIN_TYPES) for kind in kinds)
+def seconds_to_copy(layout: Layout, count: int) -> float:
+    """Roughly. Infinite if the copy would crowd the memory, or a column would change in Arrow."""
+    cells = count * (len(layout.types) + 1)
+    plain = all(kind.startswith(_PLAIN_TYPES) for kind in layout.types.values())
+    return cells * SECONDS_A_CELL if plain and 8 * cells < _memory_limit() / 4 else math.inf
+
+
+@cache
+def _memory_limit() -> int:
+    """DuckDB's, which heeds a container's."""
+    with new_instance() as connection:
+        query = "SELECT parse_formatted_bytes(current_setting('memory_limit'))"
+        return int(connection.execute(query).fetchall()[0][0])
 
 
 def mirror_items(
