@@ -40,8 +40,6 @@ def measure_landmarks(node_count: int, lengths_from: Callable[[int], Floats]) ->
 
 def update_landmarks(measured: Floats, graph: Graph, shorten: Callable[..., None]) -> Floats:
     """The table for a graph that has gained nodes since. `shorten` is the kernel of that name."""
-    if len(measured) == graph.node_count:
-        return measured
     table = np.full((graph.node_count, measured.shape[1]), np.inf)
     table[: len(measured)] = measured
     room = len(graph.targets) + graph.node_count

@@ -15,7 +15,7 @@ from lamella.graph.pairs import PairSearch
 from lamella.parallel import map_slices
 
 # Interpreting this many node visits takes about as long as loading Numba and the cached kernels.
-INTERPRETED_VISITS = 6000
+INTERPRETED_VISITS = 30_000
 ALLOW_ALL: Mask = np.zeros(0, np.bool_)
 AT_SOURCE: Floats32 = np.zeros(1, np.float32)
 
@@ -86,7 +86,7 @@ class GraphSearch:
         power: float = 1.0,
     ) -> tuple[Ints, Floats]:
         """Up to k items, nearest first, and their path lengths to a power. k is from 1 to the item count."""
-        kernels = self._compiled or self._kernels(k if allowed is ALLOW_ALL else self.graph.node_count)
+        kernels = self._compiled or self._kernels(self._visits(k, allowed))
         starts, targets, lengths, item_starts, items = self._arrays
         reals, wholes, settled, found_items, found_lengths = scratch = self._scratch_memory()
         found, _ = kernels.search(
@@ -101,7 +101,7 @@ class GraphSearch:
         self, sources: Ints, k: int, allowed: Mask, excluded: Ints, radius: float
     ) -> tuple[Ints, Floats, Ints]:
         """`nearest` from each stored item, on all cores: items, lengths, and how much of each row is used."""
-        visits = k if allowed is ALLOW_ALL else self.graph.node_count
+        visits = self._visits(k, allowed)
         kernels = self._kernels(len(sources) * visits)
         nodes = self.node_of_item[sources]
         items, lengths = np.zeros((len(sources), k), np.int64), np.zeros((len(sources), k))
@@ -122,11 +122,15 @@ class GraphSearch:
         self, seeds: Ints32, seed_lengths: Floats32, exits: Ints32, exit_lengths: Floats32
     ) -> tuple[Ints, Floats, float]:
         """A shortest path in by a seed and out by an exit: its nodes, the length to each, the total."""
-        kernels = self._kernels(self.graph.node_count)
+        count = self.graph.node_count
         if self._pairs is None:
-            landmarks = update_landmarks(self._load_landmarks(), self.graph, kernels.shorten)
+            landmarks = self._load_landmarks()
+            if len(landmarks) < count:
+                landmarks = update_landmarks(landmarks, self.graph, self._kernels(count).shorten)
             self._pairs = PairSearch(self.graph, landmarks)
-        return self._pairs.route(kernels.meet, (seeds, exits), (seed_lengths, exit_lengths))
+        return self._pairs.route(
+            self._kernels(count // 10).meet, (seeds, exits), (seed_lengths, exit_lengths)
+        )
 
     def lengths_from(self, node: int) -> Floats:
         """The length of the shortest path to every node."""
@@ -148,6 +152,10 @@ class GraphSearch:
         ]
         self._scratch.append(scratch)
         return lengths
+
+    def _visits(self, k: int, allowed: Mask) -> int:
+        """About how many nodes a search settles. With a filter, that may be any number."""
+        return k if allowed is ALLOW_ALL else max(k, self.graph.node_count // 3)
 
     def _kernels(self, expected_visits: int) -> Kernels:
         self._interpreted_visits += expected_visits + INTERPRETED_VISITS // 4

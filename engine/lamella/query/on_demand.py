@@ -11,7 +11,7 @@ from lamella.store import checksums, items, metrics
 from lamella.store.schema import Connection
 
 MOST_NODES = 3000
-"""To read the edges of more, a few at a time, is no quicker than to read all at once."""
+"""To read the edges of more, or of a hundredth of all, is no quicker than to read all at once."""
 SMALLEST_ARCHIVE = 20_000
 """Below this, reading the whole graph is as quick."""
 
@@ -21,7 +21,8 @@ def nearest_on_demand(
 ) -> Hits | None:
     """The neighbours, or None where the whole graph must be read after all."""
     entry = snapshot.entry(metric)
-    if k > MOST_NODES or snapshot.count < SMALLEST_ARCHIVE or snapshot.edited:
+    most = min(MOST_NODES, max(snapshot.count // 100, 200))
+    if k > most or snapshot.count < SMALLEST_ARCHIVE or snapshot.edited:
         return None
     if entry.kind not in ("adaptive", "laminar"):
         return None
@@ -33,7 +34,7 @@ def nearest_on_demand(
         allowed = None if where is None else items.matching_numbers(connection, where)
         expected = k + 1 if allowed is None else 2 * k * snapshot.count // max(len(allowed), 1)
         for node_count in (expected, 4 * expected):  # The second try allows for bad luck and removed items.
-            if node_count > MOST_NODES:
+            if node_count > most:
                 break
             nodes, lengths = _closest_nodes(connection, entry.name, source, node_count)
             length_of = dict(zip(nodes.tolist(), lengths, strict=True))
