@@ -104,6 +104,8 @@ class _Mirror:
                 if self.seconds_on_file <= mirror.seconds_to_copy(snapshot.layout, snapshot.count):
                     return None
                 with snapshot.reading() as reader:
+                    if mirror.has_collation(reader):
+                        return None
                     self._connection = mirror.mirror_items(reader, snapshot.layout, self._functions.by_name())
             if call:
                 hits = answers.nearest(snapshot, call.query, call.k, call.cond, None, call.metric)

@@ -208,6 +208,7 @@ def test_repeated_searches_come_from_memory_and_stay_right(archive, path):
         ("FROM nearest('r1') a JOIN nearest('r2', k := 50) b USING (id) ORDER BY id", None, True),
         ("FROM items, nearest('r1', cond := items.k = 3) n ORDER BY ALL", None, False),
         ("FROM (SELECT 3 AS outer_k), nearest('r1', cond := k = outer_k) ORDER BY rank", None, True),
+        ("SELECT (SELECT min(id) FROM nearest('r1'))", None, False),
         ("FROM nearest(?) WHERE rank < ?", ["r1", 3], False),
         ("FROM nearest('r' || '1')", None, False),
         ("FROM nearest('r1', within := 1.5)", None, False),
@@ -218,6 +219,20 @@ def test_a_repeated_search_gives_what_the_first_did(archive, query, parameters, 
     assert bool(constant_call(query, parameters)) == inlined
     first, *_, last = (archive.sql(query, parameters) for _ in range(3))
     assert last.to_arrow().equals(first.to_arrow())
+
+
+def test_a_repeated_search_heeds_a_collation(archive):
+    archive.sql("ALTER TABLE items ADD COLUMN who VARCHAR COLLATE NOCASE DEFAULT 'Ann'")
+    reader = lamella.connect(archive.read(lambda snapshot: snapshot.file.path))
+    for _ in range(3):
+        assert len(reader.sql("FROM nearest('r1') JOIN items USING (id) WHERE who = 'ann'").fetchall()) == 10
+
+
+def test_columns_in_a_cond_is_refused_every_time_but_allowed_outside(archive):
+    for _ in range(3):
+        with pytest.raises(lamella.InputError, match="Name each column"):
+            archive.sql("FROM nearest('r1', cond := (COLUMNS('^[xy]$') > 0))")
+        assert archive.sql("FROM nearest('r1', cond := (x > 0)) SELECT COLUMNS('^id$')").columns == ["id"]
 
 
 def test_ids_stay_text_in_a_repeated_search(tmp_path):

@@ -8,8 +8,10 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from lamella.graph import landmarks, search
+from lamella.graph.assemble import symmetric
+from lamella.graph.cells import as_matrix
 from lamella.graph.csr import Edges, Graph
-from lamella.graph.search import ALLOW_ALL, GraphSearch
+from lamella.graph.search import ALLOW_ALL, AT_SOURCE, GraphSearch
 
 both_modes = pytest.mark.parametrize("mode", ["compiled", "interpreted"])
 seeds = st.integers(0, 10**6)
@@ -94,3 +96,23 @@ def test_landmarks_are_spread_out_but_avoid_a_wild_outlier():
     chosen = np.sort(places[table.argmin(axis=0)])
     assert (chosen[0], chosen[-1]) == (0, places[-1])
     assert np.diff(chosen).min() > len(places) / 40
+
+
+@pytest.mark.parametrize("tight", [False, True])
+def test_landmarks_whose_rounding_drowns_the_edges_do_not_stall_a_pair(monkeypatch, tight):
+    """A grid whose edges are tiny beside its bridge to the landmark, or beside most other edges."""
+    random, cells = np.random.default_rng(0), np.arange(900).reshape(30, 30)
+    chain = np.arange(899, 5000 if tight else 901)
+    sources = np.r_[cells[:-1].ravel(), cells[:, :-1].ravel(), chain[:-1]].astype(np.int32)
+    targets = np.r_[cells[1:].ravel(), cells[:, 1:].ravel(), chain[1:]].astype(np.int32)
+    lengths = np.where(targets < 900, random.lognormal(0, 1, len(sources)), 1e18).astype(np.float32)
+    graph = Graph.from_edges(symmetric(Edges(sources, targets, lengths)), chain[-1] + 1)
+    truth = dijkstra(as_matrix(graph), indices=[0, chain[-1]])
+    searcher = GraphSearch(graph, np.arange(graph.node_count, dtype=np.int32), lambda: truth[1][:, None])
+    searcher._kernels = lambda _: search.INTERPRETED
+    pushes, push = [], search.kernel.heap_push
+    monkeypatch.setattr(search.kernel, "heap_push", lambda *entry: pushes.append(1) or push(*entry))
+    for target in (870, chain[-1]):
+        total = searcher.route(np.int32([0]), AT_SOURCE, np.int32([target]), AT_SOURCE)[2]
+        assert total == pytest.approx(truth[0, target], rel=1e-12)
+    assert len(pushes) < 3 * len(graph.targets)

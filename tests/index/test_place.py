@@ -82,3 +82,10 @@ assert "torch" not in sys.modules
 """
     given = pickle.dumps((build(FEATURES, "adaptive"), FEATURES + 0.1))
     subprocess.run([sys.executable, "-c", script], input=given, check=True)
+
+
+def test_equal_rows_find_their_node_where_the_ball_cannot_tell_them_apart():
+    random = np.random.default_rng(0)
+    index = build(features := random.normal(size=(120, 3)), "laminar")
+    index.nodes.extras["ball"][:] = 0.5
+    assert placer(index).extend(features).node_of_row.tolist() == index.node_of_row.tolist()

@@ -7,12 +7,15 @@ import numpy as np
 from lamella.arrays import Floats, Floats32, Ints, Ints32
 from lamella.graph.csr import Graph
 
-ROUNDING = 1e-12
+SLACK = 1e-12
+"""As a share of the lengths to the landmarks. It is ten thousand times their rounding."""
 
 
 class PairSearch:
     def __init__(self, graph: Graph, landmarks: Floats) -> None:
         self._graph, self._landmarks = graph, landmarks
+        sample = graph.lengths[:: len(graph.lengths) // 1000 + 1]
+        self._usual_edge = float(np.sort(sample)[len(sample) // 2]) if len(sample) else 0.0
         self._scratch: list[tuple[Floats, Ints32, Ints32, Floats, Ints]] = []
 
     def route(
@@ -20,8 +23,12 @@ class PairSearch:
     ) -> tuple[Ints, Floats, float]:
         """`GraphSearch.route`, by the kernel `meet`."""
         graph, scratch = self._graph, self._scratch_memory()
-        slack = ROUNDING * float(self._landmarks[np.concatenate(doors)].max(initial=0))
-        meeting = int(meet(*graph, self._landmarks, slack, doors, door_lengths, *scratch))
+        slack = SLACK * float(self._landmarks[np.concatenate(doors)].max(initial=0))
+        meeting = -1
+        if slack < 100 * self._usual_edge:  # Else the rounding of some vast gap has drowned the edges.
+            meeting = int(meet(*graph, self._landmarks, slack, doors, door_lengths, *scratch))
+        if meeting < 0:
+            meeting = int(meet(*graph, np.empty((0, 0)), 0.0, doors, door_lengths, *scratch))
         halves = [meeting], [meeting]
         for half, parents in zip(halves, scratch[1], strict=True):
             while (parent := parents.item(half[-1])) >= 0:

@@ -83,9 +83,9 @@ class GraphSearch:
         allowed: Mask,
         excluded: int,
         radius: float,
-        power: float = 1.0,
+        exponent: float = 1.0,
     ) -> tuple[Ints, Floats]:
-        """Up to k items, nearest first, and their path lengths to a power. k is from 1 to the item count."""
+        """Up to k items, nearest first, and their path lengths ** `exponent`. k is 1 to the item count."""
         kernels = self._compiled or self._kernels(self._visits(k, allowed))
         starts, targets, lengths, item_starts, items = self._arrays
         reals, wholes, settled, found_items, found_lengths = scratch = self._scratch_memory()
@@ -93,7 +93,7 @@ class GraphSearch:
             starts, targets, lengths, item_starts, items, seeds, seed_lengths,
             allowed, excluded, k, radius, reals, wholes, settled,
         )  # fmt: skip
-        answer = found_items[:found].copy(), found_lengths[:found] ** power
+        answer = found_items[:found].copy(), found_lengths[:found] ** exponent
         self._scratch.append(scratch)
         return answer
 
@@ -128,9 +128,7 @@ class GraphSearch:
             if len(landmarks) < count:
                 landmarks = update_landmarks(landmarks, self.graph, self._kernels(count).shorten)
             self._pairs = PairSearch(self.graph, landmarks)
-        return self._pairs.route(
-            self._kernels(count // 10).meet, (seeds, exits), (seed_lengths, exit_lengths)
-        )
+        return self._pairs.route(self._kernels(count // 3).meet, (seeds, exits), (seed_lengths, exit_lengths))
 
     def lengths_from(self, node: int) -> Floats:
         """The length of the shortest path to every node."""

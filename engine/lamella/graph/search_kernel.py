@@ -177,10 +177,12 @@ def meet(
     none. Their lower bounds steer each end toward the other's first door (Goldberg and Harrelson's ALT), and
     `slack` covers their rounding. The scratch arrays have a row an end. `parents` lead from the returned node
     to a door of each end, whose own is -1. `reached` is infinite before and after.
+
+    Where rounding in the landmarks drowns the edges, nodes are opened over and over. It then returns -1.
     """
     sizes, counts, ends = np.zeros(2, np.int64), np.zeros(2, np.int64), (int(doors[0][0]), int(doors[1][0]))
     savings = np.zeros(2)  # The most by which another door can beat the bound to the first.
-    best, meeting = np.inf, ends[0]
+    best, meeting, opened = np.inf, ends[0], 0
     for side in range(2):
         for slot in range(len(doors[side])):
             door, length = int(doors[side][slot]), np.float64(door_lengths[side][slot])
@@ -201,6 +203,10 @@ def meet(
         length, (ahead, behind) = near[node], lower_bounds(landmarks, node, goal, home)
         current = key <= length + (ahead - behind) / 2
         promising = length + ahead - savings[1 - side] < best + slack
+        opened += current
+        if opened > counts[0] + counts[1]:
+            meeting = -1
+            break
         for edge in range(starts[node], starts[node + 1] if current and promising else 0):
             neighbour, through = int(targets[edge]), length + lengths[edge]
             if through >= best:

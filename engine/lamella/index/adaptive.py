@@ -1,11 +1,11 @@
 """The edge rule of the `adaptive` metric, in the steps that building and placing share.
 
     d     = (Eq. 4)^w (Euclidean)^(1 - w),    w = min(1, 2 / m)
-    s_i   = the mean d from i to its k nearest                               (extra `scale`)
-    N_i   = the k candidates j with the least d / s_j^(1/4)                  (extra `neighbours`)
+    r_i   = the mean d from i to its k nearest                               (extra `scale`)
+    N_i   = the k candidates j with the least d / r_j^(1/4)                  (extra `neighbours`)
     phi_i = white noise after diffusion over the graph, at two times         (extra `heat`)
 
-    length = a (d / (s_i s_j)^(1/4))^POWER / overlap(N_i, N_j) + sum over times of b_t |phi_i - phi_j|^2
+    length = a (d / (r_i r_j)^(1/4))^POWER / overlap(N_i, N_j) + sum over times of b_t |phi_i - phi_j|^2
 
 The first term makes many short hops through dense regions cheaper than one long one. The second is near 0
 within a cluster and large across a bottleneck, where no single lucky edge can undercut it.
@@ -40,7 +40,7 @@ def tensor_say(nodes: Nodes) -> float:
 
 
 def scales(lengths: Floats32, k: int) -> Floats32:
-    """s, as a column."""
+    """r, as a column."""
     return np.asarray(np.sort(lengths, axis=1)[:, :k].sum(axis=1, keepdims=True) / k)
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from numba import njit
 
-from lamella.arrays import Floats, Floats32, Ints32
+from lamella.arrays import Floats, Floats32, Ints, Ints32
 from lamella.graph.csr import NO_EDGES, Graph
 from lamella.graph.lengths import euclidean_lengths
 from lamella.graph.neighbours import nearest_neighbours
@@ -40,7 +40,7 @@ class Placer:
         firsts, distinct_of_row = distinct_rows(points)
         new = self._geometry.describe(points[firsts])
         candidates = self._stored_candidates(search_space(new))
-        node_of_distinct = _twins(new.points, self._nodes.points, candidates)
+        node_of_distinct = self._twins(new.points)
         fresh = np.flatnonzero(node_of_distinct < 0)
         node_of_distinct[fresh] = len(self._nodes.points) + np.arange(len(fresh))
         node_of_row = node_of_distinct[distinct_of_row]
@@ -64,6 +64,16 @@ class Placer:
     def _geometry(self) -> Geometry:
         return Geometry(self._model)
 
+    @cached_property
+    def _by_first_axis(self) -> tuple[Ints, Floats]:
+        firsts = self._nodes.points[:, 0].astype(np.float64)
+        order = firsts.argsort()
+        return order, firsts[order]
+
+    def _twins(self, points: Floats32) -> Ints32:
+        """The stored node that each point equals, to the rounding of float32; -1 where there is none."""
+        return _find_twins(points, self._nodes.points, *self._by_first_axis)
+
     def _link(self, points: Floats32) -> list[Links]:
         if self._model.kind == "laminar":
             new = self._geometry.describe(points)
@@ -74,7 +84,7 @@ class Placer:
             new = Nodes(points, self._nodes.tensors.take(candidates[:, 0], axis=0), {})
         new, targets, lengths = self._settle(new, candidates)
         weights = edges.weigh(self._model, new, self._nodes, targets, lengths)
-        rows = zip(_twins(points, self._nodes.points, candidates).tolist(), targets, weights, strict=True)
+        rows = zip(self._twins(points).tolist(), targets, weights, strict=True)
         return [_at_node(twin) if twin >= 0 else Links(to, by) for twin, to, by in rows]
 
     def _settle(self, new: Nodes, candidates: Ints32) -> tuple[Nodes, Ints32, Floats32]:
@@ -111,14 +121,15 @@ class Placer:
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _twins(points: Floats32, stored: Floats32, candidates: Ints32) -> Ints32:
-    """The candidate that each point equals, to the rounding of float32; -1 where there is none."""
+def _find_twins(points: Floats32, stored: Floats32, order: Ints, firsts: Floats) -> Ints32:
     twins = np.empty(len(points), np.int32)
     for row, point in enumerate(points):
         twins[row], least = -1, 1e-28
         for value in point:
             least += (1e-7 * value) ** 2
-        for node in candidates[row]:
+        slot, last = np.searchsorted(firsts, point[0] - least**0.5), point[0] + least**0.5
+        while slot < len(firsts) and firsts[slot] <= last:
+            node, slot = order[slot], slot + 1
             square = 0.0
             for axis in range(len(point)):
                 square += (np.float64(point[axis]) - stored[node, axis]) ** 2

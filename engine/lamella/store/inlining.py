@@ -35,6 +35,8 @@ def constant_call(sql: str, parameters: Any) -> Call | None:
     name = next((at for at, token in enumerate(tokens) if token.word == "nearest"), 0)
     if not name or tokens[name - 1].word not in ("from", "join", ","):
         return None
+    if sum((token.text == "(") - (token.text == ")") for token in tokens[:name]):
+        return None  # A subquery's text may become a column's name.
     if not (arguments := _arguments(tokens[name + 1 :])):
         return None
     closing = tokens[name + len(arguments) + sum(map(len, arguments)) + 1]
@@ -50,9 +52,9 @@ def constant_call(sql: str, parameters: Any) -> Call | None:
         option, value = argument[0].word, argument[2:]
         if option != "cond":
             values[option] = constant(value, tokens, parameters)
-        elif {".", "?", "$", "select", "from"}.isdisjoint(token.word for token in value):
+        elif {".", "?", "$", "select", "from", "columns"}.isdisjoint(token.word for token in value):
             values[option] = raw[value[0].start : value[-1].end].decode()
-        else:  # It may mean a row of the outer query.
+        else:  # It may not mean the same as a filter on `items` alone.
             return None
     if isinstance(k := values.get("k"), Decimal) and k == int(k):
         values["k"] = int(k)

@@ -83,7 +83,7 @@ def matching_rows(connection: Connection, where: str) -> Ints:
 def matching_numbers(connection: Connection, where: str) -> Ints32:
     with condition(connection, where) as expression:
         matching = f"SELECT id FROM archive.items WHERE {expression}"
-        query = f"SELECT item FROM archive.item_keys SEMI JOIN ({matching}) USING (id)"
+        query = f"SELECT item FROM ({matching}) JOIN archive.item_keys USING (id)"
         return np.asarray(connection.execute(query).fetchnumpy()["item"])
 
 

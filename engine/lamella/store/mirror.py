@@ -31,6 +31,12 @@ def _memory_limit() -> int:
         return int(connection.execute(query).fetchall()[0][0])
 
 
+def has_collation(reader: Connection) -> bool:
+    """Whether a column compares its text in a way that Arrow forgets."""
+    query = "SELECT sql FROM duckdb_tables() WHERE database_name = 'archive' AND table_name = 'items'"
+    return any("COLLATE" in sql.upper() for (sql,) in reader.execute(query).fetchall())
+
+
 def mirror_items(
     reader: Connection, layout: Layout, functions: Mapping[str, Callable[..., pa.Array]]
 ) -> Connection:

@@ -68,6 +68,7 @@ def statement_kinds(connection: Connection, sql: str) -> set[str]:
         parsed = connection.extract_statements(sql)
     except duckdb.Error as error:
         raise InputError(str(error)) from None
+    statements.refuse_columns_in_cond(sql)
     kinds: set[str] = set()
     for statement in parsed:
         kind, words = statement.type.name, [token.word for token in statements.tokenize(statement.query)]

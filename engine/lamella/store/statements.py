@@ -55,7 +55,7 @@ def constant(operand: list[Token], tokens: list[Token], parameters: Any) -> obje
         position = sum(token.text == "?" for token in tokens if token.start < first.start)
         key = position if text == "?" else int(text[1:]) - 1 if text[1:].isdecimal() else text[1:]
         with suppress(LookupError, TypeError):
-            return parameters[key]
+            return None if key == -1 else parameters[key]
     return None
 
 
@@ -93,6 +93,18 @@ def suits_mirror(sql: str) -> bool:
         and _NEEDS_THE_FILE.isdisjoint(words[:-1] if words[-1] == ";" else words)
         and not any(word.startswith(("duckdb_", "pragma_", "pg_", "sqlite_", "current_")) for word in words)
     )
+
+
+def refuse_columns_in_cond(sql: str) -> None:
+    """DuckDB would expand the macro's own test of `cond` for each column, which turns AND into OR."""
+    depth = 0
+    for token, after in pairwise(tokenize(sql)):
+        if token.word == "cond" and after.text in (":=", "=>"):
+            depth = depth or 1
+        elif depth:
+            depth += (token.text == "(") - (token.text == ")")
+            if token.word == "columns" and after.text == "(":
+                raise InputError("`cond` cannot use COLUMNS(...). Name each column.")
 
 
 def is_repeatable(connection: Connection, condition: str) -> bool:
