@@ -119,3 +119,14 @@ def test_adaptive_leads_diffusion_on_a_real_table(real_data):
         *(retrieval.score(segment, each) for each in (baselines.geodesic("adaptive"), baselines.diffusion))
     )
     assert np.all(lead > [0.015, 0.03])
+
+
+@pytest.mark.parametrize(
+    ("cuda_from", "given", "asked"), [(46, None, "cpu"), (45, None, None), (46, "cuda", "cuda")]
+)
+def test_only_a_large_index_looks_for_a_gpu_unasked(monkeypatch, cuda_from, given, asked):
+    names = []
+    monkeypatch.setattr("lamella.index.geodesic.CUDA_FROM", cuda_from)
+    monkeypatch.setattr("lamella.flow.device.usable_device", lambda name: names.append(name) or "cpu")
+    build_index(normal(45, 3), [FeatureGroup("x", 3)], "adaptive", device=given)
+    assert names == [asked, asked]  # For training, and for the tensors.

@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 SOME_SKIPPED = 3
 
 
-def _device_option(work: str) -> Callable[[Any], Any]:
+def _device_option(work: str, default: str) -> Callable[[Any], Any]:
     return click.option(
-        "--device", type=click.Choice(["cpu", "cuda"]), help=f"Where {work}.  [default: cuda, if present]"
+        "--device", type=click.Choice(["cpu", "cuda"]), help=f"Where {work}.  [default: {default}]"
     )
 
 
@@ -40,7 +40,7 @@ def _device_option(work: str) -> Callable[[Any], Any]:
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 1,234 is ambiguous.")
 @click.option("--replace", is_flag=True, help="Allow stored items, or the set of features, to be replaced.")
 @click.option("--embed", metavar="MODEL", help="Add a neural embedding: a Hugging Face name or a folder.")
-@_device_option("the embedding is computed")
+@_device_option("the embedding is computed", "cuda, if present")
 @click.option("--pixel-size-nm", type=float, metavar="NM", help="The pixel size of all these images.")
 @click.option("--databar-px", type=int, metavar="ROWS", help="Crop this many rows at the bottom; 0 for none.")
 @click.option("--physical-scale-nm", type=float, metavar="NM", help="Compare images at this many nm a pixel.")
@@ -68,7 +68,7 @@ def ingest(archive: Archive, sources: tuple[str, ...], **options: Any) -> int:
 )
 @click.option("--name", help="The metric's name.  [default: its kind]")
 @seed_option
-@_device_option("the flow is trained and solved")
+@_device_option("the flow is trained and solved", "cuda for a large archive, if present")
 @scheduler_option
 def index(archive: Archive, **options: Any) -> None:
     """Learn a distance from the shape of the data, and make it the default.

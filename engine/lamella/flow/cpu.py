@@ -25,7 +25,7 @@ def carry(field: Field, points: Floats) -> tuple[Floats, Floats]:
     m = points.shape[1]
     states = np.empty((len(points), m + 1, m))
     states[:, :m], states[:, m] = np.eye(m), points
-    _carry(states, *field)
+    _carry(states, np.ascontiguousarray(field.u.mT), np.ascontiguousarray(field.w.mT), field.b)
     return states[:, m], states[:, :m].transpose(0, 2, 1)
 
 
@@ -153,8 +153,9 @@ def _carry(states: Floats, u: Floats, w: Floats, b: Floats) -> None:
     """Advance, in place, states whose last row is z and whose other rows are tangent vectors v.
 
     Tangents follow the variational equation dv/dt = sum_k u_k (1 - h_k^2) (w_k . v).
+    Here units are the last axis of u and w. The products are loops: tiny BLAS calls scale badly over threads.
     """
-    stages, units, m = u.shape
+    stages, m, units = u.shape
     probe, slope, total = np.empty((m + 1, m)), np.empty((m + 1, m)), np.empty((m + 1, m))
     inner, gates = np.empty((m + 1, units)), np.empty(units)
     flat_probe, flat_slope, flat_total = probe.ravel(), slope.ravel(), total.ravel()
@@ -163,7 +164,13 @@ def _carry(states: Floats, u: Floats, w: Floats, b: Floats) -> None:
         for i in range(len(state)):
             flat_probe[i] = flat_total[i] = state[i]
         for stage in range(stages):
-            np.dot(probe, w[stage].T, inner)
+            for row in range(m + 1):
+                for k in range(units):
+                    inner[row, k] = 0.0
+                for i in range(m):
+                    along = probe[row, i]
+                    for k in range(units):
+                        inner[row, k] += along * w[stage, i, k]
             for k in range(units):
                 # tanh by one exponential, which is several times quicker than the library's.
                 h = 1 - 2 / (np.exp(min(2 * (inner[m, k] + b[stage, k]), 80.0)) + 1)
@@ -171,7 +178,12 @@ def _carry(states: Floats, u: Floats, w: Floats, b: Floats) -> None:
             for i in range(m):
                 for k in range(units):
                     inner[i, k] *= gates[k]
-            np.dot(inner, u[stage], slope)
+            for row in range(m + 1):
+                for i in range(m):
+                    along = 0.0
+                    for k in range(units):
+                        along += inner[row, k] * u[stage, i, k]
+                    slope[row, i] = along
             share, reach = 4 * SHARES[stage % 4] / stages, 4 * REACHES[(stage + 1) % 4] / stages
             for i in range(len(state)):
                 flat_total[i] += share * flat_slope[i]

@@ -36,6 +36,8 @@ SCHEDULES = {
 }
 ORDERED_FROM, ORDERED_AXES = 20_000, 16
 """A larger graph's nodes are numbered along a KD-tree, so that neighbours share caches and disk blocks."""
+CUDA_FROM = 500_000
+"""Below this many nodes the CPU is the default, as it has finished before a GPU has started and trained."""
 THINNEST_AXIS = 1e-3
 """The flow leaves out axes whose spread is below this share of the first's: columns that depend on others."""
 
@@ -73,6 +75,8 @@ def build_geodesic(
         if len(points) == 1:
             return Index(model, Geometry(model).describe(points), Graph.from_edges(NO_EDGES, 1), node_of_row)
 
+        if device is None and len(points) < CUDA_FROM:
+            device = "cpu"
         if recipe.flow:
             _fit_flow(model, points, sample, training, progress, device)
         nodes = describe_all(model, points, device, executor)
