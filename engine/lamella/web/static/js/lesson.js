@@ -19,7 +19,7 @@ const SCORES = [
 export async function lessonPanel(parameters, groups, signal) {
   const metric = parameters.get("learned");
   const lesson = await get("lesson", { metric }, signal);
-  const forgotten = "Scores are kept until the server stops. Press Learn to see them again.";
+  const unscored = "These weights were set by hand, so they have no held-out score.";
   return h(
     "section.view",
     h(
@@ -32,7 +32,7 @@ export async function lessonPanel(parameters, groups, signal) {
       h(
         ".panels",
         h("section.panel", h("h2", "Weights"), weightBars(lesson.weights)),
-        h("section.panel", h("h2", "Held-out score"), lesson.after ? scores(lesson) : h("p.hint", forgotten)),
+        h("section.panel", h("h2", "Held-out score"), lesson.after ? scores(lesson) : h("p.hint", unscored)),
       ),
       await newNeighbours(metric, lesson.compared_with, groups, parameters, signal),
     ),
