@@ -101,7 +101,8 @@ class _Mirror:
             return None
         with self._turn:
             if self._connection is None:
-                if self.seconds_on_file <= mirror.seconds_to_copy(snapshot.layout, snapshot.count):
+                spent = self.seconds_on_file  # A lone search need not even price the copy.
+                if not spent or spent <= mirror.seconds_to_copy(snapshot.layout, snapshot.count):
                     return None
                 with snapshot.reading() as reader:
                     if mirror.has_collation(reader):
