@@ -1,4 +1,6 @@
-"""Names for the array types that the engine passes around."""
+"""The array types that the engine passes around, and the cutting of a large matrix into blocks."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,3 +10,14 @@ Floats32 = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Ints32 = NDArray[np.int32]
 Mask = NDArray[np.bool_]
+
+NUMBERS_A_BLOCK = 1 << 22
+
+
+def row_blocks(matrix: NDArray[Any], numbers: int | None = None) -> list[slice]:
+    """Runs of rows with about so many numbers each, for work that would otherwise copy the matrix whole.
+
+    There is always at least one.
+    """
+    step = (numbers or NUMBERS_A_BLOCK) // max(matrix.shape[1], 1) or 1
+    return [slice(start, start + step) for start in range(0, max(len(matrix), 1), step)]

@@ -6,7 +6,6 @@ import pyarrow as pa
 import pytest
 
 import lamella
-from lamella.store import lists
 from tests.archive.support import cli, cli_rows, oracle, ranked
 
 
@@ -24,7 +23,7 @@ def test_arrays_count_on_and_are_not_added_twice(empty):
 
 
 def test_rows_are_stored_and_compared_across_blocks(empty, monkeypatch):
-    monkeypatch.setattr(lists, "NUMBERS_A_BLOCK", 6)
+    monkeypatch.setattr("lamella.arrays.NUMBERS_A_BLOCK", 6)
     frame = pd.DataFrame(np.arange(14).reshape(7, 2) + 0.5, columns=["x", "y"]).assign(id=list("abcdefg"))
     empty.ingest(frame)
     frame.loc[4, "y"] = np.nan

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lamella.arrays import Floats, Floats32, Ints, Ints32
+from lamella.arrays import Floats, Floats32, Ints, Ints32, row_blocks
 from lamella.errors import InputError
 from lamella.index.records import Model
 from lamella_ingest.batch import FeatureGroup
@@ -19,13 +19,12 @@ ROUNDING = 1e-13
 
 GRID = 2.0**36
 
-BLOCK_VALUES = 1 << 17
-"""Large matrices are worked through in blocks of this size, which stay in the cache and need no copy."""
+CACHED_NUMBERS = 1 << 17
 
 
 def blocks(matrix: NDArray[Any]) -> list[slice]:
-    rows = BLOCK_VALUES // max(matrix.shape[1], 1) + 64
-    return [slice(start, start + rows) for start in range(0, max(len(matrix), 1), rows)]
+    """Small enough for the cache, but with enough rows for a quick matrix product."""
+    return row_blocks(matrix, CACHED_NUMBERS + 64 * matrix.shape[1])
 
 
 def as_matrix(features: Floats, width: int) -> Floats:

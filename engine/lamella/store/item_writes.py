@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lamella.arrays import Floats
+from lamella.arrays import Floats, row_blocks
 from lamella.errors import InputError
 from lamella.store import checksums, items, layout, settings, statements
-from lamella.store.lists import row_blocks, to_lists
+from lamella.store.lists import to_lists
 from lamella.store.schema import Connection
 from lamella.store.text import enum_type, name
 from lamella_ingest.batch import Attributes, Column

@@ -1,6 +1,5 @@
 """Moves NumPy matrices in and out of DuckDB's list columns, by way of Arrow."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,14 +7,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from lamella.store.schema import Connection
-
-NUMBERS_A_BLOCK = 1 << 22
-
-
-def row_blocks(matrix: NDArray[Any]) -> Iterator[slice]:
-    """Runs of rows, for work that would otherwise copy a large matrix whole."""
-    step = NUMBERS_A_BLOCK // max(matrix.shape[1], 1) or 1
-    return (slice(start, start + step) for start in range(0, len(matrix), step))
 
 
 def to_lists(matrix: NDArray[Any]) -> pa.Array:

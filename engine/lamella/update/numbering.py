@@ -7,10 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from lamella.arrays import Floats, Ints
+from lamella.arrays import Floats, Ints, row_blocks
 from lamella.store import item_writes, items, settings
 from lamella.store.items import Source
-from lamella.store.lists import row_blocks
 from lamella.store.schema import Connection
 from lamella_ingest.batch import Batch
 

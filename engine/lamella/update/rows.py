@@ -6,12 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lamella.arrays import Floats, Ints, Ints32, Mask
+from lamella.arrays import Floats, Ints, Ints32, Mask, row_blocks
 from lamella.errors import InputError, some_of
 from lamella.store import item_writes, items, layout
 from lamella.store.items import Source
 from lamella.store.layout import Layout, group_slices
-from lamella.store.lists import row_blocks
 from lamella.store.schema import Connection
 from lamella.update import numbering
 from lamella.update.report import IngestReport
