@@ -110,7 +110,11 @@ class Archive:
         attributes: str | Sequence[str] = (),
         ordinal: Mapping[str, Sequence[Any]] | None = None,
         curves: bool = False,
+        text: str | Sequence[str] = (),
         decimal: str | None = None,
+        delimiter: str | None = None,
+        header_row: int | None = None,
+        encoding: str | None = None,
         replace: bool = False,
         embed: str | None = None,
         device: str | None = None,
@@ -139,7 +143,16 @@ class Archive:
             for name, given in (ordinal or {}).items()
         }
         with reading_input():
-            table_options = TableOptions(id, tuple(_listed(attributes or ())), levels, decimal=decimal)
+            table_options = TableOptions(
+                id,
+                (*_listed(attributes or ()), *_listed(text or ())),
+                levels,
+                text=tuple(_listed(text or ())),
+                decimal=decimal,
+                delimiter=delimiter,
+                header_row=header_row,
+                encoding=encoding,
+            )
         embed = None if embed is None else os.fspath(embed)
         with executor_for(executor, scheduler) as workers:
             image_options = ImageOptions(embed, physical_scale_nm, databar_px, pixel_size_nm, workers, device)

@@ -219,3 +219,10 @@ def test_open_document(tmp_path):
 def test_bins_and_dates_from_pandas():
     frame = pd.DataFrame({"bin": pd.cut([1, 3], [0, 2, 4])}, pd.to_datetime(["2024-01-01", "2024-01-02"]))
     assert values(frame) == {"id": ["2024-01-01", "2024-01-02"], "bin": ["(0, 2]", "(2, 4]"]}
+
+
+def test_maps_and_nested_lists_become_text():
+    pairs = pa.array([[(1, 2)], None], pa.map_(pa.int32(), pa.int32()))
+    batch = read_table(pa.table({"a": [1, 2], "m": pairs, "w": [["p"], ["q"]], "n": [[[1]], []]}), PLAIN)
+    assert batch.features.tolist() == [[1], [2]]
+    assert list(batch.attributes.table.to_pylist()[0].values()) == ["0", 1, "[(1, 2)]", "['p']", "[[1]]"]

@@ -93,7 +93,7 @@ def test_rows_left_out_are_reported(read, form, said):
     [
         ("", "is empty"),
         (HEADER, "no rows"),
-        (CLEAN + "x,1,2,a,extra\n", "line 5 has 5 fields.*'extra'"),
+        (CLEAN + "x,1,2,a,extra\n", "line 5 has 5 fields.*'extra'.*--header-row.*--delimiter"),
         (CLEAN + "x,1\n", r"line 5 \('x'\) has 2 fields"),
         (HEADER + "x\n" + ROWS, r"line 2 \('x'\) has 1 field"),
         (CLEAN + 'x,1,2,"open\ny,3,4,b\n', "line 5: a quoted value"),
@@ -109,9 +109,9 @@ def test_rows_left_out_are_reported(read, form, said):
         ),
         ("a,b\nn.d.,n.d.\n1,2\n3,4\n", "line 2, column 'a'"),
         ("size\n1,5\n2,5\n3,5\n", "names all 2 columns"),
-        ("kind,4.5,1.5\na,1,2\nb,5,3\n", "header or an item"),
-        ("試料,温度\nA,1\n".encode("cp932"), "Save it as CSV in UTF-8"),
-        ("a,b\n1,2\n".encode("utf-16-le"), "Save it as CSV in UTF-8"),
+        ("kind,4.5,1.5\na,1,2\nb,5,3\n", "header or an item.*--header-row 1"),
+        ("試料,温度\nA,1\n".encode("cp932"), "--encoding"),
+        ("a,b\n1,2\n".encode("utf-16-le"), "--encoding"),
         (",".join(["1"] * (MAX_COLUMNS + 1)), "limit is 20,000"),
     ],
     ids=lambda value: str(value)[-25:],
@@ -149,6 +149,54 @@ def test_headers_and_separators(read, content, expected):
     values = batch.attributes.table.to_pydict()
     assert batch.numbered == ("id" not in expected)
     assert values == {"id": [str(row) for row in range(len(batch.features))]} | expected
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (CLEAN.replace(",", "~"), {"delimiter": "~"}),
+        (CLEAN.replace(",", "^").replace("two words", '"two words" '), {"delimiter": "^"}),
+        (CLEAN.replace(",", "\t"), {"delimiter": "tab"}),
+        (CLEAN.encode("utf-16-be"), {"encoding": "utf-16-be"}),
+        (CLEAN.encode("cp850"), {"encoding": "cp850"}),
+        (CLEAN.encode("utf-8-sig"), {"encoding": "utf-8"}),
+        ('a "title\n' + "1,2,3,4\n" * 1500 + CLEAN, {"header_row": 1502}),
+        ("a,b,c,d\n" + HEADER + ",µm,kg,\n" + ROWS, {"header_row": 2}),
+    ],
+    ids=lambda value: str(value)[:25],
+)
+def test_options_say_how_a_file_is_written(read, content, options):
+    assert read(content, **options).attributes.table.to_pydict() == EXPECTED
+
+
+def test_following_the_advice(read, workbook):
+    doubtful = "kind,4.5,1.5\na,1,2\nb,5,3\n"
+    assert read(doubtful, header_row=1).features.tolist() == [[1, 2], [5, 3]]
+    assert read(doubtful, header_row=0).features.tolist() == [[4.5, 1.5], [1, 2], [5, 3]]
+    book = workbook(data=[[], ["a", "b"], [7, 8], [1, 2]]).read_bytes()
+    assert read(book, "b.xlsx", header_row=3).attributes.table.column_names == ["id", "7", "8"]
+    for word, encoding in (("試料", "cp932"), ("образец", "cp1251")):
+        content = f"id,a\n{word},1\n".encode(encoding)
+        with pytest.raises(IngestError, match="--encoding"):
+            read(content)
+        assert read(content, encoding=encoding).attributes.table["id"].to_pylist() == [word]
+    assert "read as Windows-1252" in read(CLEAN.encode("cp1252")).attributes.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"delimiter": ";;"}, "one ASCII sign"),
+        ({"delimiter": '"'}, "one ASCII sign"),
+        ({"header_row": -1}, "counts from 1"),
+        ({"header_row": 9}, "nothing in row 9"),
+        ({"encoding": "base64"}, "no text encoding"),
+        ({"encoding": "ascii"}, "not text in ascii"),
+    ],
+)
+def test_wrong_options(read, options, message):
+    with pytest.raises(IngestError, match=message):
+        read(CLEAN, **options)
 
 
 words = st.text(alphabet='xyzé µ°,;|"\n', max_size=8).map(lambda text: f"w{text}w")

@@ -36,8 +36,12 @@ def _device_option(work: str, default: str) -> Callable[[Any], Any]:
 @click.option(
     "--ordinal", multiple=True, callback=assignments, metavar="COL=LOW,MID,HIGH", help="Ordered levels."
 )
+@click.option("--text", multiple=True, metavar="COL", help="A column of codes that look like numbers.")
 @click.option("--curves", is_flag=True, help="The sources hold curves.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 1,234 is ambiguous.")
+@click.option("--delimiter", metavar="SIGN", help="What separates the cells: a sign, tab or space.")
+@click.option("--header-row", type=int, metavar="N", help="The row that names the columns; 0 for none.")
+@click.option("--encoding", metavar="NAME", help="A text encoding other than Unicode or Windows-1252.")
 @click.option("--replace", is_flag=True, help="Allow stored items, or the set of features, to be replaced.")
 @click.option("--embed", metavar="MODEL", help="Add a neural embedding: a Hugging Face name or a folder.")
 @_device_option("the embedding is computed", "cuda, if present")

@@ -20,6 +20,7 @@ from lamella.update.transaction import editing
 from lamella.update.values import put_sheet
 from lamella_ingest.batch import Batch
 from lamella_ingest.devices import usable_device
+from lamella_ingest.errors import IngestError
 from lamella_ingest.images.folder import UNREADABLE_SUFFIXES, is_image
 from lamella_ingest.tables.options import TableOptions, is_table
 
@@ -150,11 +151,14 @@ def _split_options(options: TableOptions, sheet: Any) -> tuple[TableOptions, Tab
     """The options for a table and for its sheet. A column that they name counts in each that has it."""
     from lamella_ingest.tables.sources import load_grid
 
-    grid = load_grid(sheet, options)
+    try:
+        grid = load_grid(sheet, options.for_another_file())
+    except IngestError as error:
+        raise InputError(f"{error} To give options for a sheet, ingest it after its items, alone.") from None
     named = [options.id, *options.attributes, *options.ordinal]
     in_sheet = frozenset(name for name in named if name is not None and grid.lookup(name) is not None)
     return replace(options, optional=in_sheet), replace(
-        options,
+        options.for_another_file(),
         id=options.id if options.id in in_sheet else None,
         attributes=tuple(name for name in options.attributes if name in in_sheet),
         ordinal={name: levels for name, levels in options.ordinal.items() if name in in_sheet},

@@ -12,11 +12,11 @@ import pyarrow as pa
 from lamella_ingest.batch import Attributes
 from lamella_ingest.curves.points import Curve, CurveSet, checked_curves, named_axes, order_axes, read_numbers
 from lamella_ingest.errors import IngestError
-from lamella_ingest.tables.delimited import read_text
 from lamella_ingest.tables.grid import Grid
 from lamella_ingest.tables.identity import without_row_index
 from lamella_ingest.tables.options import TABLE_SUFFIXES, TEXT_SUFFIXES, TableOptions
 from lamella_ingest.tables.sources import load_grid
+from lamella_ingest.tables.text import decode
 from lamella_ingest.tables.values import ValueReader
 from lamella_ingest.tables.wording import count, quote_few
 
@@ -78,7 +78,7 @@ def read_folder(folder: Path, options: TableOptions) -> tuple[list[CurveSet], li
         try:
             found.append(read_file(path, below.as_posix(), options))
         except IngestError:
-            if path.suffix.lower() not in _PLAIN_SUFFIXES or _LINE_OF_NUMBERS.search(read_text(path)):
+            if path.suffix.lower() not in _PLAIN_SUFFIXES or _LINE_OF_NUMBERS.search(decode(path, None)[0]):
                 raise
             skipped.append(below.as_posix())
     if not found:

@@ -120,12 +120,18 @@ def _check_widths(grid: Grid, widths: NDArray[np.int64], named: int, needed: int
         raise IngestError(
             f"{grid.source}, {grid.place(position)} has {count(widths[position], 'field')}, but the header "
             f"has {named}: {quote(grid.columns[needed - 1][position])} is in no column. Put quotes around "
-            "values that hold the separator, or name every column."
+            f"values that hold the separator, or name every column. {_remedy(grid)}"
         )
     short = np.flatnonzero(widths < needed)
     if len(short) and not ragged:
         raise IngestError(
             f"{grid.source}, {grid.place(short[0])} ({quote(grid.columns[0][short[0]])}) has "
             f"{count(widths[short[0]], 'field')}, but the table has {needed} columns. Complete the "
-            f"{grid.row_word}, with a separator for each empty cell, or delete it if it is no item."
+            f"{grid.row_word}, with a separator for each empty cell, or delete it if it is no item. "
+            f"{_remedy(grid)}"
         )
+
+
+def _remedy(grid: Grid) -> str:
+    separator = f", or --delimiter if the separator is not {grid.delimiter!r}" if grid.delimiter else ""
+    return f"Give --header-row if the wrong row was taken for the header{separator}."

@@ -38,6 +38,7 @@ class ColumnReader:
             self._levels
         )
         """The columns that the user made attributes."""
+        self._text = {grid.lookup(name) for name in options.text}
 
     def is_attribute(self, index: int) -> bool:
         """Whether the user or the archive says so."""
@@ -65,6 +66,10 @@ class ColumnReader:
         scale: Scale
         if levels:
             scale, values = "ordinal", read_levels(self._grid, index, levels)
+        elif index in self._text:
+            scale, values = "categorical", cells.as_text(raw)
+        elif known and (known.role, known.scale) == ("attribute", "numeric"):
+            scale, values = self.values.read_numeric_attribute(index)
         elif known:
             scale, values = known.scale, self.values.read_as(index, known.scale)
         else:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -12,7 +11,6 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
@@ -23,48 +21,32 @@ from lamella_ingest.tables.cells import tidy_cell
 from lamella_ingest.tables.grid import Grid, check_width
 from lamella_ingest.tables.layout import HEAD_ROWS, Row, find_layout
 from lamella_ingest.tables.numbers import is_number
+from lamella_ingest.tables.options import TableOptions
+from lamella_ingest.tables.text import read_text
 
 _DELIMITERS = "\t;|, "
 """In order of preference. A space stands for any run of spaces and tabs."""
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-"""In order of preference. A table has too few words to tell more encodings apart."""
-_MOST_CHAOS = 0.2
-"""The library's usual bound on how garbled a right reading looks."""
 _HEAD_CHARACTERS = 200_000
 _LEAST_HEAD_ROWS = 12
 _ROWS_THAT_SETTLE = 100
 """So many lines in a row that start with a digit are past any title."""
 
 
-def read_text(path: Path) -> str:
-    """The file's text, with every line end as a line feed."""
-    # The library's own ranking reads valid UTF-8 such as "5 µm" as Windows-1252, so ask for every reading.
-    readings = charset_normalizer.from_bytes(
-        path.read_bytes(), cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    decoded = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
-    if decoded is None or (decoded.encoding == "cp1252" and decoded.chaos > _MOST_CHAOS):
-        raise IngestError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
-    text = str(decoded).removeprefix("\N{BYTE ORDER MARK}")
-    if "\0" in text[:2]:
-        raise IngestError(f"{path} is binary, or UTF-16 without a byte-order mark. Save it as CSV in UTF-8.")
-    # Python's csv module writes the first of these when a file is opened in text mode on Windows.
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def read_delimited(path: Path, expected: frozenset[str], *, ragged: bool) -> Grid:
-    source, text = str(path), read_text(path)
+def read_delimited(path: Path, expected: frozenset[str], options: TableOptions, *, ragged: bool) -> Grid:
+    source, (text, notes) = str(path), read_text(path, options.encoding)
+    first = options.header_row or 1
+    text = text[sum(map(len, islice(_lines(text), first - 1))) :]
     lines = _head_lines(text)
-    delimiter = max(_DELIMITERS, key=lambda candidate: _fitness(lines, candidate))
-    head = [Row(number, [tidy_cell(c) for c in cells]) for number, cells in _split(source, lines, delimiter)]
+    delimiter = options.delimiter or max(_DELIMITERS, key=lambda candidate: _fitness(lines, candidate))
+    head = [Row(at, [tidy_cell(c) for c in cells]) for at, cells in _split(source, lines, delimiter, first)]
     check_width(source, max((len(row.cells) for row in head), default=0))
     if delimiter == " ":
         head = [_join_comment_mark(row) for row in head]
     if delimiter != "," and text.startswith('"') and len(head) > 1 and _is_one_longer(head[1], head[0]):
-        head[0] = Row(1, ["", *head[0].cells])  # R's write.table gives the row names no header field.
-    layout = find_layout(source, head, expected, spaced=delimiter == " ")
+        head[0] = Row(first, ["", *head[0].cells])  # R's write.table gives the row names no header field.
+    layout = find_layout(source, head, expected, options.header_row, spaced=delimiter == " ")
 
-    data = text[sum(map(len, lines[: layout.start - 1])) :]
+    data = text[sum(map(len, lines[: layout.start - first])) :]
     del text  # It may be gigabytes.
     width = next((len(row.cells) for row in head if row.number >= layout.start and row.values), 0)
     body = _read_regular(data, delimiter, width, layout.start) or gather(
@@ -75,7 +57,9 @@ def read_delimited(path: Path, expected: frozenset[str], *, ragged: bool) -> Gri
         # numpy.savetxt and its kin mark the header as a comment. "# of pores" and "% C" are names.
         names[0] = re.sub(r"^[#%] " if delimiter == " " else r"^# (?!of )", "", names[0])
         layout = replace(layout, header=Row(layout.header.number, names))
-    return build_grid(source, layout, body, row_word="line", delimiter=delimiter, ragged=ragged)
+    grid = build_grid(source, layout, body, row_word="line", delimiter=delimiter, ragged=ragged)
+    grid.notes.extend(notes)
+    return grid
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -102,7 +86,7 @@ def _split(
         lines = (line.strip().replace("\t", " ") for line in lines)
     elif strict:
         # The strict reader, which finds unclosed quotes, would also refuse spaces after a closing one.
-        padding = re.compile(f'" +(?=$|[{delimiter}](?: *"|[^"]*$))')
+        padding = re.compile(f'" +(?=$|{re.escape(delimiter)}(?: *"|[^"]*$))')
         lines = (padding.sub('"', line) if '" ' in line else line for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
     number = start

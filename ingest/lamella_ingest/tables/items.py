@@ -29,7 +29,8 @@ def read_table(source: object, options: TableOptions) -> Batch:
         if grid.has_title:
             raise IngestError(
                 f"{grid.source}: no row above {grid.place(0)} names all {len(grid.columns)} columns. "
-                "Complete the header, and put quotes around values that hold the separator."
+                "Complete the header, and put quotes around values that hold the separator. "
+                "Or say how the file is written, with --header-row and --delimiter."
             )
         grid.note("there is no header, so the columns are named x0, x1, ...")
     key = id_column(grid, options)

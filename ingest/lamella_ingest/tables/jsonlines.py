@@ -12,18 +12,18 @@ import pyarrow as pa
 
 from lamella_ingest.errors import IngestError
 from lamella_ingest.tables.cells import tidy, try_cast
-from lamella_ingest.tables.delimited import read_text
 from lamella_ingest.tables.grid import Grid, check_width
+from lamella_ingest.tables.text import read_text
 
 # Numbers stay as written, since only the column's role tells the id 1.10 from the measurement.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
 
-def read_json_lines(path: Path) -> Grid:
-    source = str(path)
+def read_json_lines(path: Path, encoding: str | None) -> Grid:
+    source, (text, notes) = str(path), read_text(path, encoding)
     columns: dict[str, list[Any]] = {}
     numbers: list[int] = []
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
+    for number, line in enumerate(text.split("\n"), start=1):
         if not line.strip():
             continue
         for name, value in _fields(_decode(source, number, line)):
@@ -35,7 +35,7 @@ def read_json_lines(path: Path) -> Grid:
         numbers.append(number)
         check_width(source, len(columns))
     arrays = [_column(values + [None] * (len(numbers) - len(values))) for values in columns.values()]
-    return Grid(source, list(columns), arrays, np.array(numbers, np.int64), "line")
+    return Grid(source, list(columns), arrays, np.array(numbers, np.int64), "line", notes=notes)
 
 
 def _decode(source: str, number: int, line: str) -> dict[str, Any]:

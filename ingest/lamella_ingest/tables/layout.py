@@ -76,11 +76,22 @@ class Layout:
     """Titles and units."""
 
 
-def find_layout(source: str, head: Sequence[Row], expected: frozenset[str], *, spaced: bool) -> Layout:
-    """`expected` are folded column names. In `spaced` text a sentence falls into cells too."""
+def find_layout(
+    source: str, head: Sequence[Row], expected: frozenset[str], header_row: int | None, *, spaced: bool
+) -> Layout:
+    """`head` starts at `header_row`, if one is given. `expected` are folded column names.
+
+    In `spaced` text a sentence falls into cells too.
+    """
     rows = [row for row in head if row.values]
+    if header_row and (not rows or rows[0].number != header_row):
+        raise IngestError(
+            f"{source} has nothing in row {header_row}. Correct --header-row; it counts from 1."
+        )
     if not rows:
         raise IngestError(f"{source} is empty.")
+    if header_row == 0:
+        return Layout(None, rows[0].number, [])
     expected |= _USUAL_NAMES
     body = rows[len(rows) // 2 :][-50:]
     usual = median_high(len(row.values) for row in body)
@@ -89,6 +100,9 @@ def find_layout(source: str, head: Sequence[Row], expected: frozenset[str], *, s
         for column in set().union(*(row.numbers for row in body))
         if sum((column in row.numbers) - (column in row.words) for row in body) > 0
     }
+
+    if header_row:
+        return _below_header(rows, 0, numeric)
 
     def is_wide(row: Row) -> bool:
         return row.span == usual if spaced else 2 * row.span > usual
@@ -107,12 +121,15 @@ def find_layout(source: str, head: Sequence[Row], expected: frozenset[str], *, s
             if verdict is None:
                 raise IngestError(
                     f"{source}: row {rows[data].number} ({rows[data]}) could be the header or an item. "
-                    "If there is no header, add one. If this is it, name a column with --id or --attribute."
+                    f"Give --header-row {rows[data].number} for the former, or 0 if there is no header."
                 )
             while data > 0 and is_data(rows[data - 1]):
                 data -= 1
             return Layout(None, rows[data].number, rows[:data])
-    header = header or 0
+    return _below_header(rows, header or 0, numeric)
+
+
+def _below_header(rows: list[Row], header: int, numeric: set[int]) -> Layout:
     end = header + 1
     while end < len(rows) - 1 and _is_units(rows[end], numeric):
         end += 1

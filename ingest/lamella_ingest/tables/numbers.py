@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from decimal import Decimal
 from functools import cached_property
 
 import pyarrow as pa
@@ -45,6 +46,34 @@ def parse(text: pa.Array, mark: str) -> pa.Array:
         return pa.nulls(len(text), pa.float64())
     text = pc.replace_substring_regex(text, f"[{_OTHER_MARK[mark]}{_SPACERS}]", "")
     return pc.replace_substring(pc.replace_substring(text, mark, "."), _MINUS, "-").cast(pa.float64())
+
+
+def long_integers(text: pa.Array, values: pa.Array) -> pa.Array:
+    """Which cells are written out in full, and so large that their float `values` may have lost digits."""
+    large = pc.greater_equal(pc.abs(values), 2.0**53)
+    return pc.and_not(large, pc.match_substring_regex(text, "[eE]")) if some(large) else large
+
+
+def exactly(text: pa.Array, values: pa.Array) -> pa.Array | None:
+    """The cells that gave `values`, as integers or else as decimals. None if neither holds them all."""
+
+    def exact(cell: str | None, value: float | None) -> Decimal | None:
+        if cell is None or value is None:
+            return None
+        bare = re.sub(f"[{_SPACERS}]", "", cell).replace(_MINUS, "-")
+        marks = (mark for mark, pattern in _NUMBER.items() if re.match(pattern, cell))
+        readings = (Decimal(bare.replace(_OTHER_MARK[mark], "").replace(mark, ".")) for mark in marks)
+        return next(reading for reading in readings if float(reading) == value)
+
+    whole = try_cast(blank(text, values.is_null()), pa.int64())
+    if whole is not None:
+        return whole
+    try:
+        decimals = pa.array(map(exact, text.to_pylist(), values.to_pylist()), pa.decimal128(38, 18))
+    except pa.ArrowInvalid:
+        return None
+    whole = try_cast(decimals, pa.int64())
+    return decimals if whole is None else whole
 
 
 def parse_cells(cells: list[str]) -> list[float | None]:

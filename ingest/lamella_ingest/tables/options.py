@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lamella_ingest.batch import Column
@@ -17,6 +18,7 @@ JSON_SUFFIXES = frozenset({".jsonl", ".ndjson"})
 TABLE_SUFFIXES = TEXT_SUFFIXES | WORKBOOK_SUFFIXES | PARQUET_SUFFIXES | JSON_SUFFIXES | {".npy"}
 
 MAX_COLUMNS = 20_000
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,36 @@ class TableOptions:
     """Those of `attributes` and `ordinal` that this source may lack, because its sheet has them."""
     decimal: str | None = None
     """The decimal mark, for numbers such as 1,234 that can be read in two ways."""
+    text: tuple[str, ...] = ()
+    """Those of `attributes` that stay text whatever they hold."""
+    delimiter: str | None = None
+    """One character. A space stands for any run of spaces and tabs."""
+    header_row: int | None = None
+    """Counted from 1, as an editor does. 0 says that there is no header."""
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise IngestError(f"The decimal mark is '.' or ',', not {self.decimal!r}.")
+        if self.delimiter is not None:
+            delimiter = _DELIMITER_NAMES.get(str(self.delimiter).lower(), self.delimiter)
+            if not (isinstance(delimiter, str) and re.fullmatch(r"(?![\w\"])[\0-\t\x0e-~]", delimiter)):
+                raise IngestError(
+                    f"The delimiter is one ASCII sign, such as ';', or tab or space, not {self.delimiter!r}."
+                )
+            object.__setattr__(self, "delimiter", delimiter)
+        if self.header_row is not None and not (type(self.header_row) is int and self.header_row >= 0):
+            raise IngestError(f"The header row counts from 1, or is 0 for none, not {self.header_row!r}.")
+        try:
+            "a".encode("utf-8" if self.encoding is None else self.encoding)
+        except (LookupError, TypeError, ValueError):
+            raise IngestError(
+                f"{self.encoding!r} is no text encoding. Use a name such as utf-8, cp1252 or shift_jis."
+            ) from None
+
+    def for_another_file(self) -> TableOptions:
+        """Without what says how one file is written."""
+        return replace(self, delimiter=None, header_row=None, encoding=None)
 
 
 def is_table(path: str | os.PathLike[str]) -> bool:

@@ -40,7 +40,9 @@ def match_sheet(source: object, ids: Sequence[str], options: TableOptions) -> At
     header = grid.headers[key]
     is_item = fold(header) not in _KEY_NAMES and any(item not in rows_of for item in matcher.find(header)[1])
     if is_item or not (grid.has_header or grid.typed):
-        raise IngestError(f"{grid.source} has no header. Add a first row that names the columns.")
+        raise IngestError(
+            f"{grid.source} has no header. Add a row that names the columns, or point to it: --header-row."
+        )
 
     others = (index for index in range(len(grid.columns)) if index != key)
     columns = list(ColumnReader(grid, options, key).read(others, "attribute").values())

@@ -49,14 +49,14 @@ def _load_file(path: Path, options: TableOptions, *, ragged: bool) -> Grid:
     expected = frozenset(map(fold, names))
     try:
         if suffix in WORKBOOK_SUFFIXES:
-            return read_workbook(path, expected)
+            return read_workbook(path, expected, options.header_row)
         if suffix in JSON_SUFFIXES or suffix == ".json":  # Any JSON would pass for a CSV file.
-            return read_json_lines(path)
+            return read_json_lines(path, options.encoding)
         if suffix in PARQUET_SUFFIXES:
             return _read_parquet(path)
         if suffix == ".npy":
             return _read_npy(path)
-        return read_delimited(path, expected, ragged=ragged)
+        return read_delimited(path, expected, options, ragged=ragged)
     except OSError as error:
         raise IngestError(f"{path} cannot be read: {error.strerror or error}.") from None
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from lamella_ingest.errors import IngestError
-from lamella_ingest.tables.cells import as_text, tidy
+from lamella_ingest.tables.cells import as_text, tidy, try_cast
 from lamella_ingest.tables.grid import Grid, check_width, unnamed_headers
 
 
@@ -104,7 +104,7 @@ def _convert(values: Any) -> tuple[pa.Array, bool]:
     if pa.types.is_dictionary(kind):
         labels = tidy(as_text(column.dictionary))
         return pa.DictionaryArray.from_arrays(column.indices, labels, ordered=kind.ordered), True
-    if pa.types.is_decimal(kind):
+    if pa.types.is_decimal(kind) or (kind == pa.uint64() and try_cast(column, pa.int64()) is None):
         return tidy(column.cast(pa.string())), False
     if pa.types.is_floating(kind):
         return column.cast(pa.float64()), True
@@ -115,4 +115,6 @@ def _convert(values: Any) -> tuple[pa.Array, bool]:
 
 
 def is_list(column: pa.Array) -> bool:
-    return isinstance(column, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray)
+    """A map is a kind of list to Arrow, but holds no vector."""
+    lists = pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray
+    return isinstance(column, lists) and not isinstance(column, pa.MapArray)

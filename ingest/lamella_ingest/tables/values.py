@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 
 from lamella_ingest.batch import Scale
 from lamella_ingest.tables import cells
+from lamella_ingest.tables.codes import Codes, find_codes
 from lamella_ingest.tables.dates import plainest, read_dates
 from lamella_ingest.tables.grid import Grid
-from lamella_ingest.tables.numbers import NumberReader, narrowest
+from lamella_ingest.tables.numbers import NumberReader, exactly, long_integers, narrowest
 from lamella_ingest.tables.wording import count, quote
 
 _TRUE, _FALSE = frozenset({"true", "yes"}), frozenset({"false", "no"})
@@ -49,7 +50,9 @@ class ValueReader:
             return scale == "numeric"
         return 2 * cells.filled(self._numbers.read(index)) >= cells.filled(cells.without_missing(raw))
 
-    def read_as(self, index: int, scale: Scale, why: str = "as the archive's column needs") -> pa.Array:
+    def read_as(
+        self, index: int, scale: Scale, why: str = "as the archive's column needs", *, exact: bool = False
+    ) -> pa.Array:
         grid, raw = self._grid, self._grid.columns[index]
         if scale == "categorical":
             return cells.as_text(raw)
@@ -69,7 +72,7 @@ class ValueReader:
             if position >= 0:
                 problem = f"is not {_NOUNS[scale]}, {why}. Correct the cell or empty it."
                 raise grid.cell_error(position, index, problem)
-        return self._finish(index, scale, values)
+        return self._finish(index, scale, values, exact=exact)
 
     def infer(self, index: int, *, named: bool, measured: bool) -> tuple[Scale, pa.Array] | None:
         """None for a column without values. A column that the user `named` may mix numbers and words."""
@@ -82,12 +85,16 @@ class ValueReader:
         if not cells.filled(text):
             return ("categorical", raw) if cells.some(cells.spelled(raw, frozenset({"none"}))) else None
         if self._fits(index, text, numbers, "numeric", named=named):
-            if reason := self._why_codes(index, text, numbers, measured=measured and not named):
-                self._grid.note(f"{quote(self._grid.names[index])} is kept as text, since {reason}.")
+            if index in self._grid.typed:
+                name = quote(self._grid.names[index])
+                self._grid.note(f"{name} is kept as text, since its type is text, though it holds numerals.")
                 return "categorical", raw
+            measured = measured and not named
+            if codes := self._codes(index, text, numbers, measured=measured):
+                return self._keep_text(index, codes)
             if not named:
                 self._refuse_serial_dates(index, numbers)
-            return "numeric", self._finish(index, "numeric", numbers)
+            return "numeric", self._finish(index, "numeric", numbers, exact=not measured)
         if index not in self._grid.typed and not cells.filled(numbers):
             flags = _booleans(text, _TRUE, _FALSE)
             # A column of nothing but "NO" may be about nitric oxide.
@@ -120,18 +127,37 @@ class ValueReader:
             f"delete the {grid.row_word} if it is no item, or keep the column as text: --attribute {name}.",
         )
 
-    def _why_codes(self, index: int, text: pa.Array, numbers: pa.Array, *, measured: bool) -> str | None:
+    def _codes(self, index: int, text: pa.Array, numbers: pa.Array, *, measured: bool) -> Codes | None:
         """Why a column of numerals is no column of numbers."""
-        if index in self._grid.typed:
-            return "its type is text, though it holds numerals"
-        if not cells.every(pc.ascii_is_decimal(text)):
-            return None
-        padded = pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1))
-        if (position := cells.first(padded)) >= 0:
-            return f"{quote(text[position])} in {self._grid.place(position)} has a leading zero, like a code"
-        if not measured and (position := cells.first(pc.greater_equal(numbers, 2.0**63))) >= 0:
-            return f"{quote(text[position])} in {self._grid.place(position)} has too many digits for a number"
+        if codes := find_codes(self._grid.names[index], text, numbers, measured=measured):
+            return codes
+        position = -1 if measured else cells.first(long_integers(text, numbers))
+        if position >= 0 and exactly(text, _finite(numbers)) is None:
+            return Codes(position, "has too many digits for a number")
         return None
+
+    def _keep_text(self, index: int, codes: Codes) -> tuple[Scale, pa.Array]:
+        grid, raw = self._grid, self._grid.columns[index]
+        grid.note(
+            f"{quote(grid.names[index])} is kept as text, since {quote(raw[codes.position])} in "
+            f"{grid.place(codes.position)} {codes.reason}."
+        )
+        return "categorical", cells.without_missing(raw)
+
+    def read_numeric_attribute(self, index: int) -> tuple[Scale, pa.Array]:
+        """Of a column that has held numbers so far. Codes turn it into text."""
+        values, raw = self.read_as(index, "numeric", exact=True), self._grid.columns[index]
+        if own_scale(raw) is not None:
+            return "numeric", values
+        codes = self._codes(index, cells.without_missing(raw), self._numbers.read(index), measured=False)
+        if codes and not codes.certain:
+            raise self._grid.cell_error(
+                codes.position,
+                index,
+                f"{codes.reason}, but the archive's column holds numbers. Write equal numbers alike, "
+                f"or, if they are codes, give --text {quote(self._grid.names[index])}.",
+            )
+        return self._keep_text(index, codes) if codes else ("numeric", values)
 
     def _refuse_serial_dates(self, index: int, numbers: pa.Array) -> None:
         name = self._grid.names[index]
@@ -145,24 +171,30 @@ class ValueReader:
                 f"or keep the numbers with --attribute {quote(name)}.",
             )
 
-    def _finish(self, index: int, scale: Scale, values: pa.Array) -> pa.Array:
+    def _finish(self, index: int, scale: Scale, values: pa.Array, *, exact: bool = False) -> pa.Array:
+        """With `exact`, long integers beside fractions make decimals, where floats would round them."""
         if scale != "numeric":
             return plainest(values) if scale == "time" else values
         grid, raw = self._grid, self._grid.columns[index]
         is_text = pa.types.is_string(raw.type)
         if is_text and values.null_count > raw.null_count:
             self.missing_markers.update(raw.filter(values.is_null()).unique().drop_null().to_pylist())
-        if pa.types.is_floating(values.type) and not cells.every(finite := pc.is_finite(values)):
+        if pa.types.is_floating(values.type) and not cells.every(pc.is_finite(values)):
             if cells.some(infinite := pc.is_inf(values)):
                 grid.note(
                     f"{count(infinite.true_count, 'infinite value')} in {quote(grid.names[index])}, first in "
                     f"{grid.place(cells.first(infinite))}, read as missing."
                 )
-            values = cells.blank(values, pc.invert(finite))
-        if is_text and cells.some(pc.greater_equal(pc.abs(values), 2.0**53)):
-            exact = cells.try_cast(cells.without_missing(raw), pa.int64())
-            values = values if exact is None else exact
+            values = _finite(values)
+        if is_text and cells.some(long_integers(raw, values)):
+            whole = exactly(raw, values)
+            if whole is not None and (exact or pa.types.is_integer(whole.type)):
+                return whole
         return narrowest(values)
+
+
+def _finite(values: pa.Array) -> pa.Array:
+    return cells.blank(values, pc.invert(pc.is_finite(values)))
 
 
 def _booleans(text: pa.Array, true: frozenset[str], false: frozenset[str]) -> pa.Array:

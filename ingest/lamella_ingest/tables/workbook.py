@@ -21,7 +21,7 @@ from lamella_ingest.tables.layout import HEAD_ROWS, Row, find_layout
 from lamella_ingest.tables.wording import quote, quote_few
 
 
-def read_workbook(path: Path, expected: frozenset[str]) -> Grid:
+def read_workbook(path: Path, expected: frozenset[str], header_row: int | None) -> Grid:
     source = str(path)
     merges = path.suffix.lower() != ".ods"  # The library does not report OpenDocument's merged cells.
     try:
@@ -38,8 +38,9 @@ def read_workbook(path: Path, expected: frozenset[str]) -> Grid:
             f"{source} cannot be read as a workbook ({error}). Save it as xlsx or CSV, with no password."
         ) from None
     numbered = list(enumerate(rows, start=(sheet.start or (0, 0))[0] + 1))
+    numbered = [row for row in numbered if row[0] >= (header_row or 0)]
     head = [Row(number, [tidy_cell(cell) for cell in cells]) for number, cells in numbered[:HEAD_ROWS]]
-    layout = find_layout(source, head, expected, spaced=False)
+    layout = find_layout(source, head, expected, header_row, spaced=False)
     body = gather(source, (row for row in numbered if row[0] >= layout.start))
     grid = build_grid(source, layout, body, row_word="row")
     if others:

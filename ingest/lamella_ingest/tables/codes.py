@@ -1,0 +1,92 @@
+"""Telling codes that look like numbers, such as the lots 1.10 and 1.1, from measurements."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lamella_ingest.tables.cells import every, first
+
+_CODE_NAME = re.compile(
+    r"(?!.*\b(of|per|in|by)\b)"
+    r"(.*\b(lot|batch|code|id|version|ver|revision|rev|release|build|serial|sku|tag|ref|firmware|barcode)"
+    r"|sample|specimen|part|run|group|series|section|item|well|experiment|recipe|step|label|class|name"
+    r"|category|type|model|order|key|no|nr|number|(heat|melt|test|charge)(?= ))"
+    r"( (no|nr|num|number|name))?"
+)
+
+
+class Codes(NamedTuple):
+    position: int
+    """Of a cell that shows it."""
+    reason: str
+    certain: bool = True
+    """Otherwise they could also be measurements that were typed unevenly."""
+
+
+def find_codes(name: str, text: pa.Array, numbers: pa.Array, *, measured: bool) -> Codes | None:
+    """Why the cells, which all read as `numbers`, must stay text. Features, being `measured`, seldom do."""
+
+    def spelled(pattern: str) -> pa.Array:
+        return pc.match_substring_regex(text, pattern)
+
+    digits = every(pc.ascii_is_decimal(text))
+    if (digits or not measured) and (position := first(_zero_padded(text, digits))) >= 0:
+        return Codes(position, "has a leading zero, like a code")
+    position = first(pc.greater_equal(numbers, 2.0**63)) if digits else -1
+    if position >= 0 and (not measured or _are_serial_numbers(text)):
+        return Codes(position, "has too many digits for a number")
+    if measured:
+        return None
+
+    lettered = spelled(r"^\d+[eE]\d+$")
+    fractional = pc.not_equal(numbers, pc.floor(numbers))
+    unusual = pc.or_(spelled(r"^\d\d+E\d+$"), pc.and_(lettered, pc.is_inf(numbers)))
+    if (position := first(unusual)) >= 0:
+        return Codes(position, "is more likely a code than a power of ten")
+    named = _is_code_name(name)
+    if named and (position := first(pc.or_(lettered, fractional))) >= 0:
+        return Codes(position, "is no whole number, and the column is named like a code")
+    if digits:
+        return None
+    # 2 and 2.0 are one number to everybody, unless they are versions or the like.
+    doubtful = spelled(r"[.,]0+$") if named else pc.and_(spelled(r"[.,]\d*0$"), fractional)
+    return _twins(text, numbers, pc.or_(doubtful, lettered), certain=named) or _counted(text)
+
+
+def _zero_padded(text: pa.Array, digits: bool) -> pa.Array:
+    if digits:
+        return pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1))
+    return pc.match_substring_regex(text, r"^0\d+([eE]\d+)?$")
+
+
+def _are_serial_numbers(text: pa.Array) -> bool:
+    """Equally long and with no rounded end, unlike large counts."""
+    return len(pc.binary_length(text).drop_null().unique()) == 1 and not every(pc.ends_with(text, "000"))
+
+
+def _is_code_name(name: str) -> bool:
+    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    return _CODE_NAME.fullmatch(" ".join(words).lower()) is not None
+
+
+def _twins(text: pa.Array, numbers: pa.Array, doubtful: pa.Array, *, certain: bool) -> Codes | None:
+    """Two spellings of one number, of which one is `doubtful`."""
+    rivals = pc.and_(pc.is_in(numbers, numbers.filter(doubtful)), text.is_valid())
+    pairs = pa.table({"text": text, "number": numbers}).filter(rivals)
+    spellings = pairs.group_by("number", use_threads=False).aggregate([("text", "distinct")])["text_distinct"]
+    if twins := spellings.filter(pc.greater(pc.list_value_length(spellings), 1))[:1].to_pylist():
+        earlier, later = twins[0][:2]
+        return Codes(first(pc.equal(text, later)), f"and {earlier!r} would be one number", certain)
+    return None
+
+
+def _counted(text: pa.Array) -> Codes | None:
+    """3.10 that follows 3.9 is no fraction."""
+    tens = pc.match_substring_regex(text, r"^[1-9]\d*\.10$")
+    nines = pc.replace_substring(text.filter(tens).unique(), ".10", ".9")
+    position = first(pc.is_in(text, nines))
+    return None if position < 0 else Codes(position, "is followed by .10, as codes count", certain=False)
