@@ -1,12 +1,14 @@
 """Tables and curves come in, change and go."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 
 import lamella
-from tests.archive.support import cli, cli_rows, oracle, ranked
+from tests.archive.support import cli, cli_rows, oracle, ranked, stock
 
 
 def write(path, text):
@@ -277,4 +279,40 @@ def test_tiny_and_wide_tables(empty, kind, shape):
     empty.index(kind)
     assert len(empty.nearest("0", 20)) == shape[0] - 1
     assert len(empty.nearest(np.ones(shape[1]), 20)) == shape[0]
+    empty.check()
+
+
+def test_new_columns_levels_and_types_keep_what_the_user_put_on_items(archive, path):
+    stock(
+        path,
+        """ALTER TABLE items ADD COLUMN owner VARCHAR COLLATE NOCASE DEFAULT 'Lab';
+        CREATE INDEX by_k ON items (k, etching); CREATE UNIQUE INDEX by_id ON items (id);
+        COMMENT ON TABLE items IS 'it''s mine'; COMMENT ON COLUMN items.k IS 'batch';
+        COMMENT ON INDEX by_k IS 'i';
+        CREATE VIEW mine AS SELECT id, k FROM items""",
+    )
+    kept = """SELECT column_name, column_default, comment FROM duckdb_columns()
+        WHERE column_name IN ('k', 'owner') AND table_name = 'items'
+        UNION ALL SELECT index_name, sql, comment FROM duckdb_indexes()
+        UNION ALL SELECT table_name, '', comment FROM duckdb_tables() WHERE table_name = 'items' ORDER BY 1"""
+    before = stock(path, kept)
+    archive.annotate("note", {"r1": "cracked"})
+    archive.annotate("k", {"r1": 0.5})
+    archive.ingest(ordinal={"etching": ["none", "light", "medium", "heavy"]})
+    archive.ingest(
+        pa.table({"id": ["new"], "x": [1], "y": [2], "z": [3], **{f"c{n}": ["a"] for n in range(30)}})
+    )
+    assert stock(path, kept) == before
+    assert stock(path, "SELECT count(*) FROM items JOIN mine USING (id) WHERE owner = 'LAB'") == [(151,)]
+    assert stock(path, "SELECT k, note FROM items WHERE id = 'r1'") == [(0.5, "cracked")]
+    archive.check()
+
+
+@pytest.mark.parametrize("named", [["serial"], []])
+@pytest.mark.parametrize("order", [1, -1])
+def test_large_integers_keep_their_digits_beside_a_fraction(empty, named, order):
+    for item, serial in [("a", 2**53 + 1), ("b", 0.1)][::order]:
+        empty.ingest(pa.table({"id": [item], "x": [1.0], "serial": [serial]}), attributes=named)
+    found = empty.sql("SELECT serial FROM items ORDER BY id").fetchall()
+    assert found == [(2**53 + 1,), (Decimal("0.1"),)]
     empty.check()

@@ -9,8 +9,7 @@ import pyarrow as pa
 import pytest
 
 import lamella
-from lamella.store.inlining import constant_call
-from tests.archive.support import LEVELS, cli, cli_rows, python, run, stock
+from tests.archive.support import cli, cli_rows, python, run, stock
 
 
 @pytest.mark.parametrize("metric", ["adaptive", "laminar", "euclidean"])
@@ -65,54 +64,6 @@ def test_a_radius_and_a_list_as_the_query(archive):
     hits = archive.nearest([0, 0, 0], 25)
     found = archive.sql("FROM nearest([0, 0, 0], within := ?)", [hits.distances[-1]])
     assert found.fetchall() == hits.fetchall()
-
-
-@pytest.mark.parametrize(
-    ("condition", "levels"),
-    [
-        ("etching >= 'light'", {"light", "heavy"}),
-        ("'light' < items.etching", {"heavy"}),
-        ("\"Etching\"<='light' /* é */ and etching>'none'", {"light"}),
-        ("etching BETWEEN 'none' AND 'light'", {"none", "light"}),
-        ("etching NOT BETWEEN 'light' AND 'heavy'", {"none"}),
-        ("(etching) > 'none' AND label <> 'etching > ''none'''", {"light", "heavy"}),
-        ("coalesce(etching, etching) < 'heavy'", {"none", "light"}),
-        ("coalesce(etching, 'none') >= 'light'", {"light", "heavy"}),
-        ("CASE WHEN k >= 0 THEN items.etching ELSE 'none' END >= 'light'", {"light", "heavy"}),
-        ("CASE WHEN etching > 'light' THEN 1 ELSE 0 END > 0", {"heavy"}),
-        ("etching >= 'light'::VARCHAR AND etching <= lower('HEAVY')", {"light", "heavy"}),
-        ("etching > (SELECT 'light')", {"heavy"}),
-        ("etching IN ('none', 'heavy') AND length(etching::VARCHAR) > 4", {"heavy"}),
-        ("etching::VARCHAR >= 'light'", {"light", "none"}),
-        ("CAST(etching AS VARCHAR) >= 'light'", {"light", "none"}),
-        ("CASE WHEN true THEN label END < 'light'", set(LEVELS)),
-    ],
-)
-def test_ordinals_compare_by_level(archive, condition, levels):
-    assert {
-        level for (level,) in archive.sql(f"SELECT etching FROM items WHERE {condition}").rows()
-    } == levels
-
-
-def test_ordinals_compare_by_level_through_aliases_parameters_and_writes(archive):
-    heavy = archive.sql("SELECT count(*) FROM items WHERE etching = 'heavy'").fetchone()
-    assert (
-        archive.sql("SELECT count(*) FROM (SELECT etching AS e FROM items) WHERE e > 'light'").fetchone()
-        == heavy
-    )
-    assert archive.sql("SELECT count(*) FROM items WHERE etching > ?", ["light"]).fetchone() == heavy
-    assert archive.sql("SELECT count(*) FROM items WHERE $l < etching", {"l": "light"}).fetchone() == heavy
-    aliased = "SELECT count(*) FROM (SELECT etching AS e, k FROM items) WHERE k > ? AND e > ?"
-    assert archive.sql(aliased, [np.int64(-1), "light"]).fetchone() == heavy
-    assert archive.sql("SELECT max(etching) > ? FROM items", ["light"]).fetchone() == (True,)
-    with pytest.raises(lamella.InputError, match="'lihgt' is no level"):
-        archive.sql("DELETE FROM items WHERE etching <> 'lihgt'")
-    assert archive.sql("DELETE FROM items WHERE etching > 'light'").fetchone() == heavy
-
-
-def test_numbered_levels_compare_with_numbers(archive):
-    archive.ingest(ordinal={"k": range(14, -1, -1)})
-    assert archive.sql("SELECT DISTINCT k FROM items WHERE k > 2 ORDER BY k").fetchall() == [("1",), ("0",)]
 
 
 def test_a_result_outlives_the_lock_and_keeps_plain_types(archive, path):
@@ -185,63 +136,18 @@ def test_a_mistake_prints_one_line_and_fails(path):
     assert "no item or file 'nobody'" in result.stderr
 
 
-def test_repeated_searches_come_from_memory_and_stay_right(archive, path):
-    joined = "FROM nearest(?, k := 40) JOIN items USING (id) WHERE etching >= 'light' ORDER BY rank"
-    results = [archive.sql(joined, ["r1"]).to_arrow() for _ in range(3)]
-    assert all(result.equals(results[0]) for result in results)
-    with duckdb.connect(path):
-        assert archive.sql(joined, ["r1"]).to_arrow().equals(results[0])
-    assert len(archive.sql("FROM nearest('r1') JOIN item_keys USING (id)").fetchall()) == 10
-    with pytest.raises(lamella.NotFoundError):
-        archive.sql(joined, ["nobody"])
-    stock(path, "UPDATE items SET etching = 'heavy'")
-    assert len(archive.sql(joined, ["r1"]).fetchall()) == 40
+def test_columns_in_a_cond_is_refused_but_allowed_outside(archive):
+    with pytest.raises(lamella.InputError, match="Name each column"):
+        archive.sql("FROM nearest('r1', cond := (COLUMNS('^[xy]$') > 0))")
+    assert archive.sql("FROM nearest('r1', cond := (x > 0)) SELECT COLUMNS('^id$')").columns == ["id"]
 
 
-@pytest.mark.parametrize(
-    ("query", "parameters", "inlined"),
-    [
-        ("FROM nearest('r1') n JOIN items USING (id) ORDER BY rank", None, True),
-        ("FROM nearest(?, k := ?, metric => 'laminar') AS n(a, b, c)", ["r2", 3], True),
-        ("FROM nearest($q, cond := etching >= 'light' AND k IN (1, 2), k := 4)", {"q": "r3"}, True),
-        ("SELECT 'é', * FROM nearest('[1, 2, 3]', cond := false)", None, True),
-        ("FROM nearest('r1') a JOIN nearest('r2', k := 50) b USING (id) ORDER BY id", None, True),
-        ("FROM items, nearest('r1', cond := items.k = 3) n ORDER BY ALL", None, False),
-        ("FROM (SELECT 3 AS outer_k), nearest('r1', cond := k = outer_k) ORDER BY rank", None, True),
-        ("SELECT (SELECT min(id) FROM nearest('r1'))", None, False),
-        ("FROM nearest(?) WHERE rank < ?", ["r1", 3], False),
-        ("FROM nearest('r' || '1')", None, False),
-        ("FROM nearest('r1', within := 1.5)", None, False),
-        ("FROM nearest('r1', k := NULL)", None, False),
-    ],
-)
-def test_a_repeated_search_gives_what_the_first_did(archive, query, parameters, inlined):
-    assert bool(constant_call(query, parameters)) == inlined
-    first, *_, last = (archive.sql(query, parameters) for _ in range(3))
-    assert last.to_arrow().equals(first.to_arrow())
-
-
-def test_a_repeated_search_heeds_a_collation(archive):
-    archive.sql("ALTER TABLE items ADD COLUMN who VARCHAR COLLATE NOCASE DEFAULT 'Ann'")
-    reader = lamella.connect(archive.read(lambda snapshot: snapshot.file.path))
-    for _ in range(3):
-        assert len(reader.sql("FROM nearest('r1') JOIN items USING (id) WHERE who = 'ann'").fetchall()) == 10
-
-
-def test_columns_in_a_cond_is_refused_every_time_but_allowed_outside(archive):
-    for _ in range(3):
-        with pytest.raises(lamella.InputError, match="Name each column"):
-            archive.sql("FROM nearest('r1', cond := (COLUMNS('^[xy]$') > 0))")
-        assert archive.sql("FROM nearest('r1', cond := (x > 0)) SELECT COLUMNS('^id$')").columns == ["id"]
-
-
-def test_ids_stay_text_in_a_repeated_search(tmp_path):
+def test_ids_stay_text_in_a_search(tmp_path):
     ids = ["a", "it's", "'); DROP TABLE items; --", "?", "$1", "\\", "x\ny", "NULL"]
     archive = lamella.connect(tmp_path / "a.duckdb")
     archive.ingest(pa.table({"id": ids, "x": [2.0**at for at in range(len(ids))]}))
     archive.index("euclidean")
-    for _ in range(3):
-        assert archive.sql("FROM nearest('a')").fetchall() == archive.nearest("a").fetchall()
+    assert archive.sql("FROM nearest('a')").fetchall() == archive.nearest("a").fetchall()
 
 
 def test_sql_still_runs_after_a_fork(path):

@@ -13,10 +13,7 @@ from lamella.web.server import listen
 
 def test_it_prints_a_loopback_address_and_stops_cleanly(curve_path):
     command = [sys.executable, "-m", "lamella", "serve", curve_path, "--port", "0"]
-    # A test run in the background inherits an ignored Ctrl-C.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-    signal.signal(signal.SIGINT, before)
     try:
         url = process.stdout.readline().strip()
         assert url.startswith("http://127.0.0.1:")

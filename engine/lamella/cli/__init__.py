@@ -62,7 +62,8 @@ def main() -> None:
     warnings.filterwarnings("ignore", module="PIL")
     logging.getLogger("tifffile").disabled = True
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # A file or pipe gets UTF-8, since a Windows code page cannot hold every id.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:
         sys.exit(commands(prog_name="lamella", standalone_mode=False))
     except click.ClickException as error:

@@ -3,7 +3,6 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
 from functools import wraps
 from itertools import count
 from typing import Any
@@ -27,12 +26,11 @@ _REMEMBERED_DISTANCES = 20_000_000
 class SqlFunctions:
     """Serves one statement at a time; `begin` clears what it remembered of the last.
 
-    `file` is the one that the statement holds, if any.
     Without `read_files`, a query is a stored id or a vector, and the file system is never asked about it.
     """
 
     def __init__(
-        self, file: ArchiveFile | None, snapshot: Callable[[], Snapshot], *, read_files: bool = True
+        self, file: ArchiveFile, snapshot: Callable[[], Snapshot], *, read_files: bool = True
     ) -> None:
         self._file, self._snapshot, self._read_files = file, snapshot, read_files
         self._tokens, self._searching = count(), threading.Lock()
@@ -53,7 +51,7 @@ class SqlFunctions:
         @wraps(function)
         def call(*columns: pa.ChunkedArray) -> pa.Array:
             try:
-                with self._file.joined() if self._file else nullcontext():
+                with self._file.joined():
                     return function(*columns)
             except LamellaError as error:
                 self.failure = error

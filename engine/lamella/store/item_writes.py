@@ -3,18 +3,16 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lamella.arrays import Floats, row_blocks
-from lamella.errors import InputError
-from lamella.store import checksums, items, layout, settings, statements
+from lamella.store import checksums, item_columns, items, layout, settings
 from lamella.store.lists import to_lists
 from lamella.store.schema import Connection
-from lamella.store.text import enum_type, name
-from lamella_ingest.batch import Attributes, Column
+from lamella.store.text import name
+from lamella_ingest.batch import Attributes
 
 
 def put_values(connection: Connection, attributes: Attributes, *, fill_only: Collection[str] = ()) -> int:
@@ -23,98 +21,47 @@ def put_values(connection: Connection, attributes: Attributes, *, fill_only: Col
     In the columns `fill_only`, a missing value leaves the stored one. Returns how many rows lost a value.
     """
     before = layout.read(connection)
-    connection.register("incoming", attributes.table)
-    given_types = dict(zip(attributes.table.column_names, connection.table("incoming").types, strict=True))
-    columns = {column.name: column for column in before.columns}
-    types, given = dict(before.types), {}
-    for column in attributes.columns:
-        known = before.find(column.name)
-        title = known.name if known else column.name
-        blank = attributes.table[column.name].null_count == attributes.table.num_rows
-        columns[title], given[title] = replace(column, name=title), column.name
-        stored_type, given_type = types.get(title), str(given_types[column.name])
-        if stored_type not in (None, given_type) and not blank and _is_empty(connection, title):
-            stored_type = None
-        types[title] = _common_type(column, given_type, stored_type, blank)
-
-    def stored_value(title: str) -> str:
-        if title not in before.types:
-            return f"NULL::{types[title]}"
-        through_text = "::VARCHAR" if columns[title].levels and types[title] != before.types[title] else ""
-        return f"old.{name(title)}{through_text}::{types[title]}"
-
-    def given_value(title: str) -> str:
-        return f"new.{name(given[title])}::{types[title]}"
-
-    def merged_value(title: str) -> str:
-        if title not in given:
-            return stored_value(title)
-        if given[title] in fill_only:
-            return f"coalesce({given_value(title)}, {stored_value(title)})"
-        return f"CASE WHEN new.id IS NULL THEN {stored_value(title)} ELSE {given_value(title)} END"
+    given = [replace(c, name=(before.find(c.name) or c).name) for c in attributes.columns]
+    table = attributes.table.select(["id", *(c.name for c in attributes.columns)])
+    table = table.rename_columns(["id", *(column.name for column in given)])
+    connection.register("incoming", table)
+    given_types = dict(zip(table.column_names, map(str, connection.table("incoming").types), strict=True))
+    types = before.types | {
+        c.name: item_columns.fitting_type(connection, c, given_types[c.name], before.types.get(c.name))
+        for c in given
+    }
+    item_columns.reshape(connection, before.types, types)
+    new = {
+        c.name: item_columns.converted(f"new.{name(c.name)}", given_types[c.name], types[c.name])
+        for c in given
+    }
 
     known_ids = connection.execute("SELECT id FROM archive.items SEMI JOIN incoming USING (id)").fetchnumpy()
     replaced = 0
-    if len(known_ids["id"]) or types != before.types:
+    if len(known_ids["id"]) and given:
+        merged = {t: f"coalesce({v}, old.{name(t)})" if t in fill_only else v for t, v in new.items()}
         differing = " OR ".join(
-            f"nullif({stored_value(title)}, {merged_value(title)}) NOTNULL"
-            for title in given
-            if columns[title].role == "attribute"
+            f"nullif(old.{name(c.name)}, {merged[c.name]}) NOTNULL" for c in given if c.role == "attribute"
         )
-        try:
-            ((replaced,),) = connection.execute(
-                "SELECT count(*) FROM archive.items AS old JOIN incoming AS new USING (id) "
-                f"WHERE {differing or 'false'}"
-            ).fetchall()
-            if types != before.types:
-                # A new table, because DuckDB cannot both alter and update one in a transaction.
-                merged = "".join(f", {merged_value(title)} AS {name(title)}" for title in types)
-                connection.execute(
-                    f"CREATE OR REPLACE TABLE archive.items AS SELECT old.id{merged} "
-                    "FROM archive.items AS old LEFT JOIN incoming AS new ON new.id = old.id "
-                    "ORDER BY old.rowid"
-                )
-            elif given:
-                targets, old, new = (
-                    ", ".join(map(spell, given)) for spell in (name, stored_value, merged_value)
-                )
-                connection.execute(
-                    f"UPDATE archive.items AS old SET ({targets}) = ({new}) FROM incoming AS new "
-                    f"WHERE new.id = old.id AND row({old}) IS DISTINCT FROM row({new})"
-                )
-        except duckdb.ConversionException as error:
-            raise InputError(
-                f"A stored value does not fit its column's new levels or type. {statements.explain(error)}"
-            ) from None
-    if len(known_ids["id"]) < attributes.table.num_rows:
+        ((replaced,),) = connection.execute(
+            f"SELECT count(*) FROM archive.items AS old JOIN incoming AS new USING (id) "
+            f"WHERE {differing or 'false'}"
+        ).fetchall()
+        targets, values = ", ".join(map(name, merged)), ", ".join(merged.values())
+        connection.execute(
+            f"UPDATE archive.items AS old SET ({targets}) = ({values}) FROM incoming AS new "
+            "WHERE new.id = old.id "
+            f"AND row({', '.join(f'old.{name(title)}' for title in merged)}) IS DISTINCT FROM row({values})"
+        )
+    if len(known_ids["id"]) < table.num_rows:
         if len(known_ids["id"]):
-            stored = pc.is_in(attributes.table["id"], pa.array(known_ids["id"], pa.string()))
-            connection.register("incoming", attributes.table.filter(pc.invert(stored)))
-        values = "".join(f", {given_value(title)} AS {name(title)}" for title in given)
+            stored = pc.is_in(table["id"], pa.array(known_ids["id"], pa.string()))
+            connection.register("incoming", table.filter(pc.invert(stored)))
+        values = "".join(f", {value} AS {name(title)}" for title, value in new.items())
         connection.execute(f"INSERT INTO archive.items BY NAME SELECT new.id{values} FROM incoming AS new")
     connection.unregister("incoming")
-    layout.write_columns(connection, list(columns.values()))
+    layout.write_columns(connection, list(({c.name: c for c in (*before.columns, *given)}).values()))
     return replaced
-
-
-def _is_empty(connection: Connection, column: str) -> bool:
-    return not connection.execute(
-        f"SELECT 1 FROM archive.items WHERE {name(column)} NOTNULL LIMIT 1"
-    ).fetchall()
-
-
-def _common_type(column: Column, given: str, stored: str | None, blank: bool) -> str:
-    """A type that holds the stored values and the given ones without loss."""
-    if column.levels:
-        return enum_type(column.levels)
-    if stored is None:
-        return given
-    if blank or stored == given:
-        return stored
-    ids = {duckdb.sqltype(kind).id for kind in (stored, given)}
-    if ids <= layout.NUMERIC_TYPES:
-        return "DOUBLE" if ids & {"decimal", "double", "float", "hugeint", "ubigint"} else "BIGINT"
-    return "TIMESTAMP" if {stored, given} == {"DATE", "TIMESTAMP"} else "VARCHAR"
 
 
 def put_features(
@@ -183,9 +130,10 @@ def missing_ids(connection: Connection, ids: Sequence[str]) -> list[str]:
 
 def delete_rows(connection: Connection, ids: Sequence[str] | None, where: str | None) -> int:
     """Delete the rows of `items` that have one of the ids and meet the filter; None stands for any."""
-    with items.condition(connection, where or "true") as expression:
+    with items.filtered(connection, "id", where or "true") as matching:
         listed = "true" if ids is None else "id IN (SELECT unnest(?::VARCHAR[]))"
         deleted = connection.execute(
-            f"DELETE FROM archive.items WHERE {listed} AND {expression}", [] if ids is None else [list(ids)]
+            f"DELETE FROM archive.items WHERE {listed} AND id IN ({matching})",
+            [] if ids is None else [list(ids)],
         ).fetchall()
     return int(deleted[0][0])

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from lamella.arrays import Floats, Ints, Ints32
 from lamella.errors import InputError
-from lamella.store import checksums, layout, ordinals, statements
+from lamella.store import checksums, statements
 from lamella.store.file import SAFE_SEARCH_PATH
 from lamella.store.schema import Connection
 from lamella.store.text import name
+from lamella.store.vetting import vetted
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -64,25 +65,24 @@ def row_numbers(connection: Connection) -> Ints:
 
 
 @contextmanager
-def condition(connection: Connection, where: str) -> Iterator[str]:
-    """A user's filter as one SQL expression. An error in the block is blamed on the filter."""
+def filtered(connection: Connection, column: str, where: str) -> Iterator[str]:
+    """A query for a column of the rows that meet a user's filter. An error in the block is blamed on that."""
     try:
-        expression = statements.single_expression(ordinals.order_by_level(where, layout.ordinals(connection)))
         connection.execute(SAFE_SEARCH_PATH)
-        yield expression
+        yield vetted(
+            connection, f"SELECT {column} FROM archive.items WHERE {statements.single_expression(where)}"
+        )
     except duckdb.Error as error:
         raise InputError(f"The filter {where!r} failed. {statements.explain(error)}") from None
 
 
 def matching_rows(connection: Connection, where: str) -> Ints:
-    with condition(connection, where) as expression:
-        query = f"SELECT rowid AS row FROM archive.items WHERE {expression}"
+    with filtered(connection, "rowid AS row", where) as query:
         return np.asarray(connection.execute(query).fetchnumpy()["row"])
 
 
 def matching_numbers(connection: Connection, where: str) -> Ints32:
-    with condition(connection, where) as expression:
-        matching = f"SELECT id FROM archive.items WHERE {expression}"
+    with filtered(connection, "id", where) as matching:
         query = f"SELECT item FROM ({matching}) JOIN archive.item_keys USING (id)"
         return np.asarray(connection.execute(query).fetchnumpy()["item"])
 

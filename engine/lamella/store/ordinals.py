@@ -1,152 +1,226 @@
-"""Makes `etching >= 'light'` compare levels. Left alone, DuckDB compares an ENUM with text by alphabet.
+"""Makes `etching >= 'light'` compare levels. Left alone, DuckDB casts the ENUM to text, and goes by alphabet.
 
-It works on tokens, because DuckDB shows the syntax tree of a SELECT only, and a DELETE needs this most.
+The plan shows each such cast. Where Lamella can, it casts the other side to the levels instead; whatever
+still orders an ordinal as text after that is refused.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from lamella.errors import InputError, some_of
-from lamella.store.statements import Token, constant, tokenize
-from lamella.store.text import enum_type
+from lamella.store.plans import Node, Plan, is_operator, parts, type_of, walk
+from lamella.store.statements import Token, closing, depths
+from lamella.store.text import enum_type, literal
 
-Operand = list[Token]
+Levels = tuple[str, ...]
+Cast = tuple[range, Levels]
+"""Tokens, and the levels that they must be cast to; with none, to text."""
 
-_ORDERINGS = {"<", "<=", ">", ">="}
-_EQUALITIES = {"=", "==", "<>", "!="}
-# Beside one of these, an operand is only part of its side of the comparison.
-_TIGHTER = {"||", "+", "-", "*", "/", "%", "[", ".", "over", "filter", "collate"}
-_CLAUSE_WORDS = {
-    "where",
-    "and",
-    "or",
-    "not",
-    "when",
-    "then",
-    "else",
-    "having",
-    "qualify",
-    "select",
-    "on",
-    "by",
-}
-_NO_OPERAND = {"over", "filter", "any", "all", "some"}
-# These return one of their arguments.
-_CHOOSERS = {"coalesce", "ifnull", "nullif", "greatest", "least", "min", "max", "first", "last", "any_value"}
-_NESTING = {"(": 1, "case": 1, ")": -1, "end": -1}
+_ORDERINGS = {"<", "<=", ">", ">=", "between"}
+_ORDER_KINDS = ("COMPARE_LESS", "COMPARE_GREATER", "COMPARE_BETWEEN", "COMPARE_NOT_BETWEEN")
+_ORDER_FUNCTIONS = {"greatest", "least", "min", "max"}
 
 
-def order_by_level(sql: str, levels_by_column: Mapping[str, Sequence[str]], parameters: Any = None) -> str:
-    """The same SQL, with both sides of an ordinal's `<`, `<=`, `>`, `>=` and BETWEEN cast to its levels."""
-    if not levels_by_column:
-        return sql
-    ordinals = {name.casefold(): tuple(levels) for name, levels in levels_by_column.items()}
-    tokens, inserted = tokenize(sql), defaultdict[int, list[str]](list)
-
-    def wrap(operand: Operand, before: str, after: str) -> None:
-        inserted[operand[0].start].append(f" {before}")
-        inserted[operand[-1].end].insert(0, f"{after} ")
-
-    for ordered, operands in _comparisons(tokens):
-        values = [constant(operand, tokens, parameters) for operand in operands]
-        named = [name for operand in operands if (name := _ordinal_of(operand, ordinals))]
-        texts = [value for value in values if isinstance(value, str)]
-        if named and (unknown := [text for text in texts if text not in ordinals[named[0]]]):
-            raise InputError(
-                f"{unknown[0]!r} is no level of {named[0]}. Use {some_of(ordinals[named[0]], 20)}."
-            )
-        if ordered and named:
-            levels = max((ordinals[name] for name in named), key=len)
-            if all(value is None or str(value) in levels for value in values):
-                for operand in operands:
-                    wrap(operand, "(", f")::VARCHAR::{enum_type(levels)}")
-        elif ordered and values[0] is None and len(texts) == len(operands) - 1:
-            # It may be an ordinal under an alias. Casting to its type changes nothing if it is not.
-            subject = " ".join(token.text for token in operands[0])
-            if "?" not in subject and any(set(texts) <= set(levels) for levels in ordinals.values()):
-                for operand in operands[1:]:
-                    wrap(operand, "cast_to_type(", f", {subject})")
-
-    raw = sql.encode()
-    cuts = [0, *sorted(inserted), len(raw)]
-    return "".join(raw[start:end].decode() + "".join(inserted.pop(end, ())) for start, end in pairwise(cuts))
+def numbers_to_cast(plan: Plan) -> list[Cast]:
+    """In `grade >= 3`, which DuckDB refuses, the number names a level. Those of one test become text."""
+    if not re.search(r"Cannot (compare|mix) values of type.*ENUM\(", plan.mistake or ""):
+        return []
+    words, casts = ["", *(token.word for token in plan.tokens), ""], list[Cast]()
+    for at in range(plan.mistaken_from, len(plan.tokens)):
+        is_number = plan.tokens[at].kind == "numeric_const" or words[at + 1] == "?" or words[at] == "$"
+        first = at - (words[at] in ("-", "$"))
+        if is_number and {words[first], words[at + 2]} & {*_ORDERINGS, "and"}:
+            casts.append((range(first, at + 1), ()))
+            if words[first] != "between":
+                break
+    return casts
 
 
-def _comparisons(tokens: list[Token]) -> Iterator[tuple[bool, list[Operand]]]:
-    """For each comparison: whether it needs an order, and its operands, with a constant never first."""
-    edge = [Token("operator", ";", 0)] * 3
-    tokens = edge + tokens + edge
-    for at, token in enumerate(tokens):
-        keyword = token.word if token.kind == "keyword" else ""
-        if token.text not in _ORDERINGS | _EQUALITIES and keyword not in ("between", "in"):
-            continue
-        operands = [
-            _operand(tokens, at - 1 - (tokens[at - 1].word == "not"), -1),
-            _operand(tokens, at + 1, 1),
-        ]
-        if keyword == "between" and operands[1]:
-            operands.append(_operand(tokens, at + len(operands[1]) + 2, 1))
-        elif keyword == "in":
-            listed = operands.pop()[1:-1]
-            operands += (
-                [[entry] for entry in listed[::2]] if all(t.text == "," for t in listed[1::2]) else [[]]
-            )
-        if all(operands):
-            operands.sort(key=lambda operand: operand[0].kind.endswith("_const") or operand[0].text in "?$")
-            yield token.text in _ORDERINGS or keyword == "between", operands
+def choices_to_cast(plan: Plan) -> list[Cast]:
+    """Levels that `coalesce`, CASE, `greatest` or `least` offer beside an ordinal, so that it stays one."""
+    casts = []
+    for node in plan.nodes():
+        if node.get("type") in ("OPERATOR_COALESCE", "CASE_EXPR") or _function(node) in ("greatest", "least"):
+            options = [part for part in parts(node) if type_of(part)["id"] != "BOOLEAN"]
+            levels = next(filter(None, (_levels_cast(plan, option) for option in options)), ())
+            texts = [option for option in options if _constant(option) is not None]
+            if levels and all(_constant(option) in levels for option in texts):
+                casts += [(_extent(plan, option), levels) for option in texts]
+    return casts
 
 
-def _operand(tokens: list[Token], at: int, step: int) -> Operand:
-    """The constant, name, call, bracket or CASE that begins (step 1) or ends (step -1) here; else nothing."""
-    far = at + (step > 0 and tokens[at].text in ("$", "-"))
-    while True:
-        while tokens[far + step].text == "." and tokens[far + 2 * step].kind in ("identifier", "keyword"):
-            far += 2 * step
-        if (
-            step > 0
-            and tokens[far + 1].text == "("
-            and tokens[far].kind != "operator"
-            and not _nesting(tokens[far])
-        ):
-            far += 1
-        if (depth := _nesting(tokens[far])) == step:
-            while depth and tokens[far + step].text != ";":
-                far += step
-                depth += _nesting(tokens[far])
-            called = tokens[far - 1].kind != "operator" and tokens[far - 1].word not in _CLAUSE_WORDS
-            far -= step < 0 and tokens[far].text == "(" and called
-        elif step < 0 and tokens[far - 1].text == "$":
-            far -= 1
-        if tokens[far + step].text != "::":
-            break
-        far += 2 * step
-    operand = tokens[min(at, far) : max(at, far) + 1]
-    return [] if tokens[far + step].word in _TIGHTER or operand[0].word in _NO_OPERAND else operand
+def comparisons_to_cast(plan: Plan) -> list[Cast]:
+    """The operands of each `<`, `<=`, `>`, `>=` and BETWEEN that would order an ordinal as text."""
+    found = [(node, levels) for node, levels in _orderings(plan) if _is_comparison(node)]
+    return [(operand, levels) for node, levels in found for operand in _operands(plan, node)]
 
 
-def _nesting(token: Token) -> int:
-    return _NESTING.get(token.text.casefold(), 0)
-
-
-def _ordinal_of(operand: Operand, ordinals: Mapping[str, Sequence[str]]) -> str | None:
-    """The ordinal whose levels the operand has: a column, or a bracket, choice or CASE that returns one."""
-    head = operand[0].word
-    if all(token.text == "." for token in operand[1::2]):
-        return operand[-1].word if operand[-1].word in ordinals else None
-    if head not in {"(", "case", *_CHOOSERS} or not _nesting(operand[-1]):
-        return None
-    depth = 0
-    for before, token, after in zip(operand, operand[1:], operand[2:], strict=False):
-        depth += _nesting(before)
-        alone = before.word in ("(", ",", ".", "then", "else") and after.word in (
-            ")",
-            ",",
-            "when",
-            "else",
-            "end",
+def with_casts(sql: str, tokens: list[Token], casts: list[Cast]) -> str:
+    raw, inserted = sql.encode(), []
+    for span, levels in {cast for cast in casts if cast[0]}:
+        inserted.append((tokens[span[0]].start, 1, -len(span), " ("))
+        inserted.append(
+            (tokens[span[-1]].end, 0, len(span), f")::VARCHAR{f'::{enum_type(levels)}' if levels else ''} ")
         )
-        if depth == 1 and alone and token.word in ordinals:
-            return token.word
-    return None
+    for at, *_, text in sorted(inserted, reverse=True):
+        raw = raw[:at] + text.encode() + raw[at:]
+    return raw.decode()
+
+
+def refuse_order_by_alphabet(plan: Plan, ordinals: dict[str, Levels]) -> None:
+    by_name = {name.casefold(): levels for name, levels in ordinals.items()}
+    words = [token.word for token in plan.unseen]
+    unseen = (
+        by_name[beside]
+        for at, word in enumerate(words)
+        if word in _ORDERINGS and {"cast_to_type", "enum"}.isdisjoint(words)
+        for beside in words[max(at - 2, 0) : at + 4]
+        if beside in by_name
+    )
+    for levels in (*(levels for _, levels in _orderings(plan)), *_escaped_orderings(plan), *unseen):
+        column, highest = _column_with(levels, ordinals), literal(levels[-1])
+        raise InputError(
+            plan.mistake
+            or f"This would order {column} by alphabet, not by its levels. Compare it directly with a level, "
+            f"as in {column} >= {highest}, or cast the text: cast_to_type({highest}, {column})."
+        )
+
+
+def refuse_unknown_levels(plan: Plan, ordinals: dict[str, Levels]) -> None:
+    for node in plan.nodes():
+        if str(node.get("type", node.get("comparison"))).startswith("COMPARE_"):
+            levels = next(filter(None, (_levels_cast(plan, part) for part in parts(node))), ())
+            for text in map(_constant, parts(node)) if levels else ():
+                if text is not None and text not in levels:
+                    column = _column_with(levels, ordinals)
+                    raise InputError(f"{text!r} is no level of {column}. Use {some_of(levels, 20)}.")
+
+
+def _column_with(levels: Levels, ordinals: dict[str, Levels]) -> str:
+    return next((name for name, known in ordinals.items() if known == levels), "the ordinal")
+
+
+def _orderings(plan: Plan) -> Iterator[tuple[Node, Levels]]:
+    """The nodes that order text made from an ordinal, with its levels."""
+    for node in plan.nodes():
+        if _is_comparison(node) or _function(node) in _ORDER_FUNCTIONS:
+            found = sorted({levels for part in parts(node) for levels in _levels_lost(plan, part)}, key=len)
+            for levels in found:
+                if [level for level in found[-1] if level in levels] != list(levels):
+                    raise InputError("These two ordinals have different levels, so neither is the greater.")
+            if found:
+                yield node, found[-1]
+
+
+def _escaped_orderings(plan: Plan) -> Iterator[Levels]:
+    """Ordinals that a subquery turns into text, which is then compared under its name or with a level."""
+    for root in plan.roots:
+        escaped: dict[Levels, set[str | None]] = {}
+        for operator in filter(is_operator, walk(root)):
+            expressions = [part for part in parts(operator) if not is_operator(part)]
+            for node in filter(_is_comparison, (node for part in expressions for node in walk(part))):
+                names = {p.get("alias", "") for p in parts(node) if p["type"] == "BOUND_REF" and _is_text(p)}
+                for levels, aliases in escaped.items() if names else ():
+                    if names & aliases or any(_constant(part) in levels for part in parts(node)):
+                        yield levels
+            for expression in expressions:
+                for levels in _levels_lost(plan, expression):
+                    escaped.setdefault(levels, set()).add(expression.get("alias") or None)
+
+
+def _levels_lost(plan: Plan, node: Node) -> Iterator[Levels]:
+    """Of the ordinals whose values this expression passes on without their order.
+
+    After a written cast or `||` they are the user's text.
+    """
+    if levels := _levels_cast(plan, node):
+        yield levels
+    elif node.get("type") == "OPERATOR_CAST" and not plan.is_implicit_cast(node):
+        return
+    elif _is_text(node) and _function(node) != "||":
+        for part in parts(node):
+            yield from _levels_lost(plan, part)
+
+
+def _levels_cast(plan: Plan, node: Node) -> Levels:
+    """Of an ENUM that DuckDB casts to something that has another order."""
+    if not plan.is_implicit_cast(node):
+        return ()
+    before, after = _levels_in(type_of(node["children"][0])), _levels_in(type_of(node))
+    return before if before != after and _is_text(node) else ()
+
+
+def _levels_in(kind: Any) -> Levels:
+    """Of an ENUM, or of the first within a list or structure."""
+    if isinstance(kind, dict) and kind.get("id") == "ENUM":
+        return tuple(kind["type_info"]["values"])
+    inner = kind.values() if isinstance(kind, dict) else kind if isinstance(kind, list) else ()
+    return next(filter(None, map(_levels_in, inner)), ())
+
+
+def _is_text(node: Node) -> bool:
+    return "'VARCHAR'" in str(type_of(node))
+
+
+def _is_comparison(node: Node) -> bool:
+    return str(node.get("type", node.get("comparison"))).startswith(_ORDER_KINDS)
+
+
+def _function(node: Node) -> str:
+    return str(node.get("qname", {}).get("path", [""])[-1])
+
+
+def _constant(node: Node) -> str | None:
+    while node.get("type") == "OPERATOR_CAST":
+        node = node["children"][0]
+    value = node["value"].get("value") if node.get("type") == "VALUE_CONSTANT" else None
+    return None if value is None else str(value)
+
+
+def _extent(plan: Plan, node: Node) -> range:
+    """All of an expression's tokens, with the brackets that they open or close."""
+    spans = [span for part in walk(node) if (span := plan.span(part))]
+    if not spans or (end := max(span.stop for span in spans)) > len(plan.tokens):
+        return range(0)
+    start, depth = min(span.start for span in spans), depths(plan.tokens)
+    while start and depth[start] > min(depth[start : end + 1]):
+        start -= 1
+    while end < len(plan.tokens) and depth[end] > depth[start]:
+        end += 1
+    return range(start, end)
+
+
+def _operands(plan: Plan, comparison: Node) -> list[range]:
+    """Nothing if the comparison is not written out, as one that DuckDB has made from ANY is not."""
+    extent, tokens = _extent(plan, comparison), plan.tokens
+    while extent and tokens[extent.start].text == "(" and closing(tokens, extent.start) == extent[-1]:
+        extent = extent[1:-1]
+    if extent and "comparison" in comparison:
+        extent = _with_other_side(tokens, extent)
+    depth = depths(tokens)
+    cuts = [
+        at for at in extent if depth[at] == depth[extent.start] and tokens[at].word in {*_ORDERINGS, "and"}
+    ]
+    if len(cuts) != len(parts(comparison)) - 1 or "collate" in (tokens[at].word for at in extent):
+        return []
+    ends = [cuts[0] - (tokens[cuts[0] - 1].word == "not"), *cuts[1:], extent.stop]
+    return [range(start + 1, end) for start, end in zip([extent.start - 1, *cuts], ends, strict=True)]
+
+
+def _with_other_side(tokens: list[Token], extent: range) -> range:
+    """A join's condition does not say where a bare column stands. It is the name across the operator."""
+    words, start, stop = (
+        ["", "", *(token.word for token in tokens), "", ""],
+        extent.start + 2,
+        extent.stop + 2,
+    )
+    if words[stop] in _ORDERINGS and words[stop + 1] not in ("any", "all", "some", "("):
+        stop += 2
+        while words[stop] == ".":
+            stop += 2
+    elif words[start - 1] in _ORDERINGS and words[start - 2] != ")":
+        start -= 2
+        while words[start - 1] == ".":
+            start -= 2
+    return range(start - 2, stop - 2)

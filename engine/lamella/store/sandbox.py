@@ -10,10 +10,11 @@ import duckdb
 import pyarrow as pa
 
 from lamella.errors import InputError
-from lamella.store import layout, ordinals, session, statements
+from lamella.store import session, statements
 from lamella.store.file import SAFE_SEARCH_PATH, ArchiveFile, new_instance
 from lamella.store.schema import Connection
 from lamella.store.text import literal
+from lamella.store.vetting import vetted
 
 
 @contextmanager
@@ -46,7 +47,7 @@ def select(connection: Connection, sql: str, max_rows: int) -> pa.Table:
         kinds = [statement.type.name for statement in connection.extract_statements(sql)]
         if kinds != ["SELECT"]:
             raise InputError("The page runs one SELECT at a time. For anything else, use `lamella sql`.")
-        relation = connection.sql(ordinals.order_by_level(sql, layout.ordinals(connection)))
-        return relation.limit(max_rows).to_arrow_table().rename_columns(relation.columns)
+        relation = connection.sql(vetted(connection, sql))
+        return relation.limit(max_rows).to_arrow_table().rename_columns(connection.sql(sql).columns)
     except (duckdb.Error, OSError, pa.ArrowException) as error:
         raise InputError(statements.explain(error)) from None

@@ -16,6 +16,7 @@ from lamella.errors import ArchiveError, InputError
 from lamella.store import statements
 from lamella.store.file import SAFE_SEARCH_PATH
 from lamella.store.schema import Connection
+from lamella.store.vetting import vetted
 
 _ROWS = "STRUCT(id VARCHAR, distance DOUBLE)[]"
 _SIGNATURES = {
@@ -26,17 +27,18 @@ _SIGNATURES = {
 }
 
 # Python has no table functions, so each macro unnests a list. `cond` hands over the rows that it rejects:
-# for the default there are none, and DuckDB skips the scan.
+# for the default there are none, and DuckDB skips the scan. DuckDB refuses a parameter that is named like a
+# column of `items`, and no column's name begins with a space.
 _MACROS = """
+CREATE OR REPLACE TEMP MACRO lamella_rejected(" cond") AS (
+    SELECT lamella_filter(list(candidate.rowid)) FROM archive.main.items AS candidate
+    WHERE CASE WHEN " cond" THEN false ELSE true END
+);
 CREATE OR REPLACE TEMP MACRO nearest(query, k := NULL, cond := true, within := NULL, metric := NULL) AS TABLE
 SELECT generate_subscripts(hits, 1) AS rank, unnest(hits, recursive := true)
 FROM (
-    SELECT lamella_nearest(
-        query::VARCHAR, k::BIGINT,
-        (SELECT lamella_filter(list(candidate.rowid))
-         FROM archive.main.items AS candidate WHERE cond IS NOT TRUE),
-        within::DOUBLE, metric::VARCHAR
-    ) AS hits
+    SELECT lamella_nearest(query::VARCHAR, k::BIGINT, lamella_rejected(cond), within::DOUBLE, metric::VARCHAR)
+    AS hits
 );
 CREATE OR REPLACE TEMP MACRO distance(a, b, metric := NULL) AS
 lamella_distance(a::VARCHAR, b::VARCHAR, metric::VARCHAR);
@@ -107,15 +109,25 @@ def _worker(process: int) -> ThreadPoolExecutor:
 
 
 def _run(connection: Connection, sql: str, parameters: Any, writing: bool) -> pa.Table:
+    finished, rest = statements.split_finished(sql)
+    *earlier, last = [text for text in finished if len(statements.tokenize(text)) > 1] + [rest] * bool(
+        statements.tokenize(rest)
+    ) or [""]
     try:
+        for statement in earlier:  # One at a time, since each may make a table that the next one reads.
+            connection.execute(vetted(connection, statement))
+        statement = vetted(connection, last, parameters)
         if writing:  # Only `execute` reports how many rows a statement changed.
-            rows, names = connection.execute(sql, parameters).fetchall(), connection.description or []
+            rows, names = connection.execute(statement, parameters).fetchall(), connection.description or []
             return pa.table(
                 [[row[at] for row in rows] for at in range(len(names))], [name[0] for name in names]
             )
-        if (relation := connection.sql(sql, params=parameters)) is None:
+        if (relation := connection.sql(statement, params=parameters)) is None:
             return pa.table({})
         table, description = relation.to_arrow_table(), relation.description
+        if statement != last and any("ENUM(" in name for name in table.column_names):
+            # A column with no alias is named after its text, which should be the user's own.
+            table = table.rename_columns(connection.sql(last, params=parameters).columns)
     except (duckdb.Error, OSError, pa.ArrowException) as error:
         raise InputError(statements.explain(error)) from None
     for index, (name, kind, *_) in enumerate(description):

@@ -1,21 +1,15 @@
-"""Prepares SQL that a user wrote."""
+"""The tokens of SQL that a user wrote."""
 
 import re
-from contextlib import suppress
-from decimal import Decimal
-from itertools import pairwise
-from typing import Any, NamedTuple
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import duckdb
 
 from lamella.errors import InputError
 from lamella.store.schema import Connection
 
-# `cond` names rows by their rowid. The others write, or look at the catalogue.
-_NEEDS_THE_FILE = {
-    *(";", "cond", "rowid", "insert", "update", "delete", "merge"),
-    *("show", "describe", "information_schema", "query"),
-}
+_NESTING = {"(": 1, "[": 1, "{": 1, "case": 1, ")": -1, "]": -1, "}": -1, "end": -1}
 
 
 class Token(NamedTuple):
@@ -44,19 +38,15 @@ def tokenize(sql: str) -> list[Token]:
     ]
 
 
-def constant(operand: list[Token], tokens: list[Token], parameters: Any) -> object:
-    """The value of a constant or a parameter; None for anything else. A number stays as it was typed."""
-    first, text = operand[0], "".join(token.text for token in operand)
-    if first.kind == "string_const" and text == first.text and text.startswith("'"):
-        return text[1:-1].replace("''", "'")
-    if operand[-1].kind == "numeric_const" and text.lstrip("-") == operand[-1].text:
-        return Decimal(text) if re.fullmatch(r"-?[0-9.]+", text) else float("nan")
-    if text == "?" or (first.text == "$" and len(operand) == 2):
-        position = sum(token.text == "?" for token in tokens if token.start < first.start)
-        key = position if text == "?" else int(text[1:]) - 1 if text[1:].isdecimal() else text[1:]
-        with suppress(LookupError, TypeError):
-            return None if key == -1 else parameters[key]
-    return None
+def depths(tokens: list[Token]) -> list[int]:
+    """How many brackets and CASEs are open before each token, and after the last."""
+    return [0, *accumulate(_NESTING.get(token.text.casefold(), 0) for token in tokens)]
+
+
+def closing(tokens: list[Token], opening: int) -> int:
+    """Where the bracket closes; beyond the tokens if it never does."""
+    depth = depths(tokens[opening:])
+    return opening + (depth.index(0, 1) - 1 if 0 in depth[1:] else len(depth) - 1)
 
 
 def single_expression(text: str) -> str:
@@ -82,16 +72,6 @@ def searches(sql: str) -> bool:
     """Whether it calls one of Lamella's functions."""
     return any(
         a.word in ("nearest", "distance", "path") and b.text == "(" for a, b in pairwise(tokenize(sql))
-    )
-
-
-def suits_mirror(sql: str) -> bool:
-    """Whether this is one query, which cannot tell a copy of `items` from the table."""
-    words = [token.word for token in tokenize(sql)]
-    return (
-        words[0] in {"select", "from", "with"}
-        and _NEEDS_THE_FILE.isdisjoint(words[:-1] if words[-1] == ";" else words)
-        and not any(word.startswith(("duckdb_", "pragma_", "pg_", "sqlite_", "current_")) for word in words)
     )
 
 
