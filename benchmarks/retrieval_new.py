@@ -1,12 +1,13 @@
 """P@10 / mAP for rows that an index was not built on, beside a rebuild that includes them."""
 
+import argparse
 from dataclasses import replace
 
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
 from benchmarks.baselines import adjacency, figures, index_distances, print_header, print_row
-from benchmarks.datasets import Dataset, tables
+from benchmarks.datasets import COLLECTIONS, Dataset
 from benchmarks.retrieval import QUERIES
 from lamella.graph.csr import Graph
 from lamella.index.build import build_index
@@ -16,17 +17,21 @@ from lamella.index.records import Index
 from lamella.quality import retrieval_scores
 
 
-def extended(index: Index, features: np.ndarray) -> Index:
-    added = Placer(index.model, index.nodes, index.graph).extend(features)
+def placer(index: Index, stored: np.ndarray) -> Placer:
+    return Placer(index.model, index.nodes, index.graph, lambda: (stored, index.node_of_row))
+
+
+def extended(index: Index, stored: np.ndarray, features: np.ndarray) -> Index:
+    added = placer(index, stored).extend(features)
     nodes = join(index.nodes, added.nodes)
     edges = index.graph.edges().joined(added.edges)
     graph = Graph.from_edges(edges, len(nodes.points))
     return replace(index, nodes=nodes, graph=graph, node_of_row=np.r_[index.node_of_row, added.node_of_row])
 
 
-def linked_lengths(index: Index, features: np.ndarray) -> np.ndarray:
+def linked_lengths(index: Index, stored: np.ndarray, features: np.ndarray) -> np.ndarray:
     """Path lengths from outside points to the index's rows."""
-    links, count = Placer(index.model, index.nodes, index.graph).link(features), index.graph.node_count
+    links, count = placer(index, stored).link(features), index.graph.node_count
     # Each point becomes a node with edges that only lead out, so that no path passes through it.
     graph = Graph(
         np.r_[index.graph.starts, index.graph.starts[-1] + np.cumsum([len(row.targets) for row in links])],
@@ -42,9 +47,9 @@ def scores(data: Dataset) -> dict[str, np.ndarray]:
     queries = np.arange(stored, len(data.labels))[:QUERIES]
     early = build_index(data.features[:stored], data.groups, "adaptive")
     rebuilt = index_distances(build_index(data.features, data.groups, "adaptive"), queries)
-    added = index_distances(extended(early, data.features[stored:]), queries)
+    added = index_distances(extended(early, data.features[:stored], data.features[stored:]), queries)
     outside = rebuilt.copy()
-    outside[:, :stored] = linked_lengths(early, data.features[queries])
+    outside[:, :stored] = linked_lengths(early, data.features[:stored], data.features[queries])
     new_as_one = np.minimum(np.arange(len(data.labels)), stored)
     trials = {
         "added": (added, None),
@@ -59,8 +64,11 @@ def scores(data: Dataset) -> dict[str, np.ndarray]:
 
 
 def main() -> None:
-    rows = {data.name: scores(data) for data in tables()}
-    print_header("tables", list(next(iter(rows.values()))))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=COLLECTIONS, default="tables")
+    collection = parser.parse_args().only
+    rows = {data.name: scores(data) for data in COLLECTIONS[collection](0)}
+    print_header(collection, list(next(iter(rows.values()))))
     for name, row in rows.items():
         print_row(name, map(figures, row.values()))
     print_row("**mean**", map(figures, np.mean([list(row.values()) for row in rows.values()], axis=0)))

@@ -43,7 +43,8 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         groups = [FeatureGroup(f"x{column}") for column in range(features.shape[1])]
         self.index_ = build_index(features, groups, self.kind, int(seed))
         self.n_samples_fit_ = self._n_features_out = len(features)
-        self._metric = metric_of(self.index_)
+        self._features = features.copy()
+        self._metric = metric_of(self.index_, self._features)
         return self
 
     def kneighbors(
@@ -81,7 +82,7 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "index_" in state:
-            self._metric = metric_of(self.index_)
+            self._metric = metric_of(self.index_, self._features)
 
     def _validated(self, X: ArrayLike, reset: bool) -> Floats:
         return np.asarray(

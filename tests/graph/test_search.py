@@ -44,7 +44,7 @@ def test_nearest_from_several_seeds(mode, seed, radius):
     nodes = searcher.node_of_item
     for _ in range(5):
         starts = random.permutation(len(truth))[: random.integers(1, 5)].astype(np.int32)
-        offsets = (random.integers(0, 3, len(starts)) / 4).astype(np.float32)
+        offsets = random.integers(0, 3, len(starts)) / 4
         k, allowed = int(random.integers(1, len(nodes) + 1)), random.random(len(nodes)) < 0.6
         lengths = (truth[starts] + offsets[:, None]).min(axis=0)[nodes]
         items, found = searcher.nearest(starts, offsets, k, allowed, 0, radius)
@@ -73,7 +73,7 @@ def test_pairs_and_routes(mode, seed, landmarks, added):
     searcher._load_landmarks = lambda: np.ascontiguousarray(table)
     for _ in range(8):
         ins, outs = (random.permutation(len(truth))[: random.integers(1, 5)].astype(np.int32) for _ in "io")
-        before, after = (random.integers(0, 5, len(doors)).astype(np.float32) / 4 for doors in (ins, outs))
+        before, after = (random.integers(0, 5, len(doors)) / 4 for doors in (ins, outs))
         route, lengths, total = searcher.route(ins, before, outs, after)
         assert (lengths[0], total - lengths[-1]) == (*before[ins == route[0]], *after[outs == route[-1]])
         assert np.diff(lengths).tolist() == weights[route[:-1], route[1:]].tolist()

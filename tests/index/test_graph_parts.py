@@ -91,9 +91,7 @@ def test_diffusion_matches_the_matrix_exponential(monkeypatch):
     np.testing.assert_allclose(found, np.stack(expected, axis=1), atol=1e-4)
 
 
-def test_a_walk_finds_the_nearest_even_on_an_island_with_no_entry(monkeypatch):
-    monkeypatch.setattr(walk, "SCANNED_POINTS", 0)
-    monkeypatch.setattr(walk, "ENTRIES", 20)
+def test_a_walk_finds_the_nearest_even_on_an_island_with_no_entry():
     points, queries = cloud(2000, 4), cloud(50, 4, 1)
     points[1:20] += 30
     queries[0] += 30
@@ -103,7 +101,7 @@ def test_a_walk_finds_the_nearest_even_on_an_island_with_no_entry(monkeypatch):
     whole = Graph.from_edges(assemble.symmetric(edges), 2000)
     lean = split_detours(whole)[0]
     for graph, listed in ((whole, np.empty((0, 0), np.int32)), (lean, targets.reshape(2000, 12))):
-        found = walk.nearest_stored(queries, points, graph, listed, 10)
+        found = walk.nearest_stored(queries, points, graph, listed, 10, stride=100, beam=64, hop=32)
         np.testing.assert_array_equal(found, np.argsort(cdist(queries, points))[:, :10])
 
 

@@ -1,6 +1,8 @@
+import json
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,10 +11,10 @@ from sklearn.datasets import load_digits
 
 from benchmarks.baselines import adjacency
 from benchmarks.datasets import prepared
-from benchmarks.retrieval_new import extended, scores
+from benchmarks.retrieval_new import extended, placer, scores
 from lamella.errors import InputError
+from lamella.index import adaptive, constants
 from lamella.index.build import build_index
-from lamella.index.place import Placer
 from lamella.index.records import KINDS
 from lamella_ingest.batch import FeatureGroup
 
@@ -24,37 +26,34 @@ def build(features, kind):
     return build_index(features, [FeatureGroup("x", features.shape[1])], kind)
 
 
-def placer(index):
-    return Placer(index.model, index.nodes, index.graph)
-
-
 @pytest.mark.parametrize("kind", GRAPH_KINDS)
 def test_a_stored_row_links_to_its_node_and_a_far_one_stays_finite(kind):
     index = build(FEATURES, kind)
-    *stored, far, missing = placer(index).link(np.r_[FEATURES, [[1e300, -1e30, 0]], [[np.nan] * 3]])
+    *stored, far, missing = placer(index, FEATURES).link(np.r_[FEATURES, [[1e300, -1e30, 0]], [[np.nan] * 3]])
     assert [(*links.targets, *links.lengths) for links in stored] == [(node, 0) for node in range(60)]
     for links in (far, missing):
         assert np.all(np.isfinite(links.lengths) & (links.lengths > 0))
     assert far.lengths[0] > 100 * index.graph.lengths.mean()
-    assert placer(index).link(np.empty((0, 3))) == []
+    assert placer(index, FEATURES).link(np.empty((0, 3))) == []
     with pytest.raises(InputError, match="3 features"):
-        placer(index).link(np.zeros((1, 2)))
+        placer(index, FEATURES).link(np.zeros((1, 2)))
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_added_duplicates_share_nodes(kind):
     index = build(FEATURES, kind)
-    added = placer(index).extend(np.array([[9, 9, 9], FEATURES[7], [0, 0, 1], [9, 9, 9]]))
+    added = placer(index, FEATURES).extend(np.array([[9, 9, 9], FEATURES[7], [0, 0, 1], [9, 9, 9]]))
     assert added.node_of_row.tolist() == [60, 7, 61, 60]
     assert len(added.nodes.points) == 2
-    assert placer(index).extend(FEATURES[:3]).node_of_row.tolist() == [0, 1, 2]
-    assert len(placer(index).extend(np.empty((0, 3))).node_of_row) == 0
+    assert placer(index, FEATURES).extend(FEATURES[:3]).node_of_row.tolist() == [0, 1, 2]
+    assert len(placer(index, FEATURES).extend(np.empty((0, 3))).node_of_row) == 0
 
 
 @pytest.mark.parametrize("kind", GRAPH_KINDS)
 @pytest.mark.parametrize("stored", [1, 2, 5, 60])
 def test_new_islands_join_one_another_and_the_graph(kind, stored):
-    index = extended(extended(build(FEATURES[:stored], kind), FEATURES + 50), FEATURES[:1] - 50)
+    index = extended(build(FEATURES[:stored], kind), FEATURES[:stored], FEATURES + 50)
+    index = extended(index, np.r_[FEATURES[:stored], FEATURES + 50], FEATURES[:1] - 50)
     assert connected_components(adjacency(index.graph))[0] == 1
     assert (adjacency(index.graph) != adjacency(index.graph).T).nnz == 0
     assert np.all(np.isfinite(index.graph.lengths) & (index.graph.lengths > 0))
@@ -77,7 +76,8 @@ index, rows = pickle.load(sys.stdin.buffer)
 project(index.model, rows)
 assert not {"torch", "numba", "scipy", "faiss"} & set(sys.modules)
 from lamella.index.place import Placer
-Placer(index.model, index.nodes, index.graph).extend(rows)
+placer = Placer(index.model, index.nodes, index.graph, None)
+placer.link(rows), placer.extend(rows)
 assert "torch" not in sys.modules
 """
     given = pickle.dumps((build(FEATURES, "adaptive"), FEATURES + 0.1))
@@ -88,4 +88,54 @@ def test_equal_rows_find_their_node_where_the_ball_cannot_tell_them_apart():
     random = np.random.default_rng(0)
     index = build(features := random.normal(size=(120, 3)), "laminar")
     index.nodes.extras["ball"][:] = 0.5
-    assert placer(index).extend(features).node_of_row.tolist() == index.node_of_row.tolist()
+    assert placer(index, features).extend(features).node_of_row.tolist() == index.node_of_row.tolist()
+
+
+OTHER_CONSTANTS = constants.Constants(
+    farthest=30.0,
+    grid=256.0,
+    blind_tolerance=0.1,
+    blind_step=3.0,
+    least_distance=1e-3,
+    solver="midpoint",
+    largest_stretch=1.5,
+    shortest=0.5,
+    longest=100.0,
+    tensor_axes=1.0,
+    scale_power=0.4,
+    heat_channels=8,
+    affinity_decay=1.0,
+    affinity_reach=1.0,
+    scanned_points=0,
+    walk_entries=3,
+    walk_beam=1,
+    walk_hop=1,
+)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_tuning_the_constants_leaves_built_indexes_alone(kind, monkeypatch):
+    stored = np.c_[FEATURES, np.ones(60)]
+    new = np.r_[stored[:3] * 1.05, stored[:3] + 1e-12, stored[:3] * [1.2, 1, 1, 1], [[1e3, 0, 0, 9]]]
+
+    def placed(index, settings):
+        index = replace(index, model=replace(index.model, settings=json.loads(json.dumps(settings))))
+        grown = extended(index, stored, new)
+        links = [] if kind == "euclidean" else placer(index, stored).link(new)
+        return links, tuple(grown.graph), grown.nodes.points, grown.nodes.tensors
+
+    index = build(stored, kind)
+    before = placed(index, index.model.settings)
+    monkeypatch.setattr(constants, "CURRENT", OTHER_CONSTANTS)
+    monkeypatch.setattr(adaptive, "POWER", 3.0)
+    monkeypatch.setattr(adaptive, "HEAT_TIMES", (10, 20, 30))
+    tuned = build(stored, kind)
+    after = placed(tuned, tuned.model.settings)
+    np.testing.assert_equal(placed(index, index.model.settings), before)
+    np.testing.assert_equal(
+        placed(index, {k: v for k, v in index.model.settings.items() if k != "constants"}), before
+    )
+    monkeypatch.undo()
+    np.testing.assert_equal(placed(tuned, tuned.model.settings), after)
+    with pytest.raises(AssertionError):
+        np.testing.assert_equal(after, before)

@@ -8,9 +8,9 @@ from lamella.errors import InputError
 from lamella.index.axes import fit_axes
 from lamella.index.build import build_index
 from lamella.index.recipe import FULL
-from lamella.index.records import KINDS
-from lamella.index.space import distinct_rows, embed, feature_jacobian, fit_scaling, project, standardise
-from lamella.index.tensors import LARGEST_STRETCH, from_jacobians, pack, unpack
+from lamella.index.records import KINDS, Model
+from lamella.index.space import distinct_rows, feature_jacobian, fit_scaling, project, standardise
+from lamella.index.tensors import from_jacobians, pack, unpack
 from lamella_ingest.batch import FeatureGroup
 
 
@@ -65,9 +65,8 @@ def stretches(features):
     groups = [FeatureGroup("x", features.shape[1])]
     scaled = standardise(features, groups)
     parameters = fit_axes(scaled, scaled.std(axis=0), FULL)
-    return np.linalg.norm(parameters["axes"], axis=1), embed(
-        parameters | fit_scaling(features, groups), features
-    )
+    model = Model("adaptive", 1.0, {}, parameters | fit_scaling(features, groups))
+    return np.linalg.norm(parameters["axes"], axis=1), project(model, features)
 
 
 def test_whitening_stretches_a_column_that_separates_groups_but_not_a_discrete_one():
@@ -94,5 +93,5 @@ def test_packing_follows_the_lower_triangle():
 
 
 def test_a_singular_jacobian_gives_a_positive_definite_tensor():
-    values = np.linalg.eigvalsh(unpack(pack(from_jacobians(np.array([[[1.0, 2], [2, 4]]])))))[0]
-    assert values[1] / values[0] == pytest.approx(LARGEST_STRETCH**2, rel=0.2)
+    values = np.linalg.eigvalsh(unpack(pack(from_jacobians(np.array([[[1.0, 2], [2, 4]]]), 1e3))))[0]
+    assert values[1] / values[0] == pytest.approx(1e6, rel=0.2)

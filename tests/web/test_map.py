@@ -34,6 +34,6 @@ def test_a_graph_metric_is_laid_out_from_a_sample(monkeypatch):
     monkeypatch.setattr(map_module, "SAMPLE", 100)
     turns = np.linspace(3, 12, 300)
     spiral = np.c_[turns * np.cos(turns), turns * np.sin(turns)]
-    points = map_points(metric_of(build_index(spiral, [FeatureGroup("xy", 2)], "adaptive")))
+    points = map_points(metric_of(build_index(spiral, [FeatureGroup("xy", 2)], "adaptive"), spiral))
     # The items are numbered along the spiral. On a random map the median gap would be near 90.
     assert np.median(np.abs(KDTree(points).query(points, 2)[1][:, 1] - np.arange(300))) <= 3

@@ -6,13 +6,7 @@ from lamella.arrays import Floats, Floats32, Ints, Ints32
 from lamella.graph.csr import Edges
 from lamella.graph.neighbours import BLOCK, exact_nearest, squared_distances
 
-SHORTEST, LONGEST = 1e-30, 1e30
 REPRESENTATIVES = 3000
-
-
-def as_lengths(lengths: Floats) -> Floats32:
-    """Finite, positive float32."""
-    return np.minimum(np.maximum(lengths, SHORTEST), LONGEST).astype(np.float32)
 
 
 def symmetric(edges: Edges) -> Edges:

@@ -14,9 +14,9 @@ def tensor_lengths(
     all_points: Floats32,
     all_tensors: Floats32,
     targets: Ints32,
-    say: float = 1.0,
+    weight: float = 1.0,
 ) -> Floats:
-    """From `points[i]` to each of `all_points[targets[i]]`: s^say |d|^(1 - say), with s by LAMINAR's Eq. 4.
+    """From `points[i]` to each of `all_points[targets[i]]`: s^weight |d|^(1 - weight). s is LAMINAR's Eq. 4:
 
         s^2 = det(S)^(1 / m) d^T S^-1 d,    S = (Sigma_i + Sigma_j) / 2
 
@@ -24,7 +24,7 @@ def tensor_lengths(
     """
     lengths = np.empty(targets.shape)
     _measure(
-        points, tensors, all_points, all_tensors, targets, math.isqrt(2 * tensors.shape[1]), say, lengths
+        points, tensors, all_points, all_tensors, targets, math.isqrt(2 * tensors.shape[1]), weight, lengths
     )
     return lengths
 
@@ -43,7 +43,7 @@ def _measure(
     all_tensors: Floats32,
     targets: Ints32,
     m: int,
-    say: float,
+    weight: float,
     lengths: Floats,
 ) -> None:
     """Gaussian elimination of S beside d. A point's edges are the innermost axis, which vectorises.
@@ -86,5 +86,5 @@ def _measure(
         for edge in range(width):
             square = straight[edge]
             if m and square > 0:
-                square *= ((volume[edge] ** (1 / m) * form[edge] + rest[edge]) / square) ** say
+                square *= ((volume[edge] ** (1 / m) * form[edge] + rest[edge]) / square) ** weight
             lengths[source, edge] = np.sqrt(square)

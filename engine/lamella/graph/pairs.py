@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lamella.arrays import Floats, Floats32, Ints, Ints32
+from lamella.arrays import Floats, Ints, Ints32
 from lamella.graph.csr import Graph
 
 SLACK = 1e-12
@@ -19,7 +19,7 @@ class PairSearch:
         self._scratch: list[tuple[Floats, Ints32, Ints32, Floats, Ints]] = []
 
     def route(
-        self, meet: Callable[..., int], doors: tuple[Ints32, Ints32], door_lengths: tuple[Floats32, Floats32]
+        self, meet: Callable[..., int], doors: tuple[Ints32, Ints32], door_lengths: tuple[Floats, Floats]
     ) -> tuple[Ints, Floats, float]:
         """`GraphSearch.route`, by the kernel `meet`."""
         graph, scratch = self._graph, self._scratch_memory()

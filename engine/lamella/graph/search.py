@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lamella.arrays import Floats, Floats32, Ints, Ints32, Mask
+from lamella.arrays import Floats, Ints, Ints32, Mask
 from lamella.graph import search_kernel as kernel
 from lamella.graph.csr import Graph
 from lamella.graph.landmarks import update_landmarks
@@ -17,7 +17,7 @@ from lamella.parallel import map_slices
 # Interpreting this many node visits takes about as long as loading Numba and the cached kernels.
 INTERPRETED_VISITS = 30_000
 ALLOW_ALL: Mask = np.zeros(0, np.bool_)
-AT_SOURCE: Floats32 = np.zeros(1, np.float32)
+AT_SOURCE: Floats = np.zeros(1)
 
 
 class Kernels(NamedTuple):
@@ -78,7 +78,7 @@ class GraphSearch:
     def nearest(
         self,
         seeds: Ints32,
-        seed_lengths: Floats32,
+        seed_lengths: Floats,
         k: int,
         allowed: Mask,
         excluded: int,
@@ -119,7 +119,7 @@ class GraphSearch:
         return items, lengths, counts
 
     def route(
-        self, seeds: Ints32, seed_lengths: Floats32, exits: Ints32, exit_lengths: Floats32
+        self, seeds: Ints32, seed_lengths: Floats, exits: Ints32, exit_lengths: Floats
     ) -> tuple[Ints, Floats, float]:
         """A shortest path in by a seed and out by an exit: its nodes, the length to each, the total."""
         count = self.graph.node_count

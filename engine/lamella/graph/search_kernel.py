@@ -42,7 +42,7 @@ def search(
     item_starts: Ints32,
     items: Ints32,
     seeds: Ints32,
-    seed_lengths: Floats32,
+    seed_lengths: Floats,
     allowed: Mask,
     excluded: int,
     k: int,
@@ -135,7 +135,7 @@ def search_many(
     counts: Ints,
 ) -> None:
     """`search` from each node of `sources`, into one row of the outputs each; their width is k."""
-    at_source = np.zeros(1, np.float32)
+    at_source = np.zeros(1)
     for row in range(len(sources)):
         found, _ = search(
             starts, targets, lengths, item_starts, items, sources[row : row + 1], at_source,
@@ -164,7 +164,7 @@ def meet(
     landmarks: Floats,
     slack: float,
     doors: tuple[Ints32, Ints32],
-    door_lengths: tuple[Floats32, Floats32],
+    door_lengths: tuple[Floats, Floats],
     reached: Floats,
     parents: Ints32,
     touched: Ints32,

@@ -7,24 +7,26 @@ from lamella.arrays import Floats32, Ints, Ints32
 from lamella.graph.csr import Graph
 from lamella.parallel import map_slices
 
-SCANNED_POINTS = 5000
-"""Up to here every point is compared, and the answer is exact."""
-ENTRIES = 1000
-BEAM = 64
-HOP = 32
-"""A walk follows this many of a node's edges, the shortest. More only matters at hubs."""
 
-
-def nearest_stored(queries: Floats32, points: Floats32, graph: Graph, listed: Ints32, count: int) -> Ints32:
+def nearest_stored(
+    queries: Floats32,
+    points: Floats32,
+    graph: Graph,
+    listed: Ints32,
+    count: int,
+    stride: int,
+    beam: int,
+    hop: int,
+) -> Ints32:
     """For each query, about the `count` nearest of `points`, nearest first.
 
-    `listed` has a row of further neighbours for each node, if the graph lacks many; else no columns.
+    `listed` has a row of further neighbours for each node, if the graph lacks many; else no columns. The walk
+    enters at every `stride`-th point, so 1 is exact. It keeps `beam` nodes, and follows `hop` edges of each.
     """
     found = np.empty((len(queries), count), np.int32)
-    stride = 1 if len(points) <= SCANNED_POINTS else len(points) // ENTRIES
 
     def search(part: slice) -> None:
-        _search(queries[part], points, graph.starts, graph.targets, listed, stride, found[part])
+        _search(queries[part], points, graph.starts, graph.targets, listed, stride, beam, hop, found[part])
 
     map_slices(search, len(queries), 256)
     return found
@@ -42,7 +44,7 @@ def _square(left: Floats32, i: int, right: Floats32, j: int) -> np.float32:
 @njit(cache=True, nogil=True, inline="always")
 def _gather(starts: Ints, targets: Ints32, listed: Ints32, node: int, around: Ints32) -> int:
     """Put the node's neighbours in `around`, and count them."""
-    edges = min(starts[node + 1] - starts[node], HOP)
+    edges = min(starts[node + 1] - starts[node], len(around) - listed.shape[1])
     for slot in range(edges):
         around[slot] = targets[starts[node] + slot]
     for slot in range(listed.shape[1]):
@@ -58,6 +60,8 @@ def _search(
     targets: Ints32,
     listed: Ints32,
     stride: int,
+    beam: int,
+    hop: int,
     found: Ints32,
 ) -> None:
     """Beam search from every `stride`-th point.
@@ -65,9 +69,9 @@ def _search(
     A walk can end in the wrong cluster, when the right one is too small to hold an entry. It then stops
     further from its best node than all that node's neighbours are, and the search is redone as a scan.
     """
-    width = min(max(BEAM, found.shape[1]), len(points))
+    width = min(max(beam, found.shape[1]), len(points))
     nodes, squares, opened = np.empty(width, np.int32), np.empty(width, np.float32), np.empty(width, np.bool_)
-    seen, around = np.empty(len(points) // 8 + 1, np.uint8), np.empty(HOP + listed.shape[1], np.int32)
+    seen, around = np.empty(len(points) // 8 + 1, np.uint8), np.empty(hop + listed.shape[1], np.int32)
     for query in range(len(queries)):
         for step in (stride, 1):
             seen[:] = 0

@@ -24,65 +24,66 @@ from lamella.progress import Progress
 POWER = 4.0
 CLUSTER_POWER = 2.0
 """k-medoids works on the square of the reported distance, which gives small far groups their own medoids."""
-SCALE_POWER = 0.25
-"""0 would leave density its whole effect on a length, and 1/2 none."""
 HEAT_TIMES = (60, 500)
-HEAT_CHANNELS = 16
 HEAT_SHARE = 0.15
 """Each time's mean term, as a share of the median first term."""
 HEAT_FLOOR = 1e-4
 """Mean squared differences below this come from rounding: at that time the walk has mixed."""
 
 
-def tensor_say(nodes: Nodes) -> float:
-    """w. The flow is fitted well in few dimensions and roughly in many, so its say falls as they rise."""
-    return 2 / max(2, math.isqrt(2 * nodes.tensors.shape[1]))
+def tensor_weight(model: Model, nodes: Nodes) -> float:
+    """w."""
+    return model.constants.tensor_axes / max(
+        model.constants.tensor_axes, math.isqrt(2 * nodes.tensors.shape[1])
+    )
 
 
-def scales(lengths: Floats32, k: int) -> Floats32:
+def scales(model: Model, lengths: Floats32) -> Floats32:
     """r, as a column."""
+    k = model.settings["neighbours"]
     return np.asarray(np.sort(lengths, axis=1)[:, :k].sum(axis=1, keepdims=True) / k)
 
 
-def keep(nodes: Nodes, candidates: Ints32, lengths: Floats32, k: int) -> tuple[Ints32, Floats32]:
+def keep(model: Model, nodes: Nodes, candidates: Ints32, lengths: Floats32) -> tuple[Ints32, Floats32]:
     """N and its lengths. The candidate's own scale stops a few hubs from being everyone's neighbour."""
-    order = (lengths / nodes.extras["scale"][candidates, 0] ** SCALE_POWER).argsort(axis=1)[:, :k]
+    relative = lengths / nodes.extras["scale"][candidates, 0] ** model.constants.scale_power
+    order = relative.argsort(axis=1)[:, : model.settings["neighbours"]]
     rows = np.arange(len(order))[:, None]
     return candidates[rows, order], lengths[rows, order]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _affinities(own_scales: Floats32, all_scales: Floats32, targets: Ints32, lengths: Floats32) -> Floats32:
-    """A self-tuning Gaussian kernel (Zelnik-Manor and Perona 2004), floored to keep outliers attached."""
-    found = np.empty_like(lengths)
-    for source in range(len(targets)):
-        for edge, target in enumerate(targets[source]):
-            both = np.float64(own_scales[source, 0]) * all_scales[target, 0]
-            found[source, edge] = math.exp(-4 * min(np.float64(lengths[source, edge]) ** 2 / both, 4.0))
-    return found
+def _affinities(model: Model, scale: Floats32, nodes: Nodes, targets: Ints32, lengths: Floats32) -> Floats32:
+    """A self-tuning Gaussian kernel (Zelnik-Manor and Perona 2004), with a floor."""
+    with np.errstate(over="ignore"):
+        squares = (lengths / scale) * (lengths / nodes.extras["scale"][targets, 0])
+    held = np.minimum(squares, model.constants.affinity_reach)
+    return np.asarray(np.exp(-model.constants.affinity_decay * held))
 
 
-def fit_heat(nodes: Nodes, lengths: Floats32, rng: np.random.Generator, progress: Progress) -> Floats32:
+def fit_heat(
+    model: Model, nodes: Nodes, lengths: Floats32, rng: np.random.Generator, progress: Progress
+) -> Floats32:
     """phi: a random projection of each node's row of the heat kernel, brought to about unit length.
 
     Where heat has spread over the whole graph the row is shorter than 1 / sqrt(n), and is left to fade.
     """
-    targets, scale = nodes.extras["neighbours"], nodes.extras["scale"]
-    noise = rng.standard_normal((len(targets), HEAT_CHANNELS), np.float32) * HEAT_CHANNELS**-0.5
-    heat = diffuse(targets, _affinities(scale, scale, targets, lengths), noise, HEAT_TIMES, progress)
+    targets, channels = nodes.extras["neighbours"], model.constants.heat_channels
+    noise = rng.standard_normal((len(targets), channels), np.float32) * channels**-0.5
+    affinities = _affinities(model, nodes.extras["scale"], nodes, targets, lengths)
+    heat = diffuse(targets, affinities, noise, HEAT_TIMES, progress)
     heat /= np.sqrt(np.square(heat).sum(axis=2, keepdims=True) + 1 / len(targets))
     return heat.reshape(len(targets), -1)
 
 
 def settle(
-    sources: Nodes, nodes: Nodes, candidates: Ints32, lengths: Floats32, k: int
+    model: Model, sources: Nodes, nodes: Nodes, candidates: Ints32, lengths: Floats32
 ) -> tuple[Nodes, Floats32]:
     """New points with their extras among `nodes`, and d to their N.
 
     Their phi is their neighbours' mean, which is one more step of the walk.
     """
-    scale, (targets, kept) = scales(lengths, k), keep(nodes, candidates, lengths, k)
-    weights = _affinities(scale, nodes.extras["scale"], targets, kept)[:, None]
+    scale, (targets, kept) = scales(model, lengths), keep(model, nodes, candidates, lengths)
+    weights = _affinities(model, scale, nodes, targets, kept)[:, None]
     heat = (weights @ nodes.extras["heat"].take(targets, axis=0))[:, 0] / weights.sum(axis=2)
     return Nodes(sources.points, sources.tensors, {"scale": scale, "neighbours": targets, "heat": heat}), kept
 
@@ -90,7 +91,8 @@ def settle(
 def terms(model: Model, sources: Nodes, nodes: Nodes, targets: Ints32, lengths: Floats32) -> Floats:
     """The terms of each edge's length, before their weights: (sources, targets, 1 + times)."""
     own, theirs = ((e["scale"], e["neighbours"], e["heat"]) for e in (sources.extras, nodes.extras))
-    return _terms(*own, *theirs, targets, lengths, model.power, model.settings["recipe"]["overlap"])
+    rule = model.constants.scale_power, model.constants.heat_channels, model.settings["recipe"]["overlap"]
+    return _terms(*own, *theirs, targets, lengths, model.power, *rule)
 
 
 def fit_term_weights(sample: Floats) -> Floats:
@@ -111,14 +113,16 @@ def _terms(
     targets: Ints32,
     lengths: Floats32,
     power: float,
+    scale_power: float,
+    channels: int,
     with_overlap: bool,
 ) -> Floats:
-    found = np.zeros((len(targets), targets.shape[1], 1 + len(HEAT_TIMES)))
+    found = np.zeros((len(targets), targets.shape[1], 1 + own_heat.shape[1] // channels))
     k = own_neighbours.shape[1]
     for source in range(len(targets)):
         for edge, target in enumerate(targets[source]):
             both = np.float64(own_scales[source, 0]) * all_scales[target, 0]
-            found[source, edge, 0] = (lengths[source, edge] / both**SCALE_POWER) ** power
+            found[source, edge, 0] = (lengths[source, edge] / both**scale_power) ** power
             if with_overlap:
                 shared = 0
                 for i in range(k):
@@ -126,7 +130,8 @@ def _terms(
                         shared += own_neighbours[source, i] == all_neighbours[target, j]
                 # The Jaccard index, counting one shared member more so that it is never 0.
                 found[source, edge, 0] /= (shared + 1) / (2 * k + 1 - shared)
-            for channel in range(own_heat.shape[1]):
-                gap = all_heat[target, channel] - own_heat[source, channel]
-                found[source, edge, 1 + channel // HEAT_CHANNELS] += gap * gap
+            for time in range(found.shape[2] - 1):
+                for channel in range(time * channels, (time + 1) * channels):
+                    gap = all_heat[target, channel] - own_heat[source, channel]
+                    found[source, edge, 1 + time] += gap * gap
     return found

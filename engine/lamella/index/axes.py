@@ -22,7 +22,7 @@ WILD_GAP = 8
 
 
 def fit_axes(sample: Floats, spreads: Floats, recipe: Recipe) -> dict[str, Floats]:
-    """The parameters of `space.embed`. `spreads` are the standard deviations that taming keeps.
+    """The parameters of `space.project`. `spreads` are the standard deviations that taming keeps.
 
     Coordinates come in order of falling variance. Without whitening, the axes are orthonormal.
     """

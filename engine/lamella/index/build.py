@@ -6,10 +6,12 @@ from concurrent.futures import Executor
 from lamella.arrays import Floats
 from lamella.errors import InputError
 from lamella.graph.csr import NO_EDGES, Graph
+from lamella.index import constants
 from lamella.index.nodes import plain
 from lamella.index.recipe import FULL, Recipe
 from lamella.index.records import KINDS, Index, Model
-from lamella.index.space import distinct_rows, embed, fit_scaling
+from lamella.index.residual import group_gains
+from lamella.index.space import distinct_rows, fit_scaling, project
 from lamella.progress import Progress, silent
 from lamella_ingest.batch import FeatureGroup
 
@@ -36,11 +38,12 @@ def build_index(
     scaling = fit_scaling(features, groups)
     if features.size == 0:
         raise InputError("There is nothing to index. Ingest at least one item that has a numeric feature.")
+    scaling["group_gain"] = group_gains(scaling["gain"], groups)
+    model = Model(kind, 1.0, {"seed": seed, "constants": constants.CURRENT._asdict()}, scaling)
     if kind != "euclidean":
         from lamella.index.geodesic import build_geodesic  # SciPy and Numba are slow to import.
 
-        return build_geodesic(features, scaling, kind, seed, recipe, progress, device, executor)
-    points = embed(scaling, features)
+        return build_geodesic(model, features, recipe, progress, device, executor)
+    points = project(model, features)
     firsts, node_of_row = distinct_rows(points)
-    model = Model(kind, 1.0, {"seed": seed}, scaling)
     return Index(model, plain(points[firsts]), Graph.from_edges(NO_EDGES, len(firsts)), node_of_row)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lamella.arrays import Floats32, Ints32
-from lamella.graph.assemble import as_lengths, bridges, components, symmetric
+from lamella.arrays import Floats, Floats32, Ints32
+from lamella.graph.assemble import bridges, components, symmetric
 from lamella.graph.csr import Edges
 from lamella.graph.lengths import tensor_lengths
 from lamella.index import adaptive
@@ -18,13 +18,20 @@ from lamella.parallel import map_slices
 SOURCES = 1024
 
 
+def as_lengths(model: Model, lengths: Floats) -> Floats32:
+    """Finite, positive float32."""
+    return np.minimum(np.maximum(lengths, model.constants.shortest), model.constants.longest).astype(
+        np.float32
+    )
+
+
 def measure(model: Model, sources: Nodes, nodes: Nodes, targets: Ints32) -> Floats32:
     """The local distance from each source to each of its `targets` among `nodes`."""
     if len(targets) > SOURCES:
         return _in_blocks(measure, model, sources, nodes, targets)
-    say = adaptive.tensor_say(nodes) if model.kind == "adaptive" else 1.0
+    weight = adaptive.tensor_weight(model, nodes) if model.kind == "adaptive" else 1.0
     return as_lengths(
-        tensor_lengths(sources.points, sources.tensors, nodes.points, nodes.tensors, targets, say)
+        model, tensor_lengths(sources.points, sources.tensors, nodes.points, nodes.tensors, targets, weight)
     )
 
 
@@ -34,9 +41,31 @@ def weigh(model: Model, sources: Nodes, nodes: Nodes, targets: Ints32, lengths: 
         return lengths
     if len(targets) > SOURCES:
         return _in_blocks(weigh, model, sources, nodes, targets, lengths)
-    return as_lengths(
-        adaptive.terms(model, sources, nodes, targets, lengths) @ model.parameters["term_weights"]
-    )
+    terms = adaptive.terms(model, sources, nodes, targets, lengths)
+    return as_lengths(model, terms @ model.parameters["term_weights"])
+
+
+def residual_lengths(model: Model, nodes: Nodes, differences: Floats) -> Floats:
+    """What a difference of residuals adds to an edge: the length of so long a step at the usual density.
+
+    It is the same for all links of a query to the nodes of the build, so it leaves their order as it is.
+    """
+    steps = np.sqrt(np.square(differences).sum(axis=1))
+    if "scale" not in nodes.extras:
+        return np.asarray(steps**model.power)
+    scales = np.sort(nodes.extras["scale"][:: len(nodes.points) // 1000 + 1, 0])
+    usual = float(scales[len(scales) // 2]) ** (2 * model.constants.scale_power)
+    return np.asarray(model.parameters["term_weights"][0] * (steps / usual) ** model.power)
+
+
+def lengthened(model: Model, nodes: Nodes, edges: Edges, residuals: Floats) -> Edges:
+    """With what the `residuals` of their ends add."""
+
+    def block(part: slice) -> Floats:
+        return residual_lengths(model, nodes, residuals[edges.sources[part]] - residuals[edges.targets[part]])
+
+    further = np.concatenate(map_slices(block, len(edges.sources), SOURCES))
+    return edges._replace(lengths=as_lengths(model, edges.lengths + further))
 
 
 def _in_blocks(

@@ -2,27 +2,28 @@
 
 from concurrent.futures import Executor
 from dataclasses import asdict, replace
-from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 
-from lamella.arrays import Floats, Floats32, Ints32
+from lamella.arrays import Floats, Floats32, Ints, Ints32
 from lamella.flow.device import find_device
 from lamella.flow.train import Schedule, train_flow
-from lamella.graph.csr import NO_EDGES, Graph
+from lamella.graph.csr import NO_EDGES, Edges, Graph
 from lamella.graph.landmarks import measure_landmarks
 from lamella.graph.neighbours import nearest_neighbours
 from lamella.graph.prune import split_detours
 from lamella.graph.search import GraphSearch
 from lamella.index import adaptive, edges
 from lamella.index.axes import fit_axes
-from lamella.index.geometry import Geometry, describe_all, search_space
-from lamella.index.nodes import take, with_extras
+from lamella.index.geometry import describe_all
+from lamella.index.nodes import join, plain, search_space, take, with_extras
 from lamella.index.recipe import PAPER, Recipe
 from lamella.index.records import Index, Model, Nodes
-from lamella.index.space import apply_scaling, blocks, distinct_rows, embed, snap
+from lamella.index.residual import Residual
+from lamella.index.space import blocks, distinct_rows, project, rows_differ, snap, standardised
+from lamella.index.twins import split_twins
 from lamella.progress import Progress
 
 SAMPLE = 3000
@@ -43,57 +44,77 @@ THINNEST_AXIS = 1e-3
 
 
 def build_geodesic(
+    model: Model,
     features: Floats,
-    scaling: dict[str, Floats],
-    kind: str,
-    seed: int,
     recipe: Recipe,
     progress: Progress,
     device: str | None,
     executor: Executor | None,
 ) -> Index:
     """Index the rows. The model's settings and parameters fill up as the steps fit them."""
-    recipe = PAPER if kind == "laminar" else recipe
-    sampling, training, diffusing = np.random.default_rng(seed).spawn(3)
+    recipe = PAPER if model.kind == "laminar" else recipe
+    model = replace(model, power=adaptive.POWER if model.kind == "adaptive" else 1.0)
+    sampling, training, diffusing = np.random.default_rng(model.settings["seed"]).spawn(3)
     # The work is spread over the cores in slices. Threads inside BLAS would only compete with those.
     with threadpool_limits(1):
-        chosen = sampling.permutation(distinct_rows(embed(scaling, features))[0])[:SAMPLE]
-        squares = sum(np.square(apply_scaling(scaling, features[part])).sum(0) for part in blocks(features))
-        spreads = snap(np.sqrt(squares / len(features)))
-        parameters = scaling | fit_axes(snap(apply_scaling(scaling, features[chosen])), spreads, recipe)
-        points = embed(parameters, features)
-        firsts, node_of_row = distinct_rows(points)
-        if len(firsts) > ORDERED_FROM:
-            order = KDTree(points[firsts, :ORDERED_AXES], balanced_tree=False).indices
-            firsts, node_of_row = firsts[order], np.argsort(order).astype(np.int32)[node_of_row]
-        points, sample = points[firsts], np.unique(node_of_row[chosen])
-
+        points, firsts, node_of_row, sample = _fit_points(model, features, recipe, sampling)
         k = max(1, min(NEIGHBOURS, max(len(points) // 6, 4), len(points) - 1))
-        settings: dict[str, Any] = {"seed": seed, "recipe": asdict(recipe), "neighbours": k}
-        settings["candidates"] = k * (CANDIDATES_A_NEIGHBOUR if kind == "adaptive" else 1)
-        model = Model(kind, adaptive.POWER if kind == "adaptive" else 1.0, settings, parameters)
-        if len(points) == 1:
-            return Index(model, Geometry(model).describe(points), Graph.from_edges(NO_EDGES, 1), node_of_row)
+        candidates = k * (CANDIDATES_A_NEIGHBOUR if model.kind == "adaptive" else 1)
+        model.settings.update(recipe=asdict(recipe), neighbours=k, candidates=candidates)
 
-        if device is None and len(points) < CUDA_FROM:
-            device = "cpu"
-        if recipe.flow:
-            _fit_flow(model, points, sample, training, progress, device)
-        nodes = describe_all(model, points, device, executor)
-        count = min(settings["candidates"], len(points) - 1)
-        targets, settings["candidate_recall"] = nearest_neighbours(search_space(nodes), count, progress)
-        progress("Measuring edges", 0, 1)
-        lengths = edges.measure(model, nodes, nodes, targets)
-        progress("Measuring edges", 1, 1)
-        if kind == "adaptive":
-            nodes, targets, lengths = _fit_rule(model, nodes, targets, lengths, sample, diffusing, progress)
-        progress("Joining the graph", 0, 2)
-        graph = Graph.from_edges(edges.connect(model, nodes, 0, targets, lengths), len(points))
+        nodes, joined = plain(points), NO_EDGES
+        if len(points) > 1:
+            if device is None and len(points) < CUDA_FROM:
+                device = "cpu"
+            if recipe.flow:
+                _fit_flow(model, points, sample, training, progress, device)
+                nodes = describe_all(model, points, device, executor)
+            nodes, joined = _fit_edges(model, nodes, sample, diffusing, progress)
+        repeats = np.flatnonzero(firsts[node_of_row] != np.arange(len(features)))
+        twins = repeats[rows_differ(features[repeats], features[firsts[node_of_row[repeats]]])]
+        if len(twins):
+            added, rows = split_twins(model, nodes, features, node_of_row, twins)
+            residuals = Residual(model)(features)[np.r_[firsts, rows]]
+            joined = joined.joined(edges.lengthened(model, nodes, added.edges, residuals))
+            nodes, node_of_row = join(nodes, added.nodes), added.node_of_row
+
+        graph = Graph.from_edges(joined, len(nodes.points))
+        del joined
         graph, detours = split_detours(graph)
         progress("Joining the graph", 1, 2)
-        landmarks = measure_landmarks(len(points), GraphSearch(graph, node_of_row).lengths_from)
+        landmarks = measure_landmarks(graph.node_count, GraphSearch(graph, node_of_row).lengths_from)
         progress("Joining the graph", 2, 2)
     return Index(model, nodes, graph, node_of_row, detours, landmarks)
+
+
+def _fit_points(
+    model: Model, features: Floats, recipe: Recipe, rng: np.random.Generator
+) -> tuple[Floats32, Ints, Ints32, Ints32]:
+    """The distinct points, the first row of each, each row's point, and a sample of the points."""
+    chosen, grid = rng.permutation(distinct_rows(project(model, features))[0])[:SAMPLE], model.constants.grid
+    squares = sum(np.square(standardised(model, features[part])).sum(0) for part in blocks(features))
+    spreads = snap(np.sqrt(squares / len(features)), grid)
+    model.parameters.update(fit_axes(snap(standardised(model, features[chosen]), grid), spreads, recipe))
+    points = project(model, features)
+    firsts, node_of_row = distinct_rows(points)
+    if len(firsts) > ORDERED_FROM:
+        order = KDTree(points[firsts, :ORDERED_AXES], balanced_tree=False).indices
+        firsts, node_of_row = firsts[order], np.argsort(order).astype(np.int32)[node_of_row]
+    return points[firsts], firsts, node_of_row, np.unique(node_of_row[chosen])
+
+
+def _fit_edges(
+    model: Model, nodes: Nodes, sample: Ints32, rng: np.random.Generator, progress: Progress
+) -> tuple[Nodes, Edges]:
+    count = min(model.settings["candidates"], len(nodes.points) - 1)
+    targets, model.settings["candidate_recall"] = nearest_neighbours(search_space(nodes), count, progress)
+    progress("Measuring edges", 0, 1)
+    lengths = edges.measure(model, nodes, nodes, targets)
+    progress("Measuring edges", 1, 1)
+    if model.kind == "adaptive":
+        nodes, targets, lengths = _fit_rule(model, nodes, targets, lengths, sample, rng, progress)
+    progress("Joining the graph", 0, 2)
+    return nodes, edges.connect(model, nodes, 0, targets, lengths)
 
 
 def _fit_flow(
@@ -135,13 +156,12 @@ def _fit_rule(
     progress: Progress,
 ) -> tuple[Nodes, Ints32, Floats32]:
     """The nodes with their extras, and their kept neighbours and local distances."""
-    k = model.settings["neighbours"]
     model.settings["cluster_power"] = adaptive.CLUSTER_POWER
-    nodes = with_extras(nodes, scale=adaptive.scales(lengths, k))
-    targets, lengths = adaptive.keep(nodes, candidates, lengths, k)
+    nodes = with_extras(nodes, scale=adaptive.scales(model, lengths))
+    targets, lengths = adaptive.keep(model, nodes, candidates, lengths)
     nodes = with_extras(nodes, neighbours=targets, heat=np.empty((len(targets), 0), np.float32))
     if model.settings["recipe"]["diffusion"]:
-        nodes = with_extras(nodes, heat=adaptive.fit_heat(nodes, lengths, rng, progress))
+        nodes = with_extras(nodes, heat=adaptive.fit_heat(model, nodes, lengths, rng, progress))
     terms = adaptive.terms(model, take(nodes, sample), nodes, targets[sample], lengths[sample])
     model.parameters["term_weights"] = adaptive.fit_term_weights(terms)
     return nodes, targets, lengths

@@ -20,6 +20,7 @@ BLOCK = 16_384
 class Geometry:
     def __init__(self, model: Model, device: Device = cpu) -> None:
         self._ball, self._device = model.kind == "laminar", device
+        self._stretch = model.constants.largest_stretch
         self._spread = model.parameters.get("spread", np.empty(0))
         if len(self._spread):
             self._field = field_at(model.parameters, stage_times(model.settings["solver_steps"]))
@@ -35,7 +36,7 @@ class Geometry:
             if extras:
                 extras["ball"][part], squeeze = to_ball(normal)
                 jacobians = squeeze @ jacobians
-            tensors[part] = pack(from_jacobians(jacobians / self._spread))
+            tensors[part] = pack(from_jacobians(jacobians / self._spread, self._stretch))
 
         if m:
             map_slices(fill, len(points), self._device.SLICE)
@@ -52,8 +53,3 @@ def describe_all(model: Model, points: Floats32, device: str | None, executor: E
 
 def _describe(model: Model, device: str | None, points: Floats32) -> Nodes:
     return Geometry(model, find_device(device)).describe(points)
-
-
-def search_space(nodes: Nodes) -> Floats32:
-    """The coordinates in which candidates are Euclidean neighbours."""
-    return nodes.extras.get("ball", nodes.points)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lamella.arrays import Ints, Ints32
+from lamella.arrays import Floats32, Ints, Ints32
 from lamella.index.records import Nodes
 
 
@@ -30,3 +30,8 @@ def with_extras(nodes: Nodes, **extras: NDArray[Any]) -> Nodes:
 def plain(points: NDArray[np.float32]) -> Nodes:
     """Nodes with no tensors and no extras."""
     return Nodes(points, np.empty((len(points), 0), np.float32), {})
+
+
+def search_space(nodes: Nodes) -> Floats32:
+    """The coordinates in which candidates are Euclidean neighbours."""
+    return nodes.extras.get("ball", nodes.points)

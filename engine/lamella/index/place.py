@@ -1,104 +1,174 @@
 """Joins new points to a built index, by the rule that built it and with no retraining."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numba import njit
 
 from lamella.arrays import Floats, Floats32, Ints, Ints32
-from lamella.graph.csr import NO_EDGES, Graph
+from lamella.graph.csr import NO_EDGES, Edges, Graph
 from lamella.graph.lengths import euclidean_lengths
 from lamella.graph.neighbours import nearest_neighbours
 from lamella.graph.walk import nearest_stored
 from lamella.index import adaptive, edges
-from lamella.index.geometry import Geometry, search_space
-from lamella.index.nodes import join, plain, take
+from lamella.index.nodes import join, plain, search_space, take
 from lamella.index.records import Extension, Links, Model, Nodes
-from lamella.index.space import distinct_rows, project
+from lamella.index.residual import Residual
+from lamella.index.space import distinct_rows, project, row_keys, rows_differ
+from lamella.index.twins import Hosts, least_length, split_twins
 from lamella.parallel import map_slices
+
+if TYPE_CHECKING:
+    from lamella.index.geometry import Geometry
 
 _NO_LISTS = np.empty((0, 0), np.int32)
 
 
 class Placer:
-    def __init__(self, model: Model, nodes: Nodes, graph: Graph) -> None:
+    def __init__(
+        self, model: Model, nodes: Nodes, graph: Graph, load_items: Callable[[], tuple[Floats, Ints32]]
+    ) -> None:
+        """`load_items` gives the features and the nodes of the items in the index. Most rows need neither."""
         self._model, self._nodes, self._graph = model, nodes, graph
+        self._load_items, self._residual = load_items, Residual(model)
 
     def link(self, features: Floats) -> list[Links]:
         """For each row, its edges to stored nodes."""
         points = project(self._model, features)
-        if len(self._nodes.points) == 1:  # no column varies, so every row is at that node
-            return [_at_node(0) for _ in points]
-        blocks = map_slices(lambda part: self._link(points[part]), len(points), 256)
-        return [links for block in blocks for links in block]
+        hosts = self._hosts(points)
+        equals, free = self._equals(features, hosts), np.flatnonzero(hosts < 0)
+        blocks = map_slices(lambda part: self._link(points[free[part]]), len(free), 256)
+        found = (links for block in blocks for links in block)
+        least = np.array([least_length(self._model)])
+        linked = [next(found) if host < 0 else Links(np.array([host], np.int32), least) for host in hosts]
+        if self._residual.exists:
+            for row, own in enumerate(self._residual(features)):
+                targets, lengths = linked[row]
+                further = edges.residual_lengths(self._model, self._nodes, own - self._residuals[targets])
+                linked[row] = Links(targets, lengths + further)
+        for row in np.flatnonzero(equals >= 0).tolist():
+            linked[row] = Links(equals[row : row + 1], np.zeros(1))
+        return linked
 
     def extend(self, features: Floats) -> Extension:
-        """The nodes and edges that add these rows. A row that equals a node, stored or new, shares it."""
+        """The nodes and edges that add these rows. Equal rows, stored or new, share a node."""
         points = project(self._model, features)
-        if self._model.kind == "euclidean" or len(self._nodes.points) == 1:
+        if self._model.kind == "euclidean":
             return self._extend_plain(points)
-        firsts, distinct_of_row = distinct_rows(points)
-        new = self._geometry.describe(points[firsts])
-        candidates = self._stored_candidates(search_space(new))
-        node_of_distinct = self._twins(new.points)
-        fresh = np.flatnonzero(node_of_distinct < 0)
-        node_of_distinct[fresh] = len(self._nodes.points) + np.arange(len(fresh))
-        node_of_row = node_of_distinct[distinct_of_row]
-        if len(fresh) == 0:
-            return Extension(take(self._nodes, fresh), NO_EDGES, node_of_row)
+        stored, node_of_row = len(self._nodes.points), self._hosts(points)
+        equals, free = self._equals(features, node_of_row), np.flatnonzero(node_of_row < 0)
+        firsts, numbers = distinct_rows(points[free])
+        nodes, new_edges = self._grow(points[free[firsts]])
 
-        new, _, _ = self._settle(take(new, fresh), candidates[fresh])
-        nodes = join(self._nodes, new)
-        added = slice(len(self._nodes.points), None)
-        new = take(nodes, added)  # a view, so that what is written to it below reaches `nodes`
-        targets = self._all_candidates(nodes, new, candidates[fresh])
-        lengths = edges.measure(self._model, new, nodes, targets)
-        if self._model.kind == "adaptive":
-            k = self._model.settings["neighbours"]
-            new.extras["scale"][:] = adaptive.scales(lengths, k)
-            targets, lengths = adaptive.keep(nodes, targets, lengths, k)
-            new.extras["neighbours"][:] = targets
-        return Extension(new, edges.connect(self._model, nodes, added.start, targets, lengths), node_of_row)
+        is_twin = equals < 0
+        is_twin[free] = rows_differ(features[free], features[free[firsts][numbers]])
+        node_of_row[free] = stored + numbers
+        node_of_row = np.where(equals < 0, node_of_row, equals)
+        twins, twin_rows = split_twins(self._model, nodes, features, node_of_row, np.flatnonzero(is_twin))
+        new_edges = new_edges.joined(twins.edges)
+        if self._residual.exists and len(new_edges.sources):
+            residuals = np.vstack([self._residuals, self._residual(features[np.r_[free[firsts], twin_rows]])])
+            new_edges = edges.lengthened(self._model, self._nodes, new_edges, residuals)
+        return Extension(join(take(nodes, slice(stored, None)), twins.nodes), new_edges, twins.node_of_row)
 
     @cached_property
-    def _geometry(self) -> Geometry:
+    def _geometry(self) -> "Geometry":
+        from lamella.index.geometry import Geometry  # It imports torch.
+
         return Geometry(self._model)
 
     @cached_property
-    def _by_first_axis(self) -> tuple[Ints, Floats]:
-        firsts = self._nodes.points[:, 0].astype(np.float64)
-        order = firsts.argsort()
-        return order, firsts[order]
+    def _hosts(self) -> Hosts:
+        return Hosts(self._nodes.points)
 
-    def _twins(self, points: Floats32) -> Ints32:
-        """The stored node that each point equals, to the rounding of float32; -1 where there is none."""
-        return _find_twins(points, self._nodes.points, *self._by_first_axis)
+    @cached_property
+    def _items(self) -> tuple[Floats, Ints32]:
+        features, node_of_item = self._load_items()
+        return features.reshape(len(node_of_item), len(self._model.parameters["gain"])), node_of_item
+
+    @cached_property
+    def _residuals(self) -> Floats:
+        """A row a node. One whose items were removed counts as a node of the build."""
+        features, node_of_item = self._items
+        of_items = self._residual(features)
+        residuals = np.zeros((len(self._nodes.points), of_items.shape[1]))
+        residuals[node_of_item[::-1]] = of_items[::-1]
+        return residuals
+
+    @cached_property
+    def _items_by_place(self) -> tuple[Ints, Floats32]:
+        """In order of their nodes' first coordinate."""
+        places = self._nodes.points[self._items[1], 0]
+        order = places.argsort()
+        return order, places[order]
+
+    def _equals(self, features: Floats, hosts: Ints32) -> Ints32:
+        """For each row, the node of a stored item with the same features, or -1."""
+        equals, rows = np.full(len(hosts), -1, np.int32), np.flatnonzero(hosts >= 0)
+        if len(rows):
+            (stored, node_of_item), (order, places) = self._items, self._items_by_place
+            near = self._nodes.points[np.unique(hosts[rows])]
+            slack = 1e-6 * np.linalg.norm(near, axis=1) + 1e-12  # Rounding may have picked another host.
+            spans = map(
+                slice,
+                places.searchsorted(near[:, 0] - slack),
+                places.searchsorted(near[:, 0] + slack, "right"),
+            )
+            items = np.concatenate([order[span] for span in spans])
+            node_of = dict(zip(row_keys(stored[items]).tolist(), node_of_item[items], strict=True))
+            equals[rows] = [node_of.get(key, -1) for key in row_keys(features[rows]).tolist()]
+        return equals
 
     def _link(self, points: Floats32) -> list[Links]:
+        new, targets, lengths = self._settle(*self._describe(points))
+        weights = edges.weigh(self._model, new, self._nodes, targets, lengths)
+        return list(map(Links, targets, weights.astype(np.float64)))
+
+    def _grow(self, points: Floats32) -> tuple[Nodes, Edges]:
+        """All nodes, with new ones at these points, and the edges of those."""
+        if not len(points):
+            return self._nodes, NO_EDGES
+        new, candidates = self._describe(points)
+        nodes = join(self._nodes, self._settle(new, candidates)[0])
+        added = slice(len(self._nodes.points), None)
+        new = take(nodes, added)  # a view, so that what is written to it below reaches `nodes`
+        targets = self._all_candidates(nodes, new, candidates)
+        lengths = edges.measure(self._model, new, nodes, targets)
+        if self._model.kind == "adaptive":
+            new.extras["scale"][:] = adaptive.scales(self._model, lengths)
+            targets, lengths = adaptive.keep(self._model, nodes, targets, lengths)
+            new.extras["neighbours"][:] = targets
+        return nodes, edges.connect(self._model, nodes, added.start, targets, lengths)
+
+    def _describe(self, points: Floats32) -> tuple[Nodes, Ints32]:
+        """Nodes at these points, and their candidates among the stored ones."""
         if self._model.kind == "laminar":
             new = self._geometry.describe(points)
-            candidates = self._stored_candidates(search_space(new))
-        else:
-            # The flow was trained on blurred points, so the nearest node's tensor is as good as a new one.
-            candidates = self._stored_candidates(points)
-            new = Nodes(points, self._nodes.tensors.take(candidates[:, 0], axis=0), {})
-        new, targets, lengths = self._settle(new, candidates)
-        weights = edges.weigh(self._model, new, self._nodes, targets, lengths)
-        rows = zip(self._twins(points).tolist(), targets, weights, strict=True)
-        return [_at_node(twin) if twin >= 0 else Links(to, by) for twin, to, by in rows]
+            return new, self._stored_candidates(search_space(new))
+        # The flow was trained on blurred points, so the nearest node's tensor is as good as a new one.
+        candidates = self._stored_candidates(points)
+        return Nodes(points, self._nodes.tensors.take(candidates[:, 0], axis=0), {}), candidates
 
     def _settle(self, new: Nodes, candidates: Ints32) -> tuple[Nodes, Ints32, Floats32]:
         """The new nodes with their extras, and their neighbours and local distances, among stored nodes."""
         lengths = edges.measure(self._model, new, self._nodes, candidates)
         if self._model.kind == "laminar":
             return new, candidates, lengths
-        new, kept = adaptive.settle(new, self._nodes, candidates, lengths, self._model.settings["neighbours"])
+        new, kept = adaptive.settle(self._model, new, self._nodes, candidates, lengths)
         return new, new.extras["neighbours"], kept
 
     def _stored_candidates(self, places: Floats32) -> Ints32:
-        count = min(self._model.settings["candidates"], len(self._nodes.points))
+        constants, stored = self._model.constants, len(self._nodes.points)
+        stride = 1 if stored <= constants.scanned_points else stored // constants.walk_entries
+        walk = (
+            min(self._model.settings["candidates"], stored),
+            stride,
+            constants.walk_beam,
+            constants.walk_hop,
+        )
         listed = self._nodes.extras.get("neighbours", _NO_LISTS)
-        return nearest_stored(places, search_space(self._nodes), self._graph, listed, count)
+        return nearest_stored(places, search_space(self._nodes), self._graph, listed, *walk)
 
     def _all_candidates(self, nodes: Nodes, new: Nodes, stored: Ints32) -> Ints32:
         """The nearest among the `stored` candidates and the other new nodes."""
@@ -111,6 +181,7 @@ class Placer:
         return np.take_along_axis(both, gaps.argsort(axis=1)[:, :count], axis=1)
 
     def _extend_plain(self, points: Floats32) -> Extension:
+        """Twins share a node here, since `EuclideanIndex` tells them apart."""
         stored = self._nodes.points
         # Only a node that shares a new row's first coordinate can equal it, so few nodes need sorting.
         suspects = np.flatnonzero(np.isin(stored[:, 0], points[:, 0]))
@@ -118,25 +189,3 @@ class Placer:
         known, fresh = firsts[firsts < len(suspects)], firsts[firsts >= len(suspects)] - len(suspects)
         node_of_distinct = np.append(suspects[known], len(stored) + np.arange(len(fresh))).astype(np.int32)
         return Extension(plain(points[fresh]), NO_EDGES, node_of_distinct[numbers[len(suspects) :]])
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _find_twins(points: Floats32, stored: Floats32, order: Ints, firsts: Floats) -> Ints32:
-    twins = np.empty(len(points), np.int32)
-    for row, point in enumerate(points):
-        twins[row], least = -1, 1e-28
-        for value in point:
-            least += (1e-7 * value) ** 2
-        slot, last = np.searchsorted(firsts, point[0] - least**0.5), point[0] + least**0.5
-        while slot < len(firsts) and firsts[slot] <= last:
-            node, slot = order[slot], slot + 1
-            square = 0.0
-            for axis in range(len(point)):
-                square += (np.float64(point[axis]) - stored[node, axis]) ** 2
-            if square < least:
-                twins[row], least = node, square
-    return twins
-
-
-def _at_node(node: int) -> Links:
-    return Links(np.array([node], np.int32), np.zeros(1, np.float32))

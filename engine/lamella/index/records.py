@@ -1,6 +1,7 @@
 """What an index consists of: plain numbers, which the store keeps as they are."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from lamella.arrays import Floats, Floats32, Ints32
 from lamella.graph.csr import NO_EDGES, Edges, Graph
+from lamella.index.constants import FORMAT_1, Constants
 
 KINDS = ("adaptive", "laminar", "euclidean")
 
@@ -24,10 +26,15 @@ class Model:
     parameters: dict[str, Floats]
     """Scaling, rotation and flow weights."""
 
+    @cached_property
+    def constants(self) -> Constants:
+        """Those that it was built with."""
+        return FORMAT_1._replace(**self.settings.get("constants", {}))
+
 
 @dataclass(frozen=True)
 class Nodes:
-    """One row for each distinct feature vector."""
+    """One row for each distinct feature vector or, under `euclidean`, each distinct point."""
 
     points: Floats32
     """Coordinates in the metric's space. Under `euclidean`, their distance is the metric."""
@@ -53,10 +60,10 @@ class Index:
 
 
 class Links(NamedTuple):
-    """Edges from a point outside the graph. A point that equals a node has one link, of length 0."""
+    """Edges from a point outside the graph. A row that equals an item has one link, of length 0."""
 
     targets: Ints32
-    lengths: Floats32
+    lengths: Floats
 
 
 @dataclass(frozen=True)

@@ -6,18 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lamella.arrays import Floats, Floats32, Ints, Ints32, row_blocks
+from lamella.arrays import Floats, Floats32, Ints, Ints32, Mask, row_blocks
 from lamella.errors import InputError
+from lamella.index.constants import FORMAT_1
 from lamella.index.records import Model
 from lamella_ingest.batch import FeatureGroup
 
-FARTHEST = 1e12
-"""Standardised values are held within this, so that squared distances fit in float32."""
-
 ROUNDING = 1e-13
 """A column whose spread is below this share of its magnitude holds only rounding error."""
-
-GRID = 2.0**36
 
 CACHED_NUMBERS = 1 << 17
 
@@ -58,13 +54,15 @@ def fit_scaling(features: Floats, groups: Sequence[FeatureGroup]) -> dict[str, F
     return {"centre": mean * unit, "gain": np.divide(weights, divisor, out=0 * spread, where=spread > 0)}
 
 
-def apply_scaling(parameters: Mapping[str, Floats], features: Floats) -> Floats:
+def apply_scaling(
+    parameters: Mapping[str, Floats], features: Floats, farthest: float = FORMAT_1.farthest
+) -> Floats:
     """(x - centre) gain, with a missing value at the centre."""
     with np.errstate(over="ignore", invalid="ignore"):
         scaled = as_matrix(features, len(parameters["gain"])) - parameters["centre"]
         scaled *= parameters["gain"]
     scaled[np.isnan(scaled)] = 0.0
-    return np.minimum(np.maximum(scaled, -FARTHEST, out=scaled), FARTHEST, out=scaled)
+    return np.minimum(np.maximum(scaled, -farthest, out=scaled), farthest, out=scaled)
 
 
 def standardise(features: Floats, groups: Sequence[FeatureGroup]) -> Floats:
@@ -72,9 +70,13 @@ def standardise(features: Floats, groups: Sequence[FeatureGroup]) -> Floats:
     return apply_scaling(fit_scaling(features, groups), features)
 
 
-def snap(scaled: Floats) -> Floats:
+def standardised(model: Model, features: Floats) -> Floats:
+    return apply_scaling(model.parameters, features, model.constants.farthest)
+
+
+def snap(scaled: Floats, grid: float) -> Floats:
     """Round away the last digits, which depend on a column's unit and which training would amplify."""
-    return (np.rint(scaled * GRID) / GRID).astype(np.float32).astype(np.float64)
+    return (np.rint(scaled * grid) / grid).astype(np.float32).astype(np.float64)
 
 
 def tame(parameters: Mapping[str, Floats], scaled: Floats) -> Floats:
@@ -84,49 +86,64 @@ def tame(parameters: Mapping[str, Floats], scaled: Floats) -> Floats:
     return parameters["stretch"] * np.arcsinh((scaled - parameters["median"]) / parameters["knee"])
 
 
-def embed(parameters: Mapping[str, Floats], features: Floats) -> Floats32:
-    """Raw features to node coordinates. Without `axes`, those are the standardised features."""
-    axes = parameters.get("axes")
-    points = np.empty((len(features), features.shape[1] if axes is None else axes.shape[1]), np.float32)
-    for part in blocks(features):
-        scaled = apply_scaling(parameters, features[part])
-        points[part] = (
-            scaled if axes is None else (tame(parameters, snap(scaled)) - parameters["origin"]) @ axes
-        )
-    return points
+def centred(model: Model, features: Floats) -> Floats:
+    """What `axes` multiplies."""
+    snapped = snap(standardised(model, features), model.constants.grid)
+    return tame(model.parameters, snapped) - model.parameters["origin"]
 
 
 def project(model: Model, features: Floats) -> Floats32:
-    """Node coordinates of raw feature rows."""
-    return embed(model.parameters, features)
+    """Raw features to node coordinates. Without `axes`, those are the standardised features."""
+    axes = model.parameters.get("axes")
+    points = np.empty((len(features), features.shape[1] if axes is None else axes.shape[1]), np.float32)
+    for part in blocks(features):
+        rows = features[part]
+        points[part] = standardised(model, rows) if axes is None else centred(model, rows) @ axes
+    return points
+
+
+def departures(model: Model, features: Floats) -> Floats:
+    """In each column that the model took for constant, the difference from that value; 0 if missing."""
+    blind = model.parameters["gain"] == 0
+    centre = model.parameters["centre"][blind]
+    changes = features[:, blind] - centre
+    return np.where(np.abs(changes) > model.constants.blind_tolerance * np.abs(centre), changes, 0.0)
 
 
 def unseen_share(model: Model, features: Floats) -> float:
     """The share of all columns that the model took for constant, but in which these rows differ."""
-    blind = model.parameters["gain"] == 0
-    values, centre = features[:, blind], model.parameters["centre"][blind]
-    differs = np.abs(values - centre) > 1e3 * ROUNDING * np.abs(centre)
-    return float(differs.any(axis=0).sum() / len(blind))
+    return float(departures(model, features).any(axis=0).sum() / features.shape[1])
 
 
 def feature_jacobian(model: Model, features: Floats) -> Floats:
     """The derivative of `project` at each row: (rows, coordinates, features)."""
     parameters = model.parameters
-    scaled = apply_scaling(parameters, features)
+    scaled = standardised(model, features)
     slopes = np.broadcast_to(parameters["gain"], scaled.shape)
     if "knee" in parameters:
         slopes = slopes * parameters["stretch"] / np.hypot(scaled - parameters["median"], parameters["knee"])
     return parameters.get("axes", np.eye(scaled.shape[1])).T * slopes[:, None, :]
 
 
-def distinct_rows(rows: Floats32) -> tuple[Ints, Ints32]:
-    """Where each distinct row first stands, ascending, and each row's number among those."""
+def rows_differ(first: Floats, second: Floats) -> Mask:
+    """For each pair of rows. A missing value equals only another."""
+    return np.asarray(((first != second) & ~(np.isnan(first) & np.isnan(second))).any(axis=1))
+
+
+def row_keys(rows: Floats32 | Floats) -> NDArray[np.void]:
+    """Each row as one sortable value. Rows that do not differ have the same."""
     whole = np.ascontiguousarray(rows + np.float32(0))  # adding 0 turns -0.0 into 0.0
-    keys = whole.view(np.dtype((np.void, whole.itemsize * whole.shape[1]))).ravel()
+    whole[np.isnan(whole)] = np.nan  # NaN has many bit patterns
+    return whole.view(np.dtype((np.void, whole.itemsize * whole.shape[1]))).ravel()
+
+
+def distinct_rows(rows: Floats32 | Floats) -> tuple[Ints, Ints32]:
+    """Where each distinct row first stands, ascending, and each row's number among those."""
+    keys = row_keys(rows)
     # `np.unique` would copy the rows three times.
     ranked, differs = np.argsort(keys, kind="stable"), np.ones(len(keys), np.bool_)
-    for part in blocks(whole):
-        differs[1:][part] = (whole[ranked[1:][part]] != whole[ranked[:-1][part]]).any(axis=1)
+    for part in blocks(rows):
+        differs[1:][part] = keys[ranked[1:][part]] != keys[ranked[:-1][part]]
     order, numbers = np.argsort(ranked[differs]), np.empty(len(keys), np.int32)
     numbers[ranked] = np.argsort(order)[differs.cumsum() - 1]
     return ranked[differs][order], numbers

@@ -7,9 +7,6 @@ import numpy as np
 
 from lamella.arrays import Floats, Floats32, Ints
 
-LARGEST_STRETCH = 1e3
-"""Singular values are held within this ratio, so that a tensor stays positive definite in float32."""
-
 
 @cache
 def _triangle(m: int) -> tuple[Ints, Ints]:
@@ -31,7 +28,7 @@ def unpack(packed: Floats32) -> Floats:
     return tensors
 
 
-def from_jacobians(jacobians: Floats) -> Floats:
+def from_jacobians(jacobians: Floats, largest_stretch: float) -> Floats:
     """Sigma = (J^T J)^-1 (LAMINAR, Eq. 5).
 
     Far out in a tail the ball map is flat and J is singular. There the small singular values are raised.
@@ -41,9 +38,9 @@ def from_jacobians(jacobians: Floats) -> Floats:
     gram += (1e-14 * size + 1e-30)[:, None, None] * np.eye(gram.shape[1])
     tensors = np.asarray(np.linalg.inv(gram), np.float64)
     # The product of the traces bounds the condition number, so few tensors need their eigenvalues.
-    doubtful = size * np.abs(np.einsum("nii->n", tensors)) > LARGEST_STRETCH**2
+    doubtful = size * np.abs(np.einsum("nii->n", tensors)) > largest_stretch**2
     if doubtful.any():
         values, vectors = np.linalg.eigh(gram[doubtful])
-        values = np.maximum(values, values[:, -1:] / LARGEST_STRETCH**2)
+        values = np.maximum(values, values[:, -1:] / largest_stretch**2)
         tensors[doubtful] = (vectors / values[:, None, :]) @ vectors.transpose(0, 2, 1)
     return tensors

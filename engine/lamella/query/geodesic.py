@@ -30,12 +30,19 @@ def length_limit(within: float, power: float) -> float:
 class GeodesicMetric(Metric):
     """distance = (length of the shortest path) ^ (1 / power). A new item joins the graph by its links."""
 
-    def __init__(self, name: str, model: Model, search: GraphSearch, load_nodes: Callable[[], Nodes]) -> None:
+    def __init__(
+        self,
+        name: str,
+        model: Model,
+        search: GraphSearch,
+        load_nodes: Callable[[], Nodes],
+        load_features: Callable[[], Floats],
+    ) -> None:
         self.name, self.item_count = name, len(search.node_of_item)
         self.model, self.search = model, search
         self.cluster_exponent = model.power / model.settings.get("cluster_power", model.power)
         self._root = 1 / model.power
-        self._load_nodes = load_nodes
+        self._load_nodes, self._load_features = load_nodes, load_features
         self._linked: WeakKeyDictionary[NewItem, Links] = WeakKeyDictionary()
 
     def nearest(self, origin: Origin, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
@@ -124,7 +131,10 @@ class GeodesicMetric(Metric):
     def _placer(self) -> Placer:
         from lamella.index.place import Placer
 
-        return Placer(self.model, self.nodes, self.search.graph)
+        search = self.search
+        return Placer(
+            self.model, self.nodes, search.graph, lambda: (self._load_features(), search.node_of_item)
+        )
 
     def _links(self, origin: Origin) -> Links:
         if not isinstance(origin, NewItem):

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from lamella.arrays import Floats
 from lamella.graph.search import GraphSearch
 from lamella.index.records import Index
-from lamella.query.euclidean import EuclideanMetric
+from lamella.query.euclidean import EuclideanIndex
 from lamella.query.geodesic import GeodesicMetric
 from lamella.query.metric import Metric
 from lamella.query.snapshot import Snapshot
@@ -20,13 +21,14 @@ def load_metric(snapshot: Snapshot, name: str | None) -> Metric:
     return snapshot.metrics[name]
 
 
-def metric_of(index: Index) -> Metric:
-    """For an index that is stored nowhere."""
+def metric_of(index: Index, features: Floats) -> Metric:
+    """For an index that is stored nowhere, and the rows that it was built on."""
     model, nodes = index.model, index.nodes
     if model.kind == "euclidean":
-        return EuclideanMetric(model.kind, nodes.points[index.node_of_row].astype(np.float64), model)
+        points = nodes.points[index.node_of_row].astype(np.float64)
+        return EuclideanIndex(model.kind, points, model, lambda: features)
     search = GraphSearch(index.graph, index.node_of_row, lambda: index.landmarks)
-    return GeodesicMetric(model.kind, model, search, lambda: nodes)
+    return GeodesicMetric(model.kind, model, search, lambda: nodes, lambda: features)
 
 
 def _read(snapshot: Snapshot, name: str) -> Metric:
@@ -38,6 +40,7 @@ def _read(snapshot: Snapshot, name: str) -> Metric:
             return LearnedMetric(name, model, snapshot)
         node_of_item = snapshot.node_of_item(name)
         if model.kind == "euclidean":
-            return EuclideanMetric(name, snapshot.nodes(name).points[node_of_item].astype(np.float64), model)
+            points = snapshot.nodes(name).points[node_of_item].astype(np.float64)
+            return EuclideanIndex(name, points, model, lambda: snapshot.features)
         search = GraphSearch(snapshot.graph(name), node_of_item, lambda: snapshot.landmarks(name))
-        return GeodesicMetric(name, model, search, lambda: snapshot.nodes(name))
+        return GeodesicMetric(name, model, search, lambda: snapshot.nodes(name), lambda: snapshot.features)

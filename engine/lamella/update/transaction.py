@@ -4,6 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+import numpy as np
+
+from lamella.arrays import Floats, Ints32
 from lamella.errors import InputError, some_of
 from lamella.store import checksums, edits, item_writes, items, layout, metrics, staging
 from lamella.store.file import ArchiveFile
@@ -68,7 +71,12 @@ def _place_new_items(connection: Connection, entry: metrics.Entry) -> None:
         _rebuild(connection, entry, model.settings["seed"])
         return
     stored = metrics.nodes(connection, entry.name), metrics.graph(connection, entry.name)
-    added = Placer(model, *stored).extend(features)
+
+    def load_items() -> tuple[Floats, Ints32]:
+        placed = np.setdiff1d(items.keys(connection)[0], numbers)
+        return items.features(connection, placed), metrics.node_of_item(connection, entry.name, placed)
+
+    added = Placer(model, *stored, load_items).extend(features)
     metrics.append(connection, entry.name, added.nodes, added.edges, numbers, added.node_of_row)
 
 

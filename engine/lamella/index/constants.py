@@ -1,0 +1,66 @@
+"""The constants that placing an item reads. A model stores them, so tuning one leaves built indexes alone."""
+
+from typing import NamedTuple
+
+
+class Constants(NamedTuple):
+    farthest: float
+    """Standardised values are held within this, so that squared distances fit in float32."""
+    grid: float
+    """Standardised values are rounded to multiples of its inverse."""
+    blind_tolerance: float
+    """A value departs from a constant column's if it differs by more than this share."""
+    blind_step: float
+    """The least that such a departure counts, in standard deviations."""
+    least_distance: float
+    """Between items that differ, but fall on one point."""
+
+    solver: str
+    """The flow's fixed-step method, by its name in torchdiffeq."""
+    largest_stretch: float
+    """Singular values are held within this ratio, so that a tensor stays positive definite in float32."""
+    shortest: float
+    longest: float
+    """An edge's length is held between these two."""
+
+    tensor_axes: float
+    """A flow of up to this many axes has full weight. It is fitted well in few and roughly in many."""
+    scale_power: float
+    """0 would leave density its whole effect on a length, and 1/2 none."""
+    heat_channels: int
+    affinity_decay: float
+    affinity_reach: float
+    """An affinity falls no further beyond this squared length, which keeps outliers attached."""
+
+    scanned_points: int
+    """Up to here a new point is compared with every node. Beyond, its candidates come from a walk."""
+    walk_entries: int
+    walk_beam: int
+    walk_hop: int
+    """A walk follows this many of a node's edges, the shortest. More only matters at hubs."""
+
+
+FORMAT_1 = Constants(
+    farthest=1e12,
+    grid=2.0**36,
+    blind_tolerance=1e-10,
+    blind_step=10.0,
+    least_distance=1e-6,
+    solver="classical_rk4",
+    largest_stretch=1e3,
+    shortest=1e-30,
+    longest=1e30,
+    tensor_axes=2.0,
+    scale_power=0.25,
+    heat_channels=16,
+    affinity_decay=4.0,
+    affinity_reach=4.0,
+    scanned_points=5000,
+    walk_entries=1000,
+    walk_beam=64,
+    walk_hop=32,
+)
+"""For a model that does not store a constant. Never change these values."""
+
+CURRENT = FORMAT_1
+"""For new models. Tune here: `FORMAT_1._replace(scale_power=0.3)`."""

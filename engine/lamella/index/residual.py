@@ -1,0 +1,50 @@
+"""The part of a row that an index's coordinates leave out, because the rows of the build did not vary in it.
+
+It is 0 for those rows. It is computed from the features when it is needed, and never stored.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lamella.arrays import Floats
+from lamella.index.records import Model
+from lamella.index.space import centred, departures
+from lamella_ingest.batch import FeatureGroup
+
+
+def group_gains(gain: Floats, groups: Sequence[FeatureGroup]) -> Floats:
+    """The gain of each column's group, where that has one scale; else 0."""
+    widths = np.array([group.width for group in groups], np.int64)
+    shared = np.maximum.reduceat(gain, widths.cumsum() - widths) * [group.shared_scale for group in groups]
+    return np.asarray(shared.repeat(widths))
+
+
+class Residual:
+    def __init__(self, model: Model) -> None:
+        self._model, gain, axes = model, model.parameters["gain"], model.parameters.get("axes")
+        self._blind = gain == 0
+        self._has_span = axes is not None and axes.shape[1] < np.count_nonzero(gain)
+        self.exists = bool(self._has_span or self._blind.any())
+        if axes is not None and self._has_span:
+            self._axes, self._inverse_gram = axes, np.linalg.inv(axes.T @ axes)
+
+    def __call__(self, features: Floats) -> Floats:
+        """Further coordinates for each row, in standard deviations."""
+        if not self._has_span:
+            return self._in_blind_columns(features)
+        whole = centred(self._model, features)
+        outside = whole - whole @ self._axes @ self._inverse_gram @ self._axes.T
+        return np.hstack([outside, self._in_blind_columns(features)])
+
+    def _in_blind_columns(self, features: Floats) -> Floats:
+        """Such a column has no spread to measure a change by, unless its group lends one.
+
+        After a rebuild the odd row would be far out, in any unit. So it is here, and more for a large change.
+        """
+        parameters, constants = self._model.parameters, self._model.constants
+        changes, size = departures(self._model, features), np.abs(parameters["centre"][self._blind])
+        lent = parameters.get("group_gain", parameters["gain"])[self._blind]
+        with np.errstate(over="ignore", invalid="ignore"):
+            steps = constants.blind_step * np.sign(changes) + np.arcsinh(changes / np.where(size, size, 1))
+            return np.where(lent > 0, changes * lent, steps).clip(-constants.farthest, constants.farthest)

@@ -1,0 +1,59 @@
+"""Tells equal rows from twins: rows that differ, but fall on one point.
+
+Rounding, clipping, a missing value and a residual all make twins, so only the features can tell. In a graph,
+a twin gets a node of its own: a copy of its host's, joined to that by one edge.
+"""
+
+import numpy as np
+from numba import njit
+
+from lamella.arrays import Floats, Floats32, Ints, Ints32
+from lamella.graph.assemble import symmetric
+from lamella.graph.csr import Edges
+from lamella.index.nodes import take
+from lamella.index.records import Extension, Model, Nodes
+from lamella.index.space import distinct_rows
+
+
+def least_length(model: Model) -> float:
+    return float(model.constants.least_distance**model.power)
+
+
+def split_twins(
+    model: Model, nodes: Nodes, features: Floats, node_of_row: Ints32, twins: Ints
+) -> tuple[Extension, Ints]:
+    """Move the rows `twins` off their nodes. Also returns a row for each new node."""
+    firsts, numbers = distinct_rows(features[twins])
+    hosts, moved = node_of_row[twins[firsts]], node_of_row.copy()
+    moved[twins] = len(nodes.points) + numbers
+    edges = Edges(moved[twins[firsts]], hosts, np.full(len(hosts), least_length(model), np.float32))
+    return Extension(take(nodes, hosts), symmetric(edges), moved), twins[firsts]
+
+
+class Hosts:
+    """Finds the first stored node that a point equals, to the rounding of float32; -1 where there is none."""
+
+    def __init__(self, stored: Floats32) -> None:
+        self._stored, self._order = stored, stored[:, 0].argsort(kind="stable")
+        self._firsts = stored[self._order, 0].astype(np.float64)
+
+    def __call__(self, points: Floats32) -> Ints32:
+        return _find_hosts(points, self._stored, self._order, self._firsts)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _find_hosts(points: Floats32, stored: Floats32, order: Ints, firsts: Floats) -> Ints32:
+    hosts = np.empty(len(points), np.int32)
+    for row, point in enumerate(points):
+        hosts[row], least = -1, 1e-28
+        for value in point:
+            least += (2e-7 * value) ** 2
+        slot, last = np.searchsorted(firsts, point[0] - least**0.5), point[0] + least**0.5
+        while least > 0 and slot < len(firsts) and firsts[slot] <= last:
+            node, slot = order[slot], slot + 1
+            square = 0.0
+            for axis in range(len(point)):
+                square += (np.float64(point[axis]) - stored[node, axis]) ** 2
+            if square < least:
+                hosts[row], least = node, square
+    return hosts
