@@ -12,8 +12,8 @@ import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from nion.data import Calibration, DataAndMetadata
-from nionswift_plugin.DM_IO import dm3_image_utils
-from PIL import Image
+from nionswift_plugin.DM_IO import dm3_image_utils, parse_dm3
+from PIL import Image, ImageOps
 
 from lamella_ingest.errors import IngestError
 from lamella_ingest.images.micrograph import INSTRUMENT_COLUMNS, read_micrograph
@@ -40,6 +40,24 @@ def write_gatan(path, samples=WORDS, scale=2.5, unit="nm"):
     )
     with path.open("wb") as stream:
         dm3_image_utils.save_image(data, stream, int(path.suffix[-1]))
+
+
+def write_gatan_with(*others):
+    """An image between a thumbnail and other signals."""
+
+    def write(path):
+        signals = (WORDS[::4, ::4].copy(), WORDS, *others)
+        entries = [{"ImageData": dm3_image_utils.ndarray_to_imagedatadict(each)} for each in signals]
+        with path.open("wb") as stream:
+            parse_dm3.dm_write_header(stream, 3, {"ImageList": entries, "Thumbnails": [{"ImageIndex": 0}]})
+
+    return write
+
+
+def inks(full, dtype):
+    """Grey from coloured ink on the left, and from black ink on the right."""
+    ink, is_black = (full * (1 - GREY / 255)).astype(dtype), np.arange(64) > 30
+    return tiff(np.dstack([ink * ~is_black] * 3 + [ink * is_black]), photometric="separated")
 
 
 def write_with_thumbnail(path):
@@ -74,12 +92,23 @@ COPIES = {
     "grey and alpha.tif": pillow(GREY, "LA"),
     "inverted.tif": tiff(255 - GREY, photometric="miniswhite"),
     "inverted 16.tif": tiff(65535 - WORDS * 257, photometric="miniswhite"),
+    "inverted 12 in 16.tif": tiff(4095 - WORDS * 16, photometric="miniswhite"),
+    "inverted signed.tif": tiff(255 - GREY.astype(np.int16), photometric="miniswhite"),
+    "inverted float.tif": tiff((1 - GREY / 255).astype(np.float32), photometric="miniswhite"),
+    "inverted float to 255.tif": tiff(255.0 - GREY, photometric="miniswhite"),
+    "cmyk 16.tif": inks(65535, np.uint16),
+    "cmyk float.tif": inks(1, np.float32),
+    "unused alpha.png": pillow(np.dstack([RGB, 0 * GREY])),
+    "extra channel.tif": tiff(np.dstack([RGB, GREY[::-1]]), photometric="rgb", extrasamples=["unspecified"]),
+    "ink as alpha.png": pillow(np.dstack([0 * GREY, 255 - GREY])),
     "palette.tif": tiff(255 - GREY, colormap=REVERSED_PALETTE * 257),
     "8-bit palette.tif": tiff(255 - GREY, colormap=REVERSED_PALETTE),
     "stack.tif": tiff(np.stack([GREY, GREY // 2])),
     "thumbnail first.tif": write_with_thumbnail,
     "gatan.dm3": write_gatan,
     "gatan.dm4": write_gatan,
+    "with a plot.dm3": write_gatan_with(WORDS[0]),
+    "with a transform and a profile.dm3": write_gatan_with(np.complex64(WORDS), WORDS[:1]),
 }
 
 
@@ -119,13 +148,97 @@ def test_heights_in_metres_with_gaps_are_stretched(tmp_path):
     np.testing.assert_allclose(pixels[1:], (GREY[1:] - 10) / 209, atol=1e-6)
 
 
-def test_a_photograph_is_turned_upright(tmp_path):
-    exif = Image.Exif()
-    exif[274] = 6
-    Image.fromarray(GREY).save(tmp_path / "a.jpg", exif=exif, quality=100)
-    np.testing.assert_allclose(
-        read_micrograph(tmp_path / "a.jpg").pixels, np.rot90(GREY, -1) / 255, atol=0.02
+def test_inverted_heights_are_stretched(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", 100.0 - GREY, photometric="miniswhite")
+    np.testing.assert_allclose(read_micrograph(tmp_path / "a.tif").pixels, (GREY - 10) / 209, atol=1e-6)
+
+
+def png_chunk(body):
+    return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+
+
+@pytest.mark.parametrize("orientation", range(10))
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp", "a.tif", "16.png", "16 rgb.png"])
+def test_a_picture_is_turned_upright(tmp_path, name, orientation):
+    image, path = Image.fromarray(GREY), tmp_path / name
+    exif = image.getexif()
+    exif[274] = orientation
+    if name.startswith("16"):
+        content = imagecodecs.png_encode((RGB if "rgb" in name else GREY) * np.uint16(257))
+        path.write_bytes(content[:33] + png_chunk(b"eXIf" + exif.tobytes()[6:]) + content[33:])
+    elif name == "a.tif":
+        tifffile.imwrite(path, GREY, extratags=[(274, "H", 1, orientation, True)])
+    else:
+        image.save(path, exif=exif, quality=100, lossless=True)
+    expected = np.asarray(ImageOps.exif_transpose(image)) / 255
+    np.testing.assert_allclose(read_micrograph(path).pixels, expected, atol=0.02)
+
+
+SHAPE = GREY > 150
+OPACITY = SHAPE * np.uint8(255)
+
+
+def palette(ink, transparency):
+    def write(path):
+        image = Image.fromarray(SHAPE.astype(np.uint8))
+        image.putpalette([ink] * 6)
+        image.save(path, transparency=transparency, optimize=False)
+
+    return write
+
+
+def transparent_forms(ink):
+    """A shape in one grey. Where it is transparent, the file holds the same grey, or noise."""
+    flat, noisy = np.full_like(GREY, ink), np.where(SHAPE, ink, GREY)
+    layers = np.dstack([noisy] * 3 + [OPACITY])
+    words = layers * np.uint16(257)
+    keyed = Image.fromarray(np.where(SHAPE, ink, 7).astype(np.uint8))
+    return {
+        "rgba.png": pillow(np.dstack([flat] * 3 + [OPACITY])),
+        "noise below.png": pillow(layers),
+        "grey.png": pillow(layers[..., 2:]),
+        "16.png": lambda path: path.write_bytes(imagecodecs.png_encode(words)),
+        "16 grey.png": lambda path: path.write_bytes(imagecodecs.png_encode(words[..., 2:].copy())),
+        "palette.png": palette(ink, 0),
+        "palette of opacities.png": palette(ink, b"\0\xfe"),
+        "palette.gif": palette(ink, 0),
+        "key.png": lambda path: keyed.save(path, transparency=7),
+        "rgb key.png": lambda path: keyed.convert("RGB").save(path, transparency=(7, 7, 7)),
+        "16 key.png": lambda path: Image.fromarray(np.uint16(keyed) * 257).save(path, transparency=7 * 257),
+        "a.webp": lambda path: Image.fromarray(layers).save(path, lossless=True),
+        "rgba.tif": pillow(layers),
+        "grey.tif": pillow(layers[..., 2:]),
+        "planar 16.tif": tiff(np.moveaxis(words, -1, 0), photometric="rgb", planarconfig="separate"),
+        "float.tif": tiff(layers / 255, photometric="rgb"),
+        "premultiplied.tif": tiff(layers * SHAPE[..., None], photometric="rgb", extrasamples=["assocalpha"]),
+    }
+
+
+@pytest.mark.parametrize("name", transparent_forms(0))
+@pytest.mark.parametrize(("ink", "background"), [(0, 1), (120, 1), (255, 0)])
+def test_transparent_parts_take_a_background_that_shows_the_rest(tmp_path, name, ink, background):
+    transparent_forms(ink)[name](tmp_path / name)
+    expected = np.where(SHAPE, ink / 255, background)
+    np.testing.assert_allclose(read_micrograph(tmp_path / name).pixels, expected, atol=0.005)
+
+
+@pytest.mark.parametrize("options", [{"imagej": True, "byteorder": ">"}, {"imagej": True}, {}])
+def test_a_stack_behind_one_header_has_its_length(tmp_path, options):
+    tifffile.imwrite(tmp_path / "a.tif", np.stack([GREY // n for n in range(1, 6)]), truncate=True, **options)
+    micrograph = read_micrograph(tmp_path / "a.tif")
+    assert micrograph.pages == 5
+    np.testing.assert_allclose(micrograph.pixels, GREY / 255, atol=1e-6)
+
+
+def test_real_files_that_are_turned_transparent_or_hold_several_signals(real_data):
+    cases = real_data / "cases"
+    tagged, upright = (
+        read_micrograph(cases / "orientation" / name) for name in ("tagged.tif", "upright.tif")
     )
+    assert (tagged.height_px, tagged.databar_px) == (240, 30)
+    np.testing.assert_array_equal(tagged.pixels, upright.pixels)
+    assert len({read_micrograph(path).pixels.tobytes() for path in (cases / "transparent").iterdir()}) == 3
+    assert read_micrograph(cases / "multi_signal.dm3").pixels.shape == (512, 512)
 
 
 def test_columns_match_their_declared_types(tmp_path):
@@ -150,11 +263,8 @@ def test_both_gatan_versions_are_read_side_by_side(tmp_path):
 
 
 def write_png_header(path, side):
-    def chunk(body):
-        return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
-
-    header = chunk(b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 0, 0, 0, 0))
-    path.write_bytes(b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT") + chunk(b"IEND"))
+    header = png_chunk(b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 0, 0, 0, 0))
+    path.write_bytes(b"\x89PNG\r\n\x1a\n" + header + png_chunk(b"IDAT") + png_chunk(b"IEND"))
 
 
 def write_tiff_header(path):

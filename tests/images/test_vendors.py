@@ -77,6 +77,19 @@ def imagej(unit):
     return {"description": f"ImageJ=1.54\nunit={unit}\n", "resolution": (40, 40)}
 
 
+def ome(unit="µm", size=0.3, width=128, height=96, quote='"'):
+    pixels = f'SizeX="{width}" SizeY="{height}" PhysicalSizeX="{size}" PhysicalSizeXUnit="{unit}"'
+    return {"description": f"<OME><Image><Pixels {pixels}/></Image></OME>".replace('"', quote).encode()}
+
+
+def fei_xl(proportions=1.333, image_type=1):
+    return text_tag(
+        34680,
+        f"[DatabarData]\nflAccV = 5000.0\niImageType = {image_type}\n[ImageDevice]\nSizeY = 96.0\n"
+        f"RatioXY = {proportions}\n[Vector]\nMagnification = 10000.0\nHighTension = 5000.0\n",
+    )
+
+
 def gatan_tiff(unit):
     return {"extratags": [(65003, "s", 0, unit, True), (65009, "d", 1, 0.25, True)]}
 
@@ -98,6 +111,10 @@ TAGS = {
     "FEI, field width only": (fei(scan=""), (5, "ETD", 5, 200_000)),
     "FEI, resized copy": (fei(width=256, height=192), (None, "ETD", 5, 200_000)),
     "FEI, cropped copy": (fei(width=256, height=96), (2.5, "ETD", 5, 200_000)),
+    "FEI, stretched copy": (fei(width=64, height=24), (None, "ETD", 5, 200_000)),
+    "FEI XL": (fei_xl(), (99.975, None, 5, 10_000)),
+    "FEI XL, cropped copy": (fei_xl(proportions=1.6), (None, None, 5, 10_000)),
+    "FEI XL, other beam": (fei_xl(image_type=2), (None,) * 4),
     "Thermo": (text_tag(34683, THERMO.format("m")), (0.04, None, 300, None)),
     "Thermo, diffraction": (text_tag(34683, THERMO.format("1/m")), (None, None, 300, None)),
     "Phenom": (text_tag(34683, PHENOM), (70, None, 10, None)),
@@ -110,6 +127,11 @@ TAGS = {
     "SightX, diffraction": (sightx("DIFF"), (None, None, 200, None)),
     "Olympus": (olympus(4e-8), (40, None, None, 5000)),
     "Olympus, uncalibrated": (olympus(1.0), (None, None, None, 5000)),
+    **{
+        f"Olympus, {dpi} dpi": (olympus(0.0254 / dpi), (None, None, None, 5000))
+        for dpi in (72, 96, 150, 200, 300, 600, 1200)
+    },
+    "Olympus, macro lens": (olympus(1e-4), (100_000, None, None, 5000)),
     "TVIPS": (tvips, (1.5, None, 120, None)),
     "Gatan": (gatan_tiff("nm"), (0.25, None, None, None)),
     "Gatan, diffraction": (gatan_tiff("1/nm"), (None,) * 4),
@@ -118,6 +140,20 @@ TAGS = {
     "ImageJ, inches": (imagej("inch"), (None,) * 4),
     "ImageJ, pixels": (imagej("pixel"), (None,) * 4),
     "OME": ({"ome": True, "metadata": {"PhysicalSizeX": 0.3}}, (300, None, None, None)),
+    **{
+        f"OME, {unit}": (ome(unit), (300, None, None, None))
+        for unit in ("µm", "&#181;m", "&#xB5;m", "&#956;m", "&micro;m", "&amp;#181;m", "Âµm", "Î¼m")
+    },
+    "OME, &#197;": (ome("&#197;"), (0.03, None, None, None)),
+    "OME, cm": (ome("cm", 0.001), (10_000, None, None, None)),
+    "OME, single quotes": (ome("nm", quote="'"), (0.3, None, None, None)),
+    "OME, shrunk copy": (ome(width=256, height=193), (None,) * 4),
+    "OME, enlarged copy": (ome(width=64, height=48), (None,) * 4),
+    "OME, cropped copy": (ome(width=256, height=96), (300, None, None, None)),
+    "OME, 72 dpi": (ome(size=352.8), (None,) * 4),
+    "ImageJ, 96 dpi": (imagej("mm") | {"resolution": (3.78, 3.78)}, (None,) * 4),
+    "ImageJ, centimetres": (imagej("cm"), (None,) * 4),
+    "Phenom, entity": (text_tag(34683, PHENOM.replace("um", "&#xb5;m")), (70, None, 10, None)),
     "camera resolution": ({"resolution": (5e6, 5e6), "resolutionunit": 3}, (2, None, None, None)),
     "print resolution": ({"resolution": (118, 118), "resolutionunit": 3}, (None,) * 4),
 }
@@ -138,6 +174,31 @@ SIDECARS = {
         (125, "SEI", 15, 900),
     ),
     "JEOL, new": ("a.txt", "utf-8-sig", f"{JEOL}$CM_FIELD_OF_VIEW 12.8µm 9.6µm\n", (100, "SEI", 15, 900)),
+    **{
+        f"JEOL, {field}": ("a.txt", "utf-8", f"{JEOL}$CM_FIELD_OF_VIEW {field}\n", (20_000, "SEI", 15, 900))
+        for field in ("2.560 1.920mm", "2,56 1,92 mm", "2.56 mm 1.92 mm", "2.56x1.92mm", "2.56mm 1920µm")
+    },
+    "JEOL, no unit": ("a.txt", "ascii", f"{JEOL}$CM_FIELD_OF_VIEW 2.56 1.92\n", (None, "SEI", 15, 900)),
+    **{
+        f"JEOL, {encoding}, {unit}": (
+            "a.txt",
+            encoding,
+            f"$CM_TITLE {title}\n{JEOL}$CM_FIELD_OF_VIEW 12.8{unit} 9.6{unit}\n",
+            (100, "SEI", 15, 900),
+        )
+        for encoding, title, unit in [
+            ("cp932", "", "μm"),
+            ("cp932", "鉄の断面", "μm"),
+            ("cp932", "表面", "μ\N{FULLWIDTH LATIN SMALL LETTER M}"),
+            ("euc_jp", "鉄の断面", "μm"),
+            ("gbk", "样品", "μm"),
+            ("cp949", "시료", "μm"),
+            ("cp1251", "шлиф", "µm"),
+            ("cp1252", "Gefüge", "µm"),
+            ("utf-8", "", "㎛"),
+            ("utf-16-le", "鉄の断面", "μm"),
+        ]
+    },
     "JEOL, no scale": ("a.txt", "ascii", JEOL, (None, "SEI", 15, 900)),
     "TESCAN": (
         "a-png.hdr",
@@ -222,6 +283,16 @@ def test_broken_metadata_never_lose_the_picture(code, pieces):
         tifffile.imwrite(Path(folder, "a.tif"), PICTURE, extratags=[(code, "B", len(content), content, True)])
         Path(folder, "a.txt").write_bytes(b"[SemImageFile]\n" + content)
         np.testing.assert_allclose(read_micrograph(Path(folder, "a.tif")).pixels, PICTURE / 255, atol=1e-6)
+
+
+def test_a_real_fei_xl_file_agrees_with_its_scale_bar(real_data):
+    # The bar of 2 µm is 126 pixels long.
+    assert settings(real_data / "cases" / "fib620eb.tif") == (
+        pytest.approx(2000 / 126, rel=0.01),
+        None,
+        5,
+        1e4,
+    )
 
 
 def test_real_instrument_files(real_data):

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from lamella_ingest.errors import IngestError
 from lamella_ingest.images.folder import GATAN_SUFFIXES
@@ -25,13 +25,14 @@ _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 # Pillow knows more formats, some of which start other programs.
 _PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "JPEG2000", "PPM")
 _PNG_BIT_DEPTH_OFFSET = 24
+_ORIENTATION_TAG = 274
 _FIRST_PRIVATE_TAG = 32768
 _PUBLIC_METADATA_TAGS = (270, 282, 296)
 
 
 @dataclass(frozen=True)
 class Decoded:
-    """A file's first picture: rows by columns, with a last axis of red, green, blue if in colour."""
+    """A file's first picture as stored: rows by columns, and a last axis of red, green, blue if in colour."""
 
     samples: NDArray[Any]
     pages: int = 1
@@ -39,6 +40,12 @@ class Decoded:
     gatan_tags: Mapping[str, Any] = field(default_factory=dict)
     content: bytes = b""
     """The bytes of a PNG, JPEG or the like, in which some instruments leave XML."""
+    orientation: object = None
+    """The value of the TIFF and EXIF tag."""
+    min_is_white: bool = False
+    alpha: NDArray[Any] | None = None
+    is_premultiplied: bool = False
+    """Whether the samples have already been multiplied by `alpha`."""
 
 
 def decode(path: Path) -> Decoded:
@@ -92,19 +99,25 @@ def _decode_with_pillow(content: bytes) -> Decoded:
     with Image.open(io.BytesIO(content), formats=_PILLOW_FORMATS) as image:
         check_size(*image.size)
         pages = getattr(image, "n_frames", 1)
-        if image.format == "PNG" and content[_PNG_BIT_DEPTH_OFFSET] == 16 and image.mode != "I;16":
+        image.load()
+        orientation, alpha = None, None
+        with suppress(Exception):  # Broken EXIF data only leave the picture as stored.
+            orientation = image.getexif().get(_ORIENTATION_TAG)
+        if image.format == "PNG" and content[_PNG_BIT_DEPTH_OFFSET] == 16:
             # Pillow would drop the low byte of 16-bit colour.
             from imagecodecs import png_decode
 
-            samples = png_decode(content)
-            return Decoded(samples[..., :3] if samples.shape[2] > 2 else samples[..., 0], content=content)
-        image.load()
-        with suppress(Exception):  # Broken EXIF data only leaves the picture as stored.
-            ImageOps.exif_transpose(image, in_place=True)
-        is_grey = image.mode in ("L", "I", "F") or image.mode.startswith("I;16")
-        # By way of RGBA, because Pillow warns when a palette loses its transparency.
-        opaque = image.convert("RGBA") if "transparency" in image.info and not is_grey else image
-        return Decoded(np.asarray(image if is_grey else opaque.convert("L")), pages, content=content)
+            layers = np.atleast_3d(png_decode(content))
+            samples = layers[..., :3] if layers.shape[2] > 2 else layers[..., 0]
+            alpha = layers[..., -1] if layers.shape[2] in (2, 4) else None
+        elif image.has_transparency_data:
+            # A transparent colour and a palette's opacities become an alpha channel.
+            layered = image.convert("RGBA")
+            samples, alpha = np.asarray(layered.convert("L")), np.asarray(layered.getchannel("A"))
+        else:
+            is_grey = image.mode in ("L", "I", "F") or image.mode.startswith("I;16")
+            samples = np.asarray(image if is_grey else image.convert("L"))
+        return Decoded(samples, pages, content=content, orientation=orientation, alpha=alpha)
 
 
 def _decode_tiff(stream: BinaryIO) -> Decoded:
@@ -122,16 +135,33 @@ def _decode_tiff(stream: BinaryIO) -> Decoded:
         ends = (start + length for start, length in zip(page.dataoffsets, page.databytecounts, strict=True))
         if not 0 < max(ends, default=0) <= tiff.filehandle.size:
             raise damaged("pixel data are missing")
-        samples = _tiff_samples(page)
+        planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
+        layers = planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, -1)
+        extras = dict(zip(reversed(page.extrasamples), np.moveaxis(layers, -1, 0)[:0:-1], strict=False))
         tags: dict[int, Any] = {}
         for each in [*reversed(leading), page]:
             tags |= _metadata_tags(each)
-        return Decoded(samples, len(tiff.pages), tags)
+        return Decoded(
+            _tiff_samples(page, layers),
+            _stack_length(tiff, page),
+            tags,
+            orientation=page.tags.valueof(_ORIENTATION_TAG),
+            min_is_white=page.photometric == tifffile.PHOTOMETRIC.MINISWHITE,
+            alpha=extras.get(tifffile.EXTRASAMPLE.ASSOCALPHA, extras.get(tifffile.EXTRASAMPLE.UNASSALPHA)),
+            is_premultiplied=tifffile.EXTRASAMPLE.ASSOCALPHA in extras,
+        )
 
 
-def _tiff_samples(page: tifffile.TiffPage) -> NDArray[Any]:
-    planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
-    samples: NDArray[Any] = planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, -1)
+def _stack_length(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> int:
+    """ImageJ, MetaMorph and tifffile may store a whole stack behind the header of its first page."""
+    pages = len(tiff.pages)
+    if pages == 1 and (page.is_imagej or page.is_stk or page.is_shaped):
+        with suppress(Exception):  # The description of the stack may be broken.
+            pages = max(1, tiff.series[0].size // page.size)
+    return pages * page.imagedepth
+
+
+def _tiff_samples(page: tifffile.TiffPage, samples: NDArray[Any]) -> NDArray[Any]:
     kind = tifffile.PHOTOMETRIC
     if page.photometric == kind.PALETTE and page.colormap is not None:
         # The standard asks for 16-bit entries, but 8-bit ones are common.
@@ -141,15 +171,19 @@ def _tiff_samples(page: tifffile.TiffPage) -> NDArray[Any]:
             return np.asarray(greys.take(samples[..., 0]))
     if samples.dtype.kind == "u" and page.bitspersample < 8:
         samples = samples * np.uint8(255 // (2**page.bitspersample - 1))
-    if page.photometric == kind.MINISWHITE and samples.dtype.kind in "ub":
-        top = np.array(2 ** max(8, page.bitspersample) - 1).astype(samples.dtype)
-        return np.asarray(top ^ samples[..., 0])
-    if page.photometric == kind.SEPARATED and samples.shape[2] >= 4 and samples.dtype == np.uint8:
-        inks = Image.frombytes("CMYK", samples.shape[1::-1], samples[..., :4].tobytes())
-        return np.asarray(inks.convert("L"))
+    if page.photometric == kind.SEPARATED and samples.shape[2] >= 4:
+        return _from_inks(samples[..., :4], page.bitspersample)
     is_jpeg = page.compression in (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.OJPEG)
     is_rgb = page.photometric == kind.RGB or (page.photometric == kind.YCBCR and is_jpeg)
     return samples[..., :3] if is_rgb and samples.shape[2] >= 3 else samples[..., 0]
+
+
+def _from_inks(inks: NDArray[Any], bits: int) -> NDArray[Any]:
+    """The light that cyan, magenta, yellow and black leave."""
+    if inks.dtype == np.uint8:
+        return np.asarray(Image.frombytes("CMYK", inks.shape[1::-1], inks.tobytes()).convert("L"))
+    clear = 1 - inks.astype(np.float32) / (1 if inks.dtype.kind == "f" else 2**bits - 1)
+    return np.asarray(clear[..., :3] * clear[..., 3:])
 
 
 def _metadata_tags(page: tifffile.TiffPage) -> dict[int, Any]:

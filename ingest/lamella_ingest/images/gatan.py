@@ -31,14 +31,16 @@ class _ExactReader(io.BytesIO):
 
 
 def decode_gatan(content: bytes) -> Decoded:
-    """The first frame of the file's last image; those before it are thumbnails."""
+    """The first frame of the file's last image. Beside it there may be thumbnails, plots and transforms."""
     with _PARSER_LOCK:
         tree = parse_dm3.dm_read_header(_ExactReader(content))
-    image: dict[str, Any] = dm3_image_utils.fix_strings(tree["ImageList"][-1])
-    stored = image["ImageData"]
-    form = image.get("ImageTags", {}).get("Meta Data", {}).get("Format", "")
-    if len(stored["Dimensions"]) < 2 or form.lower().startswith("spectrum"):
+    thumbnails = {each.get("ImageIndex") for each in tree.get("Thumbnails", [])}
+    entries = (each for index, each in enumerate(tree["ImageList"]) if index not in thumbnails)
+    images = [entry for entry in map(dm3_image_utils.fix_strings, entries) if not _holds_spectra(entry)]
+    if not images:
         raise IngestError("it holds spectra, not an image; export a map as TIFF")
+    image = max(reversed(images), key=lambda each: each["ImageData"]["DataType"] in _SAMPLE_TYPES)
+    stored = image["ImageData"]
     if stored["DataType"] not in _SAMPLE_TYPES:
         raise IngestError("its samples are not real numbers; export the modulus as TIFF")
     width, height = stored["Dimensions"][:2]
@@ -49,3 +51,9 @@ def decode_gatan(content: bytes) -> Decoded:
     else:
         frames = values.reshape(-1, height, width)
     return Decoded(frames[0], len(frames), gatan_tags=image)
+
+
+def _holds_spectra(entry: dict[str, Any]) -> bool:
+    form = entry.get("ImageTags", {}).get("Meta Data", {}).get("Format", "")
+    sides = entry["ImageData"]["Dimensions"]
+    return bool(len(sides) < 2 or sides[1] == 1 or form.lower().startswith("spectrum"))

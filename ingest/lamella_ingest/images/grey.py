@@ -9,15 +9,35 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from lamella_ingest.errors import IngestError
+from lamella_ingest.images.decode import Decoded
+from lamella_ingest.images.hot_pixels import extremes
 
 _LUMA = (0.299, 0.587, 0.114)
 # Files rarely say how many of their bits are in use, so the brightest value has to tell.
 _FULL_SCALES = (1, 2**8 - 1, 2**12 - 1, 2**16 - 1, 2**32 - 1)
 _DIMMEST_PEAK = 1 / 32
+# What is lighter than this on average would vanish on white.
+_LIGHTEST_ON_WHITE = 0.8
+# By orientation tag: whether rows become columns, and then the steps down and across.
+_TURNS: dict[object, tuple[bool, int, int]] = {
+    2: (False, 1, -1), 3: (False, -1, -1), 4: (False, -1, 1),
+    5: (True, 1, 1), 6: (True, 1, -1), 7: (True, -1, -1), 8: (True, -1, 1),
+}  # fmt: skip
 
 
-def to_grey(samples: NDArray[Any]) -> NDArray[Any]:
-    """One finite value a pixel, in the file's own units."""
+def to_grey(file: Decoded) -> NDArray[Any]:
+    """The picture as a viewer shows it: one finite value a pixel, in the file's own units."""
+    grey = _luma(file.samples)
+    if file.min_is_white:
+        grey = _inverted(grey)
+    # One opacity throughout shows nothing, and some programs leave the channel at 0.
+    if file.alpha is not None and file.alpha.min() < file.alpha.max():
+        grey = _flattened(grey, file.alpha, file.is_premultiplied)
+    is_transposed, down, across = _TURNS.get(file.orientation, (False, 1, 1))
+    return np.ascontiguousarray((grey.T if is_transposed else grey)[::down, ::across])
+
+
+def _luma(samples: NDArray[Any]) -> NDArray[Any]:
     if samples.dtype.kind not in "buif":
         raise IngestError("its samples are not real numbers; export the modulus as TIFF")
     if samples.ndim == 3 and samples.dtype == np.uint8:
@@ -34,11 +54,27 @@ def to_grey(samples: NDArray[Any]) -> NDArray[Any]:
     return samples
 
 
+def _inverted(grey: NDArray[Any]) -> NDArray[Any]:
+    if grey.dtype in (np.uint8, np.bool_):
+        return ~grey
+    return np.asarray(np.subtract(sum(value_range(grey)), grey, dtype=np.result_type(grey, np.float32)))
+
+
+def _flattened(grey: NDArray[Any], alpha: NDArray[Any], is_premultiplied: bool) -> NDArray[Any]:
+    """The picture on a white background or, if it is nearly white itself, on a black one."""
+    opacity = rescale(alpha, 0, value_range(alpha)[1])
+    black, white = value_range(grey)
+    light = rescale(grey, black, white) * (1 if is_premultiplied else opacity)
+    if light.sum() <= _LIGHTEST_ON_WHITE * opacity.sum():
+        light += 1 - opacity
+    return np.asarray(light.clip(0, 1))
+
+
 def value_range(grey: NDArray[Any]) -> tuple[float, float]:
-    """Black and white: the smallest usual bit depth that fits, or else the values' own extremes."""
+    """Black and white: the smallest usual bit depth that fits, or else the picture's own extremes."""
     if grey.dtype == np.uint8:
         return 0, 255
-    low, high = float(grey.min()), float(grey.max())
+    low, high = extremes(grey, _FULL_SCALES)
     for full in _FULL_SCALES:
         if low >= 0 and full * _DIMMEST_PEAK <= high <= full:
             return 0, full

@@ -72,7 +72,7 @@ def read_micrograph(
         raise IngestError(f"a pixel size of {pixel_size_nm} nm is impossible; give a positive number")
     file = decode(Path(path))
     record = read_record(Path(path), file)
-    grey = to_grey(file.samples)
+    grey = to_grey(file)
     whole_range = value_range(grey)
     uncropped = rescale(grey, *whole_range)
     if databar_px is None:

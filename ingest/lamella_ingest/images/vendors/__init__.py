@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -17,6 +18,7 @@ _EDITORS = (cameras.imagej, cameras.ome)
 _SIDECARS = (scanning.hitachi_sidecar, scanning.jeol_sidecar, scanning.tescan_sidecar)
 _INSTRUMENTS = (
     scanning.fei,
+    scanning.fei_xl,
     scanning.thermo_xml,
     scanning.phenom,
     scanning.zeiss,
@@ -31,6 +33,9 @@ _INSTRUMENTS = (
     cameras.resolution_tag,
 )
 _MAX_SIDECAR_BYTES = 2**20
+# Settings are ASCII but for "µ", which `length_nm` knows even when garbled. So Latin-1 can stand in for other
+# code pages, and the library has few wrong guesses to make from a line or two of foreign text.
+_SIDECAR_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp932", "latin_1"]
 # Outside this range a value is a placeholder, such as 1 m for "not calibrated".
 _SMALLEST_PIXEL_NM, _LARGEST_PIXEL_NM = 1e-4, 1e7
 _TALLEST_APPENDED_BAR = 0.25
@@ -81,13 +86,16 @@ def _sidecar_texts(path: Path) -> list[str]:
             if sidecar.is_file() and sidecar.stat().st_size <= _MAX_SIDECAR_BYTES:
                 from charset_normalizer import from_path
 
-                texts.append(str(from_path(sidecar).best() or ""))
+                readings = from_path(sidecar, cp_isolation=_SIDECAR_ENCODINGS, threshold=math.inf)
+                texts.append(str(readings.best() or ""))
     return texts
 
 
 def _was_resized(record: Record, width: int, height: int) -> bool:
-    """Another width at the scan's proportions: a resized copy, to which the calibration does not apply."""
+    """Another width at the scan's proportions, or more than a crop can have: the calibration is void."""
     if not record.scan_width or not record.scan_height or record.scan_width == width:
         return False
-    stretch = (height / width) / (record.scan_height / record.scan_width)
-    return 0.99 <= stretch <= 1 + _TALLEST_APPENDED_BAR
+    if width > record.scan_width and height > record.scan_height:
+        return True
+    rows = width * record.scan_height / record.scan_width
+    return min(0.99 * rows, rows - 1) <= height <= (1 + _TALLEST_APPENDED_BAR) * rows

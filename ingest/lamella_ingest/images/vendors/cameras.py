@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 
 from lamella_ingest.images.decode import Decoded
@@ -24,6 +25,10 @@ _INCH, _CENTIMETRE = 2, 3
 _RESOLUTION_UNIT_NM = {_INCH: 2.54e7, _CENTIMETRE: 1e7}
 # 12,700 dots an inch: finer than any screen or printer, and than a camera's own sensor.
 _COARSEST_TRUSTED_RESOLUTION_NM = 2000
+_PRINT_DPI = (
+    72, 75, 90, 96, 100, 110, 120, 144, 150, 160, 180, 192, 200, 220, 240, 250, 288, 300, 330, 350, 360, 400,
+    450, 480, 500, 600, 720, 800, 1000, 1200, 1440, 2400,
+)  # fmt: skip
 
 
 def gatan(file: Decoded) -> Record:
@@ -50,7 +55,7 @@ def olympus(file: Decoded) -> Record:
     values = file.tiff_tags.get(_OLYMPUS_TAG, {})
     return Record(
         "Olympus SIS tag",
-        length_nm(values.get("pixelsizex"), "m"),
+        _unless_print(length_nm(values.get("pixelsizex"), "m")),
         detector=label(values.get("cameraname")),
         magnification=number(values.get("magnification")),
     )
@@ -64,6 +69,8 @@ def tvips(file: Decoded) -> Record:
         detector=label(values.get("CameraType")),
         voltage_kv=number(values.get("TemHighTension"), 1e-3),
         magnification=number(values.get("TemMagnification")),
+        scan_width=number(values.get("ImageSizeX")),
+        scan_height=number(values.get("ImageSizeY")),
     )
 
 
@@ -89,13 +96,20 @@ def imagej(file: Decoded) -> Record:
         return Record()
     escaped = assignments(description).get("unit", "")
     unit = re.sub(r"\\u([0-9A-Fa-f]{4})", lambda code: chr(int(code[1], 16)), escaped)
-    return Record("ImageJ tag", length_nm(_units_per_pixel(file), unit))
+    return Record(
+        "ImageJ tag", None if unit == "cm" else _unless_print(length_nm(_units_per_pixel(file), unit))
+    )
 
 
 def ome(file: Decoded) -> Record:
     xml = _description(file)
     unit = attribute(xml, "Pixels", "PhysicalSizeXUnit") or "um"
-    return Record("OME XML", length_nm(attribute(xml, "Pixels", "PhysicalSizeX"), unit))
+    return Record(
+        "OME XML",
+        _unless_print(length_nm(attribute(xml, "Pixels", "PhysicalSizeX"), unit)),
+        scan_width=number(attribute(xml, "Pixels", "SizeX")),
+        scan_height=number(attribute(xml, "Pixels", "SizeY")),
+    )
 
 
 def resolution_tag(file: Decoded) -> Record:
@@ -103,6 +117,13 @@ def resolution_tag(file: Decoded) -> Record:
     size_nm = _dot_nm(file) if file.tiff_tags.get(_RESOLUTION_UNIT_TAG) == _CENTIMETRE else None
     is_trusted = size_nm is not None and size_nm < _COARSEST_TRUSTED_RESOLUTION_NM
     return Record("TIFF resolution", size_nm if is_trusted else None)
+
+
+def _unless_print(size_nm: float | None) -> float | None:
+    """For an uncalibrated picture, imaging programs state the dot of a screen or a printer."""
+    dpi = ratio(_RESOLUTION_UNIT_NM[_INCH], size_nm) or 0
+    # Wide enough for four digits, and for the whole dots a metre in which PNG and BMP keep a resolution.
+    return None if any(math.isclose(dpi, usual, rel_tol=3e-4) for usual in _PRINT_DPI) else size_nm
 
 
 def _description(file: Decoded) -> str:

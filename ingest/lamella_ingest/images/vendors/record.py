@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import html
 import math
 import re
 import unicodedata
 from dataclasses import dataclass
 
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+[.,]?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(\S*)")
+# Micro is the one prefix outside ASCII, so it is known however an encoding has garbled it. Full-width
+# letters are ASCII in disguise.
+_MICRO = re.compile(r"^[^\0-\x7f\uff01-\uff5e]+(?=m$)")
 _NM_PER_UNIT = {
     "pm": 1e-3, "å": 0.1, "angstrom": 0.1, "nm": 1.0, "nanometer": 1.0,
-    "um": 1e3, "\N{GREEK SMALL LETTER MU}m": 1e3, "micron": 1e3, "micrometer": 1e3,
-    "mm": 1e6, "millimeter": 1e6, "m": 1e9, "meter": 1e9,
+    "um": 1e3, "micron": 1e3, "micrometer": 1e3,
+    "mm": 1e6, "millimeter": 1e6, "cm": 1e7, "centimeter": 1e7, "m": 1e9, "meter": 1e9,
 }  # fmt: skip
 
 
@@ -42,7 +46,9 @@ def length_nm(value: object, unit: str | None = None) -> float | None:
     if unit is None:
         match = _QUANTITY.match(str(value))
         unit = match[2] if match else ""
-    name = unicodedata.normalize("NFKC", unit).strip().lower().replace("metre", "meter")
+    # Twice, since programs that rewrite XML often escape it again.
+    spelled = _MICRO.sub("u", html.unescape(html.unescape(unit)).strip())
+    name = _MICRO.sub("u", unicodedata.normalize("NFKC", spelled)).lower().replace("metre", "meter")
     factor = _NM_PER_UNIT.get(name.removesuffix("s") if len(name) > 3 else name)
     return number(value, factor) if factor else None
 
@@ -52,7 +58,7 @@ def ratio(numerator: float | None, denominator: float | None) -> float | None:
 
 
 def label(value: object) -> str | None:
-    return value.strip() or None if isinstance(value, str) else None
+    return html.unescape(value).strip() or None if isinstance(value, str) else None
 
 
 def two_numbers(text: object) -> tuple[float | None, float | None]:
@@ -75,5 +81,5 @@ def element(xml: str, *path: str) -> str:
 
 
 def attribute(xml: str, tag: str, name: str) -> str | None:
-    match = re.search(rf"<(?:\w+:)?{tag}\b[^>]*?\s{name}=\"([^\"]*)\"", xml)
-    return match[1] if match else None
+    match = re.search(rf"<(?:\w+:)?{tag}\b[^>]*?\s{name}\s*=\s*([\"'])(.*?)\1", xml)
+    return match[2] if match else None

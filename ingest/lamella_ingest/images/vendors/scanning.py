@@ -23,6 +23,7 @@ _ZEISS_TAG, _ATLAS_TAG = 34118, 51023
 _TESCAN_TAG = 50431
 _WINDOWS_COMMENT_TAG = 40092
 _ZEISS_DISPLAY_WIDTH = 1024
+_ELECTRON_IMAGE = 1
 
 
 def fei(file: Decoded) -> Record:
@@ -42,6 +43,25 @@ def fei(file: Decoded) -> Record:
         databar_px=number(sections.get("PrivateFei", {}).get("DatabarHeight")),
         scan_width=width,
         scan_height=height,
+    )
+
+
+def fei_xl(file: Decoded) -> Record:
+    """Philips XL and early FEI: the magnification refers to an output device, whose size is in mm."""
+    sections = file.tiff_tags.get(_FEI_OLD_TAG, {})
+    bar, device, beam = (sections.get(name, {}) for name in ("DatabarData", "ImageDevice", "Vector"))
+    if bar.get("iImageType", _ELECTRON_IMAGE) != _ELECTRON_IMAGE:
+        return Record()
+    magnification, proportions = number(beam.get("Magnification")), number(device.get("RatioXY")) or 0
+    field_nm = ratio(number(device.get("SizeY"), 1e6 * proportions), magnification)
+    height, width = file.samples.shape[:2]
+    # A whole scan is 712 x 484, or has the device's proportions. A crop no longer spans the field.
+    is_whole = any(math.isclose(width / height, each, rel_tol=0.01) for each in (712 / 484, proportions))
+    return Record(
+        "FEI tag",
+        ratio(field_nm, width) if is_whole else None,
+        voltage_kv=number(beam.get("HighTension") or bar.get("flAccV"), 1e-3),
+        magnification=magnification,
     )
 
 
@@ -154,16 +174,19 @@ def _hitachi(text: str, source: str) -> Record:
 
 def jeol_sidecar(text: str) -> Record:
     """Lines of "$KEY value". The scale is a marker's length over that of its bar in pixels."""
-    values = dict(re.findall(r"^\$+(\w+)[ \t]+([^\r\n]*)", text, re.MULTILINE))
+    values = dict(re.findall(r"^\$+(\w+)[ \t=]+([^\r\n]*)", text, re.MULTILINE))
 
     def first(*keys: str) -> str | None:
         return next((values[key] for key in keys if values.get(key, "").strip()), None)
 
     width, height = two_numbers(first("CM_FULL_SIZE", "CM_IMAGE_SIZE"))
     by_marker = ratio(length_nm(first("SM_MICRON_MARKER")), number(first("SM_MICRON_BAR")))
+    # Width and height, each with a unit or with one for both: "2.560 1.920mm".
+    field = first("CM_FIELD_OF_VIEW") or ""
+    unit = re.search(r"[^\s\d.,x*\N{MULTIPLICATION SIGN}]+", field)
     return Record(
         "JEOL sidecar",
-        ratio(length_nm(first("CM_FIELD_OF_VIEW")), width) or by_marker,
+        ratio(length_nm(field, unit[0] if unit else ""), width) or by_marker,
         detector=label(first("SM_DETECTOR", "CM_SIGNAL", "CM_SIGNAL_NAME", "CM_DETECTOR_NAME")),
         voltage_kv=number(first("CM_ACCEL_VOLT", "CM_ACCEL_VOLTAGE")),
         magnification=number(first("CM_MAG")),
