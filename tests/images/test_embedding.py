@@ -1,5 +1,6 @@
 """Embeddings from tiny random models in a folder, and from DINOv2 where it can be had."""
 
+import hashlib
 import json
 import sys
 
@@ -16,6 +17,7 @@ from lamella_ingest.images.settings import BUILT_IN_GROUPS, ImageSettings, featu
 TINY_SIZES = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
 PIXELS = np.random.default_rng(0).integers(0, 256, (32, 32), np.uint8)
 GREY = PIXELS.astype(np.float32) / 255
+STANDARDISED = [(GREY - mean) / 0.5 for mean in (0.1, 0.2, 0.3)]
 
 
 @pytest.fixture(scope="module")
@@ -23,22 +25,28 @@ def transformers():
     return pytest.importorskip("transformers")
 
 
-def save_vit(transformers, folder):
+def save_vit(transformers, folder, **settings):
     config = transformers.ViTConfig(image_size=32, patch_size=8, **TINY_SIZES)
     model = transformers.ViTModel(config, add_pooling_layer=False).eval()
     model.save_pretrained(folder)
-    preparation = {"size": {"height": 32, "width": 32}, "image_mean": [0.1, 0.2, 0.3], "image_std": [0.5] * 3}
-    (folder / "preprocessor_config.json").write_text(json.dumps(preparation))
+    save_settings(folder, **settings)
     return model
 
 
-def test_the_embedding_is_one_more_group(transformers, tmp_path, capfd):
+def save_settings(folder, **settings):
+    usual = {"size": {"height": 32, "width": 32}, "image_mean": [0.1, 0.2, 0.3], "image_std": [0.5] * 3}
+    (folder / "preprocessor_config.json").write_text(json.dumps(usual | settings))
+
+
+def pooled(model, channels):
     import torch
 
-    model = save_vit(transformers, tmp_path)
-    channels = torch.tensor(np.stack([(GREY - mean) / 0.5 for mean in (0.1, 0.2, 0.3)]))
-    tokens = model(channels[None]).last_hidden_state[0].detach()
-    expected = torch.nn.functional.normalize(torch.cat([tokens[0], tokens[1:].mean(0)]), dim=0)
+    tokens = model(torch.tensor(np.stack(channels))[None]).last_hidden_state[0].detach()
+    return torch.nn.functional.normalize(torch.cat([tokens[0], tokens[1:].mean(0)]), dim=0)
+
+
+def test_the_embedding_is_one_more_group(transformers, tmp_path, capfd):
+    expected = pooled(save_vit(transformers, tmp_path), STANDARDISED)
 
     Image.fromarray(PIXELS).save(tmp_path / "a.png")
     job, settings = Job(tmp_path / "a.png"), ImageSettings(embed=str(tmp_path))
@@ -53,6 +61,79 @@ def test_the_embedding_is_one_more_group(transformers, tmp_path, capfd):
     np.testing.assert_array_equal(description.features[:-16], describe_file(job, ImageSettings()).features)
 
 
+CROP = {"size": {"shortest_edge": 48}, "do_center_crop": True, "crop_size": {"height": 32, "width": 32}}
+FRAMED = np.pad(GREY, [(8, 8), (20, 20)])
+# A processor's settings, a picture, and what the model must see of it.
+PREPARATIONS = {
+    "not normalised": ({"do_normalize": False}, GREY, [GREY] * 3),
+    "not rescaled": ({"do_normalize": False, "do_rescale": False}, GREY, [np.float32(PIXELS)] * 3),
+    "cropped": (CROP | {"image_processor_type": "BitImageProcessor"}, FRAMED, STANDARDISED),
+    "needs torchvision": (
+        CROP | {"image_processor_type": "DINOv3ViTImageProcessorFast"},
+        FRAMED,
+        STANDARDISED,
+    ),
+    "cropped by a share": (
+        {
+            "image_processor_type": "ConvNextImageProcessor",
+            "size": {"shortest_edge": 32},
+            "crop_pct": 32 / 48,
+        },
+        FRAMED,
+        STANDARDISED,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PREPARATIONS)
+def test_the_models_own_processor_prepares_the_picture(transformers, tmp_path, name):
+    settings, picture, channels = PREPARATIONS[name]
+    expected = pooled(save_vit(transformers, tmp_path, **settings), channels)
+    np.testing.assert_allclose(load_embedder(str(tmp_path)).embed(picture), expected, atol=1e-5)
+
+
+def test_a_long_strip_is_not_enlarged_whole(transformers, tmp_path):
+    save_vit(transformers, tmp_path, image_processor_type="BitImageProcessor", **CROP)
+    embedder, strip = load_embedder(str(tmp_path)), GREY[:2]
+    long = np.pad(strip, [(0, 0), (10**6, 10**6)])
+    np.testing.assert_array_equal(embedder.embed(long), embedder.embed(strip))
+
+
+def test_a_masked_autoencoder_sees_every_patch_each_time(transformers, tmp_path):
+    model = transformers.ViTMAEModel(transformers.ViTMAEConfig(image_size=32, patch_size=8, **TINY_SIZES))
+    model.save_pretrained(tmp_path)
+    save_settings(tmp_path, resample=3)
+    embedder = load_embedder(str(tmp_path))
+    assert len({embedder.embed(GREY).tobytes() for _ in range(5)}) == 1
+    model.config.mask_ratio = 0.0
+    np.testing.assert_allclose(embedder.embed(GREY), pooled(model.eval(), STANDARDISED), atol=1e-5)
+    assert embedder.digest != digest_of_weights(model)
+
+
+def digest_of_weights(model):
+    return hashlib.sha256(b"".join(each.numpy() for each in model.state_dict().values())).hexdigest()[:16]
+
+
+def test_the_version_follows_a_processor_that_does_more_than_squeeze(transformers, tmp_path):
+    model = save_vit(transformers, tmp_path)
+    digests = []
+    for number, settings in enumerate([{}, {"resample": 2}, {"do_normalize": False}, CROP]):
+        model.save_pretrained(tmp_path / str(number))
+        save_settings(tmp_path / str(number), **{"resample": 3} | settings)
+        digests.append(load_embedder(str(tmp_path / str(number))).digest)
+    assert digests[0] == digest_of_weights(model)
+    assert len(set(digests)) == 4
+
+
+def test_a_processors_own_code_never_runs(transformers, tmp_path):
+    save_vit(
+        transformers, tmp_path, image_processor_type="Own", auto_map={"AutoImageProcessor": "custom.Own"}
+    )
+    (tmp_path / "custom.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    assert load_embedder(str(tmp_path)).width == 16
+    assert not (tmp_path / "ran").exists()
+
+
 def test_a_convolutional_network_needs_no_preprocessor_file(transformers, tmp_path):
     config = transformers.ResNetConfig(embedding_size=4, hidden_sizes=[12], depths=[1])
     transformers.ResNetModel(config).save_pretrained(tmp_path)
@@ -62,6 +143,7 @@ def test_a_convolutional_network_needs_no_preprocessor_file(transformers, tmp_pa
 
 def test_the_version_follows_the_weights(transformers, tmp_path):
     save_vit(transformers, tmp_path / "first").save_pretrained(tmp_path / "copy")
+    save_settings(tmp_path / "copy")
     save_vit(transformers, tmp_path / "other")
     first, copy, other = (
         feature_groups(ImageSettings(str(tmp_path / name)))[-1].version for name in ("first", "copy", "other")

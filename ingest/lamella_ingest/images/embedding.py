@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import threading
 from contextlib import contextmanager
 from functools import lru_cache
@@ -21,31 +22,33 @@ if TYPE_CHECKING:
 
 USUAL_SIDE = 224
 IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+# A processor may enlarge the short side, so of a longer strip it gets only the centre.
+LONGEST_PROPORTIONS = 16
+_PROBE = np.random.default_rng(0).random((48, 64), np.float32)
 
 # torch spreads one image over all cores, so threads take turns with it. They also load a model only once.
 _TURN = threading.RLock()
 
 
 class Embedder:
-    """`model` is a `transformers` vision model, and `preparation` its preprocessor's configuration."""
+    """`model` is a `transformers` vision model, and `processor` the image processor that goes with it."""
 
-    def __init__(self, model: Any, preparation: dict[str, Any], digest: str) -> None:
-        self._model = model
-        self._side = _input_side(preparation)
-        self._mean = np.reshape(preparation.get("image_mean") or IMAGENET_MEAN, (-1, 1, 1))
-        self._spread = np.reshape(preparation.get("image_std") or IMAGENET_SPREAD, (-1, 1, 1))
+    def __init__(self, model: Any, processor: Any, digest: str) -> None:
+        self._model, self._processor = model, processor
         self.digest = digest
-        """Changes when the weights do."""
-        self.width = len(self.embed(np.zeros((2, 2), np.float32)))
+        """Changes when the weights do, or the way in which a picture is prepared."""
+        self.width = len(self.embed(_PROBE))
 
     def embed(self, pixels: NDArray[np.float32]) -> NDArray[np.float64]:
-        """The whole picture as a vector of length 1, so that Euclidean distance ranks as cosine does."""
+        """The picture as a vector of length 1, so that Euclidean distance ranks as cosine does."""
         import torch
 
-        square = Image.fromarray(pixels).resize((self._side, self._side), Image.Resampling.BICUBIC)
-        channels = (np.asarray(square).clip(0, 1) - self._mean) / self._spread
+        inputs = {"pixel_values": _prepare(self._processor, pixels)}
+        if _masks_patches(self._model):
+            # The patches are sorted by this "noise", which is random unless given.
+            inputs["noise"] = torch.arange(self._model.embeddings.patch_embeddings.num_patches)[None]
         with _TURN, torch.inference_mode():
-            output = self._model(pixel_values=torch.tensor(channels[None]).float().to(self._model.device))
+            output = self._model(**{name: value.to(self._model.device) for name, value in inputs.items()})
         hidden = output.last_hidden_state[0].cpu().numpy().astype(np.float64)
         if hidden.ndim == 3:  # A convolutional network: channels, rows, columns.
             vector = hidden.mean(axis=(1, 2))
@@ -85,9 +88,8 @@ def _load(name: str, device: str) -> Embedder:
 
 
 def _read(transformers: Any, name: str, device: str, local_files_only: bool) -> Embedder:
-    model, report = transformers.AutoModel.from_pretrained(
-        name, trust_remote_code=False, local_files_only=local_files_only, output_loading_info=True
-    )
+    options = {"trust_remote_code": False, "local_files_only": local_files_only}
+    model, report = transformers.AutoModel.from_pretrained(name, output_loading_info=True, **options)
     # Absent weights are filled at random. Classifiers often lack the pooler, whose output is not used.
     absent = set(report["missing_keys"])
     if needed := sorted(key for key in absent if "pooler" not in key):
@@ -100,19 +102,60 @@ def _read(transformers: Any, name: str, device: str, local_files_only: bool) -> 
     model = getattr(model, "vision_model", model)
     if model.main_input_name != "pixel_values":
         raise ValueError("it is not a vision model")
-    # Only the preprocessor's numbers are read: its classes need torchvision.
-    reader = transformers.ImageProcessingMixin.get_image_processor_dict
     try:
-        preparation = reader(name, local_files_only=local_files_only)[0]
+        settings = transformers.ImageProcessingMixin.get_image_processor_dict(
+            name, local_files_only=local_files_only
+        )[0]
     except OSError:
         if local_files_only:
             raise
-        preparation = {"size": getattr(model.config, "image_size", None)}
-    return Embedder(model.to(device), preparation, digest.hexdigest()[:16])
+        settings = {"size": getattr(model.config, "image_size", None)}
+        processor = _plain_processor(transformers, settings)
+    else:
+        processor = _own_processor(transformers, name, settings, options)
+    if _masks_patches(model):
+        model.config.mask_ratio = 0.0
+    # Where the model sees the whole picture, plainly prepared, its weights alone identify the vectors.
+    plain = _prepare(_plain_processor(transformers, settings), _PROBE)
+    if _masks_patches(model) or not _prepare(processor, _PROBE).equal(plain):
+        digest.update(json.dumps(settings, sort_keys=True).encode())
+    return Embedder(model.to(device), processor, digest.hexdigest()[:16])
 
 
-def _input_side(preparation: dict[str, Any]) -> int:
-    size = preparation.get("crop_size") or preparation.get("size")
+def _masks_patches(model: Any) -> bool:
+    """A masked autoencoder hides most of a picture at random, even when it is not being trained."""
+    return bool(model.config.model_type == "vit_mae")
+
+
+def _own_processor(transformers: Any, name: str, settings: dict[str, Any], options: dict[str, bool]) -> Any:
+    try:
+        # Pillow's also where torchvision is installed, so that every machine gets the same vectors.
+        return transformers.AutoImageProcessor.from_pretrained(name, backend="pil", **options)
+    except (ImportError, ValueError):
+        # A few, such as DINOv3's, need torchvision. ViT's takes the usual steps by the same settings.
+        return transformers.ViTImageProcessorPil.from_dict(settings)
+
+
+def _plain_processor(transformers: Any, settings: dict[str, Any]) -> Any:
+    """Squeezes the whole picture into a square, and standardises it."""
+    side = _input_side(settings)
+    return transformers.ViTImageProcessorPil(
+        size={"height": side, "width": side},
+        resample=Image.Resampling.BICUBIC,
+        image_mean=settings.get("image_mean") or IMAGENET_MEAN,
+        image_std=settings.get("image_std") or IMAGENET_SPREAD,
+    )
+
+
+def _prepare(processor: Any, pixels: NDArray[np.float32]) -> Any:
+    top, left = (max(0, side - LONGEST_PROPORTIONS * min(pixels.shape)) // 2 for side in pixels.shape)
+    centre = pixels[top : -top or None, left : -left or None]
+    image = Image.fromarray(np.rint(255 * centre.clip(0, 1)).astype(np.uint8)).convert("RGB")
+    return processor(images=image, return_tensors="pt")["pixel_values"].float()
+
+
+def _input_side(settings: dict[str, Any]) -> int:
+    size = settings.get("crop_size") or settings.get("size")
     if isinstance(size, dict):
         size = size.get("height") or size.get("shortest_edge")
     return size if isinstance(size, int) else USUAL_SIDE
