@@ -54,6 +54,21 @@ def alumina(folder: Path, count: int) -> Iterator[Case]:
         yield read_micrograph(folder / "images" / row["file"]).pixels, diameter_px
 
 
+def dots(count: int) -> Iterator[Case]:
+    """Bright or dark discs of 3 to 12 pixels in a noisy 640 x 480 picture, on a lattice or off it."""
+    random = np.random.default_rng(0)
+    y, x = np.indices((480, 640))
+    for _ in range(count):
+        diameter = random.uniform(3, 12)
+        pitch = round(diameter * random.uniform(2.5, 10))
+        play = random.choice([1, pitch - diameter - 3])
+        centres = pitch / 2 + play * random.uniform(-0.5, 0.5, (2, 480 // pitch + 1, 640 // pitch + 1))
+        down, across = centres[:, y // pitch, x // pitch]
+        signal = np.hypot(y % pitch - down, x % pitch - across) <= diameter / 2
+        grey = ndimage.gaussian_filter(0.2 + 0.6 * (signal == random.choice([True, False])), 0.7)
+        yield (grey + random.normal(0, 0.03, grey.shape)).astype(np.float32), diameter
+
+
 def diameter_errors(cases: list[Case]) -> NDArray[np.float64]:
     """Relative errors, with their sign. NULL counts as -100%."""
     return np.array([(measure_particles(pixels).diameter_px or 0) / truth - 1 for pixels, truth in cases])
@@ -109,6 +124,7 @@ def main() -> None:
     _accuracy("tio2", list(tio2(DATA)))
     with tempfile.TemporaryDirectory() as folder:
         _accuracy("alumina", list(alumina(Path(folder), 90)))
+    _accuracy("dots", list(dots(100)))
     _stability(held_out)
     _refusals()
     _speed()

@@ -33,6 +33,36 @@ def test_a_lattice_of_discs_is_measured(diameter, gap, bright, noise):
     assert set(np.unique(particles.labels)) == set(range(49))
 
 
+@pytest.mark.parametrize("bright", [True, False])
+@pytest.mark.parametrize("noise", [0, 0.04])
+@pytest.mark.parametrize(("diameter", "pitch"), [(4, 10), (4, 20), (6, 20), (6, 120), (8, 20), (12, 30)])
+def test_sparse_dots_are_measured_and_not_their_gaps(diameter, pitch, noise, bright):
+    across, down = 720 // pitch, 480 // pitch
+    particles = measure_particles(expose(discs(diameter, pitch, across, down) == bright, noise))
+    assert (particles.count, particles.polarity) == (across * down, "bright" if bright else "dark")
+    assert particles.diameter_px == pytest.approx(diameter, rel=0.1)
+    assert particles.spacing_px == pytest.approx(pitch, rel=0.04)
+
+
+@pytest.mark.parametrize("bright", [True, False])
+def test_scattered_dots_of_unequal_brightness_under_uneven_light(bright):
+    random, points = np.random.default_rng(0), np.zeros((480, 640))
+    points[tuple(random.integers(5, (475, 635), (600, 2)).T)] = random.uniform(0.6, 1, 600)
+    dots = ndimage.grey_dilation(points, footprint=discs(5, 5, 1, 1))
+    picture = expose(dots + np.linspace(0, 0.4, 640), noise=0.02)
+    particles = measure_particles(picture if bright else 1 - picture)
+    assert particles.polarity == ("bright" if bright else "dark")
+    assert particles.count == pytest.approx(ndimage.label(dots)[1], rel=0.05)
+    assert particles.diameter_px == pytest.approx(5, rel=0.1)
+
+
+def test_hot_pixels_are_no_particles_and_hide_none():
+    flat, with_discs = expose(np.zeros((240, 320))), expose(discs(24, 80, 4, 3))
+    flat[3::16, 3::16] = with_discs[3::16, 3::16] = 1
+    assert measure_particles(flat).count is None
+    assert measure_particles(with_discs).diameter_px == pytest.approx(24, rel=0.06)
+
+
 def test_labels_lie_on_the_particles():
     mask = discs(30, 80)
     labels = measure_particles(expose(mask)).labels

@@ -21,6 +21,8 @@ _WORKING_SIDE, _LARGEST_WORKING_SIDE = 278, 720
 _SMALLEST_SIDE = 16
 _CLOSER_LOOK_FROM_SCALE = 1.3
 _WELL_RESOLVED_AREA = 13
+_DOT_ZOOM, _SMALLEST_DOT_AREA = 3, 3
+_LEAST_OFFSET = 0.25
 
 PARTICLE_COLUMNS: tuple[tuple[Column, str], ...] = (
     (Column("particle_count", "measurement", "numeric"), "int64"),
@@ -68,11 +70,7 @@ def measure_particles(pixels: NDArray[np.float32]) -> Particles:
     """Segment and measure a grey picture."""
     from scipy.spatial import KDTree
 
-    scale = _reduction(pixels.size)
-    found = _segment_at(pixels, scale)
-    # Particles at the limit of the reduced picture are worth a second, closer look.
-    if found and scale >= _CLOSER_LOOK_FROM_SCALE and np.median(found.areas) < _WELL_RESOLVED_AREA:
-        found = _segment_at(pixels, max(1, scale / 2)) or found
+    found = _segment(pixels)
     if found is None:
         return Particles(np.zeros((1, 1), np.int32))
     scale = math.sqrt(pixels.size / found.labels.size)
@@ -94,12 +92,40 @@ def _reduction(pixel_count: int) -> float:
     return max(1, side / min(working_side, _LARGEST_WORKING_SIDE))
 
 
-def _segment_at(pixels: NDArray[np.float32], scale: float) -> Segmentation | None:
+def _segment(pixels: NDArray[np.float32]) -> Segmentation | None:
     # Numba takes most of a second to load, which those who only want the columns need not pay.
+    from lamella_ingest.images.dots import dot_polarity, is_even_but_for_dots, segment_dots
     from lamella_ingest.images.segmentation import segment
 
-    height, width = (round(side / scale) for side in pixels.shape)
-    if min(height, width) < _SMALLEST_SIDE:
+    scale = _reduction(pixels.size)
+    if round(min(pixels.shape) / scale) < _SMALLEST_SIDE:
         return None
+    reduced = _reduced(pixels, scale)
+    sign = dot_polarity(reduced)
+    is_dotted = sign and is_even_but_for_dots(reduced, sign)
+    dots = segment_dots(_reduced(pixels, max(1, scale / _DOT_ZOOM)), sign) if is_dotted else None
+    if dots and np.median(dots.areas) >= _SMALLEST_DOT_AREA:
+        return dots
+    found = segment(reduced)
+    if not found or (sign and found.is_bright != (sign > 0) and not _stand_out(found, reduced)):
+        return None
+    if np.median(found.areas) >= _WELL_RESOLVED_AREA:
+        return found
+    # Single pixels, such as hot ones, are no particles, though blur makes them look like the smallest.
+    if dots:
+        return None
+    # Particles at the limit of the reduced picture are worth a second, closer look.
+    closer = segment(_reduced(pixels, max(1, scale / 2))) if scale >= _CLOSER_LOOK_FROM_SCALE else None
+    return closer or found
+
+
+def _stand_out(found: Segmentation, grey: NDArray[np.float32]) -> bool:
+    """Whether the regions differ from the picture's usual grey. The gaps between dots do not."""
+    offset = grey[found.labels > 0].mean() - np.median(grey[::3, ::3])
+    return bool((offset if found.is_bright else -offset) > _LEAST_OFFSET * grey.std())
+
+
+def _reduced(pixels: NDArray[np.float32], scale: float) -> NDArray[np.float32]:
+    height, width = (round(side / scale) for side in pixels.shape)
     picture = Image.fromarray(np.ascontiguousarray(pixels, np.float32))
-    return segment(np.asarray(picture.resize((width, height), Image.Resampling.HAMMING)))
+    return np.asarray(picture.resize((width, height), Image.Resampling.HAMMING))
