@@ -17,6 +17,7 @@ FAULTS = {
     "12 bits, one too many": (TWELVE_BITS, 4096),
     "12 bits, full scale": (TWELVE_BITS, 65535),
     "12 bits, negative": (TWELVE_BITS.astype(np.int16), -1),
+    "12 bits, saturated": (np.minimum(TWELVE_BITS * 2, 4095), 4096),
     "10 bits": (TWELVE_BITS // 4, 30_000),
     "8 in 16 bits": (TWELVE_BITS // 16, 256),
     "16 in 32 bits": (TWELVE_BITS * np.uint32(16), 2**32 - 1),

@@ -128,9 +128,11 @@ def _masks_patches(model: Any) -> bool:
 
 
 def _own_processor(transformers: Any, name: str, settings: dict[str, Any], options: dict[str, bool]) -> Any:
+    # Outside the `try`: an older transformers fails here without torchvision, whatever the model.
+    load = transformers.AutoImageProcessor.from_pretrained
     try:
         # Pillow's also where torchvision is installed, so that every machine gets the same vectors.
-        return transformers.AutoImageProcessor.from_pretrained(name, backend="pil", **options)
+        return load(name, backend="pil", **options)
     except (ImportError, ValueError):
         # A few, such as DINOv3's, need torchvision. ViT's takes the usual steps by the same settings.
         return transformers.ViTImageProcessorPil.from_dict(settings)

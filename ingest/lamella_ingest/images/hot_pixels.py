@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 _LARGEST_SHARE = 0.02
 _SAMPLED_PIXELS = 20_000
 # Gaps in the histogram that set values apart, as shares of the range below them: anywhere, and at the end of
-# a bit depth. Past that end, a handful of pixels need no gap.
+# a bit depth. Past that end, a handful of pixels need no gap, nor do pixels that all have one value.
 _WIDE_GAP, _NARROW_GAP = 0.5, 0.02
-_HANDFUL, _HANDFUL_SHARE = 16, 1e-4
+_HANDFUL, _HANDFUL_SHARE = 16, 1e-3
 # Squares of 3 x 3 pixels. A speck of 4 x 4 holds this many.
 _MOST_SQUARES = 4
 # Among fewer whole numbers, as in a map of X-ray counts, every step looks like a gap.
@@ -43,7 +43,8 @@ def _extreme(grey: NDArray[Any], start: Any, span: float, sign: int, ends: Seque
     gaps = np.diff(outwards) / (span + outwards[:-1] - outwards[0])
     passes_an_end = np.diff(np.searchsorted(ends, outwards)) > 0
     is_handful = np.arange(len(gaps), 0, -1) <= max(_HANDFUL, _HANDFUL_SHARE * grey.size)
-    for last in tail[:-1][(gaps > _WIDE_GAP) | (passes_an_end & (is_handful | (gaps > _NARROW_GAP)))]:
+    is_no_tail = is_handful | (tail[1:] == tail[-1]) | (gaps > _NARROW_GAP)
+    for last in tail[:-1][(gaps > _WIDE_GAP) | (passes_an_end & is_no_tail)]:
         if _count_squares(is_beyond(grey, last)) <= _MOST_SQUARES:
             return float(last)
     return float(tail[-1])
