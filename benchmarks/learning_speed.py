@@ -66,12 +66,12 @@ def numpy_scan(snapshot, name: str) -> Callable[[int], np.ndarray]:
 
     def scan(query: int) -> np.ndarray:
         total = np.zeros(snapshot.count)
-        for (component, weight, scale), values in zip(terms, columns, strict=True):
+        for (component, weight, scale, _), values in zip(terms, columns, strict=True):
             if isinstance(component, Geodesic):
                 part = dijkstra(graph, indices=nodes[query])[nodes] ** (1 / snapshot.entry("adaptive").power)
             else:
                 gaps = values - values[:, [query]]
-                if component.norm == 2:
+                if component.norm == 2 and len(gaps) > 1:
                     part = np.sqrt(np.einsum("ij,ij->j", gaps, gaps))
                 else:
                     part = np.abs(gaps[0]) if len(gaps) == 1 else np.abs(gaps).sum(axis=0)

@@ -1,5 +1,8 @@
 """Curve components, tables of dissimilarities, and components of one's own."""
 
+from functools import partial
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,9 +39,14 @@ def test_warping_against_the_textbook_recurrence(seed, length, band):
     np.testing.assert_allclose(warped_distances(series[:2], series, band), expected)
 
 
+def summary(name, x, y):
+    gain = np.ones(1 + (name in curves.POINTS))
+    return tuple(curves.Summary(name, name, gain).describe(SimpleNamespace(curves=[(x, y)]))[0])
+
+
 def test_statistics_and_points_worked_on_paper():
     x, y = np.arange(7.0), np.array([4.0, 1, 1, 1, 10, 5, 6])
-    found = {name: summary(x, y) for name, summary in curves.SUMMARIES.items() if name != "leidenfrost"}
+    found = {name: summary(name, x, y) for name in curves.SUMMARIES if name != "leidenfrost"}
     statistics = {"mean": (4,), "median": (4,), "mode": (1,), "minimum": (1,), "maximum": (10,)}
     assert found == statistics | {"peak": (4, 10), "trough": (1, 1)}
     crowded = np.array([0, 0.01, 0.02, 0.03, 1])
@@ -50,7 +58,7 @@ def test_the_leidenfrost_point_of_a_quench(noise):
     time, random = np.linspace(0, 40, 400), np.random.default_rng(0)
     rate = np.interp(time, [0, 2, 12, 16, 22, 40], [0, 25, 8, 90, 10, 1])  # Film boiling ends at 12 s.
     temperature = 850 - np.cumsum(rate) * 0.1
-    find = curves.SUMMARIES["leidenfrost"]
+    find = partial(summary, "leidenfrost")
     expected = np.interp(12, time, temperature)
     assert find(time, temperature + random.normal(0, noise, 400)) == pytest.approx((12, expected), rel=0.15)
     assert find(temperature[::-1], rate[::-1]) == pytest.approx((expected, 8), rel=0.05)

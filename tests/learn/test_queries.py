@@ -9,8 +9,6 @@ from hypothesis import strategies as st
 
 import lamella
 from lamella.query import learned
-from lamella.query.components import Term, columns, features
-from lamella.query.learned_floor import Floor
 from lamella.query.learned_search import Search
 from lamella.query.loading import load_metric
 
@@ -68,7 +66,6 @@ def test_distances_are_the_weighted_sum(archive, parts, name):
         np.testing.assert_allclose(hits.components[part], weight * parts[part][3, found], rtol=1e-6)
 
 
-@pytest.mark.parametrize("large", [False, True])
 @given(
     name=st.sampled_from([*METRICS, "learned"]),
     row=st.integers(0, 119),
@@ -77,7 +74,7 @@ def test_distances_are_the_weighted_sum(archive, parts, name):
     radius_rank=st.none() | st.integers(0, 60),
     new=st.booleans(),
 )
-def test_nearest_is_exact(archive, large, name, row, k, where, radius_rank, new):
+def test_nearest_is_exact(archive, name, row, k, where, radius_rank, new):
     ids = np.array(archive.ids)
     query = {"signal": row / 60, "noise0": row, "etching": "light"} if new else str(ids[row])
     distances = archive.distances([query], metric=name)[0]
@@ -86,7 +83,7 @@ def test_nearest_is_exact(archive, large, name, row, k, where, radius_rank, new)
     ranked = [at for at in np.argsort(distances, kind="stable") if ids[at] in matching and (new or at != row)]
     expected = [at for at in ranked if within is None or distances[at] <= within][:k]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(learned, "_LARGE", 0 if large else 10**9)
+        patch.setattr(learned, "_CACHED_ITEMS", 50)
         hits = archive.nearest(query, k, where=where, within=within, metric=name)
     assert hits.ids == ids[expected].tolist()
     np.testing.assert_allclose(hits.distances, distances[expected], rtol=1e-12)
@@ -152,20 +149,6 @@ def test_a_heavy_geodesic_part_ends_the_search_early():
     search = Search(totals, lambda: pytest.fail("scanned every item"), np.ones(10_000, bool), 10, np.inf)
     assert search.follow(lambda count, *_: (np.arange(count), guided[:count]))[0].tolist() == list(range(10))
     assert len(scored) < 100
-
-
-@given(st.integers(0, 10**6), st.sampled_from([0, 1e6]), st.sampled_from([1e-30, 1, 1e30]))
-def test_the_quick_floor_is_a_tight_lower_bound(seed, offset, unit):
-    random = np.random.default_rng(seed)
-    number, vectors = (random.normal(offset, 1, (700, width)) * unit for width in (1, 5))
-    number[random.random(700) < 0.3] = np.nan
-    group = features.Group("vectors", [], np.zeros(5), np.ones(5))
-    floor = Floor([Term(columns.Number("x", "x"), 0.3, unit), Term(group, 2.0, unit)], [number, vectors])
-    exact = 0.3 * np.nan_to_num(np.abs(number - number[0])[:, 0] / unit, nan=1)
-    exact += 2 * np.linalg.norm(vectors - vectors[0], axis=1) / unit
-    bound = floor([number[:1], vectors[:1]], None)
-    assert (bound <= exact).all()
-    assert offset or (bound > exact - 1e-3).all()
 
 
 def test_sql_and_batches_agree(archive):

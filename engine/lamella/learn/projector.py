@@ -29,7 +29,7 @@ class Projector:
         scaling = fit_scaling(raw, parts)
         bend = _fit_bends(raw, parts, scaling)
         self._head = inputs, scaling["centre"], scaling["gain"], bend
-        self.points = bent(apply_scaling(scaling, raw), bend)
+        self.points = bent(apply_scaling(scaling, raw), bend, Linear.farthest_bent)
         blocks = np.split(self.points, np.cumsum([part.width for part in parts])[:-1], axis=1)
         self._bases = [
             _principal_axes(block) if part.shared_scale and part.width > _MOST_AXES else np.eye(part.width)

@@ -32,12 +32,12 @@ class LearnReport(Records):
     ) -> None:
         self.name, self.is_default = name, is_default
         terms = sorted(terms, key=lambda term: -term.weight)
-        self.weights = {component.name: weight for component, weight, _ in terms}
+        self.weights = {term.component.name: term.weight for term in terms}
         self.before, self.after = before, after
         """None for weights that were set by hand with no labels."""
         self.compared_with = compared_with
         """The metric that `before` scores, or "equal weights" in an archive that had none."""
-        rows = [(component.name, kind_of(component), weight) for component, weight, _ in terms]
+        rows = [(component.name, kind_of(component), weight) for component, weight, *_ in terms]
         super().__init__(["component", "kind", "weight"], rows, notes)
 
     def held_out(self) -> dict[str, Any]:

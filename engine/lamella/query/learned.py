@@ -3,27 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lamella.arrays import Floats, Floats32, Ints, Mask
+from lamella.arrays import Floats, Ints, Mask
 from lamella.errors import InputError, NotFoundError, some_of
 from lamella.index.records import Model
-from lamella.query.components import Term, from_model
+from lamella.query.components import from_model
 from lamella.query.components.base import Rows, scaled
 from lamella.query.components.custom import Custom
 from lamella.query.components.features import Geodesic
 from lamella.query.components.items import new_items, stored_items
 from lamella.query.learned_search import Guide, Search
 from lamella.query.metric import Metric, NewItem, Origin
-from lamella.query.snapshot import Snapshot, lazy
-
-if TYPE_CHECKING:
-    from lamella.query.learned_floor import Floor
+from lamella.query.snapshot import Snapshot
 
 _BLOCK_CELLS = 1 << 20
-_LARGE = 5000
+_CACHED_ITEMS = 1 << 15
 
 
 class LearnedMetric(Metric):
@@ -32,7 +28,7 @@ class LearnedMetric(Metric):
     def __init__(self, name: str, model: Model, snapshot: Snapshot) -> None:
         self.name, self.item_count = name, snapshot.count
         self._layout = snapshot.layout
-        self.terms = [Term(c.attached(snapshot), weight, scale) for c, weight, scale in from_model(model)]
+        self.terms = [t._replace(component=t.component.attached(snapshot)) for t in from_model(model)]
         self.symmetric = all(term.component.symmetric for term in self.terms)
         self._columns = [column for term in self.terms for column in term.component.columns]
         if lost := [column for column in dict.fromkeys(self._columns) if not self._layout.find(column)]:
@@ -45,7 +41,6 @@ class LearnedMetric(Metric):
         geodesics = [at for at, term in enumerate(self.terms) if isinstance(term.component, Geodesic)]
         self._guide = max(geodesics, key=lambda at: self.terms[at].weight, default=None)
         self._last_described: tuple[NewItem, list[Rows]] | None = None
-        self._scanned = 0
 
     def reads(self, column: str) -> bool:
         """Whether a built-in component reads that column. What a user's own code reads is unknown."""
@@ -113,7 +108,7 @@ class LearnedMetric(Metric):
 
     def summarise(self, sample: Ints) -> tuple[Floats, Floats]:
         total = np.zeros((len(sample), len(sample)))
-        for at, (component, weight, scale) in enumerate(self.terms):
+        for at, (component, weight, scale, _) in enumerate(self.terms):
             if isinstance(component, Geodesic):
                 total += component.metric.summarise(sample)[0] * (component.factor * weight / scale)
             else:
@@ -122,28 +117,19 @@ class LearnedMetric(Metric):
         return total, np.ones(len(sample))
 
     def _share(self, at: int, sources: Rows, targets: Rows) -> Floats:
-        component, weight, scale = self.terms[at]
-        share = scaled(component.between(sources, targets), scale)
+        component, weight, scale, unknown = self.terms[at]
+        share = scaled(component.between(sources, targets), scale, unknown)
         share *= weight
         return share
 
-    def _floor(self, query: list[Rows]) -> Floats | Floats32:
-        """For every item, a number that its distance is not below, leaving out the costly parts."""
-        # Loading the compiled pass takes a second, which only repeated queries of a large archive repay.
-        self._scanned += 1
-        if self._scanned > 1 and self.item_count >= _LARGE:
-            return self._quick_floor(query, self._share)
+    def _floor(self, query: list[Rows]) -> Floats:
+        """For every item, its distance without the costly parts."""
         floor = np.zeros(self.item_count)
-        for at, term in enumerate(self.terms):
-            if not term.component.costly:
-                floor += self._share(at, query[at], self._rows[at])[0]
+        cheap = [at for at, term in enumerate(self.terms) if not term.component.costly]
+        for part in (slice(start, start + _CACHED_ITEMS) for start in range(0, len(floor), _CACHED_ITEMS)):
+            for at in cheap:
+                floor[part] += self._share(at, query[at], self._rows[at][part])[0]
         return floor
-
-    @lazy
-    def _quick_floor(self) -> Floor:
-        from lamella.query.learned_floor import Floor
-
-        return Floor(self.terms, self._rows)
 
     def _geodesic(self, at: int) -> Geodesic:
         component = self.terms[at].component
@@ -151,7 +137,7 @@ class LearnedMetric(Metric):
         return component
 
     def _guide_from(self, origin: Origin, at: int) -> Guide:
-        geodesic, (_, weight, scale) = self._geodesic(at), self.terms[at]
+        geodesic, (_, weight, scale, _) = self._geodesic(at), self.terms[at]
 
         def outwards(count: int, allowed: Mask, largest_share: float) -> tuple[Ints, Floats]:
             radius = largest_share * scale / (weight * geodesic.factor) * (1 + 1e-9)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lamella.arrays import Floats, Floats32, Ints, Mask
+from lamella.arrays import Floats, Ints, Mask
 
 Guide = Callable[[int, Mask, float], tuple[Ints, Floats]]
 """Given a count, the allowed items and a limit: the nearest by one part of the sum, and that part."""
@@ -21,7 +21,7 @@ class Search:
     def __init__(
         self,
         totals: Callable[[Ints, Floats | None], Floats],
-        floor: Callable[[], Floats | Floats32],
+        floor: Callable[[], Floats],
         candidates: Mask,
         k: int,
         within: float,
@@ -41,7 +41,7 @@ class Search:
             top = min(
                 self._limit * _SLACK, float(ladder[batch // step]) if batch // step < len(ladder) else np.inf
             )
-            items = np.flatnonzero(self._candidates & _at_most(floor, top))
+            items = np.flatnonzero(self._candidates & (floor <= top))
             self._offer(items, None)
             batch *= _GROWTH
         return self._items, self._distances
@@ -56,7 +56,7 @@ class Search:
             if len(items) < wanted or guided[-1] > self._limit * _SLACK:
                 break
             floor = self._floor() if floor is None else floor
-            self._candidates &= _at_most(floor, self._limit * _SLACK - guided[-1])
+            self._candidates &= floor <= self._limit * _SLACK - guided[-1]
             least_rest, batch = float(floor[self._candidates].min(initial=np.inf)), batch * _GROWTH
         return self._items, self._distances
 
@@ -71,8 +71,3 @@ class Search:
         self._items, self._distances = items[best], distances[best]
         if len(best) == self._k:
             self._limit = float(self._distances[-1])
-
-
-def _at_most(floor: Floats | Floats32, limit: float) -> Mask:
-    """In the floor's own precision. Rounding the limit cannot drop an item, since rounding keeps order."""
-    return floor <= floor.dtype.type(limit if limit < 1e38 else np.inf)

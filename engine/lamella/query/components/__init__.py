@@ -9,7 +9,7 @@ from lamella.arrays import Floats
 from lamella.errors import ArchiveError
 from lamella.index.records import Model
 from lamella.query.components import columns, curves, custom, features, projections
-from lamella.query.components.base import Component
+from lamella.query.components.base import UNKNOWN, Component
 
 KINDS: dict[str, type[Component]] = {
     "number": columns.Number,
@@ -28,11 +28,12 @@ KINDS: dict[str, type[Component]] = {
 
 
 class Term(NamedTuple):
-    """Adds weight x distance / scale to the total."""
+    """Adds weight x distance / scale to the total, or weight x unknown where a value is missing."""
 
     component: Component
     weight: float
     scale: float
+    unknown: float = UNKNOWN
 
 
 def kind_of(component: Component) -> str:
@@ -42,14 +43,15 @@ def kind_of(component: Component) -> str:
 def to_model(terms: list[Term], settings: dict[str, Any]) -> Model:
     listed: list[dict[str, Any]] = []
     parameters: dict[str, Floats] = {}
-    for number, (component, weight, scale) in enumerate(terms):
+    for number, (component, weight, scale, unknown) in enumerate(terms):
         stored = {
             f.name: getattr(component, f.name) for f in fields(component) if f.metadata.get("stored", True)
         }
         arrays = {key: value for key, value in stored.items() if isinstance(value, np.ndarray)}
         parameters |= {f"{number}.{key}": value for key, value in arrays.items()}
         plain = {key: value for key, value in stored.items() if key not in arrays}
-        listed.append({"kind": kind_of(component), "weight": weight, "scale": scale, "fields": plain})
+        numbers = {"weight": weight, "scale": scale, "unknown": unknown}
+        listed.append({"kind": kind_of(component), **numbers, "fields": plain})
     return Model("learned", 1.0, {**settings, "terms": listed}, parameters)
 
 
@@ -61,7 +63,8 @@ def from_model(model: Model) -> list[Term]:
             arrays: dict[str, Any] = {
                 k.removeprefix(prefix): v for k, v in model.parameters.items() if k.startswith(prefix)
             }
-            terms.append(Term(KINDS[term["kind"]](**term["fields"], **arrays), term["weight"], term["scale"]))
+            component = KINDS[term["kind"]](**term["fields"], **arrays)
+            terms.append(Term(component, term["weight"], term["scale"], term.get("unknown", 1.0)))
     except (KeyError, TypeError):
         raise ArchiveError(
             "This version of Lamella does not know one of the metric's components. Upgrade, or learn again."

@@ -24,12 +24,16 @@ UNKNOWN = 1.0
 
 @dataclass(frozen=True, eq=False)
 class Component(ABC):
-    """A non-negative distance. Its fields are what is stored, so they are JSON values or float arrays."""
+    """A non-negative distance. Its fields are what is stored, so they are JSON values or float arrays.
+
+    Every constant that a distance depends on is a field. Metrics that were stored before a field existed
+    take its default, so a default never changes: a new value is passed where the component is made.
+    """
 
     name: str
 
-    norm: ClassVar[int | None] = None
-    """1 or 2 if the distance is that norm of the rows' difference, which a quick scan can bound."""
+    norm: ClassVar[int] = 2
+    """Unless `between` is overridden, the distance is this norm of the rows' difference: 1 or 2."""
     costly: ClassVar[bool] = False
     """Whether a search should compute it only for the items that are still in the running."""
 
@@ -63,8 +67,8 @@ class Component(ABC):
         return True
 
 
-def scaled(distances: Floats, scale: float) -> Floats:
+def scaled(distances: Floats, scale: float, unknown: float = UNKNOWN) -> Floats:
     """In units of the component's mean, in place."""
     distances /= scale
-    np.copyto(distances, UNKNOWN, where=np.isnan(distances))
+    np.copyto(distances, unknown, where=np.isnan(distances))
     return distances

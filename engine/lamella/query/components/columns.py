@@ -22,8 +22,6 @@ class OneColumn(Component):
 class Number(OneColumn):
     """The absolute difference of numbers, times or yes/no values."""
 
-    norm = 1
-
     def describe(self, items: Items) -> Rows:
         return items.numbers(self.column)[:, None]
 
@@ -33,8 +31,6 @@ class Ordinal(OneColumn):
     """How many steps lie between two levels."""
 
     levels: list[str]
-
-    norm = 1
 
     def describe(self, items: Items) -> Rows:
         current = items.layout.column(self.column).levels

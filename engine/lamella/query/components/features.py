@@ -28,8 +28,6 @@ class Group(Component):
     centre: Floats
     gain: Floats
 
-    norm = 2
-
     def describe(self, items: Items) -> Rows:
         features = np.hstack([items.group(name) for name in self.groups])
         return apply_scaling({"centre": self.centre, "gain": self.gain}, features)
@@ -43,6 +41,9 @@ class Geodesic(Component):
     build: int = 0
     """Tells one build of the index from the next."""
     mean: float = 0.0
+    sources: int = 8
+    targets: int = 264
+    """The mean is taken between so many random items."""
     metric: Metric = field(default=None, metadata={"stored": False})  # type: ignore[assignment]
     factor: float = field(default=1.0, metadata={"stored": False})
 
@@ -55,8 +56,8 @@ class Geodesic(Component):
         metric, build = load_metric(snapshot, self.index), zlib.crc32(repr(entry).encode())
         if build == self.build:
             return replace(self, metric=metric)
-        probes = np.random.default_rng(0).permutation(snapshot.count)[:264]
-        mean = float(metric.distances(probes[:8].tolist(), probes).mean()) if len(probes) else 0.0
+        probes = np.random.default_rng(0).permutation(snapshot.count)[: self.targets]
+        mean = float(metric.distances(probes[: self.sources].tolist(), probes).mean()) if len(probes) else 0.0
         if not (self.mean and mean):
             return replace(self, metric=metric, build=build, mean=mean)
         return replace(self, metric=metric, factor=self.mean / mean)

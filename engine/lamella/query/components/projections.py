@@ -1,7 +1,7 @@
 """Components that compare items after a projection that was fitted to the groups."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from lamella.query.components.columns import steps
 from lamella.query.components.items import Items
 
 _BLOCK_ROWS = 1024
-_FARTHEST_BENT = 6.0  # Standard deviations.
 
 Input = dict[str, Any]
 """{"group": name}, or {"column": name} with "order" (an ordinal's levels) or "among" (categories)."""
@@ -36,12 +35,10 @@ def _numbers(items: Items, source: Input) -> Floats:
     return items.numbers(name)[:, None]
 
 
-def bent(points: Floats, bend: Floats) -> Floats:
+def bent(points: Floats, bend: Floats, farthest: float) -> Floats:
     """In place: bend x asinh(value) in the columns whose `bend` is not 0, which draws a long tail in."""
     columns = np.flatnonzero(bend)
-    points[:, columns] = np.clip(
-        bend[columns] * np.arcsinh(points[:, columns]), -_FARTHEST_BENT, _FARTHEST_BENT
-    )
+    points[:, columns] = np.clip(bend[columns] * np.arcsinh(points[:, columns]), -farthest, farthest)
     return points
 
 
@@ -54,15 +51,17 @@ class Linear(Component):
     gain: Floats
     bend: Floats
     axes: Floats
-
-    norm = 2
+    farthest_bent: float = field(default=6.0, kw_only=True)
+    """In standard deviations."""
 
     def describe(self, items: Items) -> Rows:
         scaling, raw = {"centre": self.centre, "gain": self.gain}, design(items, self.inputs)
         starts = range(0, max(len(raw), 1), _BLOCK_ROWS)
         return np.vstack(
             [
-                self.project(bent(apply_scaling(scaling, raw[at : at + _BLOCK_ROWS]), self.bend))
+                self.project(
+                    bent(apply_scaling(scaling, raw[at : at + _BLOCK_ROWS]), self.bend, self.farthest_bent)
+                )
                 for at in starts
             ]
         )
