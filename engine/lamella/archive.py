@@ -166,8 +166,12 @@ class Archive:
             )
         return report
 
-    def annotate(self, column: str, values: Mapping[str, Any]) -> None:
-        """Set an attribute for the items whose ids are the keys. None clears a value."""
+    def annotate(self, column: str, values: Mapping[str, Any], *, teaching: bool = False) -> None:
+        """Set an attribute for the items whose ids are the keys. None clears a value.
+
+        `teaching` says that the column holds groups to learn from, so that it is no default component.
+        """
+        from lamella.learn.teaching import mark_for_teaching
         from lamella.update.transaction import editing
         from lamella.update.values import put_column
 
@@ -176,6 +180,8 @@ class Archive:
         by_id = {str(key): value for key, value in values.items()}
         with editing(self._file) as connection:
             put_column(connection, column, "attribute", list(by_id), list(by_id.values()))
+            if teaching:
+                mark_for_teaching(connection, column)
 
     def remove(self, ids: str | Iterable[str] | None = None, *, where: str | None = None) -> int:
         """Remove the items that have one of the ids and meet the filter. Returns how many there were."""
@@ -238,21 +244,10 @@ class Archive:
         from lamella.learn.task import read_task
 
         name = "learned" if name is None else name
-        recipe = make_recipe(
-            labels,
-            group,
-            seed,
-            method,
-            select,
-            components,
-            without,
-            weights,
-            dissimilarities,
-            epochs,
-            threshold,
-        )
-        task = self.read(read_task, name, labels, group, where, recipe)
-        return learn(self._file, task, name, recipe, seed, self._progress)
+        options: dict[str, Any] = {"labels": labels, "group": group, "where": where, "seed": seed}
+        options |= {"method": method, "select": select, "epochs": epochs, "threshold": threshold}
+        recipe = make_recipe(components, without, weights, dissimilarities, **options)
+        return learn(self._file, self.read(read_task, name, recipe), self._progress)
 
     def remove_metric(self, name: str) -> None:
         from lamella.update.metrics import drop

@@ -4,6 +4,11 @@ import numpy as np
 import pytest
 
 import lamella
+from lamella.index.records import Model
+from lamella.learn.fit import relearn
+from lamella.learn.recipe import stored_recipe
+from lamella.query.components import from_model, to_model
+from lamella.store.file import ArchiveFile
 
 
 def test_later_items_are_found_and_move_nobody(make, samples):
@@ -68,3 +73,32 @@ def test_a_rebuilt_index_keeps_its_share(make):
     with pytest.raises(lamella.InputError, match="component of 'learned'"):
         archive.remove_metric("base")
     archive.check()
+
+
+def test_learning_again_forgets_removed_items_and_keeps_the_options_and_the_default(make, samples, tmp_path):
+    frame = samples().assign(specimen=[f"p{row // 6}" for row in range(120)])
+    frame.loc[frame["coated"].idxmax(), "alloy"] = "secret"
+    archive, fresh = make(frame, None, tmp_path / "a.duckdb"), make(frame.query("alloy != 'secret'"), None)
+    for each in (archive, fresh):
+        each.learn("kind", group="specimen", where="coated", seed=5, without="noise0")
+        each.learn(weights={"signal": 1}, name="by hand", where="coated")
+        each.learn(weights={"hours": 1}, name="default")
+    archive.remove(where="alloy = 'secret'")
+    for name in ("learned", "by hand"):
+        assert not np.allclose(archive.distances(metric=name), fresh.distances(metric=name), rtol=1e-9)
+        assert not relearn(ArchiveFile(tmp_path / "a.duckdb", 1), name).is_default
+        np.testing.assert_allclose(archive.distances(metric=name), fresh.distances(metric=name), rtol=1e-9)
+    assert archive.default_metric == "default"
+
+
+def test_constants_are_stored_and_the_first_release_keeps_its_own():
+    arrays = dict.fromkeys(["1.gain", "2.centre", "2.gain", "2.bend", "2.axes"], np.ones(1))
+    released = {"curve dtw": {}, "curve summary": {"summary": "mode"}, "linear projection": {"inputs": []}}
+    listed = [{"kind": k, "weight": 1, "scale": 1, "fields": {"name": k, **f}} for k, f in released.items()]
+    terms = from_model(Model("learned", 1.0, {"terms": listed}, arrays))
+    stored = to_model(terms, {}, {}).settings["terms"]
+    assert [term["unknown"] for term in stored] == [1, 1, 1]
+    assert stored[0]["fields"] == {"name": "curve dtw", "points": 128, "shift": 0.15}
+    assert (stored[1]["fields"]["mode"], stored[1]["fields"]["leidenfrost"]) == ((32,), (0.05, 100, 0.01))
+    assert (stored[2]["fields"]["farthest_bent"], stored[2]["fields"]["most_missing"]) == (6, 1)
+    assert stored_recipe({"labels": "kind", "recipe": {"method": "learnmet"}}).labels == "kind"

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lamella
+from lamella.learn.dissimilarities import read_dissimilarities
 from lamella.query.components import curves
 from lamella.query.components.custom import REGISTERED
 from lamella.query.components.warping import warped_distances
@@ -107,6 +108,7 @@ def archive(make):
         {"none": {"light": 1, "heavy": 9}, "light": {"none": 2, "heavy": 1}},
         ",none,light,heavy\nnone,0,1,9\nlight,2,0,1\nheavy,,,\n",
         "from;to;cost\nnone;light;1\nlight;none;2\nlight;heavy;1\nnone;heavy;9\n",
+        "Costs\n\nfrom;to;cost\nnone;light;0,5\nlight;none;1\nlight;heavy;0,5\nnone;heavy;4,5\n",
     ],
 )
 def test_dissimilarities_may_be_one_way_and_break_the_triangle(archive, tmp_path, table):
@@ -128,13 +130,20 @@ def test_dissimilarities_may_be_one_way_and_break_the_triangle(archive, tmp_path
         ({("none", "light"): 1, ("light", "heavy"): 1}, "lack 'none' to 'heavy'"),
         (ONE_WAY | {("none", "light"): -1}, "0 or more"),
         (ONE_WAY | {("none", "none"): 1}, "must be 0"),
-        ("absent.csv", "Cannot read"),
+        ("absent.csv", "does not exist"),
         ([1, 2], "Give the dissimilarities"),
     ],
 )
 def test_faulty_dissimilarities(archive, table, message):
     with pytest.raises(lamella.InputError, match=message):
         archive.learn("kind", dissimilarities={"etching": table})
+
+
+@pytest.mark.parametrize("corner", ["", "lot"])
+def test_numbers_as_the_levels_of_a_square_table(tmp_path, corner):
+    (tmp_path / "table.csv").write_text(f"{corner},5,10,40\n5,0,1,9\n10,2,0,1\n40,9,1,0\n")
+    expected = {"levels": ["5", "10", "40"], "table": [[0, 1, 9], [2, 0, 1], [9, 1, 0]]}
+    assert read_dissimilarities("lot", tmp_path / "table.csv") == expected
 
 
 @pytest.fixture

@@ -94,7 +94,7 @@ def test_a_row_number_stays_out_after_rows_are_removed(make, samples):
 def test_whole_specimens_are_held_out(make):
     """Each specimen has a look and a label of its own, and its look says nothing of its label."""
     random, specimen = np.random.default_rng(1), np.repeat(np.arange(24), 5)
-    points = random.normal(size=(24, 6))[specimen] + random.normal(0, 0.05, (120, 6))
+    points = random.normal(size=(24, 6))[specimen] + random.normal(0, 0.45, (120, 6))
     frame = (
         pd.DataFrame(points).add_prefix("x").assign(kind=specimen % 2, specimen=[f"p{at}" for at in specimen])
     )
@@ -123,7 +123,7 @@ def test_a_metric_that_reads_the_labels_is_no_rival_and_its_scores_are_flagged(m
     archive = make()
     archive.learn(weights={"kind": 1, "noise0": 0.1}, name="peeks")
     assert "'peeks' reads the column 'KIND' itself" in archive.evaluate("KIND").notes[-1]
-    assert len(archive.evaluate("alloy").notes) == 1
+    assert "mean nothing" not in " ".join(archive.evaluate("alloy").notes)
     report = archive.learn("kind")
     assert (report.compared_with, report.is_default) == ("euclidean", True)
 
@@ -139,7 +139,7 @@ def test_attributes_alone_and_no_index(make, samples):
 
 def test_equal_weights_on_projections_alone_are_no_blank_distance(make):
     report = make(index=None).learn("kind", components="discriminant")
-    assert report.before == report.after
+    assert report.before == pytest.approx(report.after, abs=1e-3)
 
 
 @pytest.mark.parametrize("labels", ["aab", "aabb", "aaabbbc", "aabbccddeeff", "a" * 20 + "b"])

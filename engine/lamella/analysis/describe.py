@@ -2,6 +2,7 @@
 
 import json
 
+from lamella.query.learned_labels import stale_notes
 from lamella.query.snapshot import Snapshot
 from lamella.results import Records
 from lamella.store import audit, items, metrics
@@ -34,6 +35,7 @@ def info(snapshot: Snapshot) -> Records:
             default = "; the default" if entry == snapshot.entry(None) else ""
             rows.append(("metric", entry.name, _summary(connection, entry) + default))
             rows.append(("axioms", entry.name, _axioms(entry)))
+            rows += [("changes", entry.name, note) for note in stale_notes(snapshot, entry.name)]
             added = items.count_from(connection, entry.next_item)
             removed = entry.built_on - (snapshot.count - added)
             if entry.kind != "learned" and (added or removed):

@@ -2,19 +2,23 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from lamella.analysis.cluster import MAX_CLUSTERS, cluster
+from lamella.analysis.copies import copy_notes, originals
 from lamella.arrays import Floats, Ints
-from lamella.errors import InputError, NotFoundError
+from lamella.errors import InputError, LamellaError, NotFoundError, some_of
 from lamella.index.space import standardise
 from lamella.progress import Progress
-from lamella.quality import RetrievalScores, encode, pair_counts, retrieval_scores
+from lamella.quality import RetrievalScores, association, encode, pair_counts, restates, retrieval_scores
+from lamella.query.components.items import stored_items
 from lamella.query.euclidean import EuclideanMetric
 from lamella.query.learned import LearnedMetric
+from lamella.query.learned_labels import stale_notes, taught_labels
 from lamella.query.loading import load_metric
 from lamella.query.metric import Metric
 from lamella.query.snapshot import Snapshot
@@ -25,6 +29,8 @@ from lamella_ingest.batch import FeatureGroup
 _RANKED_ENTRIES = 10_000_000
 _FEWEST_QUERIES = 100
 _RESAMPLES = 400
+_RELATED = 0.12
+"""The association of two columns of two labels that agree on two items in three."""
 _SETTINGS = ("pixel_size_nm", "magnification", "voltage_kv", "detector", "width_px", "height_px")
 
 
@@ -59,29 +65,43 @@ def evaluate(
         raise InputError(f"k is a whole number of 1 or more, not {k!r}.")
     with snapshot.reading():
         members, codes, groups = labelled_items(snapshot, labels, group, where)
-        contenders, cautions = _stored_metrics(snapshot, labels)
+        contenders, cautions = _stored_metrics(snapshot, labels, members, codes)
         contenders |= _baselines(snapshot)
+        hidden = [snapshot.layout.find(name) for name in (labels, group) if name]
+        items = stored_items(snapshot, [c.name for c in snapshot.layout.columns if c not in hidden], members)
     random = np.random.default_rng(0)
     count = min(len(members), max(_FEWEST_QUERIES, _RANKED_ENTRIES // snapshot.count))
     queries = np.sort(random.choice(len(members), count, replace=False))
-    classes = int(codes.max()) + 1
+    classes, original = int(codes.max()) + 1, originals(items, codes, queries)
+    groups, distinct = encode(groups[original]), np.unique(original)
 
-    def score(name: str, distances: Callable[[Ints], Floats], clusters: Ints | None) -> list[Any]:
+    def retrieve(distances: Callable[[Ints], Floats]) -> RetrievalScores:
         blocks = np.array_split(queries, max(1, count * len(members) // 2_000_000))
         parts = [retrieval_scores(distances(block), block, codes, k, groups) for block in blocks]
-        scores = RetrievalScores(*np.hstack(parts))
-        if np.isnan(scores.precision).all():
-            raise InputError(
-                f"No label of {labels!r} occurs in two groups of {group!r}, so nothing could be found."
-            )
-        row = [name, *(x for values in scores for x in _mean_with_interval(values, groups[queries]))]
-        return [*row, *((None,) * 3 if clusters is None else _ari_with_interval(codes, clusters, groups))]
+        return RetrievalScores(*np.hstack(parts))
 
-    rows = []
+    def score(name: str, distances: Callable[[Ints], Floats], clusters: Ints | None) -> list[Any]:
+        scores = retrieve(distances)
+        if np.isnan(scores.precision).all():
+            apart = f"groups of {group!r}" if group else "items that are no copies of each other"
+            raise InputError(f"No label of {labels!r} occurs in two {apart}, so nothing could be found.")
+        row = [name, *(x for values in scores for x in _mean_with_interval(values, groups[queries]))]
+        if clusters is None:
+            return [*row, None, None, None]
+        return [*row, *_ari_with_interval(codes[distinct], clusters[distinct], groups[distinct])]
+
+    rows, notes = [], copy_notes(original)
     for done, (name, metric) in enumerate(contenders.items()):
         progress("Scoring metrics", done, len(contenders))
         clusters = cluster(metric, members, classes)[1] if classes <= MAX_CLUSTERS else None
         rows.append(score(name, lambda block: metric.distances(members[block].tolist(), members), clusters))  # noqa: B023
+        if isinstance(metric, LearnedMetric) and metric.attributes:
+            bare = retrieve(lambda block: metric.bare_distances(members[block], members))  # noqa: B023
+            precision, average = np.nanmean(bare, axis=1)
+            notes.append(
+                f"For a query that lacks {some_of(metric.attributes)}, as a new file does, {name!r} scores "
+                f"a P@{k} of {precision:.3f} and an mAP of {average:.3f}."
+            )
     progress("Scoring metrics", len(contenders), len(contenders))
     rows.append(
         score("chance", lambda block: random.random((len(block), len(members))), random.permutation(codes))
@@ -91,23 +111,50 @@ def evaluate(
         f"{count:,} queries, each ranking {len(members):,} labelled items; low and high bound a 95% interval."
     )
     names = [f"{score}{end}" for score in (f"p_at_{k}", "map", "ari") for end in ("", "_low", "_high")]
-    return Records(["metric", *names], rows, [extent, *cautions])
+    return Records(["metric", *names], rows, [extent, *notes, *cautions])
 
 
-def _stored_metrics(snapshot: Snapshot, labels: str) -> tuple[dict[str, Metric], list[str]]:
-    """Those that can be computed here, and notes on the others and on any that the labels flatter."""
+def _stored_metrics(
+    snapshot: Snapshot, labels: str, members: Ints, codes: Ints
+) -> tuple[dict[str, Metric], list[str]]:
+    """Those that can be computed here, and notes on the others and on any that are stale or flattered."""
     metrics, notes = {}, []
-    for name, entry in snapshot.entries.items():
+    for name in snapshot.entries:
         try:
-            metric = metrics[name] = load_metric(snapshot, name)
+            metrics[name] = load_metric(snapshot, name)
         except NotFoundError as error:
             notes.append(f"{name!r} is not scored. {error}")
             continue
-        if isinstance(metric, LearnedMetric) and metric.reads(labels):
-            notes.append(f"{name!r} reads the column {labels!r} itself, so its scores mean nothing.")
-        elif json.loads(entry.settings).get("labels", "").casefold() == labels.casefold():
-            notes.append(f"{name!r} was learned from these labels. Only items that it has not seen test it.")
+        notes += [
+            *stale_notes(snapshot, name),
+            *filter(None, [flattery(snapshot, name, labels, members, codes)]),
+        ]
     return metrics, notes
+
+
+def flattery(snapshot: Snapshot, name: str, labels: str, members: Ints, codes: Ints) -> str | None:
+    """Why these items' labels are no fair test of a stored metric, if they are not."""
+    metric = load_metric(snapshot, name)
+    if not isinstance(metric, LearnedMetric):
+        return None
+    for column in metric.attributes:
+        if snapshot.layout.find(column) is snapshot.layout.find(labels):
+            return f"{name!r} reads the column {labels!r} itself, so its scores mean nothing."
+        if restates(snapshot.labels(column)[0][members], codes):
+            return f"{name!r} reads {column!r}, which restates {labels!r}, so its scores mean nothing."
+    if (source := json.loads(snapshot.entries[name].settings).get("labels")) is None:
+        return None
+    remedy = "Only items that it has not seen test it."
+    if source.casefold() == labels.strip().casefold():
+        return f"{name!r} was learned from these labels. {remedy}"
+    if (taught := taught_labels(snapshot, name)) is None or (taught < 0).all():
+        with suppress(LamellaError):
+            taught = snapshot.labels(source)[0]
+    if taught is not None and association(taught[members], codes) >= _RELATED:
+        return (
+            f"{name!r} was learned from {source!r}, which groups the items much as {labels!r} does. {remedy}"
+        )
+    return None
 
 
 def _baselines(snapshot: Snapshot) -> dict[str, Metric]:

@@ -5,18 +5,19 @@ from functools import partial
 
 import numpy as np
 
-from lamella.arrays import Ints
 from lamella.errors import InputError, not_found, some_of
 from lamella.index.space import fit_scaling
 from lamella.learn import leaks
-from lamella.learn.projector import PROJECTIONS, Projector, Trainable
+from lamella.learn.folds import Labelled
+from lamella.learn.projector import PROJECTIONS, Fit, Projector, Trainable
 from lamella.learn.recipe import Recipe
+from lamella.learn.teaching import teaching_columns
 from lamella.query.components import curves
 from lamella.query.components.base import Component
 from lamella.query.components.columns import Category, Dissimilarity, Number, Ordinal
 from lamella.query.components.custom import REGISTERED, Custom
 from lamella.query.components.features import Geodesic, Group
-from lamella.query.components.items import Items
+from lamella.query.components.items import Items, is_comparable
 from lamella.query.components.projections import Input
 from lamella.query.snapshot import Snapshot
 from lamella_ingest.batch import Column
@@ -28,6 +29,7 @@ DEFAULTS = "default"
 MAX_COMPONENTS = 500
 _MOST_SINGLE_FEATURES = 64
 _MOST_CATEGORIES = 30
+_MOST_MISSING = 0.5
 
 
 class Catalogue:
@@ -35,14 +37,15 @@ class Catalogue:
         self,
         snapshot: Snapshot,
         items: Items,
-        labels: Ints | None,
-        groups: Ints | None,
+        labelled: Labelled | None,
         hidden: Sequence[str],
         index: str | None,
     ) -> None:
         """`hidden` are the label and group columns, and `index` is the stored metric behind `geodesic`."""
-        self._snapshot, self._layout, self._items, self._labels = snapshot, snapshot.layout, items, labels
-        self._groups, self._hidden, self._index = groups, list(hidden), index
+        self._snapshot, self._layout, self._items = snapshot, snapshot.layout, items
+        self._labelled, self._labels = labelled, labelled.labels if labelled else None
+        self._hidden, self._index = list(hidden), index
+        self._teaching = teaching_columns(snapshot)
         self.left_out: dict[str, str] = {}
         """Columns that vary but are not used by default, and why."""
         self._usual_columns = [column for column in self._layout.columns if self._is_usual(column)]
@@ -73,19 +76,28 @@ class Catalogue:
         if not names:
             remedy = self.left_out_note([]) or ("Leave less out." if without else "Add a column that varies.")
             raise InputError(f"Nothing is left to compare the items by. {remedy}")
-        offers: list[Offer] = []
-        projector = None
-        for name in names:
-            if name in makers:
-                offers.append(makers[name](barred).attached(self._snapshot))
-            elif self._labels is None or self._groups is None or not inputs:
-                raise InputError(
-                    f"{name!r} is fitted to labels and features, and there are none. Leave it out."
-                )
-            else:
-                projector = projector or Projector(inputs, self._items, self._labels, self._groups)
-                offers.append(Trainable(name, projections[name], projector))
-        return offers
+        offers: dict[str, Offer] = {
+            n: makers[n](barred).attached(self._snapshot) for n in names if n in makers
+        }
+        if fits := {name: projections[name] for name in names if name not in makers}:
+            offers |= {offer.name: offer for offer in self._trainables(fits, inputs, recipe)}
+        return [offers[name] for name in dict.fromkeys([*names, *offers])]
+
+    def _trainables(self, fits: dict[str, Fit], inputs: list[Input], recipe: Recipe) -> list[Trainable]:
+        """Under `ranking`, a projection that reads attributes gets a stand-in for items that lack them."""
+        if self._labelled is None or not inputs:
+            raise InputError(
+                f"{next(iter(fits))!r} is fitted to labels and features, and there are none. Leave it out."
+            )
+        over = partial(Projector, items=self._items, labelled=self._labelled)
+        features = [source for source in inputs if "group" in source]
+        split = recipe.method == "ranking" and not recipe.weights and 0 < len(features) < len(inputs)
+        whole = over(inputs, most_missing=_MOST_MISSING) if split else over(inputs)
+        trainables = [Trainable(name, fit, whole) for name, fit in fits.items()]
+        if split:
+            bare = over(features)
+            trainables += [Trainable(self._free(f"{n} (features)"), fit, bare, n) for n, fit in fits.items()]
+        return trainables
 
     def left_out_note(self, used: Sequence[str]) -> str | None:
         listed = [f"{name} ({why})" for name, why in self.left_out.items() if name not in used]
@@ -105,13 +117,14 @@ class Catalogue:
     def _is_usual(self, column: Column) -> bool:
         if column.name in self._hidden or self._labels is None:
             return False
-        if self._layout.types[column.name].endswith(("]", ")")) and column.scale == "categorical":
-            return False  # A list or a structure.
+        if not is_comparable(self._layout, column):
+            return False
         codes = self._items.codes(column.name)
         if np.count_nonzero(np.bincount(codes[codes >= 0])) < 2:
             return False
         by_role = {"instrument": "an instrument setting", "cluster": "a saved clustering"}
-        if why := by_role.get(column.role) or leaks.suspicion(column, codes, self._items, self._labels):
+        why = "groups for teaching" if column.name in self._teaching else by_role.get(column.role)
+        if why := why or leaks.suspicion(column, codes, self._items, self._labels):
             self.left_out[column.name] = why
         return why is None
 

@@ -1,17 +1,14 @@
 """Reads a user's table of level-to-level dissimilarities."""
 
-import csv
 import math
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-from lamella.errors import InputError
+from lamella.errors import InputError, reading_input
 from lamella.query.components.items import level_text
 
 MAX_LEVELS = 500
-_MAX_BYTES = 20_000_000
 
 Pairs = list[tuple[Any, Any, Any]]
 
@@ -19,7 +16,7 @@ Pairs = list[tuple[Any, Any, Any]]
 def read_dissimilarities(column: str, source: Any) -> dict[str, Any]:
     """The `levels` and their square `table`. A pair that is given in one direction only holds for both.
 
-    `source` is {(from, to): d}, {from: {to: d}}, a square data frame, or a CSV file.
+    `source` is {(from, to): d}, {from: {to: d}}, a square data frame, or a table's file.
     """
     given: dict[tuple[str, str], float] = {}
     for first, second, value in _pairs(column, source):
@@ -52,7 +49,7 @@ def _checked(column: str, pair: tuple[str, str], value: Any) -> float:
 
 def _pairs(column: str, source: Any) -> Pairs:
     if isinstance(source, str | os.PathLike):
-        return _from_file(Path(source))
+        return _from_file(column, source)
     if hasattr(source, "columns") and hasattr(source, "index"):
         source = source.to_dict("index")
     if isinstance(source, Mapping):
@@ -66,21 +63,25 @@ def _pairs(column: str, source: Any) -> Pairs:
     )
 
 
-def _from_file(path: Path) -> Pairs:
+def _from_file(column: str, path: str | os.PathLike[str]) -> Pairs:
     """A square table with the levels along its top and down its side, or a header and rows of from, to, d."""
-    try:
-        if path.stat().st_size > _MAX_BYTES:
-            raise InputError(f"{path} is too large for a table of at most {MAX_LEVELS} levels.")
-        lines = [line for line in path.read_text("utf-8-sig").splitlines() if line.strip()] or [""]
-        delimiter = max(",;\t", key=lines[0].count)
-        header, *rows = ([cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter))
-    except (OSError, UnicodeError, csv.Error) as error:
-        raise InputError(f"Cannot read {path} as UTF-8 CSV: {getattr(error, 'strerror', error)}.") from None
-    if all(len(row) == len(header) for row in rows):
-        if {row[0] for row in rows} == set(header[1:]):
-            return [(row[0], *cell) for row in rows for cell in zip(header[1:], row[1:], strict=True)]
-        if len(header) == 3:
-            return [(first, second, value) for first, second, value in rows]
+    from lamella_ingest.tables.numbers import parse_cells
+    from lamella_ingest.tables.options import TableOptions
+    from lamella_ingest.tables.sources import load_grid
+
+    with reading_input():
+        grid = load_grid(path, TableOptions(attributes=(column, "from", "level")))
+    if len(grid.rows) * len(grid.columns) > 3 * MAX_LEVELS**2:
+        raise InputError(f"{path} is too large for a table of at most {MAX_LEVELS} levels.")
+    rows = [[*map(level_text, row)] for row in zip(*(c.to_pylist() for c in grid.columns), strict=True)]
+    header, *rows = [list(grid.headers), *rows] if grid.has_header else rows
+    if {row[0] for row in rows} == set(header[1:]):
+        rows = [[row[0], *cell] for row in rows for cell in zip(header[1:], row[1:], strict=True)]
+    elif not grid.has_header:
+        rows.append(header)
+    if len(rows[0]) == 3:
+        numbers = parse_cells([row[2] for row in rows])
+        return [(a, b, text if n is None else n) for (a, b, text), n in zip(rows, numbers, strict=True)]
     raise InputError(
         f"{path} must be square, with the same levels along its top and down its side, "
         "or have a header and three columns: from, to, dissimilarity."

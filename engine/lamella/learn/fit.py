@@ -1,22 +1,25 @@
 """Fits a metric, judges it on held-out items, and stores it."""
 
+import json
 from dataclasses import asdict
 from itertools import count
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from lamella.arrays import Floats
-from lamella.learn.recipe import Recipe
-from lamella.learn.report import LearnReport, score_table
+from lamella.analysis.copies import copy_notes
+from lamella.errors import InputError, some_of
+from lamella.learn.recipe import stored_recipe
+from lamella.learn.report import LearnReport, Scores, score_table
 from lamella.learn.study import Folds, Study
-from lamella.learn.task import Task
-from lamella.learn.validation import Trial, cross_validate, score
-from lamella.learn.weights import fit_weights
-from lamella.progress import Progress
+from lamella.learn.task import Task, read_task
+from lamella.learn.validation import Trial, cross_validate, score, score_weights
+from lamella.learn.weights import fit_weights, selectable
+from lamella.progress import Progress, silent
 from lamella.query.components import Term, to_model
 from lamella.query.components.base import Component
 from lamella.query.components.features import Geodesic
+from lamella.query.snapshot import Snapshot
 from lamella.store.file import ArchiveFile
 from lamella.update.metrics import store_learned
 
@@ -24,17 +27,18 @@ EQUAL_WEIGHTS = "equal weights"
 _SCALE_SAMPLE = 200
 
 
-def learn(
-    file: ArchiveFile, task: Task, name: str, recipe: Recipe, seed: int, progress: Progress
-) -> LearnReport:
-    if task.labels is None:
-        terms = _by_hand(task, recipe)
-        report = LearnReport(name, terms, True, [f"Stored {name!r}. It is now the default."])
-        _store(file, task, recipe, terms, report, default=name)
+def learn(file: ArchiveFile, task: Task, progress: Progress, *, keep_default: bool = False) -> LearnReport:
+    name, recipe, labelled = task.name, task.recipe, task.labelled
+    unchanged = f"Learned {name!r} again. The default is as it was."
+    if labelled is None:
+        is_default = not keep_default or task.default == name
+        verdict = unchanged if keep_default else f"Stored {name!r}. It is now the default."
+        terms = _by_hand(task)
+        report = LearnReport(name, terms, is_default, [verdict])
+        _store(file, task, terms, report, default=None if keep_default else name)
         return report
 
-    assert task.groups is not None
-    folds = Folds(task.labels, task.groups, task.archive_size, seed)
+    folds = Folds(labelled, task.archive_size, recipe.seed)
     steps, done = len(folds.all) + 2, count(1)
     progress("Learning", 0, steps)
     # The matrices are small, so threads would only wait for one another, and change the rounding.
@@ -42,8 +46,10 @@ def learn(
         study = Study(task.offers, task.items, folds)
         before = _before(task, study)
         progress("Learning", next(done), steps)
-        after = cross_validate(study, recipe, lambda: progress("Learning", next(done), steps))
-        weights = fit_weights(study, recipe, None)
+        by_fold = cross_validate(study, recipe, lambda: progress("Learning", next(done), steps))
+        after, weights = score_weights(study, by_fold), fit_weights(study, recipe, None)
+        attributes = list(dict.fromkeys(c for at in np.flatnonzero(weights) for c in study.attributes[at]))
+        bare = score_weights(study, by_fold, bare=True).scores if attributes else None
         terms = [
             Term(c, float(w), scale) for at, w in enumerate(weights) for c, scale in [study.component(at)]
         ]
@@ -52,16 +58,34 @@ def learn(
     rival, wins = task.rival.name if task.rival else EQUAL_WEIGHTS, after.beats(before)
     dethroned = task.rival is not None and task.default == name
     is_default = wins or (task.rival is None and task.default in (None, name))
+    default = name if wins else rival if dethroned else None
     verdict = _verdict(name, rival, before, after, is_default, dethroned)
-    notes = [*_findings(task, folds, rival, before, after), verdict]
-    report = LearnReport(name, terms, is_default, notes, before.scores, after.scores, rival)
-    _store(file, task, recipe, terms, report, default=name if wins else rival if dethroned else None)
+    if keep_default:
+        is_default, default, verdict = task.default == name, None, unchanged
+    notes = [
+        *task.notes,
+        *_findings(task, folds, rival, before.scores, after.scores, bare, attributes),
+        verdict,
+    ]
+    report = LearnReport(name, terms, is_default, notes, before.scores, after.scores, rival, bare)
+    _store(file, task, terms, report, default)
     return report
 
 
-def _by_hand(task: Task, recipe: Recipe) -> list[Term]:
+def relearn(file: ArchiveFile, name: str, progress: Progress = silent) -> LearnReport:
+    """Learn a stored metric again, from the present items and labels. The default stays as it is."""
+    with file.reading():
+        snapshot = Snapshot(file)
+        entry = snapshot.entry(name)
+        if entry.kind != "learned":
+            raise InputError(f"{name!r} is an index, not a learned metric. Build it again with `index`.")
+        task = read_task(snapshot, name, stored_recipe(json.loads(entry.settings)))
+    return learn(file, task, progress, keep_default=True)
+
+
+def _by_hand(task: Task) -> list[Term]:
     terms, sample = [], np.random.default_rng(0).permutation(len(task.items))[:_SCALE_SAMPLE]
-    for component, weight in zip(task.offers, (recipe.weights or {}).values(), strict=True):
+    for component, weight in zip(task.offers, (task.recipe.weights or {}).values(), strict=True):
         assert isinstance(component, Component)
         rows = component.describe(task.items)
         # A rare value may be absent from a small sample, so a cheap component looks at many more.
@@ -76,24 +100,23 @@ def _before(task: Task, study: Study) -> Trial:
     rival, folds = task.rival, study.folds
     if rival is None:
         plain = np.array([isinstance(offer, Component) for offer in study.offers], float)
-        return score(folds, _weighted(study, plain if plain.any() else np.ones_like(plain)))
+        if not plain.any():
+            plain[list(selectable(study.offers))] = 1
+        return score_weights(study, [plain] * len(folds.all))
     if rival.metric is None:
         assert rival.recipe is not None
-        return cross_validate(Study(rival.offers, task.items, folds), rival.recipe, lambda: None)
+        refitted = Study(rival.offers, task.items, folds)
+        return score_weights(refitted, cross_validate(refitted, rival.recipe, lambda: None))
     metric, positions = rival.metric, np.array(task.items.origins)
     same = np.array([isinstance(offer, Geodesic) and offer.metric is metric for offer in study.offers], float)
     if same.any():
-        return score(folds, _weighted(study, same), metric.cluster_exponent)
+        return score_weights(study, [same] * len(folds.all), metric.cluster_exponent)
     matrices = folds.distances(lambda rows: metric.distances(positions[rows].tolist(), positions[rows]))
     return score(folds, matrices, metric.cluster_exponent)
 
 
-def _weighted(study: Study, weights: Floats) -> list[Floats]:
-    return [study.total(fold, weights) for fold in range(len(study.folds.all))]
-
-
 def _store(
-    file: ArchiveFile, task: Task, recipe: Recipe, terms: list[Term], report: LearnReport, default: str | None
+    file: ArchiveFile, task: Task, terms: list[Term], report: LearnReport, default: str | None
 ) -> None:
     used = sorted((term for term in terms if term.weight > 0), key=lambda term: -term.weight)
     summary = " + ".join(f"{term.weight:.3g} {term.component.name}" for term in used[:8])
@@ -101,12 +124,13 @@ def _store(
         "uses": sorted({term.component.index for term in used if isinstance(term.component, Geodesic)}),
         "summary": summary + (f" + {len(used) - 8} more" if len(used) > 8 else ""),
         "axioms": _axioms([term.component for term in used]),
-        "recipe": asdict(recipe),
+        "recipe": asdict(task.recipe),
+        "earlier_labels": task.earlier_labels,
         "held_out": report.held_out(),
     }
-    if task.label_column is not None:
-        settings["labels"] = task.label_column
-    store_learned(file, report.name, to_model(used, settings), task.items.layout, default)
+    if task.recipe.labels is not None:
+        settings["labels"] = task.recipe.labels
+    store_learned(file, task.name, to_model(used, settings, task.taught), task.items.layout, default)
 
 
 def _axioms(components: list[Component]) -> str:
@@ -122,23 +146,33 @@ def _axioms(components: list[Component]) -> str:
     )
 
 
-def _findings(task: Task, folds: Folds, rival: str, before: Trial, after: Trial) -> list[str]:
-    notes = list(task.notes)
-    if np.isnan(after.scores.map):
+def _findings(
+    task: Task,
+    folds: Folds,
+    rival: str,
+    before: Scores,
+    after: Scores,
+    bare: Scores | None,
+    attributes: list[str],
+) -> list[str]:
+    assert task.labelled is not None
+    notes = copy_notes(task.labelled.originals)
+    if np.isnan(after.map):
         return notes
     refitted = ", refitted" if task.rival and task.rival.recipe else ""
-    grouped = folds.whole_groups.max() + 1 < len(folds.labels)
+    rows = {f"before ({rival}{refitted})": before, "after": after}
+    if folds.grouped and not folds.across_groups:
+        notes.append("No fold has a label in two groups, so matches from a query's own group had to count.")
+    if bare is not None:
+        rows["after, with no attributes"] = bare
+        notes.append(
+            f"A query that lacks {some_of(attributes)}, as a new file does, scores an mAP of {bare.map:.3f}."
+        )
     heading = (
         f"Cross-validated on {len(folds.labels):,} items with {folds.labels.max() + 1:,} labels, in "
-        f"{len(folds.all) // folds.deals} folds{' of whole groups' if grouped else ''}:"
+        f"{len(folds.all) // folds.deals} folds{' of whole groups' if folds.grouped else ''}:"
     )
-    if grouped and not folds.across_groups:
-        notes.append("No fold has a label in two groups, so matches from a query's own group had to count.")
-    return [
-        *notes,
-        heading,
-        score_table({f"before ({rival}{refitted})": before.scores, "after": after.scores}),
-    ]
+    return [*notes, heading, score_table(rows)]
 
 
 def _verdict(name: str, rival: str, before: Trial, after: Trial, is_default: bool, dethroned: bool) -> str:

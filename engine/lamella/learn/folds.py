@@ -1,11 +1,22 @@
 """Deals the labelled items into folds, each of which can be scored on its own."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from lamella.arrays import Ints
 
 _MANY_ITEMS = 300
 """From here on three folds tell as much as four, and need 7 fits of a projection where four need 11."""
+
+
+class Labelled(NamedTuple):
+    """An entry for each labelled item."""
+
+    labels: Ints
+    groups: Ints
+    originals: Ints
+    """The item that stands for it and its copies."""
 
 
 def deal(labels: Ints, groups: Ints, random: np.random.Generator) -> list[Ints]:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from lamella.arrays import Ints
-from lamella.quality import encode
+from lamella.quality import agreement, restates
 from lamella.query.components.items import Items
 from lamella_ingest.batch import Column
 
@@ -14,7 +14,6 @@ _SPLIT_NAMES = {"split", "fold", "is_train", "is_test"}
 _SETTING_NAMES = re.compile(
     r"per_?(px|pixel)|(px|pixels?)_?per|pixel_?size|magnif|detector|working_?dist", re.I
 )
-_NEARLY_ALL = 0.98
 _FEWEST_FOR_IDS = 10
 _WIDEST_GAP = 10
 
@@ -38,10 +37,8 @@ def suspicion(column: Column, codes: Ints, items: Items, labels: Ints) -> str | 
         and (count >= _FEWEST_FOR_IDS or distinct == count)
     ):
         return "names single items"
-    if distinct <= 2 * (labels.max() + 1) and count > distinct:
-        values, groups = codes[known], labels[known]
-        if min(_agreement(values, groups), _agreement(groups, values)) >= _NEARLY_ALL:
-            return "restates the labels"
+    if distinct <= 2 * (labels.max() + 1) and restates(codes, labels):
+        return "restates the labels"
     if column.scale == "numeric" and distinct == count >= _FEWEST_FOR_IDS and _counts_rows(column, items):
         return "a row number"
     return None
@@ -51,16 +48,7 @@ def is_nested(column: Column, items: Items, labels: Ints) -> bool:
     """Whether a category has many values, each of which fixes the label, as a specimen's name may."""
     codes = items.codes(column.name)
     values, groups = codes[codes >= 0], labels[codes >= 0]
-    return len(np.unique(values)) >= 2 * (labels.max() + 1) and _agreement(values, groups) >= 0.9
-
-
-def _agreement(given: Ints, guessed: Ints) -> float:
-    """The share of items whose `guessed` is the commonest for their `given`."""
-    given, width = encode(given), int(guessed.max()) + 1
-    pairs, counts = np.unique(given * width + guessed, return_counts=True)
-    commonest = np.zeros(given.max() + 1, np.int64)
-    np.maximum.at(commonest, pairs // width, counts)
-    return float(commonest.sum() / len(given))
+    return len(np.unique(values)) >= 2 * (labels.max() + 1) and agreement(values, groups) >= 0.9
 
 
 def _counts_rows(column: Column, items: Items) -> bool:

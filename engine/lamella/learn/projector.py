@@ -8,8 +8,9 @@ import numpy as np
 from lamella.arrays import Floats, Ints
 from lamella.index.space import apply_scaling, fit_scaling
 from lamella.learn.discriminant import Discriminant
+from lamella.learn.folds import Labelled
 from lamella.query.components.items import Items
-from lamella.query.components.projections import Input, Kernel, Linear, bent, design
+from lamella.query.components.projections import Input, Kernel, Linear, attribute_width, bent, design
 from lamella_ingest.batch import FeatureGroup
 
 _LONG_TAIL = 15
@@ -21,11 +22,15 @@ _AXES_SAMPLE = 1000
 class Projector:
     """The labelled items as standardised numbers. Nothing here is fitted to the labels until it is asked."""
 
-    def __init__(self, inputs: list[Input], items: Items, labels: Ints, groups: Ints) -> None:
+    def __init__(
+        self, inputs: list[Input], items: Items, labelled: Labelled, most_missing: float = 1.0
+    ) -> None:
         by_name = {group.name: group for group in items.layout.groups}
         parts = [_as_group(source, by_name) for source in inputs]
         raw = design(items, inputs)
-        self._labels, self._groups = labels, groups
+        self._labels, self._groups, self._most_missing = labelled.labels, labelled.groups, most_missing
+        self.attributes = [source["column"] for source in inputs if "column" in source]
+        self._missing, self._features = np.isnan(raw), raw.shape[1] - attribute_width(inputs)
         scaling = fit_scaling(raw, parts)
         bend = _fit_bends(raw, parts, scaling)
         self._head = inputs, scaling["centre"], scaling["gain"], bend
@@ -38,18 +43,24 @@ class Projector:
         self._reduced = np.hstack([block @ basis for block, basis in zip(blocks, self._bases, strict=True)])
         self._fits: dict[bytes, Discriminant] = {}
 
+    def placed(self, component: Linear, rows: Ints, *, bare: bool = False) -> Floats:
+        """Some items under a fitted projection. With `bare`, as if they had no attributes."""
+        points, missing = self.points[rows], self._missing[rows]
+        if bare:
+            points[:, self._features :], missing[:, self._features :] = 0, True
+        return component.place(points, missing)
+
     def linear(self, name: str, rows: Ints) -> Linear:
         fit = self._fit(rows)
         axes = self._unreduced(fit.linear_axes()) if fit else np.zeros((self.points.shape[1], 1))
-        return Linear(name, *self._head, axes)
+        return Linear(name, *self._head, axes, most_missing=self._most_missing)
 
     def kernel(self, name: str, rows: Ints) -> Linear:
         if (fit := self._fit(rows)) is None:
             return self.linear(name, rows)
         axes, landmarks, heights, slopes, offsets = fit.kernel_fit()
-        return Kernel(
-            name, *self._head, self._unreduced(axes), landmarks, heights, self._unreduced(slopes), offsets
-        )
+        fitted = self._unreduced(axes), landmarks, heights, self._unreduced(slopes), offsets
+        return Kernel(name, *self._head, *fitted, most_missing=self._most_missing)
 
     def _fit(self, rows: Ints) -> Discriminant | None:
         """None if the rows hold fewer than two labels, as a fold of a tiny set may."""
@@ -67,13 +78,18 @@ class Projector:
         return np.vstack([basis @ block for basis, block in zip(self._bases, blocks, strict=True)])
 
 
+Fit = Callable[[Projector, str, Ints], Linear]
+
+
 class Trainable(NamedTuple):
     name: str
-    fit: Callable[[Projector, str, Ints], Linear]
+    fit: Fit
     projector: Projector
+    stands_in_for: str | None = None
+    """If it reads the features alone: the projection that also reads attributes."""
 
 
-PROJECTIONS = {"kernel_discriminant": Projector.kernel, "discriminant": Projector.linear}
+PROJECTIONS: dict[str, Fit] = {"kernel_discriminant": Projector.kernel, "discriminant": Projector.linear}
 
 
 def _as_group(source: Input, by_name: dict[str, FeatureGroup]) -> FeatureGroup:

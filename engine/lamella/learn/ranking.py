@@ -61,6 +61,12 @@ def fit_weights(margins: Floats32, evidence: int, favourite: int | None) -> tupl
     return weights, loss
 
 
+def loss_of(margins: Floats32, weights: Floats) -> float:
+    """Of one sum of components, at its best scale."""
+    summed = np.tensordot(weights.astype(np.float32)[None], margins, 1)
+    return minimise(summed, np.array([_LEAST_RIDGE]))[1]
+
+
 def minimise(margins: Floats32, ridge: Floats) -> tuple[Floats, float]:
     """The w >= 0 with the least mean of log(1 + sum_r exp(-w . margin_r)) + sum_c ridge_c w_c^2 / 2.
 

@@ -1,10 +1,11 @@
-"""How a metric is to be learned. It is stored with the metric, so that a later rival can be judged fairly."""
+"""How a metric is to be learned. It is stored with the metric, so that it can be learned again."""
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from numbers import Integral, Real
+from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
 
 from lamella.errors import InputError, some_of
 from lamella.learn.dissimilarities import read_dissimilarities
@@ -18,6 +19,10 @@ MAX_EPOCHS = 10_000
 class Recipe:
     """All fields are JSON values."""
 
+    labels: str | None = None
+    group: str | None = None
+    where: str | None = None
+    seed: int = 0
     method: str = "ranking"
     select: str | None = None
     components: list[str] | None = None
@@ -29,15 +34,30 @@ class Recipe:
     threshold: float = 0.01
 
     def __post_init__(self) -> None:
+        labels, group = self.labels, self.group
+        if labels is None and (self.weights is None or group is not None):
+            raise InputError(
+                "Name the column that holds the groups with --labels, or set the weights by hand."
+            )
+        if not isinstance(labels, str | None) or not isinstance(group, str | None):
+            raise InputError(
+                "Labels and groups are given by a column's name. `annotate` can store such a column."
+            )
+        if labels is not None and group is not None and labels.casefold() == group.casefold():
+            raise InputError(
+                f"--group names what is held out whole, such as a specimen, not the labels {labels!r}."
+            )
+        if not isinstance(self.seed, int) or not 0 <= self.seed < 2**32:
+            raise InputError(f"The seed is a whole number from 0 to {2**32 - 1}, not {self.seed!r}.")
         if self.method not in METHODS:
             raise InputError(f"There is no method {self.method!r}. Choose {some_of(METHODS)}.")
         if self.select is not None and self.select not in SEARCHES:
             raise InputError(f"There is no component search {self.select!r}. Choose {some_of([*SEARCHES])}.")
-        if not isinstance(self.epochs, Integral) or not 1 <= self.epochs <= MAX_EPOCHS:
+        if not isinstance(self.epochs, int) or not 1 <= self.epochs <= MAX_EPOCHS:
             raise InputError(
                 f"The epoch limit is a whole number from 1 to {MAX_EPOCHS:,}, not {self.epochs!r}."
             )
-        if not isinstance(self.threshold, Real) or not 0 <= self.threshold <= 1:
+        if not isinstance(self.threshold, int | float) or not 0 <= self.threshold <= 1:
             raise InputError(f"The threshold is a pair error from 0 to 1, not {self.threshold!r}.")
         by_learning = self.select or self.components or self.without or self.method != METHODS[0]
         if self.weights is not None and by_learning:
@@ -65,42 +85,29 @@ def _checked_weights(weights: Any) -> dict[str, float]:
     return checked
 
 
-def make_recipe(
-    labels: Any,
-    group: Any,
-    seed: Any,
-    method: str,
-    select: str | None,
-    components: Any,
-    without: Any,
-    weights: Any,
-    dissimilarities: Any,
-    epochs: int,
-    threshold: float,
-) -> Recipe:
+def make_recipe(components: Any, without: Any, weights: Any, dissimilarities: Any, **options: Any) -> Recipe:
     """From the options as a user gave them."""
-    if labels is None and (weights is None or group is not None):
-        raise InputError("Name the column that holds the groups with --labels, or set the weights by hand.")
-    if not isinstance(labels, str | None) or not isinstance(group, str | None):
-        raise InputError(
-            "Labels and groups are given by a column's name. `annotate` can store such a column."
-        )
-    if labels is not None and group is not None and labels.casefold() == group.casefold():
-        raise InputError(
-            f"--group names what is held out whole, such as a specimen, not the labels {labels!r}."
-        )
-    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
-        raise InputError(f"The seed is a whole number from 0 to {2**32 - 1}, not {seed!r}.")
     if not isinstance(dissimilarities, Mapping | None):
         raise InputError("Give dissimilarities by column, as in {'etching': 'table.csv'}.")
     if components is not None and not _names(components):
         raise InputError("The list of components is empty. Name some, or leave it out.")
     tables = {str(name): read_dissimilarities(name, table) for name, table in (dissimilarities or {}).items()}
     by_hand = None if weights is None else _checked_weights(weights)
-    recipe = Recipe(
-        method, select, _names(components) or None, _names(without), by_hand, tables, epochs, threshold
+    options = {
+        key: value.item() if isinstance(value, np.generic) else value for key, value in options.items()
+    }
+    return Recipe(
+        components=_names(components) or None,
+        without=_names(without),
+        weights=by_hand,
+        dissimilarities=tables,
+        **options,
     )
-    return replace(recipe, epochs=int(epochs), threshold=float(threshold))
+
+
+def stored_recipe(settings: dict[str, Any]) -> Recipe:
+    """A metric of release 0.1 has its labels beside its recipe, and no group, filter or seed."""
+    return Recipe(**{"labels": settings.get("labels"), **settings["recipe"]})
 
 
 def _names(given: Any) -> list[str]:

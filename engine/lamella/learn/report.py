@@ -29,12 +29,15 @@ class LearnReport(Records):
         before: Scores | None = None,
         after: Scores | None = None,
         compared_with: str | None = None,
+        without_attributes: Scores | None = None,
     ) -> None:
         self.name, self.is_default = name, is_default
         terms = sorted(terms, key=lambda term: -term.weight)
         self.weights = {term.component.name: term.weight for term in terms}
         self.before, self.after = before, after
         """None for weights that were set by hand with no labels."""
+        self.without_attributes = without_attributes
+        """`after` for queries that have no attributes, such as new files. None if no attribute counts."""
         self.compared_with = compared_with
         """The metric that `before` scores, or "equal weights" in an archive that had none."""
         rows = [(component.name, kind_of(component), weight) for component, weight, *_ in terms]

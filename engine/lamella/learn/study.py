@@ -7,7 +7,7 @@ import numpy as np
 
 from lamella.arrays import Floats, Floats32, Ints
 from lamella.learn.catalogue import Offer
-from lamella.learn.folds import deal, sample_in_pairs
+from lamella.learn.folds import Labelled, deal, sample_in_pairs
 from lamella.learn.projector import Trainable
 from lamella.query.components.base import Component, Rows, scaled
 from lamella.query.components.items import Items
@@ -38,33 +38,34 @@ class Block(NamedTuple):
 class Folds:
     """Few items or specimens are dealt several times, so that the luck of one deal decides nothing."""
 
-    def __init__(self, labels: Ints, groups: Ints, archive_size: int, seed: int) -> None:
+    def __init__(self, labelled: Labelled, archive_size: int, seed: int) -> None:
+        """A copy follows its original into a fold, and only the original is shown."""
+        labels, groups, originals = labelled
         self.labels, self.archive_size, self.seed = labels, archive_size, seed
-        random = np.random.default_rng(seed)
-        wanted = 2 * _FEWEST_SHOWN // (groups.max() + 1) if len(labels) <= _MOST_REDEALT else 1
+        random, distinct = np.random.default_rng(seed), np.unique(originals)
+        wanted = 2 * _FEWEST_SHOWN // (groups.max() + 1) if len(distinct) <= _MOST_REDEALT else 1
         self.deals = int(np.clip(wanted, 1, _MOST_DEALS))
         # Each shown item costs one search of the whole graph.
-        shown = int(np.clip(min(len(labels) // 5, 24_000_000 // archive_size), _FEWEST_SHOWN, _MOST_SHOWN))
-        self.all = [
-            Fold(
-                number,
-                members,
-                sample_in_pairs(members, labels, -(-shown * len(members) // len(labels)), random),
-            )
-            for number in range(self.deals)
-            for members in deal(labels, groups, random)
-        ]
+        shown = int(np.clip(min(len(distinct) // 5, 24_000_000 // archive_size), _FEWEST_SHOWN, _MOST_SHOWN))
+        self.all: list[Fold] = []
+        for number in range(self.deals):
+            for some in deal(labels[distinct], groups[distinct], random):
+                sample = sample_in_pairs(
+                    distinct[some], labels, -(-shown * len(some) // len(distinct)), random
+                )
+                self.all.append(Fold(number, np.flatnonzero(np.isin(originals, distinct[some])), sample))
         self.across_groups = any(self._has_match(fold.shown, groups) for fold in self.all)
         """Whether some label spans two groups of a fold. If none does, matches within a group must count."""
         self.groups = groups if self.across_groups else np.arange(len(labels))
-        self.whole_groups = groups
+        self.grouped = groups.max() + 1 < len(distinct)
 
     def distances(self, between: Callable[[Ints], Floats]) -> list[Floats]:
         """Within each fold, given a function for the distances among any labelled items."""
         if self.deals == 1:
             return [between(fold.shown) for fold in self.all]
-        whole = between(np.arange(len(self.labels)))
-        return [whole[np.ix_(fold.shown, fold.shown)] for fold in self.all]
+        rows = self.shown(None)
+        whole, places = between(rows), [np.searchsorted(rows, fold.shown) for fold in self.all]
+        return [whole[np.ix_(some, some)] for some in places]
 
     def training(self, withheld: int | None) -> list[int]:
         """The folds that a fit may use if one is withheld."""
@@ -83,6 +84,11 @@ class Folds:
 class Study:
     def __init__(self, offers: Sequence[Offer], items: Items, folds: Folds) -> None:
         self.offers, self.folds = offers, folds
+        self.attributes = [
+            offer.attributes(items.layout) if isinstance(offer, Component) else offer.projector.attributes
+            for offer in offers
+        ]
+        """For each offer, the columns that it reads and that a new file lacks."""
         self._rows: dict[int, Rows] = {}
         self._wholes: dict[int, Floats32] = {}
         self._scales = np.ones(len(offers))
@@ -114,14 +120,17 @@ class Study:
             self._fits[at, withheld] = component, scale
         return self._fits[at, withheld]
 
-    def total(self, fold: int, weights: Floats) -> Floats:
-        """The weighted sum of a fold's distances, under projections that did not see it."""
+    def total(self, fold: int, weights: Floats, *, bare: bool = False) -> Floats:
+        """The weighted sum of a fold's distances, under projections that did not see it.
+
+        With `bare`, from queries that have no attributes, and less what that adds to every distance alike.
+        """
         shown, total = self.folds.all[fold].shown, np.zeros(self._fixed[fold].shape[1:])
         for at in np.flatnonzero(weights).tolist():
-            fitted = isinstance(self.offers[at], Trainable)
-            total += weights[at] * (
-                self._among(at, shown, frozenset({fold})) if fitted else self._fixed[fold][at]
-            )
+            if isinstance(self.offers[at], Trainable):
+                total += weights[at] * self._among(at, shown, frozenset({fold}), bare=bare)
+            elif not (bare and self.attributes[at]):
+                total += weights[at] * self._fixed[fold][at]
         return total
 
     def held_out(self, fold: int, withheld: int | None) -> Block:
@@ -148,13 +157,14 @@ class Study:
             distances[at] = self._wholes[at][np.ix_(places, places)]
         return Block(distances, self.folds.labels[rows], self.folds.groups[rows])
 
-    def _among(self, at: int, rows: Ints, unseen: frozenset[int]) -> Floats:
+    def _among(self, at: int, rows: Ints, unseen: frozenset[int], *, bare: bool = False) -> Floats:
         offer, (component, scale) = self.offers[at], self.component(at, unseen)
         if isinstance(offer, Trainable) and isinstance(component, Linear):
-            described = component.project(offer.projector.points[rows])
+            targets = offer.projector.placed(component, rows)
+            sources = offer.projector.placed(component, rows, bare=True) if bare else targets
         else:
-            described = self._rows[at][rows]
-        matrix = scaled(component.between(described, described), scale)
+            sources = targets = self._rows[at][rows]
+        matrix = scaled(component.between(sources, targets), scale)
         np.fill_diagonal(matrix, 0)
         return matrix
 

@@ -2,21 +2,24 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from lamella.analysis.evaluate import labelled_items
-from lamella.arrays import Ints
+from lamella.analysis.copies import originals
+from lamella.analysis.evaluate import flattery, labelled_items
+from lamella.arrays import Floats, Ints
 from lamella.errors import InputError, LamellaError
 from lamella.learn.catalogue import Catalogue, Offer
-from lamella.learn.folds import sample_in_pairs
-from lamella.learn.recipe import Recipe
+from lamella.learn.folds import Labelled, sample_in_pairs
+from lamella.learn.recipe import Recipe, stored_recipe
 from lamella.learn.selection import require_feasible
+from lamella.learn.teaching import labels_so_far
+from lamella.learn.weights import selectable
 from lamella.quality import encode
 from lamella.query.components.items import Items, stored_items
-from lamella.query.learned import LearnedMetric
+from lamella.query.learned_labels import as_parameters, stale_notes
 from lamella.query.loading import load_metric
 from lamella.query.metric import Metric
 from lamella.query.snapshot import Snapshot
@@ -38,25 +41,26 @@ class Rival:
 
 @dataclass(frozen=True)
 class Task:
+    name: str
+    recipe: Recipe
     items: Items
     archive_size: int
     offers: list[Offer]
-    label_column: str | None
-    labels: Ints | None
-    groups: Ints | None
+    labelled: Labelled | None
     rival: Rival | None
     """None stands for equal weights, in an archive with no metric to compare with."""
     default: str | None
     notes: list[str]
+    earlier_labels: list[str]
+    taught: dict[str, Floats]
 
 
-def read_task(
-    snapshot: Snapshot, name: str, labels: str | None, group: str | None, where: str | None, recipe: Recipe
-) -> Task:
+def read_task(snapshot: Snapshot, name: str, recipe: Recipe) -> Task:
     layout, random = snapshot.layout, np.random.default_rng(0)
+    labels, group, where = recipe.labels, recipe.group, recipe.where
     with snapshot.reading() as connection:
         require_free_name(connection, name, "learned")
-        codes = groups = None
+        taught = {}
         if labels is None:
             members = np.flatnonzero(snapshot.matching(where)) if where else np.arange(snapshot.count)
             if len(members) < 2:
@@ -68,17 +72,27 @@ def read_task(
             members, codes, groups = labelled_items(snapshot, labels, group, where)
             if groups.max() == 0:
                 raise InputError(f"All labelled items have the same {group!r}, so none can be held out.")
+            taught = as_parameters(snapshot.numbers[members], codes)
             kept = sample_in_pairs(np.arange(len(members)), codes, MOST_LABELLED, random)
-            members, codes, groups = members[kept], encode(codes[kept]), encode(groups[kept])
-            labels = column.name if (column := layout.find(labels)) else labels
+            members, codes, groups = members[kept], encode(codes[kept]), groups[kept]
+            recipe = replace(recipe, labels=column.name if (column := layout.find(labels)) else labels)
         hidden = [column.name for given in (labels, group) if given and (column := layout.find(given))]
         items = stored_items(snapshot, [c.name for c in layout.columns if c.name not in hidden], members)
+    labelled = None
+    if labels is not None:
+        original = originals(items, codes)
+        labelled = Labelled(codes, encode(groups[original]), original)
+    with snapshot.reading():
         default = snapshot.entry(None).name if snapshot.entries else None
         index = _index_behind(snapshot, default)
-        catalogue = Catalogue(snapshot, items, codes, groups, hidden, index)
+        catalogue = Catalogue(snapshot, items, labelled, hidden, index)
         offers = catalogue.offers(recipe)
-        require_feasible(recipe.select, len(offers))
-        rival = None if labels is None else _rival(snapshot, catalogue, name, labels, default, index)
+        require_feasible(recipe.select, len(selectable(offers)))
+        rival = None
+        if recipe.labels and default not in (None, name, index):
+            rival = _learned_rival(snapshot, catalogue, str(default), recipe.labels, members, codes)
+        if recipe.labels and index and not rival:
+            rival = Rival(index, load_metric(snapshot, index))
     used = [offer.name for offer in offers]
     notes = [catalogue.left_out_note(used)] if not (recipe.weights or recipe.components) else []
     for column_name in catalogue.nested(used) if group is None else ():
@@ -86,7 +100,20 @@ def read_task(
             f"Each value of {column_name!r} all but fixes the label. If it names the specimen, the scores "
             "flatter: learn again with it as the group to hold out."
         )
-    return Task(items, snapshot.count, offers, labels, codes, groups, rival, default, [*filter(None, notes)])
+    earlier = labels_so_far(snapshot, name)
+    return Task(
+        name,
+        recipe,
+        items,
+        snapshot.count,
+        offers,
+        labelled,
+        rival,
+        default,
+        [*filter(None, notes)],
+        earlier,
+        taught,
+    )
 
 
 def _settings(snapshot: Snapshot, name: str) -> dict[str, Any]:
@@ -100,18 +127,16 @@ def _index_behind(snapshot: Snapshot, default: str | None) -> str | None:
     return next((name for name in [*wanted, *reversed(indexes)] if name in indexes), None)
 
 
-def _rival(
-    snapshot: Snapshot, catalogue: Catalogue, name: str, labels: str, default: str | None, index: str | None
+def _learned_rival(
+    snapshot: Snapshot, catalogue: Catalogue, default: str, labels: str, members: Ints, codes: Ints
 ) -> Rival | None:
-    """The default, or the index behind it if it is being replaced, reads the labels or cannot be computed."""
-    if default is not None and default not in (name, index):
-        settings = _settings(snapshot, default)
-        with suppress(LamellaError):
-            if settings.get("labels") == labels:
-                # It has seen these labels, so its stored weights would score too well.
-                recipe = Recipe(**settings["recipe"])
-                return Rival(default, None, recipe, catalogue.offers(recipe))
-            metric = load_metric(snapshot, default)
-            if not (isinstance(metric, LearnedMetric) and metric.reads(labels)):
-                return Rival(default, metric)
-    return None if index is None else Rival(index, load_metric(snapshot, index))
+    """The default, unless it knows these labels under any name, is stale or cannot be computed."""
+    settings = _settings(snapshot, default)
+    with suppress(LamellaError):
+        if settings.get("labels") == labels and not stale_notes(snapshot, default):
+            # It has seen these labels, so its stored weights would score too well.
+            recipe = stored_recipe(settings)
+            return Rival(default, None, recipe, catalogue.offers(recipe))
+        if not flattery(snapshot, default, labels, members, codes):
+            return Rival(default, load_metric(snapshot, default))
+    return None

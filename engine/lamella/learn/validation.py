@@ -58,13 +58,20 @@ def chance_precisions(labels: Ints, groups: Ints) -> Floats:
     return np.where(matches == items, 1.0, expected)
 
 
-def cross_validate(study: Study, recipe: Recipe, after_fold: Callable[[], None]) -> Trial:
-    """Fit everything anew without each fold, and score that fold."""
-    matrices: list[Floats] = []
+def cross_validate(study: Study, recipe: Recipe, after_fold: Callable[[], None]) -> list[Floats]:
+    """For each fold, the weights that are fitted without it."""
+    weights = []
     for fold in range(len(study.folds.all)):
-        matrices.append(study.total(fold, fit_weights(study, recipe, fold)))
+        weights.append(fit_weights(study, recipe, fold))
         after_fold()
-    return score(study.folds, matrices)
+    return weights
+
+
+def score_weights(
+    study: Study, weights: Sequence[Floats], exponent: float = 1.0, *, bare: bool = False
+) -> Trial:
+    """Each fold under weights of its own."""
+    return score(study.folds, [study.total(at, some, bare=bare) for at, some in enumerate(weights)], exponent)
 
 
 def score(folds: Folds, matrices: Sequence[Floats], cluster_exponent: float = 1.0) -> Trial:

@@ -1,12 +1,13 @@
 """Runs a recipe's method and component search on the training folds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
 
-from lamella.arrays import Floats
+from lamella.arrays import Floats, Mask
 from lamella.learn import learnmet, ranking
+from lamella.learn.catalogue import Offer
 from lamella.learn.projector import Projector, Trainable
 from lamella.learn.recipe import Recipe
 from lamella.learn.selection import SEARCHES, Subset
@@ -21,6 +22,11 @@ _LARGE_ARCHIVE, _WORTH_A_SEARCH = 20_000, 0.2
 """A light geodesic part ends no search early, so in a large archive it would slow each query for little."""
 _LEAST_PLAIN, _MOST_PLAIN, _PLAIN_EVIDENCE = 0.03, 0.45, 3
 """The unlearned distance counts as three specimens' evidence. It also orders the items within a group."""
+_LEAST_BARE = 0.1
+_PRICE_OF_ATTRIBUTES = 0.25
+"""Items that lack attributes have no place in a projection that reads them. So it must lower the loss by
+this over the root of the evidence.
+"""
 
 
 def fit_weights(study: Study, recipe: Recipe, withheld: int | None) -> Floats:
@@ -28,38 +34,65 @@ def fit_weights(study: Study, recipe: Recipe, withheld: int | None) -> Floats:
     if recipe.weights is not None:
         return np.array(list(recipe.weights.values()))
     fit = cache((_by_ranking if recipe.method == "ranking" else _by_learnmet)(study, recipe, withheld))
-    chosen = tuple(range(len(study.offers)))
+    chosen = selectable(study.offers)
     if recipe.select is not None:
         chosen = SEARCHES[recipe.select](lambda subset: fit(subset)[1], chosen)
-    weights = np.zeros(len(study.offers))
-    weights[list(chosen)] = fit(chosen)[0]
-    return weights
+    return fit(chosen)[0]
+
+
+def selectable(offers: Sequence[Offer]) -> Subset:
+    """A stand-in comes and goes with its projection."""
+    return tuple(at for at, offer in enumerate(offers) if not _principal(offer))
+
+
+def _principal(offer: Offer) -> str | None:
+    return offer.stands_in_for if isinstance(offer, Trainable) else None
 
 
 def _by_ranking(
     study: Study, recipe: Recipe, withheld: int | None
 ) -> Callable[[Subset], tuple[Floats, float]]:
-    blocks = [study.held_out(fold, withheld) for fold in study.folds.training(withheld)]
+    """First the components that read no attribute. Their sum is then weighed, whole, against the others.
+
+    For a query with no attributes the others add the same to every distance, so it ranks by that sum alone.
+    """
+    offers, blocks = study.offers, [study.held_out(fold, withheld) for fold in study.folds.training(withheld)]
     margins = ranking.contests(blocks, study.folds.seed)
     evidence = len(np.unique(study.folds.groups[study.folds.shown(withheld)]))
-    plain_share = np.clip(_PLAIN_EVIDENCE / evidence, _LEAST_PLAIN, _MOST_PLAIN)
-    kernel = [isinstance(offer, Trainable) and offer.fit is Projector.kernel for offer in study.offers]
-    geodesic = np.array([isinstance(offer, Geodesic) for offer in study.offers])
+    plain_share = float(np.clip(_PLAIN_EVIDENCE / evidence, _LEAST_PLAIN, _MOST_PLAIN))
+    kernel = np.array([isinstance(offer, Trainable) and offer.fit is Projector.kernel for offer in offers])
+    geodesic = np.array([isinstance(offer, Geodesic) for offer in offers])
+    attributed = np.array(list(map(bool, study.attributes)))
     slow = geodesic & (study.folds.archive_size > _LARGE_ARCHIVE)
     plain = geodesic & ~slow
     if not plain.any():
-        plain = ~slow & [isinstance(offer, Component) and not offer.costly for offer in study.offers]
+        plain = ~slow & [isinstance(offer, Component) and not offer.costly for offer in offers]
+
+    def weigh(parts: Floats, favourites: Mask, kept: Mask, share: float) -> tuple[Floats, float]:
+        """Each row of `parts` is a sum of offers. Those that are `kept` get at least this share in all."""
+        summed = np.tensordot(parts.astype(np.float32), margins, 1)
+        favourite = int(favourites.argmax()) if favourites.any() else None
+        weights, loss = ranking.fit_weights(summed, evidence, favourite)
+        weights[
+            weights < np.minimum(np.where(parts @ slow == 1, _WORTH_A_SEARCH, _NEGLIGIBLE), weights.max())
+        ] = 0
+        weights /= weights.sum()
+        if kept.any() and (held := weights[kept].sum()) < share:
+            shift = (share - held) / (1 - held)
+            weights = (1 - shift) * weights + shift * kept / kept.sum()
+        return weights @ parts, loss
 
     def fit(subset: Subset) -> tuple[Floats, float]:
-        favourite = next((place for place, at in enumerate(subset) if kernel[at]), None)
-        weights, loss = ranking.fit_weights(margins[list(subset)], evidence, favourite)
-        least = np.where(slow[list(subset)], _WORTH_A_SEARCH, _NEGLIGIBLE)
-        weights[weights < np.minimum(least, weights.max())] = 0
-        weights /= weights.sum()
-        kept = plain[list(subset)]
-        if kept.any() and (held := weights[kept].sum()) < plain_share:
-            shift = (plain_share - held) / (1 - held)
-            weights = (1 - shift) * weights + shift * kept / kept.sum()
+        names, alone = {offers[at].name for at in subset}, np.eye(len(offers))
+        chosen = np.array([(_principal(offer) or offer.name) in names for offer in offers])
+        first = chosen & ~attributed if (chosen & ~attributed).any() else chosen
+        weights, loss = weigh(alone[first], kernel[first], plain[first], plain_share)
+        if (rest := chosen & ~first).any():
+            parts, bare = np.vstack([alone[rest], weights]), np.arange(rest.sum() + 1) == rest.sum()
+            whole, lower = weigh(parts, np.append(kernel[rest], True), bare, _LEAST_BARE)
+            price = _PRICE_OF_ATTRIBUTES / np.sqrt(evidence) * any(map(_principal, offers))
+            if lower < ranking.loss_of(margins, weights) - price:
+                weights, loss = whole, lower
         return weights, loss + _PRICE_OF_A_COMPONENT * len(subset)
 
     return fit
@@ -69,6 +102,10 @@ def _by_learnmet(
     study: Study, recipe: Recipe, withheld: int | None
 ) -> Callable[[Subset], tuple[Floats, float]]:
     distances, labels, _ = study.together(withheld)
-    return lambda subset: learnmet.fit_weights(
-        distances[list(subset)], labels, recipe.epochs, recipe.threshold, study.folds.seed
-    )
+
+    def fit(subset: Subset) -> tuple[Floats, float]:
+        weights, limits = np.zeros(len(distances)), (recipe.epochs, recipe.threshold, study.folds.seed)
+        weights[list(subset)], error = learnmet.fit_weights(distances[list(subset)], labels, *limits)
+        return weights, error
+
+    return fit

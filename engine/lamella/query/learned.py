@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 
 from lamella.arrays import Floats, Ints, Mask
 from lamella.errors import InputError, NotFoundError, some_of
 from lamella.index.records import Model
 from lamella.query.components import from_model
 from lamella.query.components.base import Rows, scaled
-from lamella.query.components.custom import Custom
 from lamella.query.components.features import Geodesic
-from lamella.query.components.items import new_items, stored_items
+from lamella.query.components.items import Items, new_items, stored_items
 from lamella.query.learned_search import Guide, Search
 from lamella.query.metric import Metric, NewItem, Origin
 from lamella.query.snapshot import Snapshot
@@ -37,16 +37,29 @@ class LearnedMetric(Metric):
                 "Put it back, run `learn` again, or choose another metric."
             )
         items = stored_items(snapshot, self._columns)
+        self._features = items.features
         self._rows = [term.component.describe(items) for term in self.terms]
         geodesics = [at for at, term in enumerate(self.terms) if isinstance(term.component, Geodesic)]
         self._guide = max(geodesics, key=lambda at: self.terms[at].weight, default=None)
         self._last_described: tuple[NewItem, list[Rows]] | None = None
 
-    def reads(self, column: str) -> bool:
-        """Whether a built-in component reads that column. What a user's own code reads is unknown."""
-        built_in = [term.component for term in self.terms if not isinstance(term.component, Custom)]
-        found = self._layout.find(column)
-        return any(self._layout.find(name) is found for component in built_in for name in component.columns)
+    @property
+    def attributes(self) -> list[str]:
+        """The columns that it is known to read and that a new file lacks."""
+        return list(dict.fromkeys(name for t in self.terms for name in t.component.attributes(self._layout)))
+
+    def bare_distances(self, sources: Ints, targets: Ints) -> Floats:
+        """From stored items as if they had no attributes."""
+        matrix = np.zeros((len(sources), len(targets)))
+        for at, (term, rows) in enumerate(zip(self.terms, self._rows, strict=True)):
+            query = rows[sources]
+            if lacking := term.component.attributes(self._layout):
+                table = {self._layout.column(name).name: pa.nulls(len(sources)) for name in lacking}
+                query = term.component.describe(
+                    Items(self._layout, sources.tolist(), self._features[sources], table, None)
+                )
+            matrix += self._share(at, query, rows[targets])
+        return matrix
 
     def nearest(self, origin: Origin, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
         query = self._described(origin)

@@ -46,7 +46,7 @@ def assign(gallery: Gallery, given: Parameters) -> dict[str, Any]:
                     f"The archive already has a column {column.name!r}. "
                     f"This replaces its values for {len(ids):,} item{'s' * (len(ids) > 1)}."
                 )
-        gallery.archive.annotate(name, dict.fromkeys(ids, group))
+        gallery.archive.annotate(name, dict.fromkeys(ids, group), teaching=column is None)
     return {}
 
 

@@ -40,9 +40,9 @@ def kind_of(component: Component) -> str:
     return next(name for name, kind in KINDS.items() if type(component) is kind)
 
 
-def to_model(terms: list[Term], settings: dict[str, Any]) -> Model:
+def to_model(terms: list[Term], settings: dict[str, Any], taught: dict[str, Floats]) -> Model:
     listed: list[dict[str, Any]] = []
-    parameters: dict[str, Floats] = {}
+    parameters = dict(taught)
     for number, (component, weight, scale, unknown) in enumerate(terms):
         stored = {
             f.name: getattr(component, f.name) for f in fields(component) if f.metadata.get("stored", True)

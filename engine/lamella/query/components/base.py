@@ -14,6 +14,7 @@ from lamella.arrays import Floats
 if TYPE_CHECKING:
     from lamella.query.components.items import Items
     from lamella.query.snapshot import Snapshot
+    from lamella.store.layout import Layout
 
 Rows = NDArray[Any]
 """What a component knows of some items, one row each."""
@@ -56,6 +57,10 @@ class Component(ABC):
     def columns(self) -> list[str]:
         """The columns of `items` that it needs."""
         return []
+
+    def attributes(self, layout: Layout) -> list[str]:
+        """Those of its columns that a new file does not bring."""
+        return [name for name in self.columns if layout.column(name).role not in ("feature", "measurement")]
 
     @property
     def symmetric(self) -> bool:

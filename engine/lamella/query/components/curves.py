@@ -133,7 +133,7 @@ class Summary(Component):
         return np.asarray(np.reshape(values, (-1, len(self.gain))) * self.gain)
 
 
-WHOLE_CURVE = {
+WHOLE_CURVE: dict[str, type[Component]] = {
     "euclidean": Euclidean,
     "manhattan": Manhattan,
     "slope": Slope,

@@ -14,6 +14,7 @@ from lamella.query.components.base import Component, Rows
 from lamella.query.components.items import Items
 from lamella.query.metric import NewItem
 from lamella.query.snapshot import Snapshot
+from lamella.store.layout import Layout
 
 
 class Registration(NamedTuple):
@@ -68,6 +69,9 @@ class Custom(Component):
     @property
     def columns(self) -> list[str]:
         return list(self.shown)
+
+    def attributes(self, layout: Layout) -> list[str]:
+        return []  # What a user's own code reads is unknown.
 
     def describe(self, items: Items) -> Rows:
         features = items.layout.feature_columns

@@ -93,6 +93,11 @@ class Items:
         return list(zip(xs, ys, strict=True))
 
 
+def is_comparable(layout: Layout, column: Column) -> bool:
+    """Lists and structures are not."""
+    return column.scale != "categorical" or not layout.types[column.name].endswith(("]", ")"))
+
+
 def level_text(value: Any) -> str:
     """One spelling for a level, whatever its type: 2 and 2.0 are "2". What is missing is empty."""
     if value is None or value != value:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lamella.arrays import Floats
+from lamella.arrays import Floats, Mask
 from lamella.index.space import apply_scaling
 from lamella.query.components.base import Component, Rows
 from lamella.query.components.columns import steps
@@ -35,6 +35,11 @@ def _numbers(items: Items, source: Input) -> Floats:
     return items.numbers(name)[:, None]
 
 
+def attribute_width(inputs: Sequence[Input]) -> int:
+    """How many columns of the design hold attributes. They are the last."""
+    return sum(len(source.get("among", [0])) for source in inputs if "column" in source)
+
+
 def bent(points: Floats, bend: Floats, farthest: float) -> Floats:
     """In place: bend x asinh(value) in the columns whose `bend` is not 0, which draws a long tail in."""
     columns = np.flatnonzero(bend)
@@ -53,18 +58,26 @@ class Linear(Component):
     axes: Floats
     farthest_bent: float = field(default=6.0, kw_only=True)
     """In standard deviations."""
+    most_missing: float = field(default=1.0, kw_only=True)
+    """An item that lacks more than this share of the attributes, by their part in the axes, has no place."""
 
     def describe(self, items: Items) -> Rows:
         scaling, raw = {"centre": self.centre, "gain": self.gain}, design(items, self.inputs)
-        starts = range(0, max(len(raw), 1), _BLOCK_ROWS)
         return np.vstack(
             [
-                self.project(
-                    bent(apply_scaling(scaling, raw[at : at + _BLOCK_ROWS]), self.bend, self.farthest_bent)
-                )
-                for at in starts
+                self.place(bent(apply_scaling(scaling, part), self.bend, self.farthest_bent), np.isnan(part))
+                for part in np.array_split(raw, len(raw) // _BLOCK_ROWS + 1)
             ]
         )
+
+    def place(self, points: Floats, missing: Mask) -> Floats:
+        """The projection of standardised points, or NaN."""
+        placed = self.project(points)
+        if self.most_missing < 1:
+            start = len(self.axes) - attribute_width(self.inputs)
+            parts = np.square(self.axes[start:]).sum(axis=1)
+            placed[missing[:, start:] @ parts > self.most_missing * parts.sum()] = np.nan
+        return placed
 
     def project(self, points: Floats) -> Floats:
         return points @ self.axes
