@@ -84,6 +84,13 @@ def test_saving_a_group_keeps_the_map_and_other_changes_do_not(
     assert served.json("nearest", id="03.png") == fresh.json("nearest", id="03.png")
 
 
+def test_a_column_made_for_teaching_is_no_component(serve_copy, image_path):
+    served = serve_copy(image_path)
+    served.post("assign", column="mine", group="a", ids=["00.png", "01.png"])
+    served.post("assign", column="mine", group="b", ids=["02.png", "03.png"], confirmed=True)
+    assert "mine (groups for teaching)" in str(served.archive.learn("etching"))
+
+
 def test_the_weights_of_any_learned_metric_show(serve_copy, image_path):
     served = serve_copy(image_path)
     served.archive.learn(weights={"geodesic": 0.25, "etching": 0.75}, name="mine")
