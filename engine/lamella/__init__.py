@@ -8,6 +8,7 @@ from lamella.errors import ArchiveError, BusyError, InputError, LamellaError, No
 if TYPE_CHECKING:
     from lamella.archive import Archive, connect
     from lamella.estimator import NeighborsTransformer as NeighborsTransformer
+    from lamella.queries import Id
     from lamella.query.components.custom import register_component
     from lamella.results import Clusters, Hits, ManyHits, Records, Route, SqlResult
 
@@ -18,6 +19,7 @@ __all__ = [
     "BusyError",
     "Clusters",
     "Hits",
+    "Id",
     "InputError",
     "LamellaError",
     "ManyHits",
@@ -34,6 +36,7 @@ __all__ = [
 _HOMES = {
     "NeighborsTransformer": "estimator",
     "Archive": "archive",
+    "Id": "queries",
     "connect": "archive",
     "register_component": "query.components.custom",
 }

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import copy
 import os
-import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import numpy as np
 
 from lamella.arrays import Floats
-from lamella.errors import ArchiveError, InputError, not_found, reading_input, requiring_extra, some_of
+from lamella.errors import ArchiveError, InputError, reading_input, requiring_extra
 from lamella.progress import Progress, on_terminal, silent
+from lamella.queries import Filter, Id, NewItem, Region
 from lamella.query import answers
 from lamella.query.loading import load_metric
-from lamella.query.origins import Region
-from lamella.query.snapshot import OutdatedError, Snapshot
+from lamella.query.state import Reader
 from lamella.results import Clusters, Hits, ManyHits, Records, Route, SqlResult
 from lamella.store.file import ArchiveFile
 
@@ -28,15 +28,13 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from lamella.learn.report import LearnReport
-    from lamella.sql import SqlSession
     from lamella.update.report import IngestReport
+    from lamella.update.sql_session import SqlSession
 
 Answer = TypeVar("Answer")
 AnyPath = str | os.PathLike[str]
 
 DEFAULT_TIMEOUT = 30.0
-SHORTEST_WRITE = 1e-4
-"""Seconds. No write goes from touching the file to returning in less, so a loop need not look oftener."""
 
 
 def connect(
@@ -53,6 +51,7 @@ class Archive:
     """One archive file. It holds no lock between calls, sees what others commit, and is safe in threads.
 
     A *query* is a stored id, an image or curve file, a vector, or a mapping from column names to values.
+    `collection` is needed only where there are several, and neither the query nor the column tells which.
     """
 
     def __init__(
@@ -64,13 +63,15 @@ class Archive:
             raise InputError(f"The timeout is 0 or more seconds, not {timeout!r}.")
         self._file = ArchiveFile(Path(path).expanduser(), min(timeout, 1e6))
         self._progress = progress or silent
-        self._snapshot: Snapshot | None = None
+        self._reader = Reader(self._file)
+        self._scope: str | None = None
         self._session: SqlSession | None = None
 
     def close(self) -> None:
         """Free the memory. There is nothing to save, since every change has been committed."""
         self._file.close()
-        self._snapshot = self._session = None
+        self._reader.forget()
+        self._session = None
 
     def __enter__(self) -> Self:
         return self
@@ -82,30 +83,44 @@ class Archive:
         return f"<lamella.Archive {str(self._file.path)!r}>"
 
     @property
+    def collections(self) -> dict[str, str]:
+        """The kind of each collection, by its name: `image`, `table` or `curve`."""
+        return {name: each.kind for name, each in self._reader.current().layouts.items()}
+
+    def collection(self, name: str) -> Archive:
+        """The same archive, in which `collection` is this one unless a call names another."""
+        scoped = copy.copy(self)
+        scoped._scope, scoped._session = name, None
+        return scoped
+
+    @property
     def ids(self) -> list[str]:
-        """Every item's id, oldest first."""
-        return self.read(lambda snapshot: list(snapshot.ids))
+        """Every item's id: by collection, oldest first."""
+        return self._reader.read(lambda state: [i for each in state.all(self._scope) for i in each.ids])
 
     @property
     def metrics(self) -> list[str]:
         """The stored metrics' names, oldest first."""
-        return list(self._current().entries)
+        return list({name: None for each in self._reader.current().all(self._scope) for name in each.entries})
 
     @property
     def default_metric(self) -> str:
-        """The metric that queries use unless they name one. Assign to change it."""
-        return self._current().entry(None).name
+        """The metric that queries use unless they name one. Assigning sets it wherever it exists."""
+        state = self._reader.current()
+        names = {each.entry(None).name for each in state.all(self._scope) if each.entries}
+        return names.pop() if len(names) == 1 else state.choose(self._scope).entry(None).name
 
     @default_metric.setter
     def default_metric(self, name: str) -> None:
         from lamella.update.metrics import set_default
 
-        set_default(self._file, name)
+        set_default(self._file, name, self._scope)
 
     def ingest(
         self,
         *sources: Any,
         sheet: Any = None,
+        collection: str | None = None,
         id: str | None = None,
         attributes: str | Sequence[str] = (),
         ordinal: Mapping[str, Sequence[Any]] | None = None,
@@ -157,8 +172,17 @@ class Archive:
         with executor_for(executor, scheduler) as workers:
             image_options = ImageOptions(embed, physical_scale_nm, databar_px, pixel_size_nm, workers, device)
             report = ingest(
-                self._file, sources, sheet, table_options, image_options, curves, replace, self._progress
+                self._file,
+                sources,
+                sheet,
+                self._named(collection),
+                table_options,
+                image_options,
+                curves,
+                replace,
+                self._progress,
             )
+        report.notes += self._rebuild_blind()
         if report.skipped:
             first = "; ".join(f"{path}: {reason}" for path, reason in report.skipped[:3])
             warnings.warn(
@@ -183,39 +207,55 @@ class Archive:
             if teaching:
                 mark_for_teaching(connection, column)
 
-    def remove(self, ids: str | Iterable[str] | None = None, *, where: str | None = None) -> int:
-        """Remove the items that have one of the ids and meet the filter. Returns how many there were."""
-        from lamella.store import item_writes, items
-        from lamella.update.transaction import editing_by_sql
+    def remove(
+        self,
+        ids: str | Iterable[str] | None = None,
+        *,
+        where: str | None = None,
+        collection: str | None = None,
+    ) -> int:
+        """Remove the items that have one of the ids and meet the filter. Returns how many there were.
 
-        if ids is None and not (where and where.strip()):
-            raise InputError("Say what to remove: ids, or a filter. The filter `true` removes everything.")
+        They are in no answer from then on. `compact` wipes their traces from the file.
+        """
+        from lamella.update.remove import remove
+
         listed = None if ids is None else [str(item_id) for item_id in _listed(ids)]
-        with editing_by_sql(self._file) as connection:
-            if missing := item_writes.missing_ids(connection, listed or []):
-                others = f"Also missing: {some_of(missing[1:])}. " if missing[1:] else ""
-                raise not_found(
-                    "item", missing[0], items.keys(connection)[1], f"{others}Nothing was removed."
-                )
-            return item_writes.delete_rows(connection, listed, where)
+        return remove(self._file, listed, where, self._named(collection))
+
+    def compact(self) -> list[str]:
+        """Leave no trace of removed items in the file, and free their space. Returns what was done, in words.
+
+        Each metric that has seen one is made again, so its distances may change.
+        """
+        from lamella.compact import compact
+
+        return compact(self._file, self._reader, self._progress)
 
     def index(
         self,
         kind: str = "adaptive",
         *,
         name: str | None = None,
+        collection: str | None = None,
         seed: int = 0,
         device: str | None = None,
         executor: Executor | None = None,
         scheduler: str | None = None,
     ) -> str:
-        """Build a metric from the features alone and make it the default. Returns its name."""
+        """Build a metric from the features alone and make it the default. Returns its name.
+
+        Each collection that has features gets one, unless `collection` names one.
+        """
         from lamella.scheduler import executor_for
         from lamella.update.metrics import build
+        from lamella.update.transaction import take_in_edits
 
-        name = kind if name is None else name
+        take_in_edits(self._file)
+        name, chosen = kind if name is None else name, self._reader.current().all(self._named(collection))
         with executor_for(executor, scheduler) as workers:
-            build(self._file, kind, name, seed, self._progress, device, workers)
+            for each in [each for each in chosen if each.layout.width] or chosen:
+                build(self._file, each.layout.name, kind, name, seed, self._progress, device, workers)
         return name
 
     def learn(
@@ -234,6 +274,7 @@ class Archive:
         epochs: int = 30,
         threshold: float = 0.01,
         seed: int = 0,
+        collection: str | None = None,
     ) -> LearnReport:
         """Fit a weighted sum of components to the groups in a column, or take `weights` as given.
 
@@ -247,31 +288,47 @@ class Archive:
         options: dict[str, Any] = {"labels": labels, "group": group, "where": where, "seed": seed}
         options |= {"method": method, "select": select, "epochs": epochs, "threshold": threshold}
         recipe = make_recipe(components, without, weights, dissimilarities, **options)
-        return learn(self._file, self.read(read_task, name, recipe), self._progress)
+        return learn(
+            self._file, self._ask(collection, read_task, name, recipe, column=labels), self._progress
+        )
 
-    def remove_metric(self, name: str) -> None:
+    def remove_metric(self, name: str, *, collection: str | None = None) -> None:
+        """Drop a stored metric. If it was the default, the newest other one becomes that."""
         from lamella.update.metrics import drop
 
-        drop(self._file, name)
+        drop(self._file, name, self._named(collection))
 
     def nearest(
         self,
         query: Any,
         k: int | None = None,
         *,
-        where: str | None = None,
+        where: Filter = None,
         within: float | None = None,
         metric: str | None = None,
         explain: bool = False,
         region: Region | None = None,
         attributes: Mapping[str, Any] | None = None,
+        collection: str | None = None,
     ) -> Hits:
         """The k nearest items, without the query itself. k is 10, or unlimited if `within` is given.
 
         `where` restricts the answers, not the route. `region` is (x, y, width, height) in a query image,
         and `attributes` describe a new item to a learned metric.
         """
-        hits = self.read(answers.nearest, query, k, where, within, metric, explain, region, attributes)
+        hits = self._ask(
+            collection,
+            answers.nearest,
+            query,
+            k,
+            where,
+            within,
+            metric,
+            explain,
+            region,
+            attributes,
+            queries=(query,),
+        )
         hits.illustrate = self._illustrate
         return hits
 
@@ -280,15 +337,30 @@ class Archive:
         queries: Iterable[Any],
         k: int | None = None,
         *,
-        where: str | None = None,
+        where: Filter = None,
         within: float | None = None,
         metric: str | None = None,
+        collection: str | None = None,
     ) -> ManyHits:
         """`nearest` for each query, on all cores."""
-        return self.read(answers.nearest_many, _listed(queries), k, where, within, metric)
+        return self._reader.read(
+            answers.nearest_many, self._named(collection), _listed(queries), k, where, within, metric
+        )
 
-    def distance(self, a: Any, b: Any, *, metric: str | None = None) -> float:
-        return self.read(answers.distance, a, b, metric)
+    def prepare(
+        self,
+        query: Any,
+        *,
+        region: Region | None = None,
+        attributes: Mapping[str, Any] | None = None,
+        collection: str | None = None,
+    ) -> Id | NewItem:
+        """Read a query once, for use in several calls. The options are those of `nearest`."""
+        return self._ask(collection, answers.prepare, query, region, attributes, queries=(query,))
+
+    def distance(self, a: Any, b: Any, *, metric: str | None = None, collection: str | None = None) -> float:
+        """The distance from one query to another."""
+        return self._ask(collection, answers.distance, a, b, metric, queries=(a, b))
 
     def distances(
         self,
@@ -296,32 +368,43 @@ class Archive:
         targets: Iterable[Any] | None = None,
         *,
         metric: str | None = None,
+        collection: str | None = None,
     ) -> Floats:
         """A matrix with a row a source and a column a target, in the order given. None stands for `ids`."""
         sides = [None if side is None else _listed(side) for side in (sources, targets)]
-        return self.read(answers.distances, *sides, metric)
+        firsts = [side[0] for side in sides if side]
+        return self._ask(collection, answers.distances, *sides, metric, queries=firsts)
 
-    def path(self, a: Any, b: Any, *, metric: str | None = None) -> Route:
+    def path(self, a: Any, b: Any, *, metric: str | None = None, collection: str | None = None) -> Route:
         """The items on the shortest way from a to b, each with its distance from a."""
-        route = self.read(answers.path, a, b, metric)
+        route = self._ask(collection, answers.path, a, b, metric, queries=(a, b))
         route.illustrate = self._illustrate
         return route
 
     def sql(self, query: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> SqlResult:
         """Run SQL in which `nearest`, `distance` and `path` are functions. Each call is one transaction."""
         if self._session is None:
-            from lamella.sql import SqlSession
+            from lamella.sql.functions import SqlFunctions
+            from lamella.update.sql_session import SqlSession
 
-            self._session = SqlSession(self._file, self._current)
+            self._session = SqlSession(self._file, SqlFunctions(self), self._rebuild_blind)
         return self._session.run(query, parameters)
 
     def cluster(
-        self, k: int, *, metric: str | None = None, seed: int = 0, save: str | None = None
+        self,
+        k: int,
+        *,
+        metric: str | None = None,
+        seed: int = 0,
+        save: str | None = None,
+        collection: str | None = None,
     ) -> Clusters:
         """k-medoids. `save` names a column for the result: a new one, or that of an earlier clustering."""
         from lamella.analysis.cluster import cluster
 
-        ids, loaded = self.read(lambda snapshot: (snapshot.ids, load_metric(snapshot, metric)))
+        ids, loaded = self._ask(
+            collection, lambda snapshot: (snapshot.ids, load_metric(snapshot, metric)), metric=metric
+        )
         medoids, labels = cluster(loaded, np.arange(len(ids)), k, seed)
         clusters = Clusters(ids.tolist(), labels, ids[medoids].tolist())
         if save is not None:
@@ -333,7 +416,13 @@ class Archive:
         return clusters
 
     def evaluate(
-        self, labels: str, *, group: str | None = None, where: str | None = None, k: int = 10
+        self,
+        labels: str,
+        *,
+        group: str | None = None,
+        where: str | None = None,
+        k: int = 10,
+        collection: str | None = None,
     ) -> Records:
         """P@k, mAP and clustering ARI of every metric and the baselines, with 95% intervals.
 
@@ -341,7 +430,7 @@ class Archive:
         """
         from lamella.analysis.evaluate import evaluate
 
-        return self.read(evaluate, labels, group, where, k, self._progress)
+        return self._ask(collection, evaluate, labels, group, where, k, self._progress, column=labels)
 
     def plot(
         self,
@@ -353,6 +442,7 @@ class Archive:
         metric: str | None = None,
         output: AnyPath | None = None,
         overwrite: bool = False,
+        collection: str | None = None,
     ) -> Figure:
         """Draw tensors, distance, ratio, clusters, path, particles, or all. Needs the extra `plot`.
 
@@ -361,16 +451,18 @@ class Archive:
         with requiring_extra("plot"):
             from lamella.plot.figure import draw, save
 
-        figure = self.read(draw, picture, query, to, k, metric)
+        figure = self._ask(
+            collection, draw, picture, query, to, k, metric, queries=[] if query is None else [query]
+        )
         if output is not None:
             save(figure, Path(output).expanduser(), overwrite)
         return figure
 
-    def info(self) -> Records:
+    def info(self, *, collection: str | None = None) -> Records:
         """The items, columns and metrics, and whether a rebuild is worth it."""
         from lamella.analysis.describe import info
 
-        return self.read(info)
+        return self._reader.read(info, self._named(collection))
 
     def check(self, *, repair: bool = False) -> None:
         """Verify the tables against each other; raise `ArchiveError` with all that is wrong.
@@ -384,43 +476,81 @@ class Archive:
 
             with editing(self._file):
                 pass
+            self._rebuild_blind()
         if found := problems(self._file):
             raise ArchiveError("\n  ".join([f"{self._file.path} failed its check.", *found]))
 
     def export(
-        self, what: str, path: AnyPath, *, metric: str | None = None, k: int = 10, overwrite: bool = False
+        self,
+        what: str,
+        path: AnyPath,
+        *,
+        metric: str | None = None,
+        k: int = 10,
+        overwrite: bool = False,
+        collection: str | None = None,
     ) -> None:
         """Write items, features, curves, tensors, edges or neighbours as Parquet or CSV; graph as GraphML."""
         from lamella.analysis.export import export
 
-        self.read(export, what, Path(path).expanduser(), metric, k, overwrite)
+        self._reader.read(
+            export, self._named(collection), what, Path(path).expanduser(), metric, k, overwrite
+        )
 
-    def to_networkx(self, *, metric: str | None = None) -> nx.Graph:
+    def to_networkx(self, *, metric: str | None = None, collection: str | None = None) -> nx.Graph:
         """The metric's graph over ids. distance = (a shortest path's `weight`) ** (1 / graph["power"])."""
         from lamella.analysis.export import to_networkx
 
-        return self.read(to_networkx, metric)
+        return self._ask(collection, to_networkx, metric, metric=metric)
+
+    def contact_sheet(
+        self,
+        query: str,
+        hits: Hits,
+        *,
+        metric: str | None = None,
+        where: str | None = None,
+        region: Region | None = None,
+        collection: str | None = None,
+    ) -> str:
+        """A page of HTML with the pictures of a query and its hits. The options are the search's."""
+        from lamella.pictures.sheet import contact_sheet
+
+        return self._ask(
+            collection, contact_sheet, hits, query, metric, where, region, queries=[*hits.ids[:1], query]
+        )
 
     def read(self, work: Callable[..., Answer], *arguments: Any) -> Answer:
-        """For Lamella's own front ends: call `work(snapshot, *arguments)` on the latest committed state."""
-        try:
-            return work(self._current(), *arguments)
-        except OutdatedError:
-            with self._file.reading():  # Holding the file this time, no writer can overtake it.
-                return work(self._current(), *arguments)
+        """For the gallery: call `work(snapshot, *arguments)` on the latest committed state."""
+        return self._reader.read(lambda state: work(state.all(self._scope)[0], *arguments))
+
+    def _ask(
+        self,
+        collection: str | None,
+        verb: Callable[..., Answer],
+        *arguments: Any,
+        queries: Sequence[Any] = (),
+        column: str | None = None,
+        metric: str | None = None,
+    ) -> Answer:
+        """`verb(snapshot, *arguments)` on the named collection, or the one that the keywords point to."""
+        name = self._scope if collection is None else collection
+        return self._reader.read(
+            lambda state: verb(state.choose(name, queries, column=column, metric=metric), *arguments)
+        )
+
+    def _named(self, collection: str | None) -> str | None:
+        return self._scope if collection is None else collection
+
+    def _rebuild_blind(self) -> list[str]:
+        from lamella.update.metrics import rebuild_blind
+
+        return rebuild_blind(self._file, self._progress)
 
     def _illustrate(self, hits: Hits) -> str:
         from lamella.pictures.sheet import hits_html
 
-        return self.read(hits_html, hits)
-
-    def _current(self) -> Snapshot:
-        snapshot, now = self._snapshot, time.perf_counter()
-        if snapshot is None or now > snapshot.current_until:
-            if snapshot is None or snapshot.stamp != self._file.stamp():
-                snapshot = self._snapshot = Snapshot(self._file, snapshot)
-            snapshot.current_until = now + SHORTEST_WRITE
-        return snapshot
+        return self._ask(None, hits_html, hits, queries=hits.ids) if hits.ids else "<p>No items.</p>"
 
 
 def _listed(values: Any) -> list[Any]:

@@ -27,20 +27,20 @@ def cell_text(value: Any) -> str:
 
 
 def as_table(columns: Sequence[str], rows: Sequence[Row]) -> str:
-    padded = [_padded(name, [row[at] for row in rows]) for at, name in enumerate(columns)]
-    return "\n".join("  ".join(line).rstrip() for line in zip(*padded, strict=True))
+    """Numbers line up on their decimal point."""
+    import tabulate
 
-
-def _padded(name: str, values: Sequence[Any]) -> list[str]:
-    """A column's heading, rule and cells, all of one width. Numbers line up on their decimal point."""
-    heading, cells = printable(name), list(map(cell_text, values))
-    numeric = any(isinstance(value, int | float | Decimal) for value in values)
-    if numeric:
-        fractions = [len(cell.lstrip("-0123456789")) for cell in cells]
-        longest = max(fractions)
-        cells = [cell + " " * (longest - fraction) for cell, fraction in zip(cells, fractions, strict=True)]
-    width, pad = max(map(len, [heading, *cells])), str.rjust if numeric else str.ljust
-    return [pad(text, width) for text in (heading, "-" * width, *cells)]
+    numeric = [any(isinstance(row[at], int | float | Decimal) for row in rows) for at in range(len(columns))]
+    usual, tabulate.MIN_PADDING = tabulate.MIN_PADDING, 0
+    try:
+        return tabulate.tabulate(
+            [list(map(cell_text, row)) for row in rows],
+            list(map(printable, columns)),
+            disable_numparse=True,
+            colalign=["decimal" if each else "left" for each in numeric] if rows else None,
+        )
+    finally:
+        tabulate.MIN_PADDING = usual
 
 
 def inert(value: Any) -> Any:

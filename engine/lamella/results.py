@@ -71,7 +71,7 @@ class Result:
 class Hits(Result):
     """Neighbours, nearest first."""
 
-    __slots__ = ("components", "distances", "ids", "illustrate")
+    __slots__ = ("components", "distances", "ids", "illustrate", "notes")
 
     def __init__(
         self, ids: list[str], distances: Floats, components: Mapping[str, Floats] | None = None
@@ -80,14 +80,20 @@ class Hits(Result):
         self.distances = distances
         self.components = components
         """With `explain=True`: each component's share of the distances."""
+        self.notes: Sequence[str] = ()
+        """Reasons to doubt the answer."""
         self.illustrate: Callable[[Hits], str] | None = None
         """Draws the items as thumbnails."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.ids, self.distances, self.components)  # Without the archive that draws them.
 
+    def __repr__(self) -> str:
+        return "\n".join([super().__repr__(), *self.notes])
+
     def _repr_html_(self) -> str:
-        return super()._repr_html_() if self.illustrate is None else self.illustrate(self)
+        shown = super()._repr_html_() if self.illustrate is None else self.illustrate(self)
+        return shown + "".join(f"<p>{html.escape(note)}</p>" for note in self.notes)
 
     def to_dict(self) -> Mapping[str, Sequence[Any] | NDArray[Any]]:
         columns: dict[str, Any] = {
@@ -121,6 +127,18 @@ class ManyHits(Result, Sequence[Hits]):
     def __init__(self, queries: list[str], ids: NDArray[np.object_], distances: Floats, counts: Ints) -> None:
         self.queries = queries
         self._ids, self._distances, self._counts = ids, distances, counts
+
+    @classmethod
+    def merged(cls, parts: Sequence[ManyHits], order: Ints) -> ManyHits:
+        """The queries of all parts, rearranged."""
+        width = max((part._ids.shape[1] for part in parts), default=0)
+        ids, distances = np.zeros((len(order), width), object), np.zeros((len(order), width))
+        every = [(query, hits) for part in parts for query, hits in zip(part.queries, part, strict=True)]
+        for row, (_, hits) in enumerate(every[at] for at in order):
+            ids[row, : len(hits)], distances[row, : len(hits)] = hits.ids, hits.distances
+        return cls(
+            [every[at][0] for at in order], ids, distances, np.array([len(every[at][1]) for at in order], int)
+        )
 
     @property
     def ids(self) -> list[list[str]]:

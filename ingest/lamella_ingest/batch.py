@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     import numpy as np
     import pyarrow as pa
     from numpy.typing import NDArray
@@ -63,3 +65,11 @@ class Batch:
     """The source had no ids, so they are row numbers from 0."""
     curves: pa.Table | None = field(default=None)
     """For curves: the points as given, in list columns `x` (ascending) and `y`."""
+    previews: pa.Array | None = None
+    """For images: a small JPEG of each."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """How the features were made, as JSON values. Batches can be compared only if these are equal."""
+    identified: bool = False
+    """The ids were matched with the archive's beforehand, so a stored one means the same item."""
+    skipped: tuple[tuple[str, str], ...] = ()
+    """Each file that could not be read, with the reason."""

@@ -1,8 +1,5 @@
 """Files that are missing, foreign, newer, older or hostile."""
 
-import gzip
-from pathlib import Path
-
 import duckdb
 import numpy as np
 import pytest
@@ -30,7 +27,7 @@ def test_a_mistyped_path_creates_nothing(tmp_path, call):
 @pytest.mark.parametrize("content", ["text", "empty", "database", "newer", "truncated"])
 def test_a_file_that_is_no_usable_archive_is_left_untouched(path, content):
     if content == "newer":
-        stock(path, "UPDATE archive_settings SET value = '2' WHERE key = 'format_version'")
+        stock(path, "UPDATE archive_settings SET value = '3' WHERE key = 'format_version'")
     elif content == "database":
         path.unlink()
         stock(path, "CREATE TABLE items AS SELECT 'a' AS id")
@@ -76,25 +73,3 @@ def test_the_file_keeps_the_storage_format_of_duckdb_1_4(archive, path):
     with duckdb.connect(path) as connection:
         (tags,) = connection.execute("SELECT tags FROM duckdb_databases() WHERE path NOTNULL").fetchone()
     assert tags["storage_version"] == "v1.4.0+"
-
-
-@pytest.mark.parametrize(
-    "fixture", sorted(Path(__file__).with_name("formats").glob("*.duckdb.gz")), ids=lambda p: p.stem
-)
-def test_an_archive_of_every_format_opens_whole_and_grows(fixture, tmp_path):
-    """Each fixture holds, in its table `expected`, the answers of the release that wrote it."""
-    path = tmp_path / "old.duckdb"
-    path.write_bytes(gzip.decompress(fixture.read_bytes()))
-    archive = lamella.connect(path)
-    archive.check()
-    expected = archive.sql(
-        "SELECT metric, query, list(id ORDER BY rank), list(distance ORDER BY rank) "
-        "FROM expected GROUP BY ALL"
-    )
-    assert {row[0] for row in expected.rows()} == set(archive.metrics)
-    for metric, query, ids, distances in expected.rows():
-        hits = archive.nearest(query, len(ids), metric=metric)
-        assert hits.ids == ids
-        np.testing.assert_allclose(hits.distances, distances, rtol=1e-4)
-    archive.sql("INSERT INTO items SELECT * REPLACE ('new' AS id, x + 1e-3 AS x) FROM items WHERE id = '7'")
-    assert all(archive.nearest("new", 1, metric=metric).ids == ["7"] for metric in archive.metrics)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import lamella
-from lamella.update import images
+from lamella.update import image_plan, images
 from lamella_ingest.images import describe, settings
 from tests.archive.support import python, run, write_stripes
 
@@ -54,8 +54,8 @@ def test_a_single_image_of_an_unreadable_format_is_not_read_as_a_table(empty, tm
 
 
 def test_a_first_ingest_surveys_its_folder_once(empty, folder, monkeypatch):
-    surveys = [images.survey]
-    monkeypatch.setattr(images, "survey", lambda *arguments: surveys.pop()(*arguments))
+    surveys = [image_plan.survey]
+    monkeypatch.setattr(image_plan, "survey", lambda *arguments: surveys.pop()(*arguments))
     assert empty.ingest(folder).added == 8
 
 
@@ -208,3 +208,17 @@ def test_a_failed_first_ingest_leaves_no_file(empty, folder, tmp_path):
 def test_a_script_needs_no_main_guard(folder, tmp_path):
     code = "import sys, lamella; print(lamella.connect(sys.argv[1]).ingest(sys.argv[2]).added)"
     assert python(code, tmp_path / "a.duckdb", folder).communicate()[0] == "8\n"
+
+
+def test_pictures_belong_to_the_archive(folder, tmp_path):
+    (tmp_path / "project" / "db").mkdir(parents=True)
+    with lamella.connect(tmp_path / "project" / "db" / "a.duckdb") as archive:
+        archive.ingest(folder.rename(tmp_path / "project" / "images"))
+        archive.index("euclidean")
+        assert archive.sql(
+            "SELECT count(*), max(octet_length(jpeg)) < 12000 FROM item_previews"
+        ).fetchone() == (8, True)
+    moved = lamella.connect((tmp_path / "project").rename(tmp_path / "moved") / "db" / "a.duckdb")
+    assert moved.nearest("a/0.png", 1, region=(0, 0, 96, 80)).ids == ["a/0.png"]
+    shutil.rmtree(tmp_path / "moved" / "images")
+    assert moved.contact_sheet("a/0.png", moved.nearest("a/0.png")).count("data:image/jpeg") == 8

@@ -5,10 +5,8 @@ import pytest
 
 import lamella
 from lamella.index.records import Model
-from lamella.learn.fit import relearn
 from lamella.learn.recipe import stored_recipe
 from lamella.query.components import from_model, to_model
-from lamella.store.file import ArchiveFile
 
 
 def test_later_items_are_found_and_move_nobody(make, samples):
@@ -86,7 +84,8 @@ def test_learning_again_forgets_removed_items_and_keeps_the_options_and_the_defa
     archive.remove(where="alloy = 'secret'")
     for name in ("learned", "by hand"):
         assert not np.allclose(archive.distances(metric=name), fresh.distances(metric=name), rtol=1e-9)
-        assert not relearn(ArchiveFile(tmp_path / "a.duckdb", 1), name).is_default
+    archive.compact()
+    for name in ("learned", "by hand"):
         np.testing.assert_allclose(archive.distances(metric=name), fresh.distances(metric=name), rtol=1e-9)
     assert archive.default_metric == "default"
 

@@ -7,9 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import contingency
 
-import lamella
 from lamella.quality import association, retrieval_scores
-from lamella.query.learned_labels import stale_notes
 
 RANDOM = np.random.default_rng(0)
 NOISE = pd.DataFrame(RANDOM.normal(size=(100, 12))).add_prefix("x")
@@ -158,12 +156,12 @@ def test_a_metric_says_when_its_labels_have_changed(make, samples):
     inside, outside = (samples().query(f"coated == {flag}")["id"].tolist() for flag in (True, False))
 
     def notes():
-        return archive.read(stale_notes, None)
+        return tuple(archive.nearest(outside[0]).notes)
 
     archive.remove(inside[:3])
     archive.annotate("kind", {outside[0]: "z"})
     archive.sql("UPDATE items SET kind = upper(kind)")
-    assert notes() == archive.read(stale_notes, "euclidean") == ()
+    assert notes() == archive.nearest(outside[0], metric="euclidean").notes == ()
     archive.annotate("kind", {inside[3]: "Z", inside[4]: None, inside[5]: None})
     archive.ingest(samples(3, seed=1).assign(coated=[True, True, False]))
     (note,) = notes()
@@ -172,5 +170,3 @@ def test_a_metric_says_when_its_labels_have_changed(make, samples):
     assert note in archive.evaluate("alloy").notes
     assert archive.learn("kind", name="fresh").compared_with == "euclidean"
     assert notes() == ()
-    with pytest.raises(lamella.NotFoundError):
-        archive.read(stale_notes, "absent")

@@ -12,11 +12,12 @@ from PIL import Image
 import lamella
 from lamella.cli.search import nearest
 from lamella.errors import InputError
+from lamella.pictures.album import read_picture
 from lamella.pictures.overlay import OUTLINE_COLOUR, overlay
 from lamella.pictures.scale import scale_bar
 from lamella.pictures.sheet import hits_html
 from lamella.pictures.sparkline import sparkline
-from lamella.pictures.thumbnail import read_picture, thumbnail
+from lamella_ingest.images.display import thumbnail
 
 
 @pytest.mark.parametrize(
@@ -45,7 +46,7 @@ def test_the_overlay_outlines_discs_and_shades_the_bar(tmp_path):
     radius = np.hypot(y % 80 - 40, x % 80 - 40)
     pixels = np.where(radius < 18, 200, 60) + np.random.default_rng(0).normal(0, 2, y.shape)
     Image.fromarray(pixels.astype(np.uint8)).save(path := tmp_path / "discs.png")
-    rgb = overlay(path, 20)
+    rgb = overlay(read_picture(path, 20))
     assert (rgb.shape, rgb.dtype) == ((260, 320, 3), np.uint8)
     outlined = (rgb == OUTLINE_COLOUR).all(axis=2)
     assert outlined.sum() > 12 * 100

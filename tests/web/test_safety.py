@@ -1,12 +1,15 @@
 """What the page cannot do, and what it must not keep others from doing."""
 
+import io
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import lamella
 from lamella.web import app
@@ -104,10 +107,14 @@ def test_only_the_ingested_files_are_served(serve_copy, image_folder, tmp_path):
     (folder / "01.png").unlink()
     os.utime(folder / "02.png", (1, 1))
     served = serve_copy(path)
-    for options in ({}, {"large": 1}, {"overlay": 1}):
-        assert "moved or changed" in served.error("picture", id="00.png", **options)
+    for name in ("00.png", "01.png"):
+        shown, ingested = (
+            np.asarray(Image.open(file), float)
+            for file in (io.BytesIO(served.get("picture", id=name, large=1).content), image_folder / name)
+        )
+        assert np.corrcoef(shown.ravel(), ingested[: len(shown)].ravel())[0, 1] > 0.9  # Its preview.
+    assert "moved or changed" in served.error("picture", id="00.png", overlay=1)
     assert "moved or changed" in served.error("nearest", id="00.png", region="0,0,99,99")
-    assert "moved or changed" in served.error("picture", id="01.png")
     assert served.get("picture", id="02.png").headers["content-type"] == "image/jpeg"
 
 

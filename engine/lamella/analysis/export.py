@@ -16,6 +16,8 @@ from lamella.query import answers
 from lamella.query.geodesic import GeodesicMetric
 from lamella.query.loading import load_metric
 from lamella.query.snapshot import Snapshot
+from lamella.query.state import State
+from lamella.store import items, layout
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -23,31 +25,39 @@ if TYPE_CHECKING:
 CONTENTS = ("items", "features", "curves", "tensors", "edges", "neighbours", "graph")
 
 
-def export(snapshot: Snapshot, what: str, path: Path, metric: str | None, k: int, overwrite: bool) -> None:
+def export(
+    state: State, collection: str | None, what: str, path: Path, metric: str | None, k: int, overwrite: bool
+) -> None:
     """Write a file, whole or not at all. Its suffix chooses the format."""
     if what not in CONTENTS:
         raise InputError(f"Cannot export {what!r}. Choose {some_of(CONTENTS, 9)}.")
     suffix, allowed = path.suffix.lower(), [".graphml"] if what == "graph" else [".parquet", ".csv"]
     if suffix not in allowed:
         raise InputError(f"The file for {what} must end in {' or '.join(allowed)}.")
-    if path.exists() and path.samefile(snapshot.file.path):
+    if path.exists() and path.samefile(state.file.path):
         raise InputError(f"{path} is the archive itself. Choose another name.")
     with replacing(path, overwrite) as draft:
         if what == "graph":
             import networkx as nx
 
-            nx.write_graphml(to_networkx(snapshot, metric), draft)
+            nx.write_graphml(to_networkx(state.choose(collection, metric=metric), metric), draft)
         elif suffix == ".parquet":
             import pyarrow.parquet
 
-            pyarrow.parquet.write_table(table(snapshot, what, metric, k), draft)
+            pyarrow.parquet.write_table(table(state, collection, what, metric, k), draft)
         else:
             import pyarrow.csv
 
-            pyarrow.csv.write_csv(_for_spreadsheets(table(snapshot, what, metric, k)), draft)
+            pyarrow.csv.write_csv(_for_spreadsheets(table(state, collection, what, metric, k)), draft)
 
 
-def table(snapshot: Snapshot, what: str, metric: str | None, k: int) -> pa.Table:
+def table(state: State, collection: str | None, what: str, metric: str | None, k: int) -> pa.Table:
+    if what == "items" and collection is None:
+        with state.reading() as connection:
+            return items.columns(
+                connection, None, [name for name in layout.column_types(connection) if name != "id"]
+            )
+    snapshot = state.choose(collection, metric=metric)
     ids = pa.array(snapshot.ids, pa.string())
     if what == "items":
         return snapshot.columns([column.name for column in snapshot.layout.columns])
@@ -65,7 +75,9 @@ def table(snapshot: Snapshot, what: str, metric: str | None, k: int) -> pa.Table
         x, y = (snapshot.curves[axis].combine_chunks() for axis in "xy")
         return pa.table({"id": ids.take(pc.list_parent_indices(x)), "x": x.flatten(), "y": y.flatten()})
     if what == "neighbours":
-        return answers.nearest_many(snapshot, snapshot.ids.tolist(), k, None, None, metric).to_arrow()
+        return answers.nearest_many(
+            state, collection, snapshot.ids.tolist(), k, None, None, metric
+        ).to_arrow()
     geodesic = _geodesic(snapshot, metric)
     if what == "edges":
         return _edges(snapshot, geodesic)

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lamella.cli.common import format_option, metric_option, note, seed_option, show, with_archive
+from lamella.cli.common import (
+    collection_option,
+    format_option,
+    metric_option,
+    note,
+    seed_option,
+    show,
+    with_archive,
+)
 
 if TYPE_CHECKING:
     from lamella.archive import Archive
@@ -17,14 +25,15 @@ overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the f
 @click.command()
 @with_archive
 @format_option
-def info(archive: Archive, output_format: str) -> None:
+@collection_option
+def info(archive: Archive, collection: str | None, output_format: str) -> None:
     """Describe the items, columns and metrics.
 
     \b
     Example:
       lamella info steel.duckdb
     """
-    show(archive.info(), output_format)
+    show(archive.info(collection=collection), output_format)
 
 
 @click.command()
@@ -48,6 +57,7 @@ def check(archive: Archive, repair: bool) -> None:
 @seed_option
 @click.option("--save", metavar="COL", help="Also store the cluster numbers as a column of `items`.")
 @format_option
+@collection_option
 def cluster(archive: Archive, output_format: str, **options: Any) -> None:
     """Divide the items by k-medoids.
 
@@ -67,6 +77,7 @@ def cluster(archive: Archive, output_format: str, **options: Any) -> None:
 @click.option("--where", metavar="SQL", help="Score only these items.")
 @click.option("-k", type=int, default=10, show_default=True, help="The k of P@k.")
 @format_option
+@collection_option
 def evaluate(archive: Archive, output_format: str, **options: Any) -> None:
     """Score every metric against your labels. Euclidean distance and chance stand beside them.
 
@@ -88,6 +99,7 @@ def evaluate(archive: Archive, output_format: str, **options: Any) -> None:
 @metric_option
 @click.option("-k", type=int, default=10, show_default=True, help="For neighbours: how many of each item.")
 @overwrite_option
+@collection_option
 def export(archive: Archive, **options: Any) -> None:
     """Write a table as .parquet or .csv, or the graph as .graphml.
 
@@ -124,6 +136,7 @@ def export(archive: Archive, **options: Any) -> None:
     help="PNG, SVG or PDF.  [default: lamella-PICTURE.png]",
 )
 @overwrite_option
+@collection_option
 def plot(archive: Archive, picture: str, output: str | None, **options: Any) -> None:
     """Draw a metric, or an image's particles.
 

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lamella.cli.common import TAKES_QUERIES, assignments, note, scheduler_option, seed_option, with_archive
+from lamella.cli.common import (
+    TAKES_QUERIES,
+    assignments,
+    collection_option,
+    note,
+    scheduler_option,
+    seed_option,
+    with_archive,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -49,6 +57,7 @@ def _device_option(work: str, default: str) -> Callable[[Any], Any]:
 @click.option("--databar-px", type=int, metavar="ROWS", help="Crop this many rows at the bottom; 0 for none.")
 @click.option("--physical-scale-nm", type=float, metavar="NM", help="Compare images at this many nm a pixel.")
 @scheduler_option
+@click.option("--collection", metavar="NAME", help="The collection that they go to; a new name makes one.")
 def ingest(archive: Archive, sources: tuple[str, ...], **options: Any) -> int:
     """Add images, tables or curves. Done again, it adds only what is new or changed.
 
@@ -74,6 +83,7 @@ def ingest(archive: Archive, sources: tuple[str, ...], **options: Any) -> int:
 @seed_option
 @_device_option("the flow is trained and solved", "cuda for a large archive, if present")
 @scheduler_option
+@collection_option
 def index(archive: Archive, **options: Any) -> None:
     """Learn a distance from the shape of the data, and make it the default.
 
@@ -91,7 +101,10 @@ def index(archive: Archive, **options: Any) -> None:
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @click.option("--where", metavar="SQL", help="Remove the items that meet this condition.")
 @click.option("--metric", metavar="NAME", help="Remove this metric, and no item.")
-def remove(archive: Archive, ids: tuple[str, ...], where: str | None, metric: str | None) -> None:
+@collection_option
+def remove(
+    archive: Archive, ids: tuple[str, ...], where: str | None, metric: str | None, collection: str | None
+) -> None:
     """Remove items, or a metric. Source files are left alone.
 
     \b
@@ -100,27 +113,41 @@ def remove(archive: Archive, ids: tuple[str, ...], where: str | None, metric: st
       lamella remove steel.duckdb --where "detector = 'BSE'"
     """
     if metric is None:
-        note(f"Removed {archive.remove(ids or None, where=where):,} items.")
+        note(f"Removed {archive.remove(ids or None, where=where, collection=collection):,} items.")
     elif ids or where:
         raise click.UsageError("Remove either items or a metric, not both at once.")
     else:
-        archive.remove_metric(metric)
+        archive.remove_metric(metric, collection=collection)
         note(f"Removed the metric {metric!r}.")
 
 
 @click.command()
 @with_archive
 @click.argument("name", required=False)
-def default(archive: Archive, name: str | None) -> None:
+@collection_option
+def default(archive: Archive, name: str | None, collection: str | None) -> None:
     """Print the default metric's name, or make NAME the default.
 
     \b
     Example:
       lamella default steel.duckdb adaptive
     """
+    archive = archive if collection is None else archive.collection(collection)
     if name is not None:
         archive.default_metric = name
     click.echo(archive.default_metric)
 
 
-COMMANDS = (ingest, index, remove, default)
+@click.command()
+@with_archive
+def compact(archive: Archive) -> None:
+    """Leave no trace of removed items in the file. Metrics that have seen one are made again.
+
+    \b
+    Example:
+      lamella compact steel.duckdb
+    """
+    note("\n".join([*archive.compact(), "The file holds no trace of removed items."]))
+
+
+COMMANDS = (ingest, index, remove, compact, default)

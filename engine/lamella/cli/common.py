@@ -11,6 +11,7 @@ import click
 
 import lamella
 from lamella import printing
+from lamella.progress import on_terminal
 
 if TYPE_CHECKING:
     from lamella.results import Result
@@ -21,6 +22,9 @@ TAKES_QUERIES = {"ignore_unknown_options": True}
 QUERY = click.Path(readable=False)
 
 metric_option = click.option("--metric", metavar="NAME", help="A stored metric, if not the default.")
+collection_option = click.option(
+    "--collection", metavar="NAME", help="Which collection, if there are several."
+)
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster.")
 seed_option = click.option(
     "--seed", type=click.IntRange(0), default=0, help="The same seed gives the same result."
@@ -62,6 +66,7 @@ def assignments(_: click.Context, option: click.Parameter, values: Sequence[str]
 
 
 def note(text: object) -> None:
+    on_terminal.close()
     click.echo("\n".join(map(printing.printable, str(text).split("\n"))), err=True)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lamella.cli.common import assignments, format_option, seed_option, show, with_archive
+from lamella.cli.common import assignments, collection_option, format_option, seed_option, show, with_archive
 
 if TYPE_CHECKING:
     from lamella.archive import Archive
@@ -51,6 +51,7 @@ if TYPE_CHECKING:
 @click.option("--threshold", default=0.01, show_default=True, help="learnmet: stop at this pair error.")
 @seed_option
 @format_option
+@collection_option
 def learn(
     archive: Archive, components: tuple[str, ...], weights: dict[str, str], output_format: str, **options: Any
 ) -> None:

@@ -12,6 +12,7 @@ from lamella.cli.common import (
     QUERY,
     TAKES_QUERIES,
     assignments,
+    collection_option,
     format_option,
     metric_option,
     show,
@@ -57,6 +58,7 @@ def _region(_: click.Context, __: click.Parameter, text: str | None) -> tuple[in
     help="Also write a contact sheet: one page that holds its pictures.",
 )
 @format_option
+@collection_option
 def nearest(
     archive: Archive,
     query: str,
@@ -79,10 +81,8 @@ def nearest(
         raise InputError(f"{html} exists and is no .html file. Give the contact sheet another name.")
     hits = archive.nearest(query, attributes=attributes or None, **options)
     if html is not None:
-        from lamella.pictures.sheet import contact_sheet
-
-        page = archive.read(
-            contact_sheet, hits, query, options["metric"], options["where"], options["region"]
+        page = archive.contact_sheet(
+            query, hits, **{key: options[key] for key in ("metric", "where", "region", "collection")}
         )
         with replacing(html, overwrite=True) as draft:
             draft.write_text(page, encoding="utf-8", errors="replace")
@@ -95,7 +95,8 @@ def nearest(
 @click.argument("b", type=QUERY)
 @metric_option
 @format_option
-def distance(archive: Archive, a: str, b: str, metric: str | None, output_format: str) -> None:
+@collection_option
+def distance(archive: Archive, a: str, b: str, output_format: str, **options: Any) -> None:
     """Print the distance from A to B.
 
     \b
@@ -103,7 +104,7 @@ def distance(archive: Archive, a: str, b: str, metric: str | None, output_format
       lamella distance steel.duckdb a/17.tif b/40.tif
     """
     show(
-        lamella.Records(["a", "b", "distance"], [(a, b, archive.distance(a, b, metric=metric))]),
+        lamella.Records(["a", "b", "distance"], [(a, b, archive.distance(a, b, **options))]),
         output_format,
     )
 
@@ -114,14 +115,15 @@ def distance(archive: Archive, a: str, b: str, metric: str | None, output_format
 @click.argument("b", type=QUERY)
 @metric_option
 @format_option
-def path(archive: Archive, a: str, b: str, metric: str | None, output_format: str) -> None:
+@collection_option
+def path(archive: Archive, a: str, b: str, output_format: str, **options: Any) -> None:
     """List the items on the shortest way from A to B. Each has its distance from A.
 
     \b
     Example:
       lamella path steel.duckdb a/17.tif b/40.tif
     """
-    show(archive.path(a, b, metric=metric), output_format)
+    show(archive.path(a, b, **options), output_format)
 
 
 COMMANDS = (nearest, distance, path)

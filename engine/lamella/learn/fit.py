@@ -1,6 +1,5 @@
 """Fits a metric, judges it on held-out items, and stores it."""
 
-import json
 from dataclasses import asdict
 from itertools import count
 
@@ -8,18 +7,16 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from lamella.analysis.copies import copy_notes
-from lamella.errors import InputError, some_of
-from lamella.learn.recipe import stored_recipe
+from lamella.errors import some_of
 from lamella.learn.report import LearnReport, Scores, score_table
 from lamella.learn.study import Folds, Study
-from lamella.learn.task import Task, read_task
+from lamella.learn.task import Task
 from lamella.learn.validation import Trial, cross_validate, score, score_weights
 from lamella.learn.weights import fit_weights, selectable
-from lamella.progress import Progress, silent
+from lamella.progress import Progress
 from lamella.query.components import Term, to_model
 from lamella.query.components.base import Component
 from lamella.query.components.features import Geodesic
-from lamella.query.snapshot import Snapshot
 from lamella.store.file import ArchiveFile
 from lamella.update.metrics import store_learned
 
@@ -70,17 +67,6 @@ def learn(file: ArchiveFile, task: Task, progress: Progress, *, keep_default: bo
     report = LearnReport(name, terms, is_default, notes, before.scores, after.scores, rival, bare)
     _store(file, task, terms, report, default)
     return report
-
-
-def relearn(file: ArchiveFile, name: str, progress: Progress = silent) -> LearnReport:
-    """Learn a stored metric again, from the present items and labels. The default stays as it is."""
-    with file.reading():
-        snapshot = Snapshot(file)
-        entry = snapshot.entry(name)
-        if entry.kind != "learned":
-            raise InputError(f"{name!r} is an index, not a learned metric. Build it again with `index`.")
-        task = read_task(snapshot, name, stored_recipe(json.loads(entry.settings)))
-    return learn(file, task, progress, keep_default=True)
 
 
 def _by_hand(task: Task) -> list[Term]:

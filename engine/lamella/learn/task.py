@@ -58,8 +58,8 @@ class Task:
 def read_task(snapshot: Snapshot, name: str, recipe: Recipe) -> Task:
     layout, random = snapshot.layout, np.random.default_rng(0)
     labels, group, where = recipe.labels, recipe.group, recipe.where
-    with snapshot.reading() as connection:
-        require_free_name(connection, name, "learned")
+    with snapshot.reading():
+        require_free_name(snapshot.entries, name, "learned")
         taught = {}
         if labels is None:
             members = np.flatnonzero(snapshot.matching(where)) if where else np.arange(snapshot.count)

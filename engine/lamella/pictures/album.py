@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from lamella.errors import NotFoundError, not_found
+import numpy as np
+from PIL import Image
+
+from lamella.errors import InputError, NotFoundError, not_found
 from lamella.pictures.scale import ScaleBar, scale_bar
 from lamella.pictures.sparkline import Curve
+from lamella.query.originals import original
 from lamella.query.snapshot import Snapshot, lazy
 from lamella.store import items
-from lamella.store.items import Source
-from lamella_ingest.images.digest import content_digest
-from lamella_ingest.images.folder import find_images, is_image
+from lamella_ingest.errors import IngestError
+from lamella_ingest.images.display import as_jpeg, thumbnail
+from lamella_ingest.images.micrograph import Micrograph, read_micrograph
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -51,11 +56,6 @@ class Album:
         return self.snapshot.columns([column.name for column in self.snapshot.layout.columns])
 
     @lazy
-    def sources(self) -> dict[str, Source]:
-        with self.snapshot.reading() as connection:
-            return {row.id: row for row in items.sources(connection) if None not in row}
-
-    @lazy
     def telling_columns(self) -> list[str]:
         """The columns in the order in which a caption should use them: the user's own first."""
         rank = {"attribute": 0, "cluster": 1, "feature": 2}
@@ -76,25 +76,29 @@ class Album:
         position, curves = self.position(item_id), self.snapshot.curves
         return curves["x"][position].values.to_numpy(), curves["y"][position].values.to_numpy()
 
-    def image_file(self, item_id: str) -> tuple[Path, int | None]:
-        """An item's file and the height of its data bar.
+    def micrograph(self, item_id: str) -> Micrograph:
+        """From the original file."""
+        frame = frame_of(self.rows([self.position(item_id)])[0])
+        path = original(self.snapshot.file.path, item_id, self.snapshot.sources.get(item_id))
+        return read_picture(path, frame.databar if frame else None)
 
-        The archive may be somebody else's and name any path, so the file must be the one that was ingested.
-        """
-        frame, source = frame_of(self.rows([self.position(item_id)])[0]), self.sources.get(item_id)
-        if source is None or not _is_unchanged(source):
-            raise NotFoundError(
-                f"The image of {item_id!r} has moved or changed since it was ingested. "
-                "Ingest its folder again from where it is now."
-            )
-        return source.path, frame.databar if frame else None
+    def jpeg(self, item_id: str, longest_side: int) -> bytes:
+        """From the original file if it is at hand, else the stored preview."""
+        try:
+            return thumbnail(self.micrograph(item_id), longest_side)
+        except (NotFoundError, InputError) as error:
+            with self.snapshot.reading() as connection:
+                preview = items.preview(connection, item_id)
+            try:  # Decoded and drawn again, so that a foreign archive's bytes reach no browser.
+                return as_jpeg(
+                    np.asarray(Image.open(io.BytesIO(preview or b""), formats=["JPEG"])), longest_side
+                )
+            except (OSError, ValueError, TypeError, Image.DecompressionBombError):
+                raise error from None
 
 
-def _is_unchanged(source: Source) -> bool:
+def read_picture(path: str | Path, databar_px: int | None) -> Micrograph:
     try:
-        if not (is_image(source.path) and source.path.is_file()):
-            return False
-        stamps = [(file.size, file.modified_ns) for file in find_images([source.path]).files]
-        return stamps == [(source.size, source.modified_ns)] or content_digest(source.path) == source.digest
-    except (OSError, ValueError):
-        return False
+        return read_micrograph(path, databar_px=databar_px)
+    except IngestError as error:
+        raise InputError(f"{Path(path).name}: {error}.") from None

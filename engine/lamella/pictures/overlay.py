@@ -1,12 +1,11 @@
 """Shows what ingest made of an image: the rows that it cropped and the particles that it measured."""
 
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from lamella.pictures.thumbnail import for_display, read_picture
+from lamella_ingest.images.display import for_display
+from lamella_ingest.images.micrograph import Micrograph
 from lamella_ingest.images.particles import measure_particles
 
 CROP_COLOUR = (255, 92, 92)
@@ -15,9 +14,8 @@ OUTLINE_COLOUR = (255, 214, 10)
 _PIXELS_PER_LINE_WIDTH = 700
 
 
-def overlay(path: str | Path, databar_px: int | None) -> NDArray[np.uint8]:
-    """The whole image in RGB, its data bar shaded and its particles outlined. None finds the bar afresh."""
-    micrograph = read_picture(path, databar_px)
+def overlay(micrograph: Micrograph) -> NDArray[np.uint8]:
+    """The whole image in RGB, its data bar shaded and its particles outlined."""
     height, width = micrograph.pixels.shape
     rgb = np.repeat(for_display(micrograph)[..., None], 3, axis=2)
     rgb[height:] = rgb[height:] // 2 + np.array(CROP_COLOUR, np.uint8) // 2

@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from lamella.errors import InputError, NotFoundError
-from lamella.pictures.album import Album, frame_of
+from lamella.pictures.album import Album, frame_of, read_picture
 from lamella.pictures.scale import ScaleBar, scale_bar
 from lamella.pictures.sparkline import Curve, sparkline
-from lamella.pictures.thumbnail import as_jpeg, for_display, read_picture, thumbnail
 from lamella.printing import cell_text
 from lamella.query.metric import NewItem
 from lamella.query.origins import Region, resolve
 from lamella.query.snapshot import Snapshot
 from lamella.results import Hits
+from lamella_ingest.images.display import as_jpeg, for_display
 
 NOTEBOOK_HITS = 30
 _SIDE = 400
@@ -123,11 +123,11 @@ def _stored_picture(album: Album, item_id: str) -> str:
     try:
         if album.snapshot.layout.kind == "curve":
             return _curve_picture(album.curve(item_id))
-        micrograph = read_picture(*album.image_file(item_id))
+        jpeg = album.jpeg(item_id, _SIDE)
     except (NotFoundError, InputError):
         return '<div style="padding:25% 0;text-align:center;background:#8882">No picture</div>'
     frame = frame_of(album.rows([album.position(item_id)])[0])
-    return _picture("image/jpeg", thumbnail(micrograph, _SIDE), frame.scale if frame else None)
+    return _picture("image/jpeg", jpeg, frame.scale if frame else None)
 
 
 def _query_picture(album: Album, query: str, region: Region | None) -> str:
@@ -138,7 +138,7 @@ def _query_picture(album: Album, query: str, region: Region | None) -> str:
         new = resolve(album.snapshot, query)
         return _curve_picture(new.curve) if isinstance(new, NewItem) and new.curve else ""
     try:
-        micrograph = read_picture(*album.image_file(query) if stored else (query, None))
+        micrograph = album.micrograph(query) if stored else read_picture(query, None)
     except (NotFoundError, InputError):
         return ""  # A vector has no picture.
     values = album.rows([album.position(query)])[0] if stored else micrograph.columns()

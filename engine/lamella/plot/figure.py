@@ -18,10 +18,9 @@ from lamella.files import replacing
 from lamella.index.space import apply_scaling, fit_scaling
 from lamella.plot import panels
 from lamella.plot.plane import plane_of
-from lamella.query.answers import name_of
 from lamella.query.loading import load_metric
 from lamella.query.metric import NewItem, Origin
-from lamella.query.origins import resolve
+from lamella.query.origins import name_of, resolve
 from lamella.query.snapshot import Snapshot
 
 PICTURES = ("all", "tensors", "distance", "ratio", "clusters", "path", "particles")
@@ -115,15 +114,15 @@ def _metric_panels(snapshot: Snapshot, query: Any, to: Any, k: int, name: str | 
 
 
 def _particle_panel(snapshot: Snapshot, query: Any, required: bool) -> dict[str, Panel]:
-    from lamella.pictures.album import Album
+    from lamella.pictures.album import Album, read_picture
     from lamella.pictures.overlay import overlay
 
     name = str(snapshot.ids[0] if query is None else query)
     try:
         if name in snapshot.positions:
-            pixels = overlay(*Album(snapshot).image_file(name))
+            pixels = overlay(Album(snapshot).micrograph(name))
         elif os.path.lexists(name):
-            pixels = overlay(name, None)
+            pixels = overlay(read_picture(name, None))
         else:
             raise not_found("item or file", name, snapshot.ids)
     except LamellaError:

@@ -1,24 +1,29 @@
 """The queries, from ids and options to results. Python, SQL and the command line all come through here."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from lamella.arrays import Floats, Mask
+from lamella.arrays import Floats
 from lamella.errors import InputError
+from lamella.queries import Filter, Id, Region
 from lamella.query.loading import load_metric
-from lamella.query.metric import NewItem, Origin
+from lamella.query.metric import Metric, NewItem, Origin
 from lamella.query.on_demand import nearest_on_demand
-from lamella.query.origins import Region, resolve
+from lamella.query.origins import name_of, resolve, resolve_all
 from lamella.query.snapshot import Snapshot
+from lamella.query.state import State
 from lamella.results import Hits, ManyHits, Route
 
 DEFAULT_K = 10
 WHOLE_SEARCH_FROM = 16
 """From this many targets on, one search to every item beats one search a pair."""
+_REMEMBERED_FROM = 256
+"""SQL asks for one item's distances a chunk of targets at a time, so a search to so many is kept."""
 MAX_RESULT_CELLS = 500_000_000
 """Of queries x k, or sources x targets: 4 GB of distances."""
 
@@ -27,14 +32,14 @@ def nearest(
     snapshot: Snapshot,
     query: Any,
     k: int | None,
-    where: str | Mask | None,
+    where: Filter,
     within: float | None,
     metric_name: str | None,
     explain: bool = False,
     region: Region | None = None,
     attributes: Mapping[str, Any] | None = None,
 ) -> Hits:
-    by_id = type(query) is str and region is None and attributes is None
+    by_id = isinstance(query, str) and region is None and attributes is None
     if type(k) is int and within is None and 0 < k <= snapshot.count:
         count, radius = k, math.inf
     else:
@@ -53,22 +58,35 @@ def nearest(
     if not count:
         return Hits([], np.zeros(0))
     items, distances = metric.nearest(
-        origin, count, None if where is None else _allowed(snapshot, where), radius
+        origin, count, None if where is None else snapshot.allowed(where), radius
     )
-    return Hits(snapshot.ids[items].tolist(), distances, metric.explain(origin, items) if explain else None)
+    hits = Hits(snapshot.ids[items].tolist(), distances, metric.explain(origin, items) if explain else None)
+    hits.notes = metric.notes
+    return hits
 
 
-def nearest_many(
+def nearest_many(state: State, collection: str | None, queries: list[Any], *options: Any) -> ManyHits:
+    """Each query within its own collection."""
+    if collection is not None or state.only:
+        return _nearest_many(state.choose(collection), queries, *options)
+    rows: dict[Snapshot, list[int]] = {}
+    for row, query in enumerate(queries):
+        rows.setdefault(state.choose(None, [query]), []).append(row)
+    parts = [_nearest_many(home, [queries[row] for row in own], *options) for home, own in rows.items()]
+    return ManyHits.merged(parts, np.argsort([row for own in rows.values() for row in own]))
+
+
+def _nearest_many(
     snapshot: Snapshot,
     queries: list[Any],
     k: int | None,
-    where: str | Mask | None,
+    where: Filter,
     within: float | None,
     metric_name: str | None,
 ) -> ManyHits:
     count, radius = _limits(snapshot, k, within)
     metric, origins = load_metric(snapshot, metric_name), resolve_all(snapshot, queries)
-    allowed = None if where is None else _allowed(snapshot, where)
+    allowed = snapshot.allowed(where)
     # With a radius and no k, rows start narrow and widen until none is full.
     width = min(count, 64) if k is None else count
     while True:
@@ -78,7 +96,7 @@ def nearest_many(
             break
         width = min(4 * width, count)
     names = [
-        query if type(query) is str else name_of(snapshot, origin)
+        str(query) if isinstance(query, str) else name_of(snapshot, origin)
         for query, origin in zip(queries, origins, strict=True)
     ]
     if not width:
@@ -101,34 +119,28 @@ def distances(
         for side in (sources, targets)
     )
     _require_room(len(origins), len(ends), "sources", "targets")
-    if NewItem in set(map(type, ends)) or max(len(origins), len(ends)) < WHOLE_SEARCH_FROM:
-        pairs = [metric.distance(origin, end) for origin in origins for end in ends]
-        return np.reshape(pairs, (len(origins), len(ends)))
-    if metric.symmetric and len(ends) < len(origins) and NewItem not in set(map(type, origins)):
-        return metric.distances(
-            ends, np.array(origins, np.int64)
-        ).T  # One search a row, so take the shorter side.
-    return metric.distances(origins, np.array(ends, np.int64))
+    stored = [NewItem not in set(map(type, side)) for side in (origins, ends)]
+    # One search a row, so the shorter side searches, or the one that has new items.
+    if metric.symmetric and stored[0] and (len(ends) < len(origins) or not stored[1]):
+        return _from_each(snapshot, metric, ends, origins).T
+    if stored[1]:
+        return _from_each(snapshot, metric, origins, ends)
+    return np.reshape([metric.distance(a, b) for a in origins for b in ends], (len(origins), len(ends)))
+
+
+def _from_each(snapshot: Snapshot, metric: Metric, origins: Sequence[Origin], targets: list[Any]) -> Floats:
+    if max(len(origins), len(targets)) < WHOLE_SEARCH_FROM:
+        return np.reshape(
+            [metric.distance(a, b) for a in origins for b in targets], (len(origins), len(targets))
+        )
+    if len(origins) == 1 and len(targets) >= _REMEMBERED_FROM:
+        return snapshot.distances_from(metric, origins[0])[None, np.array(targets)]
+    return metric.distances(origins, np.array(targets, np.int64))
 
 
 def path(snapshot: Snapshot, a: Any, b: Any, metric_name: str | None) -> Route:
     stops, reached = load_metric(snapshot, metric_name).path(*resolve_all(snapshot, [a, b]))
     return Route([name_of(snapshot, stop) for stop in stops], reached)
-
-
-def resolve_all(snapshot: Snapshot, queries: Iterable[Any]) -> list[Origin]:
-    positions = snapshot.positions
-    return [positions[q] if type(q) is str and q in positions else resolve(snapshot, q) for q in queries]
-
-
-def name_of(snapshot: Snapshot, origin: Origin) -> str:
-    return origin.name if isinstance(origin, NewItem) else str(snapshot.ids[origin])
-
-
-def _allowed(snapshot: Snapshot, where: str | Mask) -> Mask | None:
-    if isinstance(where, np.ndarray) and where.dtype == bool and where.shape == (snapshot.count,):
-        return where
-    return None if isinstance(where, str) and not where.strip() else snapshot.matching(where)  # type: ignore[arg-type]
 
 
 def _limits(snapshot: Snapshot, k: object, within: object) -> tuple[int, float]:
@@ -148,3 +160,14 @@ def _require_room(rows: int, columns: int, row_name: str, column_name: str) -> N
             f"{rows:,} {row_name} x {columns:,} {column_name} is past the limit of {MAX_RESULT_CELLS:,} "
             "distances a call. Ask for fewer at a time."
         )
+
+
+def prepare(
+    snapshot: Snapshot, query: Any, region: Region | None, attributes: Mapping[str, Any] | None
+) -> Id | NewItem:
+    origin = resolve(snapshot, query, region, attributes)
+    return (
+        replace(origin, collection=snapshot.layout.name)
+        if isinstance(origin, NewItem)
+        else Id(snapshot.ids[origin])
+    )

@@ -14,6 +14,7 @@ from lamella.query.components import from_model
 from lamella.query.components.base import Rows, scaled
 from lamella.query.components.features import Geodesic
 from lamella.query.components.items import Items, new_items, stored_items
+from lamella.query.learned_labels import stale_notes
 from lamella.query.learned_search import Guide, Search
 from lamella.query.metric import Metric, NewItem, Origin
 from lamella.query.snapshot import Snapshot
@@ -27,7 +28,7 @@ class LearnedMetric(Metric):
 
     def __init__(self, name: str, model: Model, snapshot: Snapshot) -> None:
         self.name, self.item_count = name, snapshot.count
-        self._layout = snapshot.layout
+        self._layout, self.notes = snapshot.layout, stale_notes(snapshot, name)
         self.terms = [t._replace(component=t.component.attached(snapshot)) for t in from_model(model)]
         self.symmetric = all(term.component.symmetric for term in self.terms)
         self._columns = [column for term in self.terms for column in term.component.columns]

@@ -1,25 +1,12 @@
 """What every kind of metric can do. Items are known by their positions in the snapshot."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from lamella.arrays import Floats, Ints, Mask
-
-
-@dataclass(frozen=True, eq=False)
-class NewItem:
-    """A query that is not in the archive."""
-
-    features: Floats
-    values: Mapping[str, Any] = field(default_factory=dict)
-    """Its attributes and measurements, as far as they are known."""
-    curve: tuple[Floats, Floats] | None = None
-    name: str = "(query)"
-
+from lamella.queries import NewItem as NewItem
 
 Origin = int | NewItem
 """A stored item's position, or a new item."""
@@ -28,6 +15,8 @@ Origin = int | NewItem
 class Metric(ABC):
     name: str
     item_count: int
+    notes: Sequence[str] = ()
+    """Reasons to doubt its answers."""
     symmetric = True
     cluster_exponent = 1.0
     """k-medoids sums the distances raised to this power."""

@@ -22,23 +22,23 @@ def nearest_on_demand(
     """The neighbours, or None where the whole graph must be read after all."""
     entry = snapshot.entry(metric)
     most = min(MOST_NODES, max(snapshot.count // 100, 200))
-    if k > most or snapshot.count < SMALLEST_ARCHIVE or snapshot.edited:
+    if k > most or snapshot.count < SMALLEST_ARCHIVE or snapshot.state.edited:
         return None
     if entry.kind not in ("adaptive", "laminar"):
         return None
     with snapshot.reading() as connection:
         for table in ("metrics", "item_nodes", "edges"):
-            checksums.verify(connection, table, entry.name)
-        if (source := metrics.locate(connection, entry.name, item_id)) is None:
+            checksums.verify(connection, table, entry.key)
+        if (source := metrics.locate(connection, entry.key, item_id)) is None:
             return None
         allowed = None if where is None else items.matching_numbers(connection, where)
         expected = k + 1 if allowed is None else 2 * k * snapshot.count // max(len(allowed), 1)
         for node_count in (expected, 4 * expected):  # The second try allows for bad luck and removed items.
             if node_count > most:
                 break
-            nodes, lengths = _closest_nodes(connection, entry.name, source, node_count)
+            nodes, lengths = _closest_nodes(connection, entry.key, source, node_count)
             length_of = dict(zip(nodes.tolist(), lengths, strict=True))
-            residents = metrics.residents(connection, entry.name, nodes, allowed)
+            residents = metrics.residents(connection, entry.key, nodes, allowed)
             hits = [(length_of[node], other) for node, other in residents if other != item_id]
             if len(hits) >= k:
                 best, ids = zip(*sorted(hits, key=lambda hit: hit[0])[:k], strict=True)

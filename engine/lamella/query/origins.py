@@ -1,10 +1,9 @@
 """Works out what a query is: a stored id, a file, a vector or a record."""
 
-import json
 import os
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,14 +11,12 @@ from typing import Any
 import numpy as np
 
 from lamella.arrays import Floats
-from lamella.errors import InputError, NotFoundError, not_found, reading_input, some_of
+from lamella.errors import InputError, not_found, reading_input, some_of
+from lamella.queries import Id
+from lamella.queries import Region as Region
 from lamella.query.metric import NewItem, Origin
 from lamella.query.snapshot import Snapshot
-from lamella.store import items
 from lamella_ingest.errors import IngestError
-
-Region = tuple[int, int, int, int]
-"""x, y, width and height, in pixels of the file."""
 
 _LARGEST_VALUE = 1e150  # Its square still fits a double.
 
@@ -40,11 +37,12 @@ def resolve(
         return replace(new, values={**new.values, **values}) if values else new
 
     text = os.fspath(query)
-    is_file = os.path.isfile(text)  # noqa: PTH113 (unlike Path.is_file, it accepts text of any length)
-    position = snapshot.positions.get(text, snapshot.positions.get(unicodedata.normalize("NFC", text)))
+    # Unlike Path.is_file, this accepts text of any length.
+    is_file = not isinstance(query, Id) and os.path.isfile(text)  # noqa: PTH113
+    position = find(snapshot, text)
     if position is not None and (isinstance(query, str) or not is_file):
         if region is not None:
-            return _from_file(snapshot, source_file(snapshot, snapshot.ids[position]), region, values)
+            return _from_file(snapshot, *_stored_image(snapshot, position, region, values))
         if values:
             raise InputError(
                 f"{text!r} is stored, with attributes of its own. Give attributes only for a new item."
@@ -54,18 +52,39 @@ def resolve(
         return _from_file(snapshot, Path(text), region, values)
     if (numbers := parse_vector(text)) is not None:
         return resolve(snapshot, numbers, region, attributes)
-    raise not_found("item or file", text, snapshot.ids)
-
-
-def source_file(snapshot: Snapshot, item_id: str) -> Path:
-    """Where a stored image lies."""
-    with snapshot.reading() as connection:
-        path = items.source_file(connection, item_id)
-    if path is None or not path.is_file():
-        raise NotFoundError(
-            f"The file of {item_id!r} is no longer at {path}. If its folder has moved, ingest it from there."
+    if home := snapshot.state.home(text):
+        raise InputError(
+            f"{text!r} is in the collection {home.layout.name!r}, and cannot be compared with the items of "
+            f"{snapshot.layout.name!r}."
         )
-    return path
+    raise not_found("item" if isinstance(query, Id) else "item or file", text, snapshot.ids)
+
+
+def resolve_all(snapshot: Snapshot, queries: Iterable[Any]) -> list[Origin]:
+    positions = snapshot.positions
+    return [positions[q] if isinstance(q, str) and q in positions else resolve(snapshot, q) for q in queries]
+
+
+def name_of(snapshot: Snapshot, origin: Origin) -> str:
+    return origin.name if isinstance(origin, NewItem) else str(snapshot.ids[origin])
+
+
+def find(snapshot: Snapshot, text: str) -> int | None:
+    """The position of a stored id, which may lack the collection's name in front."""
+    spellings = (text, unicodedata.normalize("NFC", text), f"{snapshot.layout.name}/{text}")
+    return next((snapshot.positions[each] for each in spellings if each in snapshot.positions), None)
+
+
+def _stored_image(
+    snapshot: Snapshot, position: int, region: Region, values: dict[str, Any]
+) -> tuple[Path, Region, dict[str, Any]]:
+    """Its file, to be read with the bar and pixel size that it is stored with."""
+    from lamella.query.originals import original
+
+    item_id = snapshot.ids[position]
+    names = [name for name in ("databar_px", "pixel_size_nm") if snapshot.layout.find(name)]
+    (known,) = snapshot.columns(names).select(names).slice(position, 1).to_pylist() or [{}]
+    return original(snapshot.file.path, item_id, snapshot.sources.get(item_id)), region, known | values
 
 
 def parse_vector(text: str) -> list[float] | None:
@@ -151,7 +170,7 @@ def _from_file(snapshot: Snapshot, path: Path, region: Region | None, values: di
         from lamella_ingest.images.describe import Job, describe_file
         from lamella_ingest.images.settings import ImageSettings, feature_groups
 
-        settings = ImageSettings(**json.loads(snapshot.image_settings or "{}"))
+        settings = ImageSettings(**snapshot.layout.settings)
         _require_same_extractor(snapshot, feature_groups(settings))
         try:
             bar, size = (

@@ -1,9 +1,9 @@
-"""One committed state of an archive, read into memory piece by piece as queries need it."""
+"""One collection in one committed state of an archive, read into memory piece by piece as queries need it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
@@ -13,14 +13,16 @@ from lamella.arrays import Floats, Ints, Ints32, Mask
 from lamella.errors import InputError, NotFoundError, not_found
 from lamella.graph.csr import Edges, Graph
 from lamella.index.records import Model, Nodes
-from lamella.store import checksums, edits, items, layout, metrics, settings, statements
-from lamella.store.file import ArchiveFile
+from lamella.queries import Filter, RejectedRows
+from lamella.store import checksums, items, metrics, statements
+from lamella.store.layout import Layout
 from lamella.store.schema import Connection
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from lamella.query.metric import Metric
+    from lamella.query.metric import Metric, Origin
+    from lamella.query.state import State
 
 Value = TypeVar("Value")
 _REMEMBERED_FILTERS = 32
@@ -44,43 +46,30 @@ class lazy(Generic[Value]):
 class Snapshot:
     """An item's *position* is its index in `ids`; every array here follows that order."""
 
-    def __init__(self, file: ArchiveFile, previous: Snapshot | None = None) -> None:
-        self.file = file
-        with file.reading() as connection:
-            self.stamp = file.attached_stamp
-            self.layout = layout.read(connection)
-            self.edited = not edits.untouched(connection, self.layout)
-            if self.edited:
-                edits.require_only_deletions(connection, self.layout)
-            self.count = items.count(connection)
-            self.entries = metrics.entries(connection)
-            self.default_metric = metrics.default(connection)
-            self.image_settings = settings.get(connection, "image_settings")
-            # A graph takes long to read, and most writes leave it as it was.
-            self._graphs: dict[Hashable, Graph] = {}
-            if previous is not None:
-                current = {self._graph_key(connection, name) for name in self.entries}
-                self._graphs = {key: graph for key, graph in [*previous._graphs.items()] if key in current}
+    def __init__(
+        self, state: State, connection: Connection, layout: Layout, previous: Snapshot | None
+    ) -> None:
+        self.state, self.layout = state, layout
+        self.file, self.stamp, self.reading = state.file, state.stamp, state.reading
+        self.count = items.count(connection, layout, some_deleted=state.edited)
+        self.entries = metrics.entries(connection, layout.name)
+        # A graph takes long to read, and most writes leave it as it was.
+        self._graphs: dict[Hashable, Graph] = {}
+        if previous is not None:
+            current = {self._graph_key(connection, name) for name in self.entries}
+            self._graphs = {key: graph for key, graph in [*previous._graphs.items()] if key in current}
         self.metrics: dict[str | None, Metric] = {}
         """Those that are loaded, by the name that was asked for."""
         self.on_demand_left = 1
         """How many queries may still read just their own edges; a second one suggests that many follow."""
-        self.current_until = 0.0
-        """Up to this reading of `perf_counter`, nobody can have finished a write."""
         self._filters: dict[str, Mask] = {}
-
-    @contextmanager
-    def reading(self) -> Iterator[Connection]:
-        with self.file.reading() as connection:
-            if self.file.attached_stamp != self.stamp:
-                self.current_until = 0.0
-                raise OutdatedError
-            yield connection
+        self._searches: dict[tuple[Metric, Origin], Floats] = {}
+        self._searching = threading.Lock()
 
     @lazy
     def _keys(self) -> tuple[Ints32, NDArray[np.object_]]:
         with self.reading() as connection:
-            return items.keys(connection, some_deleted=self.edited)
+            return items.keys(connection, self.layout, some_deleted=self.state.edited)
 
     @lazy
     def numbers(self) -> Ints32:
@@ -97,7 +86,7 @@ class Snapshot:
     @lazy
     def row_numbers(self) -> Ints:
         with self.reading() as connection:
-            return items.row_numbers(connection)
+            return items.row_numbers(connection, self.layout)
 
     @lazy
     def features(self) -> Floats:
@@ -107,12 +96,18 @@ class Snapshot:
     @lazy
     def curves(self) -> pa.Table:
         with self.reading() as connection:
-            return items.curves(connection)
+            return items.curves(connection, self.layout)
+
+    @lazy
+    def sources(self) -> dict[str, items.Source]:
+        """The images' files, by id."""
+        with self.reading() as connection:
+            return {row.id: row for row in items.sources(connection, self.layout) if None not in row}
 
     def columns(self, names: list[str]) -> pa.Table:
         """`id` and these columns of `items`."""
         with self.reading() as connection:
-            return items.columns(connection, names)
+            return items.columns(connection, self.layout, names)
 
     def labels(self, name: str) -> tuple[Ints, list[Any]]:
         """Each item's group in a column, -1 where it is empty, and the groups' values.
@@ -131,7 +126,17 @@ class Snapshot:
             raise InputError(f"The column {name!r} holds lists, not labels. Choose another.") from None
         return np.array(numbered, np.int64), list(codes)
 
-    def matching(self, where: str) -> Mask:
+    def allowed(self, where: Filter) -> Mask | None:
+        """Which items a filter passes; None for all."""
+        if isinstance(where, RejectedRows):
+            return where.passes(self.row_numbers)
+        if isinstance(where, np.ndarray) and where.dtype == bool and where.shape == (self.count,):
+            return where
+        return (
+            None if where is None or (isinstance(where, str) and not where.strip()) else self.matching(where)
+        )
+
+    def matching(self, where: object) -> Mask:
         """Which items meet a SQL condition."""
         if not isinstance(where, str):
             raise InputError(f'A filter is SQL text, such as "size > 3", not {where!r}.')
@@ -147,12 +152,25 @@ class Snapshot:
         """Which items have one of these `rowid`s in `items`."""
         return np.isin(self.row_numbers, rows, kind="table")
 
+    def distances_from(self, metric: Metric, origin: Origin) -> Floats:
+        """To every item. The last few answers are kept."""
+        with self._searching:  # DuckDB's threads all come for the same search.
+            if (found := self._searches.get((metric, origin))) is None:
+                found = metric.distances([origin], np.arange(self.count))[0]
+                self._searches = dict([*self._searches.items()][-3:]) | {(metric, origin): found}
+        return found
+
     def entry(self, name: str | None) -> metrics.Entry:
         """The metric of that name, or the default."""
         if not self.entries:
-            raise NotFoundError(f"{self.file.path} has no metric yet. Make one with `lamella index`.")
+            whose = self.file.path if self.state.only else f"The collection {self.layout.name!r}"
+            raise NotFoundError(f"{whose} has no metric yet. Make one with `lamella index`.")
         if name is None:
-            name = self.default_metric if self.default_metric in self.entries else list(self.entries)[-1]
+            name = (
+                self.layout.default_metric
+                if self.layout.default_metric in self.entries
+                else [*self.entries][-1]
+            )
         if name not in self.entries:
             raise not_found("metric", name, self.entries, "`lamella index --kind KIND` makes more.")
         return self.entries[name]
@@ -163,27 +181,26 @@ class Snapshot:
 
     def nodes(self, name: str) -> Nodes:
         with self.reading() as connection:
-            return metrics.nodes(connection, name)
+            return metrics.nodes(connection, self.entries[name].key)
 
     def detours(self, name: str) -> Edges:
         with self.reading() as connection:
-            return metrics.detours(connection, name)
+            return metrics.detours(connection, self.entries[name].key)
 
     def landmarks(self, name: str) -> Floats:
         with self.reading() as connection:
-            return metrics.landmarks(connection, name)
+            return metrics.landmarks(connection, self.entries[name].key)
 
     def node_of_item(self, name: str) -> Ints32:
         with self.reading() as connection:
-            return metrics.node_of_item(connection, name, self.numbers)
+            return metrics.node_of_item(connection, self.entries[name].key, self.numbers)
 
     def graph(self, name: str) -> Graph:
         with self.reading() as connection:
             key = self._graph_key(connection, name)
             if key not in self._graphs:
-                self._graphs[key] = metrics.graph(connection, name)
+                self._graphs[key] = metrics.graph(connection, self.entries[name].key)
             return self._graphs[key]
 
-    @staticmethod
-    def _graph_key(connection: Connection, name: str) -> Hashable:
-        return name, checksums.stored(connection, "edges", name)
+    def _graph_key(self, connection: Connection, name: str) -> Hashable:
+        return name, checksums.stored(connection, "edges", self.entries[name].key)

@@ -1,7 +1,7 @@
 """Checks the tables against one another."""
 
 from lamella.errors import ArchiveError
-from lamella.store import checksums, edits, layout, settings
+from lamella.store import checksums, edits, layout, migrations, settings
 from lamella.store.file import SAFE_SEARCH_PATH
 from lamella.store.schema import Connection
 
@@ -14,18 +14,22 @@ _RULES = {
         SELECT 1 FROM item_keys FULL JOIN features USING (item)
         GROUP BY item HAVING count(id) <> 1 OR count(vector) <> 1""",
     "feature vectors of the wrong length": """
-        FROM features WHERE len(vector) <> (SELECT coalesce(sum(width), 0) FROM feature_groups)""",
+        FROM features JOIN {item_keys} USING (item)
+        LEFT JOIN (SELECT collection, sum(width) AS width FROM {feature_groups} GROUP BY ALL)
+        USING (collection) WHERE len(vector) <> coalesce(width, 0)""",
     "items without their curve": """
-        FROM item_keys ANTI JOIN curves USING (item)
-        WHERE (SELECT value FROM archive_settings WHERE key = 'kind') = 'curve'""",
+        FROM {item_keys} JOIN {item_collections} USING (collection) ANTI JOIN curves USING (item)
+        WHERE kind = 'curve'""",
     "rows of a metric that is not listed in `metrics`": """
         FROM (
             SELECT metric FROM nodes UNION SELECT metric FROM edges
             UNION SELECT metric FROM item_nodes UNION SELECT metric FROM metric_parameters
-            UNION SELECT value FROM archive_settings WHERE key = 'default_metric'
         ) ANTI JOIN metrics USING (metric)""",
+    "default metrics that do not exist": """
+        FROM (SELECT collection, default_metric AS name FROM {item_collections} WHERE name NOTNULL)
+        ANTI JOIN {metrics} USING (collection, name)""",
     "items that a metric has not placed": """
-        FROM (SELECT metric, item FROM metrics, item_keys WHERE kind <> 'learned')
+        FROM (SELECT metric, item FROM {metrics} JOIN {item_keys} USING (collection) WHERE kind <> 'learned')
         ANTI JOIN item_nodes USING (metric, item)""",
     "items on a node that does not exist": "FROM item_nodes ANTI JOIN nodes USING (metric, node)",
     "edges to a node that does not exist": """
@@ -40,9 +44,10 @@ _RULES = {
 def problems(connection: Connection) -> list[str]:
     """One sentence for each thing that is wrong."""
     connection.execute(SAFE_SEARCH_PATH)
-    found = []
+    found, renewed = [], ("item_keys", "item_collections", "feature_groups", "metrics")
+    tables = {table: migrations.readable(connection, table) for table in renewed}
     for rule, query in _RULES.items():
-        if broken := connection.execute(f"SELECT count(*) FROM ({query})").fetchall()[0][0]:
+        if broken := connection.execute(f"SELECT count(*) FROM ({query.format(**tables)})").fetchall()[0][0]:
             found.append(f"Found {broken:,} {rule}.")
     if settings.get(connection, "hash_probe"):
         found += checksums.problems(connection)

@@ -6,6 +6,8 @@ cheap, and it cannot bless damage done before.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -49,6 +51,17 @@ def insert(connection: Connection, table: str, rows: pa.Table, metric: str | Non
 def delete(connection: Connection, table: str, condition: str) -> None:
     _fold(connection, table, condition, -1)
     connection.execute(f"DELETE FROM archive.{table} WHERE {condition}")
+
+
+@contextmanager
+def rewriting(connection: Connection, table: str, condition: str = "true") -> Iterator[None]:
+    """Around a change in place of the rows that meet the condition, before and after."""
+    checked = table in ITEM_TABLES + METRIC_TABLES
+    if checked:
+        _fold(connection, table, condition, -1)
+    yield
+    if checked:
+        _fold(connection, table, condition, 1)
 
 
 def clear(connection: Connection, table: str, metric: str = "") -> None:

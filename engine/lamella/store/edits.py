@@ -1,73 +1,86 @@
 """Notices what was done to `items` by SQL, in Lamella or in any other client.
 
-Attributes need no notice, since every query reads them afresh. Ids and feature columns have a checksum; where
-it fails, the table is compared with the stored keys and vectors.
+Attributes need no notice, since every query reads them afresh. Ids, collections and feature columns have a
+checksum; where it fails, the table is compared with the stored keys and vectors.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from lamella.errors import ArchiveError, some_of
-from lamella.store import checksums
+from lamella.store import checksums, layout
 from lamella.store.layout import Layout
 from lamella.store.schema import Connection
-from lamella.store.text import name
+from lamella.store.text import literal, name
+
+Collections = Mapping[str, Layout]
 
 
-def untouched(connection: Connection, layout: Layout) -> bool:
+def untouched(connection: Connection, collections: Collections) -> bool:
     if checksums.sealed(connection):
         return True
     checksums.verify(connection, "item_keys")
-    return _checksum(connection, layout) == checksums.stored(connection, "items")
+    return _checksum(connection, collections) == checksums.stored(connection, "items")
 
 
-def record_agreement(connection: Connection, layout: Layout) -> None:
+def record_agreement(connection: Connection, collections: Collections) -> None:
     """Record that `items` agrees with the other tables."""
-    checksums.record(connection, "items", "", _checksum(connection, layout))
+    checksums.record(connection, "items", "", _checksum(connection, collections))
 
 
-def require_only_deletions(connection: Connection, layout: Layout) -> None:
+def require_only_deletions(connection: Connection, collections: Collections) -> None:
     """For readers, who can pass over deleted rows but cannot place new or changed ones."""
-    if ids := _new_or_changed(connection, layout):
+    _require_identities(connection, collections)
+    if ids := [item_id for each in collections.values() for item_id in _new_or_changed(connection, each)]:
         raise ArchiveError(
             f"Items were added, or their features changed, outside Lamella: {some_of(ids)}. "
             "Run `lamella check DB --repair` to take the changes in."
         )
 
 
-def absorb(connection: Connection, layout: Layout) -> None:
+def absorb(connection: Connection, collections: Collections) -> None:
     """Bring keys and vectors in line with `items`."""
-    import numpy as np
-
     from lamella.store import item_writes
 
-    if ids := _new_or_changed(connection, layout):
-        edited = connection.sql(
-            f"SELECT id, {_vector(layout.feature_columns)} AS vector FROM archive.items "
-            "WHERE id IN (SELECT unnest(?::VARCHAR[])) ORDER BY rowid",
-            params=[ids],
-        ).to_arrow_table()
-        values = (
-            edited["vector"]
-            .combine_chunks()
-            .flatten()
-            .to_numpy()
-            .reshape(len(ids), -1 if layout.width else 0)
-        )
-        if np.isinf(values).any():
-            raise ArchiveError("A feature column of `items` holds an infinity. Set it to a number or NULL.")
-        if len(layout.feature_columns) < len(layout.groups):
-            raise ArchiveError(
-                f"These rows were added or changed by SQL, but their features are not all columns: "
-                f"{some_of(ids)}. Undo the edit or `remove` them, and use `ingest`."
-            )
-        slices = layout.group_slices
-        order = np.argsort([slices[column].start for column in layout.feature_columns])
-        item_writes.put_features(connection, edited["id"], values[:, order])
+    if len(collections) == 1 and layout.are_named(connection):
+        connection.execute("UPDATE archive.items SET collection = ? WHERE collection ISNULL", [*collections])
+    _require_identities(connection, collections)
+    for collection in collections.values():
+        if ids := _new_or_changed(connection, collection):
+            _store_vectors(connection, collection, ids)
     item_writes.forget_deleted(connection)
 
 
-def _checksum(connection: Connection, layout: Layout) -> checksums.Checksum:
-    columns = ", ".join(map(name, ["id", *layout.feature_columns]))
+def _store_vectors(connection: Connection, collection: Layout, ids: list[str]) -> None:
+    import numpy as np
+
+    from lamella.store import cells, item_writes, items
+
+    slices = collection.group_slices
+    names = sorted(collection.feature_columns, key=lambda column: slices[column].start)
+    if len(names) < len(collection.groups):
+        raise ArchiveError(
+            f"These rows were added or changed by SQL, but their features are not all columns: "
+            f"{some_of(ids)}. Undo the edit or `remove` them, and use `ingest`."
+        )
+    edited = connection.sql(
+        f"SELECT id, {_vector(names)} AS vector FROM archive.items "
+        "WHERE id IN (SELECT unnest(?::VARCHAR[])) ORDER BY rowid",
+        params=[ids],
+    ).to_arrow_table()
+    values = edited["vector"].combine_chunks().flatten().to_numpy().reshape(len(ids), len(names))
+    if np.isinf(values).any():
+        raise ArchiveError("A feature column of `items` holds an infinity. Set it to a number or NULL.")
+    known = items.already_stored(connection, edited["id"])
+    rows, known_ids = known["row"].to_numpy(), edited["id"].take(known["row"]).to_pylist()
+    before = items.features(connection, known["item"].to_numpy()).reshape(len(rows), len(names))
+    changed = np.argwhere((before != values[rows]) & ~(np.isnan(before) & np.isnan(values[rows])))
+    cells.remember_features(connection, [(known_ids[i], names[j], float(before[i, j])) for i, j in changed])
+    item_writes.put_features(connection, collection.name, edited["id"], values)
+
+
+def _checksum(connection: Connection, collections: Collections) -> checksums.Checksum:
+    features = dict.fromkeys(column for each in collections.values() for column in each.feature_columns)
+    columns = ", ".join(map(name, ["id", *features, *["collection"] * layout.are_named(connection)]))
     return connection.execute(f"SELECT {checksums.digest_of(columns)} FROM archive.items").fetchall()[0]
 
 
@@ -76,21 +89,41 @@ def _vector(columns: Sequence[str]) -> str:
     return f"[{values}]::DOUBLE[]"
 
 
-def _new_or_changed(connection: Connection, layout: Layout) -> list[str]:
-    repeated = connection.execute(
-        "SELECT coalesce(id::VARCHAR, 'NULL') FROM archive.items "
-        "GROUP BY id HAVING count(*) > 1 OR id IS NULL"
-    ).fetchall()
-    if repeated:
+def _ids(connection: Connection, query: str) -> list[str]:
+    return [item_id for (item_id,) in connection.execute(query).fetchall()]
+
+
+def _require_identities(connection: Connection, collections: Collections) -> None:
+    repeated = "GROUP BY id HAVING count(*) > 1 OR id IS NULL"
+    if ids := _ids(connection, f"SELECT coalesce(id::VARCHAR, 'NULL') FROM archive.items {repeated}"):
         raise ArchiveError(
-            f"These ids in `items` are repeated or NULL: {some_of([item_id for (item_id,) in repeated])}. "
+            f"These ids in `items` are repeated or NULL: {some_of(ids)}. "
             "Give each row its own id, or delete the extra rows, with SQL."
         )
-    slices = layout.group_slices
-    stored = ", ".join(f"features.vector[{slices[column].start + 1}]" for column in layout.feature_columns)
-    rows = connection.execute(
+    if not collections:
+        astray = "SELECT id FROM archive.items"
+    elif layout.are_named(connection):
+        astray = (
+            "SELECT id FROM archive.items LEFT JOIN archive.item_keys AS keys USING (id) "
+            f"WHERE (items.collection IN ({', '.join(map(literal, collections))})) IS NOT TRUE "
+            "OR items.collection <> keys.collection"
+        )
+    else:
+        return
+    if ids := _ids(connection, astray):
+        raise ArchiveError(
+            f"These rows of `items` have another's `collection`, or none that exists: {some_of(ids)}. "
+            "An item cannot change its collection. Set the column right with SQL."
+        )
+
+
+def _new_or_changed(connection: Connection, collection: Layout) -> list[str]:
+    slices, columns = collection.group_slices, collection.feature_columns
+    stored = ", ".join(f"features.vector[{slices[column].start + 1}]" for column in columns)
+    mine = f"items.collection = {literal(collection.name)}" if layout.are_named(connection) else "true"
+    return _ids(
+        connection,
         "SELECT items.id FROM archive.items LEFT JOIN archive.item_keys AS keys USING (id) "
         "LEFT JOIN archive.features ON features.item = keys.item "
-        f"WHERE keys.item IS NULL OR {_vector(layout.feature_columns)} <> [{stored}]::DOUBLE[] ORDER BY 1"
-    ).fetchall()
-    return [item_id for (item_id,) in rows]
+        f"WHERE {mine} AND (keys.item IS NULL OR {_vector(columns)} <> [{stored}]::DOUBLE[]) ORDER BY 1",
+    )

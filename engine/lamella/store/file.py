@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import shutil
 import threading
 import time
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from weakref import WeakValueDictionary
 import duckdb
 
 from lamella.errors import ArchiveError, BusyError, InputError, NotFoundError
-from lamella.store import checksums, schema, settings
+from lamella.store import checksums, migrations, schema, settings
 from lamella.store.schema import Connection
 from lamella.store.text import literal
 
@@ -108,6 +109,7 @@ class ArchiveFile:
                 connection.execute("BEGIN")
                 try:
                     checksums.adopt_hashes(connection)
+                    migrations.upgrade(connection)
                     yield connection
                     intact = (was_intact and not by_user) or not checksums.problems(connection)
                     if was_intact and not intact:
@@ -123,6 +125,23 @@ class ArchiveFile:
                     own.execute("CHECKPOINT archive")
                     if sealed_at:
                         os.utime(self._real_path, ns=(sealed_at, sealed_at))
+
+    def rewrite(self) -> None:
+        """Put a fresh copy in the file's place, without the bytes that deleted rows leave behind."""
+        with self._my_turn(), self._attached(writable=True), self.instance.cursor() as connection:
+            sealed_at = settings.get(connection, "sealed_at") if checksums.sealed(connection) else None
+            connection.execute("CHECKPOINT archive")  # No log of this file may be replayed into the next.
+            schema.delete_drafts(self._real_path)
+            with schema.drafting(connection, self._real_path, "COPY FROM DATABASE archive TO draft") as draft:
+                shutil.copymode(self._real_path, draft)
+                if hasattr(os, "chown"):
+                    with suppress(OSError):
+                        os.chown(draft, self._real_path.stat().st_uid, self._real_path.stat().st_gid)
+                if sealed_at:
+                    os.utime(draft, ns=(int(sealed_at), int(sealed_at)))
+                if os.name == "nt":  # Windows replaces no open file, so nobody can be cut off either.
+                    connection.execute("DETACH archive")
+                draft.replace(self._real_path)
 
     @contextmanager
     def joined(self) -> Iterator[None]:
@@ -170,8 +189,11 @@ class ArchiveFile:
         started = time.monotonic()
         while True:
             try:
+                opened = self.stamp()[2:3]
                 self.instance.execute(f"ATTACH {literal(str(self._real_path))} AS archive ({options})")
-                return
+                if self.stamp()[2:3] == opened:
+                    return
+                self.instance.execute("DETACH archive")  # `compact` has just put another file in its place.
             except duckdb.Error as error:
                 message, waited = str(error), time.monotonic() - started
                 if "Unique file handle conflict" in message:

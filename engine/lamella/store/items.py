@@ -13,14 +13,18 @@ from numpy.typing import NDArray
 
 from lamella.arrays import Floats, Ints, Ints32
 from lamella.errors import InputError
-from lamella.store import checksums, statements
+from lamella.store import checksums, migrations, statements
 from lamella.store.file import SAFE_SEARCH_PATH
+from lamella.store.layout import Layout
 from lamella.store.schema import Connection
 from lamella.store.text import name
 from lamella.store.vetting import vetted
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+
+_PRESENT = "SEMI JOIN archive.items USING (id)"
 
 
 class Source(NamedTuple):
@@ -38,28 +42,40 @@ class Source(NamedTuple):
         return Path(self.source, self.file)
 
 
-def count(connection: Connection) -> int:
-    return int(connection.execute("SELECT count(*) FROM archive.items").fetchall()[0][0])
+def count(connection: Connection, collection: Layout, first: int = 0, *, some_deleted: bool = False) -> int:
+    """How many items have the number `first` or a later one. `some_deleted`: `items` may have lost rows."""
+    query = f"SELECT count(*) FROM {collection.keys} {_PRESENT * some_deleted} WHERE item >= {first}"
+    return int(connection.execute(query).fetchall()[0][0])
 
 
-def count_from(connection: Connection, first: int) -> int:
-    """How many items have this number or a later one."""
-    query = "SELECT count(*) FROM archive.item_keys SEMI JOIN archive.items USING (id) WHERE item >= ?"
-    return int(connection.execute(query, [first]).fetchall()[0][0])
-
-
-def keys(connection: Connection, *, some_deleted: bool = False) -> tuple[Ints32, NDArray[np.object_]]:
-    """The items' numbers, ascending, and their ids. `some_deleted` says that `items` may have lost rows."""
-    present = "SEMI JOIN archive.items USING (id)" if some_deleted else ""
-    found = connection.execute(f"SELECT item, id FROM archive.item_keys {present}").fetchnumpy()
+def keys(
+    connection: Connection, collection: Layout, *, some_deleted: bool = False
+) -> tuple[Ints32, NDArray[np.object_]]:
+    """The items' numbers, ascending, and their ids."""
+    found = connection.execute(
+        f"SELECT item, id FROM {collection.keys} {_PRESENT * some_deleted}"
+    ).fetchnumpy()
     order = np.argsort(found["item"], kind="stable")
     return np.asarray(found["item"][order]), np.asarray(found["id"][order])
 
 
-def row_numbers(connection: Connection) -> Ints:
+def all_ids(connection: Connection) -> list[str]:
+    """Of every collection, oldest first."""
+    found = connection.execute(f"SELECT id FROM archive.item_keys {_PRESENT} ORDER BY item").fetchnumpy()
+    return list(found["id"])
+
+
+def collections_of(connection: Connection, ids: Sequence[str]) -> dict[str, str]:
+    """The collection of each of these ids that is stored."""
+    keys = migrations.readable(connection, "item_keys")
+    query = f"SELECT id, collection FROM {keys} {_PRESENT} WHERE id IN (SELECT unnest(?::VARCHAR[]))"
+    return dict(connection.execute(query, [list(ids)]).fetchall())
+
+
+def row_numbers(connection: Connection, collection: Layout) -> Ints:
     """The `rowid` in `items` of each item, in item order."""
     found = connection.execute(
-        "SELECT keys.item, items.rowid AS row FROM archive.items JOIN archive.item_keys AS keys USING (id)"
+        f"SELECT keys.item, items.rowid AS row FROM archive.items JOIN {collection.keys} AS keys USING (id)"
     ).fetchnumpy()
     return np.asarray(found["row"][np.argsort(found["item"], kind="stable")])
 
@@ -87,13 +103,12 @@ def matching_numbers(connection: Connection, where: str) -> Ints32:
         return np.asarray(connection.execute(query).fetchnumpy()["item"])
 
 
-def columns(connection: Connection, names: Sequence[str]) -> pa.Table:
-    """`id` and the named columns, in item order."""
+def columns(connection: Connection, collection: Layout | None, names: Sequence[str]) -> pa.Table:
+    """`id` and the named columns, in item order. None stands for every collection."""
     selected = "".join(f", items.{name(column)}" for column in names)
-    return connection.sql(
-        f"SELECT items.id{selected} FROM archive.items JOIN archive.item_keys AS keys USING (id) "
-        "ORDER BY keys.item"
-    ).to_arrow_table()
+    keys = collection.keys if collection else "archive.item_keys"
+    query = f"SELECT items.id{selected} FROM archive.items JOIN {keys} AS keys USING (id) ORDER BY keys.item"
+    return connection.sql(query).to_arrow_table()
 
 
 def features(connection: Connection, numbers: Ints32) -> Floats:
@@ -101,51 +116,53 @@ def features(connection: Connection, numbers: Ints32) -> Floats:
     from lamella.store.lists import read_matrix
 
     checksums.verify(connection, "features")
-    first = numbers[0] if len(numbers) else 0
-    query = f"SELECT item, vector FROM archive.features WHERE item >= {first}"
+    first, last = (numbers[0], numbers[-1]) if len(numbers) else (0, -1)
+    query = f"SELECT item, vector FROM archive.features WHERE item BETWEEN {first} AND {last}"
     return read_matrix(connection, query, numbers, np.float64)
 
 
-def curves(connection: Connection) -> pa.Table:
+def curves(connection: Connection, collection: Layout) -> pa.Table:
     """List columns `x` and `y`, in item order."""
     checksums.verify(connection, "curves")
-    return connection.sql(
-        "SELECT x, y FROM archive.curves JOIN archive.item_keys USING (item) "
-        "SEMI JOIN archive.items USING (id) ORDER BY item"
-    ).to_arrow_table()
+    query = f"SELECT x, y FROM archive.curves JOIN {collection.keys} USING (item) {_PRESENT} ORDER BY item"
+    return connection.sql(query).to_arrow_table()
 
 
-def sources(connection: Connection, source: str | None = None) -> list[Source]:
+def preview(connection: Connection, item_id: str) -> bytes | None:
+    previews = migrations.readable(connection, "item_previews")
+    query = f"SELECT jpeg FROM {previews} WHERE item = (SELECT item FROM archive.item_keys WHERE id = ?)"
+    return next((jpeg for (jpeg,) in connection.execute(query, [item_id]).fetchall()), None)
+
+
+def without_preview(connection: Connection, collection: Layout) -> set[str]:
+    query = f"SELECT id FROM {collection.keys} ANTI JOIN {migrations.readable(connection, 'item_previews')}"
+    return {item_id for (item_id,) in connection.execute(f"{query} USING (item)").fetchall()}
+
+
+def sources(connection: Connection, collection: Layout, source: str | None = None) -> list[Source]:
     """The rows of `item_sources` for present items: all of them, or those of one source."""
     rows = connection.execute(
-        "SELECT * FROM archive.item_sources SEMI JOIN archive.items USING (id) "
+        f"SELECT * FROM archive.item_sources SEMI JOIN {collection.keys} USING (id) {_PRESENT} "
         "WHERE $1::VARCHAR IS NULL OR source = $1",
         [source],
     ).fetchall()
     return list(map(Source._make, rows))
 
 
-def source_with(connection: Connection, digest: str) -> str | None:
+def source_with(connection: Connection, collection: Layout, digest: str) -> str | None:
     """A source that had this content."""
-    query = "SELECT min(source) FROM archive.item_sources WHERE digest = ?"
+    own = f"archive.item_sources SEMI JOIN {collection.keys} USING (id)"
+    query = f"SELECT min(source) FROM {own} WHERE digest = ?"
     return connection.execute(query, [digest]).fetchall()[0][0]  # type: ignore[no-any-return]
 
 
-def source_file(connection: Connection, item_id: str) -> Path | None:
-    """Where an image was when it was last ingested."""
-    rows = connection.execute(
-        "SELECT source, file FROM archive.item_sources WHERE id = ? AND digest IS NOT NULL", [item_id]
-    ).fetchall()
-    return Path(*rows[0]) if rows else None
-
-
 def already_stored(connection: Connection, ids: pa.ChunkedArray) -> pa.Table:
-    """For those of `ids` that are stored, in item order: their `row` in `ids`, `item` number and `source`."""
+    """Of the stored `ids`, in item order: the `row` in `ids`, `item`, `collection`, `source`."""
     import pyarrow as pa
 
     connection.register("incoming", pa.table({"id": ids, "row": np.arange(len(ids))}))
     found = connection.sql(
-        "SELECT row, item, source FROM incoming JOIN archive.item_keys USING (id) "
+        "SELECT row, item, collection, source FROM incoming JOIN archive.item_keys USING (id) "
         "LEFT JOIN archive.item_sources USING (id) ORDER BY item"
     ).to_arrow_table()
     connection.unregister("incoming")

@@ -1,14 +1,16 @@
-"""What an archive holds: the kind of item, the columns of `items`, and the feature groups."""
+"""The collections of an archive: each one's kind of item, columns of `items` and feature groups."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
-from lamella.errors import ArchiveError, not_found
-from lamella.store import checksums, settings
+from lamella.errors import ArchiveError, InputError, not_found
+from lamella.store import checksums, migrations, settings
 from lamella.store.schema import Connection
-from lamella_ingest.batch import Column, FeatureGroup, Role, Scale
+from lamella.store.text import literal, name
+from lamella_ingest.batch import Column, FeatureGroup, ItemKind, Role, Scale
 
 NUMERIC_TYPES = {"decimal", "double", "float"} | {
     sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")
@@ -17,12 +19,19 @@ NUMERIC_TYPES = {"decimal", "double", "float"} | {
 
 @dataclass(frozen=True)
 class Layout:
-    kind: str | None
-    """`image`, `table` or `curve`; None before the first ingest."""
-    columns: tuple[Column, ...]
-    """Of `items`, without `id`."""
-    types: dict[str, str]
-    groups: tuple[FeatureGroup, ...]
+    """The items of one kind that share features and metrics."""
+
+    name: str
+    kind: ItemKind
+    columns: tuple[Column, ...] = ()
+    """Of `items`, without `id` and `collection`."""
+    types: Mapping[str, str] = field(default_factory=dict)
+    groups: tuple[FeatureGroup, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """How its files become features, as JSON values."""
+    default_metric: str | None = None
+    keys: str = field(default="(FROM archive.item_keys LIMIT 0)", compare=False)
+    """SQL for its rows of `item_keys`."""
 
     @property
     def width(self) -> int:
@@ -59,39 +68,70 @@ def group_slices(groups: Sequence[FeatureGroup]) -> dict[str, slice]:
     return slices
 
 
-def read(connection: Connection) -> Layout:
-    """Columns come from `items` itself, because users may add, drop and retype them in any client."""
+def read(connection: Connection) -> dict[str, Layout]:
+    """By name, oldest first. Columns come from `items` itself, which users may alter in any client."""
+
+    def rows(columns: str, table: str, order: str) -> list[tuple[Any, ...]]:
+        query = f"SELECT {columns} FROM {migrations.readable(connection, table)} ORDER BY {order}"
+        return connection.execute(query).fetchall()
+
     checksums.verify(connection, "feature_groups")
-    groups = connection.execute(
-        "SELECT name, width, shared_scale, weight, version FROM archive.feature_groups ORDER BY position"
-    ).fetchall()
-    roles: dict[str, Role] = dict(
-        connection.execute("SELECT name, role FROM archive.item_columns").fetchall()
-    )
-    types = _types(connection)
-    needed = ["id", *(name for name, role in roles.items() if role == "feature")]
-    if lost := [name for name in needed if name not in types]:
+    listed = rows("collection, kind, settings, default_metric", "item_collections", "position")
+    all_groups = rows("collection, name, width, shared_scale, weight, version", "feature_groups", "position")
+    all_roles, types = rows("collection, name, role", "item_columns", "rowid"), _types(connection)
+    fixed = ["id", "collection"] if are_named(connection) else ["id"]
+    needed = [*fixed, *(title for _, title, role in all_roles if role == "feature")]
+    if lost := [title for title in needed if title not in types]:
         raise ArchiveError(
             f"The column {lost[0]!r} of `items` was dropped or renamed, but distances depend on it. "
             "Put it back, or ingest the sources into a new archive."
         )
-    if any(name.casefold() == "rowid" for name in types):
+    if any(title.casefold() == "rowid" for title in types):
         raise ArchiveError("A column of `items` is named `rowid`, which hides DuckDB's own. Rename it.")
-    del types["id"]
-    item_kind = settings.get(connection, "kind")
-    if item_kind == "table":  # The groups have a checksum and the roles have none.
-        roles |= {name: "feature" for name, width, *_ in groups if width == 1}
-    return Layout(
-        item_kind,
-        tuple(Column(name, roles.get(name, "attribute"), *_scale(kind)) for name, kind in types.items()),
-        {name: str(kind) for name, kind in types.items()},
-        tuple(FeatureGroup(*group) for group in groups),
-    )
+
+    found, is_current = {}, migrations.is_current(connection)
+    for collection, kind, options, default_metric in listed:
+        groups = tuple(FeatureGroup(*group) for owner, *group in all_groups if owner == collection)
+        roles: dict[str, Role] = {title: role for owner, title, role in all_roles if owner == collection}
+        if kind == "table":  # The groups have a checksum and the roles have none.
+            roles |= {group.name: "feature" for group in groups if group.width == 1}
+        foreign = {title for _, title, _ in all_roles if title in types} - roles.keys()
+        hidden = {*fixed, *_empty_in(connection, collection, foreign)}
+        own = {title: kind for title, kind in types.items() if title not in hidden}
+        found[collection] = Layout(
+            collection,
+            kind,
+            tuple(Column(title, roles.get(title, "attribute"), *_scale(kind)) for title, kind in own.items()),
+            {title: str(kind) for title, kind in own.items()},
+            groups,
+            json.loads(options),
+            default_metric,
+            f"(FROM archive.item_keys{f' WHERE collection = {literal(collection)}' * is_current})",
+        )
+    return found
+
+
+def are_named(connection: Connection) -> bool:
+    """Whether `items` has Lamella's column `collection`: once a user has named one, or there are two."""
+    return settings.get(connection, "named_collections") is not None
+
+
+def _empty_in(connection: Connection, collection: str, columns: Iterable[str]) -> list[str]:
+    if not (titles := list(columns)):
+        return []
+    counts = ", ".join(f"count({name(title)})" for title in titles)
+    found = connection.execute(f"SELECT {counts} FROM archive.items WHERE collection = ?", [collection])
+    return [title for title, count in zip(titles, found.fetchall()[0], strict=True) if not count]
 
 
 def ordinals(connection: Connection) -> dict[str, tuple[str, ...]]:
     """The levels of each ordinal column. This works where `read` refuses, so that SQL can mend `items`."""
-    return {name: _scale(kind)[1] for name, kind in _types(connection).items() if kind.id == "enum"}
+    return {title: _scale(kind)[1] for title, kind in _types(connection).items() if kind.id == "enum"}
+
+
+def column_types(connection: Connection) -> dict[str, str]:
+    """Of all of `items`."""
+    return {title: str(kind) for title, kind in _types(connection).items()}
 
 
 def _types(connection: Connection) -> dict[str, Any]:
@@ -109,23 +149,69 @@ def _scale(kind: Any) -> tuple[Scale, tuple[str, ...]]:
     return ("time" if kind.id.startswith(("date", "timestamp")) else "categorical"), ()
 
 
-def write_columns(connection: Connection, columns: Sequence[Column]) -> None:
-    connection.execute("DELETE FROM archive.item_columns")
+def create(connection: Connection, collection: str, kind: ItemKind, *, named: bool) -> None:
+    earlier = list(read(connection))
+    if (named or earlier) and not are_named(connection):
+        if "collection" in map(str.casefold, column_types(connection)):
+            raise InputError(
+                "`items` has a column `collection` of your own, and now needs that name. Rename yours first: "
+                "lamella sql DB 'ALTER TABLE items RENAME collection TO source_collection'"
+            )
+        connection.execute("ALTER TABLE archive.items ADD COLUMN collection VARCHAR")
+        connection.execute("UPDATE archive.items SET collection = ?", [earlier[0] if earlier else None])
+        settings.put(connection, "named_collections", True)
     connection.execute(
-        "INSERT INTO archive.item_columns SELECT unnest(?), unnest(?), unnest(?), unnest(?::VARCHAR[][])",
-        [
-            [column.name for column in columns],
-            [column.role for column in columns],
-            [column.scale for column in columns],
-            [list(column.levels) or None for column in columns],
-        ],
+        "INSERT INTO archive.item_collections BY NAME SELECT ? AS collection, ? AS kind, '{}' AS settings, "
+        "coalesce(max(position) + 1, 0) AS position FROM archive.item_collections",
+        [collection, kind],
     )
 
 
-def write_groups(connection: Connection, kind: str, groups: Sequence[FeatureGroup]) -> None:
+def drop(connection: Connection, collection: str) -> None:
+    """For one that has no items and no metrics."""
+    write_groups(connection, collection, ())
+    for table in ("item_columns", "item_collections"):
+        connection.execute(f"DELETE FROM archive.{table} WHERE collection = ?", [collection])
+
+
+def write_settings(connection: Connection, collection: str, options: Mapping[str, Any]) -> None:
+    query = "UPDATE archive.item_collections SET settings = ? WHERE collection = ?"
+    connection.execute(query, [json.dumps(options), collection])
+
+
+def write_default_metric(connection: Connection, collection: str, metric: str | None) -> None:
+    query = "UPDATE archive.item_collections SET default_metric = ? WHERE collection = ?"
+    connection.execute(query, [metric, collection])
+
+
+def write_columns(connection: Connection, collection: str, columns: Sequence[Column]) -> None:
     import pyarrow as pa
 
-    settings.put(connection, "kind", kind)
-    checksums.clear(connection, "feature_groups")
-    rows = [{"position": position, **asdict(group)} for position, group in enumerate(groups)]
+    connection.execute("DELETE FROM archive.item_columns WHERE collection = ?", [collection])
+    if columns:
+        rows = [vars(c) | {"levels": c.levels or None, "collection": collection} for c in columns]
+        connection.register("described", pa.Table.from_pylist(rows))
+        connection.execute("INSERT INTO archive.item_columns BY NAME FROM described")
+        connection.unregister("described")
+
+
+def write_groups(connection: Connection, collection: str, groups: Sequence[FeatureGroup]) -> None:
+    import pyarrow as pa
+
+    checksums.delete(connection, "feature_groups", f"collection = {literal(collection)}")
+    rows = [{"position": at, **asdict(group), "collection": collection} for at, group in enumerate(groups)]
     checksums.insert(connection, "feature_groups", pa.Table.from_pylist(rows))
+
+
+def named(collections: Mapping[str, Layout], wanted: str) -> Layout | None:
+    """In any letter case."""
+    return next((c for c in collections.values() if c.name.casefold() == wanted.strip().casefold()), None)
+
+
+def chosen(collections: Mapping[str, Layout], wanted: str | None) -> list[Layout]:
+    """The one that a user has named, or all."""
+    if wanted is None:
+        return list(collections.values())
+    if found := named(collections, str(wanted)):
+        return [found]
+    raise not_found("collection", str(wanted), collections)

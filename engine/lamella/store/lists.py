@@ -23,11 +23,13 @@ def read_matrix(connection: Connection, query: str, keys: NDArray[Any], dtype: t
     for batch in connection.sql(query).to_arrow_reader(1 << 15):
         if not batch.num_rows or not len(keys):
             continue
-        found, numbers = batch.column(0).to_numpy(), batch.column(1).flatten().to_numpy()
-        rows = numbers.reshape(len(found), len(numbers) // len(found))
-        if matrix is None:
-            matrix = np.empty((len(keys), rows.shape[1]), dtype)
+        found = batch.column(0).to_numpy()
         slots = np.minimum(np.searchsorted(keys, found), len(keys) - 1)
-        wanted = keys[slots] == found
-        matrix[slots[wanted]] = rows if wanted.all() else rows[wanted]
+        if not (wanted := keys[slots] == found).any():
+            continue
+        lists = batch.column(1) if wanted.all() else batch.column(1).filter(wanted)
+        numbers = lists.flatten().to_numpy()
+        if matrix is None:
+            matrix = np.empty((len(keys), len(numbers) // len(lists)), dtype)
+        matrix[slots[wanted]] = numbers.reshape(len(lists), matrix.shape[1])
     return np.empty((len(keys), 0), dtype) if matrix is None else matrix

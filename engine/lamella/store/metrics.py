@@ -1,6 +1,7 @@
 """Reads and writes stored metrics: their models, nodes and edges."""
 
 import json
+import zlib
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -10,7 +11,8 @@ from lamella.arrays import Floats, Ints, Ints32
 from lamella.errors import ArchiveError
 from lamella.graph.csr import Edges, Graph
 from lamella.index.records import Index, Model, Nodes
-from lamella.store import checksums, settings
+from lamella.store import checksums, migrations
+from lamella.store.layout import Layout
 from lamella.store.schema import Connection
 from lamella.store.text import literal
 
@@ -24,27 +26,31 @@ class Entry(NamedTuple):
     settings: str
     built_on: int
     next_item: int
+    key: str
+    """In the tables of metrics, where names of several collections meet. The functions here take this."""
+
+    @property
+    def build(self) -> int:
+        """Tells one build from the next. Learned metrics store it, so the formula is part of the format."""
+        fields = ", ".join(f"{field}={value!r}" for field, value in list(self._asdict().items())[:6])
+        return zlib.crc32(f"Entry({fields})".encode())
 
 
-def entries(connection: Connection) -> dict[str, Entry]:
+def entries(connection: Connection, collection: str) -> dict[str, Entry]:
     """By name, oldest first."""
-    rows = connection.execute("SELECT * FROM archive.metrics ORDER BY rowid").fetchall()
+    rows = connection.execute(
+        "SELECT name, kind, power, settings, built_on, next_item, metric "
+        f"FROM {migrations.readable(connection, 'metrics')} WHERE collection = ? ORDER BY rowid",
+        [collection],
+    ).fetchall()
     return {row[0]: Entry(*row) for row in rows}
-
-
-def default(connection: Connection) -> str | None:
-    return settings.get(connection, "default_metric")
-
-
-def set_default(connection: Connection, metric: str | None) -> None:
-    settings.put(connection, "default_metric", metric)
 
 
 def model(connection: Connection, entry: Entry) -> Model:
     for table in ("metrics", "metric_parameters"):
-        checksums.verify(connection, table, entry.name)
+        checksums.verify(connection, table, entry.key)
     found = connection.execute(
-        "SELECT name, shape, numbers FROM archive.metric_parameters WHERE metric = ?", [entry.name]
+        "SELECT name, shape, numbers FROM archive.metric_parameters WHERE metric = ?", [entry.key]
     ).fetchnumpy()
     parameters = {
         key: np.array(numbers, np.float64).reshape(tuple(shape))
@@ -157,23 +163,37 @@ def _listed(numbers: Iterable[int]) -> str:
     return ", ".join(map(str, numbers)) or "NULL"
 
 
-def unplaced(connection: Connection, metric: str) -> Ints32:
+def unplaced(connection: Connection, collection: Layout, metric: str) -> Ints32:
     """The numbers, ascending, of the items that have no node in this metric."""
     found = connection.execute(
-        "SELECT item FROM archive.item_keys "
+        f"SELECT item FROM {collection.keys} "
         "WHERE item NOT IN (SELECT item FROM archive.item_nodes WHERE metric = ?) ORDER BY item",
         [metric],
     ).fetchnumpy()
     return np.asarray(found["item"])
 
 
-def put(connection: Connection, metric: str, fitted: Model, built_on: int, next_item: int) -> None:
-    """Store a model, in place of any metric of that name."""
+def has_waypoints(connection: Connection, metric: str) -> bool:
+    """Whether a node outlives all of its items."""
+    query = "SELECT count(DISTINCT node) FROM archive.item_nodes WHERE metric = ?"
+    return bool(connection.execute(query, [metric]).fetchall()[0][0] < node_count(connection, metric))
+
+
+def put(
+    connection: Connection, collection: Layout, name: str, fitted: Model, built_on: int, next_item: int
+) -> str:
+    """Store a model, in place of any metric of that name. Returns its key."""
     import pyarrow as pa
 
+    owners = connection.execute("SELECT metric, collection, name FROM archive.metrics").fetchall()
+    metric = next((key for key, *owner in owners if owner == [collection.name, name]), None)
+    if metric is None:
+        metric = name
+        while metric in {key for key, *_ in owners}:
+            metric = f"{collection.name}/{metric}"
     drop(connection, metric)
     row = {"kind": fitted.kind, "power": float(fitted.power), "settings": json.dumps(fitted.settings)}
-    row |= {"built_on": built_on, "next_item": next_item}
+    row |= {"built_on": built_on, "next_item": next_item, "collection": collection.name, "name": name}
     checksums.insert(connection, "metrics", pa.Table.from_pylist([row]), metric)
     arrays = [np.asarray(array, np.float64) for array in fitted.parameters.values()]
     parameters = {
@@ -182,16 +202,19 @@ def put(connection: Connection, metric: str, fitted: Model, built_on: int, next_
         "numbers": pa.array([array.ravel() for array in arrays], pa.large_list(pa.float64())),
     }
     checksums.insert(connection, "metric_parameters", pa.table(parameters), metric)
+    return metric
 
 
-def put_index(connection: Connection, metric: str, index: Index, numbers: Ints32, next_item: int) -> None:
+def put_index(
+    connection: Connection, collection: Layout, name: str, index: Index, numbers: Ints32, next_item: int
+) -> None:
     """Store an index that was built on the items with these numbers. Some may have been removed since."""
     import pyarrow as pa
 
     from lamella.store.lists import to_lists
 
-    put(connection, metric, index.model, len(numbers), next_item)
-    present = np.isin(numbers, unplaced(connection, metric))
+    metric = put(connection, collection, name, index.model, len(numbers), next_item)
+    present = np.isin(numbers, unplaced(connection, collection, metric))
     append(connection, metric, index.nodes, index.graph.edges(), numbers[present], index.node_of_row[present])
     _insert_edges(connection, metric, index.detours, detour=True)
     rows = {"node": np.arange(len(index.landmarks), dtype=np.int32), "lengths": to_lists(index.landmarks)}

@@ -3,7 +3,7 @@
 DuckDB's limits on time and memory are soft. `web.sql_worker` makes them hard.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import duckdb
@@ -19,13 +19,13 @@ from lamella.store.vetting import vetted
 
 @contextmanager
 def locked_down(
-    file: ArchiveFile, functions: Mapping[str, Callable[..., pa.Array]], seconds: float, memory_bytes: int
+    file: ArchiveFile, functions: session.Functions, seconds: float, memory_bytes: int
 ) -> Iterator[Connection]:
     """Closing any descriptor of a file drops the process's lock on it, so this lives within one request."""
     with file.reading(), new_instance() as connection:
         path = literal(str(file.path.resolve()))
         connection.execute(f"ATTACH {path} AS archive (TYPE duckdb, READ_ONLY)")
-        session.install(connection, functions)
+        (bindings := session.Bindings(file, functions)).install(connection)
         connection.execute(
             f"""
             {SAFE_SEARCH_PATH};
@@ -38,7 +38,8 @@ def locked_down(
             SET lock_configuration = true;
             """
         )
-        yield connection
+        with bindings.serving():
+            yield connection
 
 
 def select(connection: Connection, sql: str, max_rows: int) -> pa.Table:

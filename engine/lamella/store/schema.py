@@ -1,8 +1,10 @@
 """Makes an empty archive, and recognises one."""
 
+import glob
 import os
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -12,29 +14,43 @@ from lamella.store.text import literal
 
 Connection = duckdb.DuckDBPyConnection
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SCHEMA = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
 TABLES = frozenset(re.findall(r"^CREATE TABLE (\w+)", SCHEMA, re.MULTILINE))
+_TABLES_BY_FORMAT = {1: TABLES - {"item_collections", "item_cells", "item_previews"}, 2: TABLES}
 
 
 def create(connection: Connection, path: Path) -> None:
     """Put an empty archive at `path` in one step, unless another process has just done so."""
+    with drafting(connection, path, f"USE draft; BEGIN; {SCHEMA} COMMIT") as draft:
+        if not path.exists():
+            # The log of a deleted archive of this name must not be replayed into the new one.
+            Path(f"{path}.wal").unlink(missing_ok=True)
+            _publish(draft, path)
+
+
+@contextmanager
+def drafting(connection: Connection, path: Path, filling: str) -> Iterator[Path]:
+    """A finished file beside `path`, filled as the catalogue `draft`. It is deleted after the block."""
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         # Files of the default storage version open in no 1.x client.
         connection.execute(f"ATTACH {literal(str(draft))} AS draft (TYPE duckdb, STORAGE_VERSION 'v1.4.0')")
         try:
-            connection.execute(f"USE draft; BEGIN; {SCHEMA} COMMIT; CHECKPOINT draft")
+            connection.execute(f"{filling}; CHECKPOINT draft")
         finally:
             connection.execute("USE memory; DETACH draft")
-        if not path.exists():
-            # The log of a deleted archive of this name must not be replayed into the new one.
-            Path(f"{path}.wal").unlink(missing_ok=True)
-            _publish(draft, path)
+        yield draft
     finally:
         for leftover in (draft, Path(f"{draft}.wal")):
             with suppress(OSError):
                 leftover.unlink()
+
+
+def delete_drafts(path: Path) -> None:
+    """Those that a killed process has left. The caller holds the archive, so none is in use."""
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.tmp*"):
+        draft.unlink()
 
 
 def _publish(draft: Path, path: Path) -> None:
@@ -45,13 +61,19 @@ def _publish(draft: Path, path: Path) -> None:
             draft.rename(path)
 
 
+def names(connection: Connection, *catalogues: str) -> set[str]:
+    """Of the archive's `duckdb_tables` or `duckdb_views`."""
+    mine = "database_name = 'archive' AND schema_name = 'main'"
+    listed = (f"SELECT COLUMNS('^(table|view)_name$') FROM {each}() WHERE {mine}" for each in catalogues)
+    return {name.casefold() for (name,) in connection.execute(" UNION ".join(listed)).fetchall()}
+
+
 def validate(connection: Connection, path: Path) -> None:
     """Refuse anything but an archive of a known format.
 
     Only real tables count, because reading a view would run SQL that somebody else wrote.
     """
-    listed = "SELECT table_name FROM duckdb_tables() WHERE database_name = 'archive' AND schema_name = 'main'"
-    tables = {name for (name,) in connection.execute(listed).fetchall()}
+    tables = names(connection, "duckdb_tables")
     if "archive_settings" not in tables:
         raise ArchiveError(f"{path} is a DuckDB database, but no Lamella archive. Choose another file name.")
     version = connection.execute(
@@ -62,8 +84,7 @@ def validate(connection: Connection, path: Path) -> None:
             f"{path} has archive format {version}, newer than the format {FORMAT_VERSION} "
             "that this Lamella reads. Upgrade Lamella."
         )
-    if version != FORMAT_VERSION or not tables >= TABLES:
-        missing = ", ".join(sorted(TABLES - tables)) or "its format version"
+    if missing := ", ".join(sorted(_TABLES_BY_FORMAT.get(version, {"its format version"}) - tables)):
         raise ArchiveError(
             f"{path} is damaged: it lacks {missing}. Restore a copy, or ingest into a new file."
         )

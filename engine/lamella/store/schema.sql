@@ -1,9 +1,19 @@
--- A Lamella archive, format 1. docs/file-format.md explains it.
+-- A Lamella archive, format 2. docs/file-format.md explains it.
 
 CREATE TABLE archive_settings (key VARCHAR NOT NULL, value VARCHAR);
-INSERT INTO archive_settings VALUES ('format_version', '1');
+INSERT INTO archive_settings VALUES ('format_version', '2');
 
--- One row an item. Ingest adds a typed column for every feature column, attribute and measurement.
+-- The items of one kind that share features and metrics.
+CREATE TABLE item_collections (
+    collection     VARCHAR NOT NULL,
+    kind           VARCHAR NOT NULL,  -- image, table or curve
+    settings       VARCHAR NOT NULL,  -- JSON: how its files become features
+    default_metric VARCHAR,
+    position       INTEGER NOT NULL
+);
+
+-- One row an item. Ingest adds a typed column for every feature column, attribute and measurement,
+-- and the column `collection` once one is named.
 -- This is the one table that is yours to edit.
 CREATE TABLE items (id VARCHAR NOT NULL);
 
@@ -11,11 +21,12 @@ CREATE TABLE item_columns (
     name   VARCHAR NOT NULL,
     role   VARCHAR NOT NULL,  -- feature, attribute, measurement, instrument or cluster
     scale  VARCHAR NOT NULL,  -- numeric, ordinal, categorical, boolean or time
-    levels VARCHAR[]          -- of an ordinal, lowest first
+    levels VARCHAR[],         -- of an ordinal, lowest first
+    collection VARCHAR
 );
 
 -- An item gets a new number whenever its features change. No number is used twice.
-CREATE TABLE item_keys (item INTEGER NOT NULL, id VARCHAR NOT NULL);
+CREATE TABLE item_keys (item INTEGER NOT NULL, id VARCHAR NOT NULL, collection VARCHAR);
 
 CREATE TABLE item_sources (
     id          VARCHAR NOT NULL,
@@ -26,13 +37,20 @@ CREATE TABLE item_sources (
     digest      VARCHAR   -- SHA-256 of the image and its sidecar, or of a table that has no ids
 );
 
+-- What each source last said of a cell of `items`. Saying it again changes nothing.
+CREATE TABLE item_cells (source VARCHAR NOT NULL, id VARCHAR NOT NULL, name VARCHAR NOT NULL, value VARCHAR);
+
+-- A small picture of an image, without its data bar.
+CREATE TABLE item_previews (item INTEGER NOT NULL, jpeg BLOB NOT NULL);
+
 CREATE TABLE feature_groups (
     position     INTEGER NOT NULL,
     name         VARCHAR NOT NULL,
     width        INTEGER NOT NULL,
     shared_scale BOOLEAN NOT NULL,
     weight       DOUBLE  NOT NULL,
-    version      VARCHAR NOT NULL
+    version      VARCHAR NOT NULL,
+    collection   VARCHAR
 );
 
 -- The groups side by side, as measured. NaN is a missing value.
@@ -44,12 +62,14 @@ CREATE TABLE curves (item INTEGER NOT NULL, x DOUBLE[] NOT NULL, y DOUBLE[] NOT 
 CREATE TABLE staged_images (recipe VARCHAR NOT NULL, vector DOUBLE[] NOT NULL, measured VARCHAR NOT NULL);
 
 CREATE TABLE metrics (
-    metric    VARCHAR NOT NULL,
+    metric    VARCHAR NOT NULL,  -- its key in the tables below: its name, or collection/name
     kind      VARCHAR NOT NULL,  -- adaptive, laminar, euclidean or learned
     power     DOUBLE  NOT NULL,  -- distance = (summed edge length) ^ (1 / power)
     settings  VARCHAR NOT NULL,  -- JSON
     built_on  INTEGER NOT NULL,  -- how many items it was fitted to
-    next_item INTEGER NOT NULL   -- items from this number on came later
+    next_item INTEGER NOT NULL,  -- items from this number on came later
+    collection VARCHAR,
+    name      VARCHAR
 );
 
 -- Scaling, rotation and flow weights, flattened in row-major order.
@@ -95,9 +115,9 @@ CREATE TABLE checksums (table_name VARCHAR NOT NULL, metric VARCHAR NOT NULL, ro
 CREATE MACRO geodesic_nearest(query_id, k := 10, metric_name := NULL) AS TABLE
 WITH RECURSIVE
 chosen AS MATERIALIZED (
-    SELECT metric, power FROM metrics
-    WHERE kind IN ('adaptive', 'laminar')
-      AND metric = coalesce(metric_name, (SELECT value FROM archive_settings WHERE key = 'default_metric'))
+    SELECT metric, power FROM metrics JOIN item_collections USING (collection) JOIN item_keys USING (collection)
+    WHERE metrics.kind IN ('adaptive', 'laminar') AND id = query_id::VARCHAR
+      AND name = coalesce(metric_name, default_metric)
 ),
 placed AS MATERIALIZED (
     SELECT item, id, node FROM item_nodes JOIN item_keys USING (item) SEMI JOIN items USING (id)

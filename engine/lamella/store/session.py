@@ -1,89 +1,103 @@
-"""Runs a user's SQL, with `nearest`, `distance` and `path` defined."""
+"""Runs a user's SQL, with Lamella's functions defined."""
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import Any
+from inspect import Parameter, Signature
+from itertools import pairwise
+from typing import Any, Protocol
 
 import duckdb
 import pyarrow as pa
 from duckdb.func import FunctionNullHandling, PythonUDFType
 
-from lamella.errors import ArchiveError, InputError
+from lamella.errors import ArchiveError, InputError, LamellaError
 from lamella.store import statements
-from lamella.store.file import SAFE_SEARCH_PATH
+from lamella.store.file import SAFE_SEARCH_PATH, ArchiveFile
 from lamella.store.schema import Connection
 from lamella.store.vetting import vetted
-
-_ROWS = "STRUCT(id VARCHAR, distance DOUBLE)[]"
-_SIGNATURES = {
-    "lamella_filter": (["BIGINT[]"], "BIGINT"),
-    "lamella_nearest": (["VARCHAR", "BIGINT", "BIGINT", "DOUBLE", "VARCHAR"], _ROWS),
-    "lamella_distance": (["VARCHAR", "VARCHAR", "VARCHAR"], "DOUBLE"),
-    "lamella_path": (["VARCHAR", "VARCHAR", "VARCHAR"], _ROWS),
-}
-
-# Python has no table functions, so each macro unnests a list. `cond` hands over the rows that it rejects:
-# for the default there are none, and DuckDB skips the scan. DuckDB refuses a parameter that is named like a
-# column of `items`, and no column's name begins with a space.
-_MACROS = """
-CREATE OR REPLACE TEMP MACRO lamella_rejected(" cond") AS (
-    SELECT lamella_filter(list(candidate.rowid)) FROM archive.main.items AS candidate
-    WHERE CASE WHEN " cond" THEN false ELSE true END
-);
-CREATE OR REPLACE TEMP MACRO nearest(query, k := NULL, cond := true, within := NULL, metric := NULL) AS TABLE
-SELECT generate_subscripts(hits, 1) AS rank, unnest(hits, recursive := true)
-FROM (
-    SELECT lamella_nearest(query::VARCHAR, k::BIGINT, lamella_rejected(cond), within::DOUBLE, metric::VARCHAR)
-    AS hits
-);
-CREATE OR REPLACE TEMP MACRO distance(a, b, metric := NULL) AS
-lamella_distance(a::VARCHAR, b::VARCHAR, metric::VARCHAR);
-CREATE OR REPLACE TEMP MACRO path(a, b, metric := NULL) AS TABLE
-SELECT generate_subscripts(steps, 1) - 1 AS step, unnest(steps, recursive := true)
-FROM (SELECT lamella_path(a::VARCHAR, b::VARCHAR, metric::VARCHAR) AS steps);
-"""
 
 _WRITING = {"INSERT", "UPDATE", "DELETE", "MERGE_INTO", "CREATE", "CREATE_FUNC", "ALTER", "DROP"}
 
 
-def install(connection: Connection, functions: Mapping[str, Callable[..., pa.Array]]) -> None:
-    """Define the functions, which take and return Arrow arrays, and the macros over them."""
-    for name, (parameters, result) in _SIGNATURES.items():
-        connection.create_function(
-            name,
-            functions[name],
-            [duckdb.sqltype(parameter) for parameter in parameters],
-            duckdb.sqltype(result),
-            type=PythonUDFType.ARROW,
-            null_handling=FunctionNullHandling.SPECIAL,
+class Functions(Protocol):
+    """Python functions over Arrow arrays, with their SQL types, and the macros that users call them by."""
+
+    functions: dict[str, tuple[Callable[..., pa.Array], list[str], str]]
+    macros: list[str]
+
+    def begin(self) -> None: ...
+
+
+class Bindings:
+    """Lets a statement that holds the file call the functions, from any of DuckDB's threads."""
+
+    def __init__(self, file: ArchiveFile, functions: Functions) -> None:
+        self._file, self._functions = file, functions
+        self._failure: LamellaError | None = None
+        self.names = {macro.partition("(")[0] for macro in functions.macros}
+
+    def install(self, connection: Connection) -> None:
+        for name, (function, parameters, result) in self._functions.functions.items():
+            connection.create_function(
+                name,
+                self._guarded(function, len(parameters)),
+                [duckdb.sqltype(parameter) for parameter in parameters],
+                duckdb.sqltype(result),
+                type=PythonUDFType.ARROW,
+                null_handling=FunctionNullHandling.SPECIAL,
+            )
+        connection.execute(
+            "".join(f"CREATE OR REPLACE TEMP MACRO {macro};" for macro in self._functions.macros)
         )
-    connection.execute(_MACROS)
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        """Around a statement. DuckDB buries a function's error in its own, so this raises the original."""
+        self._failure = None
+        self._functions.begin()
+        try:
+            yield
+        except InputError as error:
+            raise self._failure or error from None
+
+    def _guarded(self, function: Callable[..., pa.Array], count: int) -> Callable[..., pa.Array]:
+        def call(*columns: pa.ChunkedArray) -> pa.Array:
+            try:
+                with self._file.joined():
+                    return function(*columns)
+            except LamellaError as error:
+                self._failure = error
+                raise
+
+        # DuckDB counts the parameters of the signature.
+        parameters = [Parameter(f"_{at}", Parameter.POSITIONAL_ONLY) for at in range(count)]
+        call.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+        return call
 
 
-def statement_kinds(connection: Connection, sql: str) -> set[str]:
-    """DuckDB's names for the statements' types, but WRITE for those that need the write lock."""
+def writes(connection: Connection, sql: str, searches: set[str]) -> bool:
+    """Whether the statements need the write lock. `searches` are the names of Lamella's functions."""
     try:
         parsed = connection.extract_statements(sql)
     except duckdb.Error as error:
         raise InputError(str(error)) from None
     statements.refuse_columns_in_cond(sql)
-    kinds: set[str] = set()
+    writing = False
     for statement in parsed:
         kind, words = statement.type.name, [token.word for token in statements.tokenize(statement.query)]
         if kind == "TRANSACTION":
             raise InputError("Each call is one transaction. Leave out BEGIN and COMMIT.")
-        if "WRITE" in kinds and statements.searches(statement.query):
+        if writing and any(word in searches and after == "(" for word, after in pairwise(words)):
             raise InputError(
                 "A search cannot see a change made in the same call. Run it in a call of its own."
             )
         temporary = kind == "CREATE" and not {"temp", "temporary"}.isdisjoint(words[1:4])
-        loading = kind == "COPY" and "to" not in words
-        kinds.add("WRITE" if (kind in _WRITING and not temporary) or loading else kind)
-    return kinds
+        writing |= (kind in _WRITING and not temporary) or (kind == "COPY" and "to" not in words)
+    return writing
 
 
 def run(connection: Connection, sql: str, parameters: Any, *, writing: bool) -> pa.Table:

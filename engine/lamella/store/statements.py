@@ -68,13 +68,6 @@ def split_finished(sql: str) -> tuple[list[str], str]:
     return [raw[start:end].decode() for start, end in pairwise(cuts)], raw[cuts[-1] :].decode() * unfinished
 
 
-def searches(sql: str) -> bool:
-    """Whether it calls one of Lamella's functions."""
-    return any(
-        a.word in ("nearest", "distance", "path") and b.text == "(" for a, b in pairwise(tokenize(sql))
-    )
-
-
 def refuse_columns_in_cond(sql: str) -> None:
     """DuckDB would expand the macro's own test of `cond` for each column, which turns AND into OR."""
     depth = 0

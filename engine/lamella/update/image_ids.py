@@ -1,7 +1,7 @@
 """Matches the files of a folder with stored images, so that no file takes over another's item."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from lamella.store.items import Source
@@ -11,7 +11,10 @@ FILES_THAT_PROVE_A_MOVE = 3
 
 
 def assign_ids(
-    files: Sequence[ImageFile], digests: Mapping[Path, str], stored: Sequence[Source]
+    files: Sequence[ImageFile],
+    digests: Mapping[Path, str],
+    stored: Sequence[Source],
+    other_ids: Collection[str],
 ) -> dict[Path, str]:
     """A file keeps the id that it has. Otherwise its id is its path below the folder, if that is free.
 
@@ -23,7 +26,7 @@ def assign_ids(
     for source in stored:
         by_name[source.file].append(source)
     ids = {file.path: by_path[file.path].id for file in files if file.path in by_path}
-    claimed, by_root = set(ids.values()), defaultdict(list)
+    claimed, by_root = {*ids.values(), *other_ids}, defaultdict(list)
     for file in files:
         if file.path not in ids:
             by_root[file.root].append(file)
@@ -53,7 +56,7 @@ def assign_ids(
             s.id.removesuffix(s.file) for s in stored if s.source == str(root) and s.id.endswith(s.file)
         ][:1]
         prefixes += ["", *("/".join(root.parts[-depth:]) + "/" for depth in range(1, len(root.parts)))]
-        prefixes += [f"{root.name} ({number})/" for number in range(2, len(alike) + 3)]
+        prefixes += [f"{root.name} ({number})/" for number in range(2, len(alike) + len(other_ids) + 3)]
         for prefix in prefixes:
             wanted = [prefix + (names[file.path] if prefix else file.id) for file in strangers]
             if not any(item_id in by_id or item_id in claimed for item_id in wanted):

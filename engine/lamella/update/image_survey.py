@@ -1,13 +1,15 @@
 """Compares the files in the sources with the images that are stored."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from lamella.errors import some_of
 from lamella.parallel import map_slices
 from lamella.store.items import Source
 from lamella.update.image_ids import assign_ids
+from lamella.update.renames import follow_content
 from lamella.update.report import IngestReport
 from lamella_ingest.images.digest import content_digest
 from lamella_ingest.images.folder import ImageFile, as_id, find_images
@@ -19,9 +21,21 @@ class Survey:
     """The files as they are now."""
     former_ids: dict[str, str] = field(default_factory=dict)
     """For an image that was renamed or moved to another subfolder: the id under which it is stored."""
+    displaced: Sequence[Source] = ()
+    """Stored images that are gone, and whose names other stored ones have taken."""
+
+    def former_id(self, item_id: str) -> str | None:
+        """None for a new image under a name that a stored one has left."""
+        return self.former_ids.get(item_id, None if item_id in self._left else item_id)
+
+    @cached_property
+    def _left(self) -> set[str]:
+        return set(self.former_ids.values())
 
 
-def survey(sources: Sequence[Path], stored: Sequence[Source], report: IngestReport) -> Survey:
+def survey(
+    sources: Sequence[Path], stored: Sequence[Source], other_ids: Collection[str], report: IngestReport
+) -> Survey:
     listing = find_images(sources)
     report.skipped += [(str(skipped.path), skipped.reason) for skipped in listing.skipped]
     if listing.ignored:
@@ -31,7 +45,7 @@ def survey(sources: Sequence[Path], stored: Sequence[Source], report: IngestRepo
     digests = _digests(listing.files, stored, report)
     stored_roots = set(map(Path, {source.source for source in stored}))
     files = [_below_stored_root(file, stored_roots) for file in listing.files if file.path in digests]
-    ids, stored_ids = assign_ids(files, digests, stored), {source.id for source in stored}
+    ids, stored_ids = assign_ids(files, digests, stored, other_ids), {source.id: source for source in stored}
     found = [
         Source(
             ids[f.path],
@@ -46,13 +60,16 @@ def survey(sources: Sequence[Path], stored: Sequence[Source], report: IngestRepo
 
     seen = set(ids.values())
     gone = [source for source in stored if source.id not in seen and not source.path.exists()]
-    orphans = {source.digest: source.id for source in gone}
-    former_ids = {
-        s.id: orphans.pop(s.digest) for s in found if s.id not in stored_ids and s.digest in orphans
-    }
+    contents, before = ({source.id: source.digest for source in each} for each in (found, stored))
+    former_ids = follow_content(contents, before, {source.id for source in gone}.__contains__, other_ids)
+    displaced = [
+        stored_ids[old]._replace(id=new, file=stored_ids[old].file + new.removeprefix(old))
+        for new, old in former_ids.items()
+        if new not in contents
+    ]
+    report.note_renames(former_ids, contents)
     roots, followed = {source.source for source in found}, set(former_ids.values())
     for names, sentence in (
-        (list(former_ids), "These images have moved, and their ids with them: {}."),
         (
             [ids[f.path] for f in files if ids[f.path] != f.id and ids[f.path] not in stored_ids],
             "Other images have these files' names, so their ids are {}.",
@@ -63,7 +80,7 @@ def survey(sources: Sequence[Path], stored: Sequence[Source], report: IngestRepo
         ),
     ):
         report.notes += [sentence.format(some_of(names, 3))] if names else []
-    return Survey(found, former_ids)
+    return Survey(found, former_ids, displaced)
 
 
 def _digests(files: Sequence[ImageFile], stored: Sequence[Source], report: IngestReport) -> dict[Path, str]:

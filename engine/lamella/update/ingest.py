@@ -10,15 +10,16 @@ import pyarrow as pa
 
 from lamella.errors import InputError, NotFoundError, reading_input
 from lamella.progress import Progress
-from lamella.store import items, layout
+from lamella.store import item_writes, items, layout
 from lamella.store.file import ArchiveFile
 from lamella.store.layout import Layout
-from lamella.update import rows
-from lamella.update.options import ImageOptions
+from lamella.update.merge import merge
+from lamella.update.options import ImageOptions, Sheet
 from lamella.update.report import IngestReport
+from lamella.update.targets import Target
 from lamella.update.transaction import editing
 from lamella.update.values import put_sheet
-from lamella_ingest.batch import Batch
+from lamella_ingest.batch import Batch, ItemKind
 from lamella_ingest.devices import usable_device
 from lamella_ingest.errors import IngestError
 from lamella_ingest.images.folder import UNREADABLE_SUFFIXES, is_image
@@ -29,14 +30,14 @@ def ingest(
     file: ArchiveFile,
     sources: Sequence[Any],
     sheet: Any,
+    collection: str | None,
     table_options: TableOptions,
     image_options: ImageOptions,
     curves: bool,
     replace_stored: bool,
     progress: Progress,
 ) -> IngestReport:
-    sources = [_existing(source) for source in sources]
-    sheet, current = _existing(sheet), Layout(None, (), {}, ())
+    sources, sheet, collections = [_existing(source) for source in sources], _existing(sheet), {}
     if not sources and sheet is None and not table_options.ordinal and image_options == ImageOptions():
         raise InputError("There is nothing to ingest. Give a folder of images, a table, curves or a sheet.")
     if not file.stamp() and (is_image(file.path) or is_table(file.path)):
@@ -45,38 +46,61 @@ def ingest(
         )
     if file.stamp() or not sources:
         with file.reading() as connection:
-            current = layout.read(connection)
-            if not sources and sheet is None and table_options.ordinal:
-                # Stored columns get their order by passing through the sheet reader.
-                sheet = items.columns(connection, [_orderable(current, n) for n in table_options.ordinal])
+            collections = layout.read(connection)
+    target = Target(collection, _kind(sources, curves, Target(collection, None), collections))
+    current = target.among(collections)
 
-    curves = curves or current.kind == "curve"
-    pictures = [not curves and _holds_images(source) for source in sources]
-    if any(pictures) and not all(pictures):
-        raise InputError(
-            "Images and tables cannot be compared. To describe images by a table, give it as --sheet."
-        )
     with reading_input():
         if image_options.device is not None:
             usable_device(image_options.device)
-        if any(pictures) or (current.kind == "image" and not sources):
-            from lamella.update.images import ImageIngest
+        if current.kind != "image" and image_options != ImageOptions():
+            raise InputError("The embedding, pixel size, data bar and physical scale apply to images only.")
+        if not sources and sheet is None and table_options.ordinal:
+            report = _order_levels(file, current.name, table_options)
+        elif current.kind == "image":
+            from lamella.update.images import ingest_images
 
             if sheet is None and (table_options.id or table_options.attributes or table_options.ordinal):
                 raise InputError(
                     "--id, --attribute and --ordinal name columns of a sheet. Give it with --sheet."
                 )
-            report = ImageIngest(file, image_options, replace_stored, progress).run(
-                sources, sheet, table_options
-            )
-        elif image_options != ImageOptions():
-            raise InputError("The embedding, pixel size, data bar and physical scale apply to images only.")
+            described = None if sheet is None else Sheet(sheet, table_options)
+            report = ingest_images(file, target, sources, described, image_options, replace_stored, progress)
         else:
-            report = _ingest_rows(file, sources, sheet, table_options, current, curves, replace_stored)
+            report = _ingest_rows(file, target, sources, sheet, table_options, current, replace_stored)
     with file.reading() as connection:
-        current = layout.read(connection)
+        current = layout.read(connection)[current.name]
     report.columns, report.groups = current.columns, current.groups
     return report
+
+
+def _kind(
+    sources: Sequence[Any], curves: bool, named: Target, collections: dict[str, Layout]
+) -> ItemKind | None:
+    """Where they can only go to a collection of curves, the sources need not be said to hold those."""
+    possible = list(collections.values()) if named.name is None else [layout.named(collections, named.name)]
+    if curves or {each and each.kind for each in possible} == {"curve"}:
+        return "curve"
+    pictures = [_holds_images(source) for source in sources]
+    if any(pictures) and not all(pictures):
+        raise InputError(
+            "Images and tables cannot be compared. To describe images by a table, give it as --sheet."
+        )
+    return None if not sources else "image" if all(pictures) else "table"
+
+
+def _order_levels(file: ArchiveFile, collection: str, options: TableOptions) -> IngestReport:
+    """Stored columns get their order by passing through the sheet reader."""
+    from lamella_ingest.tables.sheets import match_sheet
+
+    with editing(file) as connection:
+        current = layout.read(connection)[collection]
+        stored = items.columns(connection, current, [_orderable(current, name) for name in options.ordinal])
+        ordered = match_sheet(
+            stored, stored["id"].to_pylist(), replace(options, id="id", known=current.columns)
+        )
+        item_writes.put_values(connection, current, ordered)
+    return IngestReport(annotated=stored.num_rows, notes=list(ordered.notes))
 
 
 def _orderable(current: Layout, name: str) -> str:
@@ -97,16 +121,16 @@ def _holds_images(source: Any) -> bool:
 
 def _ingest_rows(
     file: ArchiveFile,
+    target: Target,
     sources: Sequence[Any],
     sheet: Any,
     options: TableOptions,
     current: Layout,
-    curves: bool,
     replace_stored: bool,
 ) -> IngestReport:
     from lamella_ingest.tables.sheets import match_sheet
 
-    sheet_options = options
+    sheet_options, curves = options, current.kind == "curve"
     if sources and sheet is not None:
         options, sheet_options = _split_options(options, sheet)
     # A column that the user names anew must not take its old role.
@@ -126,14 +150,11 @@ def _ingest_rows(
     report = IngestReport()
     with editing(file, create=True) as connection:
         for batch, path in batches:
-            rows.merge(connection, batch, path, replace_stored, report)
+            merge(connection, target.made(connection), batch, path, replace_stored, report)
         if sheet is not None:
-            ids = items.keys(connection)[1].tolist()
-            put_sheet(
-                connection,
-                match_sheet(sheet, ids, replace(sheet_options, known=tuple(known.values()))),
-                report,
-            )
+            ids = items.keys(connection, target.made(connection))[1].tolist()
+            rows = match_sheet(sheet, ids, replace(sheet_options, known=tuple(known.values())))
+            put_sheet(connection, current.name, rows, Sheet(sheet, sheet_options).key, replace_stored, report)
     return report
 
 

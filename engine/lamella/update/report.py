@@ -1,7 +1,9 @@
 """What an ingest did."""
 
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 
+from lamella.errors import some_of
 from lamella_ingest.batch import Column, FeatureGroup
 
 
@@ -20,6 +22,16 @@ class IngestReport:
     notes: list[str] = field(default_factory=list)
     skipped: list[tuple[str, str]] = field(default_factory=list)
     """Each file that did not go in, with the reason."""
+
+    def note_renames(self, former_ids: Mapping[str, str], found: Container[str]) -> None:
+        if moved := [item_id for item_id in former_ids if item_id in found]:
+            self.notes.append(
+                f"These have moved, and their ids and attributes with them: {some_of(moved, 3)}."
+            )
+        if aside := [item_id for item_id in former_ids if item_id not in found]:
+            self.notes.append(
+                f"Others have taken the names of items that are gone. Those are now {some_of(aside, 3)}."
+            )
 
     def __repr__(self) -> str:
         counts = {"added": self.added, "changed": self.changed, "unchanged": self.unchanged}

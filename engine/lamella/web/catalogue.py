@@ -1,6 +1,7 @@
 """What the page shows of one snapshot. Whatever is slow to work out is remembered until the next commit."""
 
 import hashlib
+import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +14,7 @@ import pyarrow.compute as pc
 from lamella.arrays import Ints, Mask
 from lamella.errors import InputError
 from lamella.pictures.album import Album, Frame, frame_of
+from lamella.queries import Id
 from lamella.query.metric import Origin
 from lamella.query.origins import Region, resolve
 from lamella.query.snapshot import Snapshot, lazy
@@ -65,7 +67,7 @@ class Catalogue(Album):
     def _picture_facts(self, row: dict[str, Any]) -> dict[str, Any]:
         if self.snapshot.layout.kind != "image":
             return {}
-        frame, source = frame_of(row), self.sources.get(row["id"])
+        frame, source = frame_of(row), self.snapshot.sources.get(row["id"])
         # The version is part of the picture's address, so a browser may keep the picture for good.
         version = hashlib.sha256(repr((source, frame)).encode()).hexdigest()[:12]
         return {"version": version, "frame": frame_facts(frame)}
@@ -107,15 +109,12 @@ class Catalogue(Album):
 
     def _new_item(self, source: str | Path, region: Region | None) -> Origin:
         """An uploaded file, or a region of that or of the stored image with this id."""
-        if isinstance(source, Path):
-            path, known = source, {}
-        else:
-            path, row = self.image_file(source)[0], self.rows([self.position(source)])[0]
-            known = {name: row[name] for name in ("databar_px", "pixel_size_nm") if row.get(name) is not None}
         try:
-            return resolve(self.snapshot, path, region, known)
+            return resolve(self.snapshot, source if isinstance(source, Path) else Id(source), region)
         except InputError as error:  # The server's path to the file means nothing in the page.
-            message = str(error).replace(str(path), "this file").replace(path.name, "this file").rstrip(".")
+            message = re.sub(r"(?<=Cannot search by ).*?(?=: )", "this file", str(error)).rstrip(".")
+            if isinstance(source, Path):
+                message = message.replace(str(source), "this file").replace(source.name, "this file")
             raise InputError(f"{message[:1].upper()}{message[1:]}.") from None
 
 

@@ -55,7 +55,9 @@ class Geometry:
 
         def read() -> Hashable:
             with snapshot.reading() as connection:
-                model = checksums.stored(connection, "metric_parameters", index)
+                model = checksums.stored(
+                    connection, "metric_parameters", snapshot.entries[index].key if index else ""
+                )
                 return snapshot.numbers.tobytes(), checksums.stored(connection, "features"), model
 
         return self._keep(("version", index), snapshot.stamp, read)

@@ -22,7 +22,7 @@ from lamella.archive import connect
 from lamella.arrays import Mask
 from lamella.errors import InputError, LamellaError
 from lamella.query.snapshot import OutdatedError, Snapshot
-from lamella.query.sql_functions import SqlFunctions
+from lamella.sql.functions import SqlFunctions
 from lamella.store import items, sandbox
 from lamella.store.file import Stamp
 from lamella.store.schema import Connection
@@ -113,25 +113,26 @@ def _serve(pipe: Pipe, path: Path, limits: Limits) -> None:
         while True:
             request = pipe.recv()
             try:
-                pipe.send(archive.read(_in_sandbox, limits, *request))
+                pipe.send(
+                    archive.read(_in_sandbox, SqlFunctions(archive, read_files=False), limits, *request)
+                )
             except LamellaError as error:
                 pipe.send(error)
 
 
-def _in_sandbox(snapshot: Snapshot, limits: Limits, work: Callable[..., Any], *arguments: Any) -> Any:
-    functions = SqlFunctions(snapshot.file, lambda: snapshot, read_files=False)
-    with (
-        snapshot.reading(),
-        sandbox.locked_down(
-            snapshot.file, functions.by_name(), limits.seconds, limits.memory_bytes // 2
-        ) as connection,
-    ):
-        started = time.monotonic()
-        try:
+def _in_sandbox(
+    snapshot: Snapshot, functions: SqlFunctions, limits: Limits, work: Callable[..., Any], *arguments: Any
+) -> Any:
+    started, memory = time.monotonic(), limits.memory_bytes // 2
+    try:
+        with (
+            snapshot.reading(),
+            sandbox.locked_down(snapshot.file, functions, limits.seconds, memory) as connection,
+        ):
             return work(snapshot, connection, *arguments)
-        except InputError as error:
-            late = time.monotonic() - started >= limits.seconds
-            raise limits.too_slow() if late else functions.failure or error from None
+    except LamellaError as error:
+        late = time.monotonic() - started >= limits.seconds
+        raise limits.too_slow() if late else error from None
 
 
 def _select(_: Snapshot, connection: Connection, sql: str, max_rows: int) -> pa.Table:

@@ -6,13 +6,16 @@ import math
 from collections import deque
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
 
+from lamella_ingest.batch import Attributes, Batch, Column, FeatureGroup
 from lamella_ingest.cores import core_count
 from lamella_ingest.errors import IngestError
+from lamella_ingest.images.display import preview
 from lamella_ingest.images.embedding import load_embedder
 from lamella_ingest.images.features import built_in_features
 from lamella_ingest.images.features.frame import resample
@@ -22,7 +25,7 @@ from lamella_ingest.images.particles import PARTICLE_COLUMNS, measure_particles
 from lamella_ingest.images.settings import LARGEST_FRAME_PX, SMALLEST_FRAME_PX, ImageSettings, feature_groups
 
 if TYPE_CHECKING:
-    from collections.abc import Generator, Iterable, Sequence
+    from collections.abc import Generator, Iterable, Mapping, Sequence
     from pathlib import Path
 
     from numpy.typing import NDArray
@@ -55,6 +58,7 @@ class Description:
     """The groups of `feature_groups`, side by side."""
     values: dict[str, Any]
     """A value or None for each of `IMAGE_COLUMNS`."""
+    preview: bytes
 
 
 def fit_frame(settings: ImageSettings, paths: Sequence[Path]) -> ImageSettings:
@@ -79,7 +83,35 @@ def describe_file(job: Job, settings: ImageSettings, device: str | None = None) 
     if settings.embed is not None:
         groups.append(load_embedder(settings.embed, device).embed(pixels))
     values = micrograph.columns() | measure_particles(pixels).columns(micrograph.pixel_size_nm)
-    return Description(np.concatenate(groups), values)
+    return Description(np.concatenate(groups), values, preview(micrograph))
+
+
+def preview_of(job: Job) -> bytes | None:
+    """None if the file cannot be read."""
+    with suppress(IngestError):
+        return preview(read_micrograph(job.path, databar_px=job.databar_px))
+    return None
+
+
+def as_batch(
+    described: Mapping[str, Description],
+    settings: ImageSettings,
+    groups: tuple[FeatureGroup, ...],
+    known: Sequence[Column],
+) -> Batch:
+    """Images by their ids. A column keeps the role and scale that it is `known` by."""
+    schema = pa.schema([("id", "string"), *((column.name, kind) for column, kind in IMAGE_COLUMNS)])
+    table = pa.Table.from_pylist([one.values | {"id": key} for key, one in described.items()], schema)
+    by_name = {column.name: column for column in known}
+    return Batch(
+        "image",
+        Attributes(table, tuple(by_name.get(column.name, column) for column, _ in IMAGE_COLUMNS)),
+        groups,
+        np.stack([one.features for one in described.values()]),
+        previews=pa.array([one.preview for one in described.values()], pa.large_binary()),
+        settings=asdict(settings),
+        identified=True,
+    )
 
 
 def describe_files(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zlib
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -53,7 +52,7 @@ class Geodesic(Component):
         entry = snapshot.entry(self.index)
         if entry.kind == "learned":
             raise ArchiveError(f"{self.index!r} is a learned metric, so it cannot be a component of one.")
-        metric, build = load_metric(snapshot, self.index), zlib.crc32(repr(entry).encode())
+        metric, build = load_metric(snapshot, self.index), entry.build
         if build == self.build:
             return replace(self, metric=metric)
         probes = np.random.default_rng(0).permutation(snapshot.count)[: self.targets]

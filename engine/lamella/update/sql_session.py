@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 
 from lamella.errors import InputError
-from lamella.query.snapshot import Snapshot
-from lamella.query.sql_functions import SqlFunctions
 from lamella.results import SqlResult
 from lamella.store import schema, session
 from lamella.store.file import ArchiveFile
@@ -15,9 +13,10 @@ from lamella.store.schema import Connection
 
 
 class SqlSession:
-    def __init__(self, file: ArchiveFile, snapshot: Callable[[], Snapshot]) -> None:
-        self._file = file
-        self._functions = SqlFunctions(file, snapshot)
+    def __init__(
+        self, file: ArchiveFile, functions: session.Functions, after_write: Callable[[], object]
+    ) -> None:
+        self._file, self._bindings, self._after_write = file, session.Bindings(file, functions), after_write
         self._owner: Connection | None = None
         self._connection: Connection
 
@@ -33,26 +32,22 @@ class SqlSession:
         with self._file.reading():
             if self._owner is not self._file.instance:
                 self._connection = self._file.instance.cursor()
-                session.install(self._connection, self._functions.by_name())
+                self._bindings.install(self._connection)
                 self._owner = self._file.instance
-            kinds = session.statement_kinds(self._connection, sql)
-            if "WRITE" not in kinds:
+            if not session.writes(self._connection, sql, self._bindings.names):
                 return self._execute(sql, parameters, writing=False)
 
         from lamella.update.transaction import editing_by_sql
 
-        with editing_by_sql(self._file, self._connection), self._file.reading():
+        with editing_by_sql(self._file, self._connection):
             result = self._execute(sql, parameters, writing=True)
             schema.validate(self._connection, self._file.path)
+        self._after_write()
         return result
 
     def _execute(self, sql: str, parameters: Any, *, writing: bool) -> SqlResult:
-        self._functions.begin()
-        try:
-            with session.in_archive(self._connection, writing=writing):
-                return SqlResult(session.run(self._connection, sql, parameters, writing=writing))
-        except InputError as error:
-            raise self._functions.failure or error from None
+        with self._bindings.serving(), session.in_archive(self._connection, writing=writing):
+            return SqlResult(session.run(self._connection, sql, parameters, writing=writing))
 
 
 def _plain(value: Any) -> Any:

@@ -1,26 +1,17 @@
-"""Image files of any bit depth as small pictures that a browser can show."""
+"""Images of any bit depth as small pictures that a browser can show."""
 
 import io
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from lamella.errors import InputError
-from lamella_ingest.errors import IngestError
-from lamella_ingest.images.micrograph import Micrograph, read_micrograph
+from lamella_ingest.images.micrograph import Micrograph
 
 # A picture that uses less of the grey scale than this would look flat, as many 16-bit files do.
 _DIM_SPAN = 0.4
 _SAMPLED_PIXELS = 40_000
-
-
-def read_picture(path: str | Path, databar_px: int | None) -> Micrograph:
-    try:
-        return read_micrograph(path, databar_px=databar_px)
-    except IngestError as error:
-        raise InputError(f"{Path(path).name}: {error}.") from None
+_PREVIEW_SIDE, _PREVIEW_BYTES = 288, 11_000
 
 
 def for_display(micrograph: Micrograph) -> NDArray[np.uint8]:
@@ -33,14 +24,22 @@ def for_display(micrograph: Micrograph) -> NDArray[np.uint8]:
     return np.asarray(grey.clip(0, 255, out=grey), np.uint8)
 
 
-def as_jpeg(pixels: NDArray[np.uint8], longest_side: int) -> bytes:
-    """Grey or RGB pixels, shrunk if they are larger."""
-    image, stream = Image.fromarray(pixels), io.BytesIO()
+def as_jpeg(pixels: NDArray[np.uint8], longest_side: int, most_bytes: float = np.inf) -> bytes:
+    """Grey or RGB pixels, shrunk if they are larger, at the best quality that fits."""
+    image = Image.fromarray(pixels)
     image.thumbnail((longest_side, longest_side), Image.Resampling.LANCZOS)
-    image.save(stream, "JPEG", quality=85, subsampling=0)
+    for quality in (85, 70, 55, 40, 25, 15):
+        image.save(stream := io.BytesIO(), "JPEG", quality=quality, subsampling=0)
+        if stream.tell() <= most_bytes:
+            break
     return stream.getvalue()
 
 
-def thumbnail(micrograph: Micrograph, longest_side: int) -> bytes:
+def thumbnail(micrograph: Micrograph, longest_side: int, most_bytes: float = np.inf) -> bytes:
     """The picture above the data bar, as a JPEG."""
-    return as_jpeg(for_display(micrograph)[: micrograph.height_px], longest_side)
+    return as_jpeg(for_display(micrograph)[: micrograph.height_px], longest_side, most_bytes)
+
+
+def preview(micrograph: Micrograph) -> bytes:
+    """What an archive keeps of an image."""
+    return thumbnail(micrograph, _PREVIEW_SIDE, _PREVIEW_BYTES)

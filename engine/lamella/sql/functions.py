@@ -1,0 +1,160 @@
+"""The Python side of the SQL functions. DuckDB calls each with a chunk of rows, as Arrow arrays."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from lamella.queries import Id, RejectedRows
+from lamella.results import Result
+
+if TYPE_CHECKING:
+    from lamella.archive import Archive
+
+Function = tuple[Callable[..., pa.Array], list[str], str]
+"""With the types of its parameters, and of its result."""
+
+# `cond` hands over the rows that it rejects: for the default there are none, and DuckDB skips the scan.
+# DuckDB refuses a parameter that is named like a column of `items`, and no column's name begins with a space.
+_REJECTED = """lamella_rejected(" cond") AS (
+    SELECT lamella_filter(list(candidate.rowid)) FROM archive.main.items AS candidate
+    WHERE CASE WHEN " cond" THEN false ELSE true END
+)"""
+_DISTANCE = """distance(a, b, metric := NULL, collection := NULL) AS
+    lamella_distance(a::VARCHAR, b::VARCHAR, metric::VARCHAR, collection::VARCHAR)"""
+_SCOPE = {"metric := NULL": "VARCHAR", "collection := NULL": "VARCHAR"}
+_COND = {"cond := true": "BIGINT"}
+
+
+class SqlFunctions:
+    """Serves one statement at a time. Without `read_files`, no text is ever taken for a file's name."""
+
+    def __init__(self, archive: Archive, *, read_files: bool = True) -> None:
+        self._archive, self._text = archive, str if read_files else Id
+        self._tokens = count()
+        self.begin()
+        self.macros = [_REJECTED, _DISTANCE]
+        self.functions: dict[str, Function] = {
+            "lamella_filter": (self._filter, ["BIGINT[]"], "BIGINT"),
+            "lamella_distance": (self._distance, ["VARCHAR"] * 4, "DOUBLE"),
+        }
+        hits = "id VARCHAR, distance DOUBLE"
+        limits = {"k := NULL": "BIGINT", **_COND, "within := NULL": "DOUBLE"}
+        self._table(
+            "nearest", self._nearest, {"query": "VARCHAR", **limits, **_SCOPE}, f"rank BIGINT, {hits}"
+        )
+        self._table("path", self._path, {"a": "VARCHAR", "b": "VARCHAR", **_SCOPE}, f"step BIGINT, {hits}")
+
+    def begin(self) -> None:
+        """Forget the last statement."""
+        self._filters: dict[int, RejectedRows] = {}
+        self._queries: dict[tuple[str, str | None], Any] = {}
+
+    def _nearest(self, query: list[str], **options: Any) -> Sequence[Result]:
+        if len(query) == 1:
+            return [self._archive.nearest(self._text(query[0]), **options)]
+        return self._archive.nearest_many(map(self._text, query), **options)
+
+    def _path(self, a: list[str], b: str | None, **options: Any) -> Sequence[Result | None]:
+        return [
+            None if b is None else self._archive.path(self._text(one), self._text(b), **options) for one in a
+        ]
+
+    def _distance(self, a: pa.ChunkedArray, b: pa.ChunkedArray, *scope: pa.ChunkedArray) -> pa.Array:
+        """One call for each value of the side that has fewer, as `ORDER BY distance('a', id)` has one."""
+        result, swap = np.full(len(a), np.nan), len(b.unique()) < len(a.unique())
+        many = (a if swap else b).to_pylist()
+        for (one, metric, collection), rows in _grouped(a if swap else b, b if swap else a, *scope).items():
+            if one is not None:
+                if (one, collection) not in self._queries:  # A file is read once, not once a chunk.
+                    self._queries[one, collection] = self._archive.prepare(
+                        self._text(one), collection=collection
+                    )
+                sides = [self._queries[one, collection]], [self._text(many[row]) for row in rows]
+                found = self._archive.distances(
+                    *sides[:: -1 if swap else 1], metric=metric, collection=collection
+                )
+                result[rows] = found.ravel()
+        return pa.array(result, mask=np.isnan(result))
+
+    def _filter(self, rejected: pa.ChunkedArray) -> pa.Array:
+        """Keep each list of rejected rows under a number, so that it is not copied for every query row."""
+        tokens: list[int | None] = []
+        for rows in rejected:
+            tokens.append(token := next(self._tokens) if rows.is_valid else None)
+            if token is not None:
+                self._filters[token] = RejectedRows(rows.values.to_numpy())
+        return pa.array(tokens, pa.int64())
+
+    def _table(
+        self,
+        name: str,
+        answer: Callable[..., Sequence[Result | None]],
+        parameters: dict[str, str],
+        columns: str,
+    ) -> None:
+        """Define a table function. Python has none, so its macro unnests a list of rows.
+
+        `answer` takes the first parameter's values, none of them NULL, and the others by name. It returns a
+        result for each value. `cond` comes as `where`.
+        """
+        names = [parameter.split()[0] for parameter in parameters]
+        arguments = ", ".join(
+            "lamella_rejected(cond)" if each == "cond" else f"{each}::{kind}"
+            for each, kind in zip(names, parameters.values(), strict=True)
+        )
+
+        def call(subjects: pa.ChunkedArray, *others: pa.ChunkedArray) -> pa.Array:
+            results: list[Result | None] = [None] * len(subjects)
+            values = subjects.to_pylist()
+            for key, rows in _grouped(subjects, *others).items():
+                options = dict(zip(names[1:], key, strict=True))
+                if "cond" in options:
+                    options["where"] = self._filters.get(options.pop("cond"))
+                for row, result in zip(rows, answer([values[row] for row in rows], **options), strict=True):
+                    results[row] = result
+            return _as_lists(results, [column.split()[0] for column in columns.split(", ")])
+
+        self.functions[f"lamella_{name}"] = call, list(parameters.values()), f"STRUCT({columns})[]"
+        self.macros.append(
+            f"{name}({', '.join(parameters)}) AS TABLE SELECT unnest(found, recursive := true) "
+            f"FROM (SELECT lamella_{name}({arguments}) AS found)"
+        )
+
+
+def _grouped(subject: pa.ChunkedArray, *options: pa.ChunkedArray) -> dict[tuple[Any, ...], list[int]]:
+    """The rows whose subject is not NULL, by their options."""
+    rows = np.flatnonzero(subject.is_valid()).tolist()
+    if rows and all(not pa.types.is_nested(each.type) and len(each.unique()) == 1 for each in options):
+        return {tuple(each[0].as_py() for each in options): rows}
+    groups, columns = defaultdict(list), [each.to_pylist() for each in options]
+    for row in rows:
+        groups[tuple(tuple(c[row]) if isinstance(c[row], list) else c[row] for c in columns)].append(row)
+    return groups
+
+
+def _as_lists(results: Sequence[Result | None], names: list[str]) -> pa.Array:
+    found = [{} if result is None else result.to_dict() for result in results]
+    sizes = [len(columns.get(names[0], ())) for columns in found]
+    if not any(sizes):
+        return pa.nulls(len(results))
+    fields = [
+        pa.array(
+            np.concatenate(
+                [
+                    np.asarray(c[name], object if isinstance(c[name], list) else None)
+                    for c, size in zip(found, sizes, strict=True)
+                    if size
+                ]
+            )
+        )
+        for name in names
+    ]
+    return pa.ListArray.from_arrays(
+        np.cumsum([0, *sizes], dtype=np.int32), pa.StructArray.from_arrays(fields, names)
+    )
