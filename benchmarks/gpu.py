@@ -10,8 +10,8 @@ import numpy as np
 import lamella
 from benchmarks.moons import standard_moons
 from benchmarks.speed import LAMELLA, generated, process
-from lamella.flow.device import find_device
 from lamella.flow.train import train_flow
+from lamella.index.constants import CURRENT
 from lamella.index.geodesic import SCHEDULES
 from lamella.index.geometry import describe_all
 from lamella.index.records import Model
@@ -26,11 +26,13 @@ def compare_flows(kind: str, points: np.ndarray, count: int) -> None:
         for _ in ("warm-up", "timed"):
             started = time.perf_counter()
             flow = train_flow(
-                points, 0, SCHEDULES[kind], np.random.default_rng(0), device=find_device(device)
+                points, 0, SCHEDULES[kind], CURRENT.solver, np.random.default_rng(0), device=device
             )
             training = time.perf_counter() - started
         flows.append(flow)
-        model = Model(kind, 1, {"solver_steps": flows[0].steps}, flows[0].weights)
+        model = Model(
+            kind, 1, {"solver_steps": flows[0].steps, "constants": CURRENT._asdict()}, flows[0].weights
+        )
         describe_all(model, many[:1000], device, None)
         started = time.perf_counter()
         tensors.append(describe_all(model, many, device, None).tensors)

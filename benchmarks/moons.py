@@ -1,7 +1,7 @@
 """Times `index --kind laminar` on 1,500 moons, beside the authors' package if it is installed.
 
 That package pins NumPy 1, so add it without its pins:
-    pip install --no-deps laminar-learn==1.0.0 torchdiffeq tqdm
+    pip install --no-deps laminar-learn==1.0.0 tqdm
 """
 
 import tempfile

@@ -1,7 +1,6 @@
 """Chooses between the CPU and a GPU."""
 
 import shutil
-from importlib.util import find_spec
 
 from lamella_ingest.errors import IngestError
 
@@ -11,10 +10,8 @@ def usable_device(device: str | None) -> str:
     if device not in (None, "cpu", "cuda"):
         raise IngestError(f"There is no device {device!r}. Choose cpu or cuda.")
     # Importing torch takes seconds, so first look for NVIDIA's driver.
-    if device == "cpu" or (device is None and not (shutil.which("nvidia-smi") and find_spec("torch"))):
+    if device == "cpu" or (device is None and not shutil.which("nvidia-smi")):
         return "cpu"
-    if not find_spec("torch"):
-        raise IngestError('CUDA needs torch. In the Lamella checkout, run: pip install ".[gpu]"')
 
     import torch
 

@@ -4,6 +4,8 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 from benchmarks import baselines, clustering, datasets, retrieval
+from lamella.errors import InputError
+from lamella.flow.planar import PlanarFlow
 from lamella.index.build import build_index
 from lamella.index.records import KINDS
 from lamella.index.space import project, standardise
@@ -121,12 +123,20 @@ def test_adaptive_leads_diffusion_on_a_real_table(real_data):
     assert np.all(lead > [0.015, 0.03])
 
 
-@pytest.mark.parametrize(
-    ("cuda_from", "given", "asked"), [(46, None, "cpu"), (45, None, None), (46, "cuda", "cuda")]
-)
-def test_only_a_large_index_looks_for_a_gpu_unasked(monkeypatch, cuda_from, given, asked):
-    names = []
-    monkeypatch.setattr("lamella.index.geodesic.CUDA_FROM", cuda_from)
-    monkeypatch.setattr("lamella.flow.device.usable_device", lambda name: names.append(name) or "cpu")
-    build_index(normal(45, 3), [FeatureGroup("x", 3)], "adaptive", device=given)
-    assert names == [asked, asked]  # For training, and for the tensors.
+def test_the_cpu_is_the_default_even_beside_a_gpu(monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    devices, move = [], PlanarFlow.to
+    monkeypatch.setattr(
+        PlanarFlow, "to", lambda flow, to, *rest: devices.append(to) or move(flow, "cpu", *rest)
+    )
+    for device in (None, "cuda"):
+        build_index(normal(9, 3), [FeatureGroup("x", 3)], "adaptive", device=device)
+    assert devices == ["cpu", "cpu", "cuda", "cuda"]  # For training, and for the tensors.
+
+
+@pytest.mark.parametrize(("device", "message"), [("tpu", "Choose cpu or cuda"), ("cuda", "no GPU")])
+def test_an_absent_device_is_named(monkeypatch, device, message):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    with pytest.raises(InputError, match=message):
+        build_index(normal(9, 3), [FeatureGroup("x", 3)], "adaptive", device=device)

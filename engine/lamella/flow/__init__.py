@@ -1,1 +1,1 @@
-"""The continuous planar flow and the ball map, on arrays. Only `gpu` imports torch."""
+"""The continuous planar flow, in torch, and the ball map."""

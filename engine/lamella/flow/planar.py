@@ -1,60 +1,84 @@
-"""The continuous planar flow (LAMINAR, Eq. 2), and its likelihood (Chen et al. 2018).
+"""The continuous planar flow (LAMINAR, Eq. 2).
 
-    dz/dt = sum_k u_k(t) h_k,    h_k = tanh(w_k(t) . z + b_k(t)),    z(0) = x / spread,    t from 0 to 1
-    -log p = |z(1)|^2 / 2 + m log(2 pi) / 2 - integral of sum_k (1 - h_k^2) (u_k . w_k) dt
+    dz/dt = sum_k u_k(t) h_k,    h_k = tanh(w_k(t) . z + b_k(t)),    t from 0 to 1
 
-A hypernetwork with one hidden layer gives u, w and b from t.
+A hypernetwork with one hidden layer gives u, w and b from t. Points are columns, which is the quicker.
 """
 
+import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+import torch
+from torch import Tensor, nn
 
 from lamella.arrays import Floats
 
-Weights = Mapping[str, Floats]
 
-SHARES = (1 / 6, 1 / 3, 1 / 3, 1 / 6)
-"""The weight of each of a classical Runge-Kutta step's four stages."""
-REACHES = (0.0, 1 / 2, 1 / 2, 1.0)
-"""How far into the step each stage probes, along the velocity of the stage before."""
-
-
-class Field(NamedTuple):
-    """The field at several times: u and w are (times, units, m), and b is (times, units)."""
-
-    u: NDArray[Any]
-    w: NDArray[Any]
-    b: NDArray[Any]
+class Architecture(NamedTuple):
+    units: int
+    hidden: int
+    """The width of the hypernetwork."""
 
 
-def stage_times(steps: int) -> Floats:
-    return np.ravel(np.arange(steps)[:, None] + REACHES) / steps
+class Planes(NamedTuple):
+    """The field at one time. u is (m, units), w is (units, m), and b is (units, 1)."""
+
+    u: Tensor
+    w: Tensor
+    b: Tensor
+    gains: Tensor
+    """u_k . w_k, as a row."""
+    total_gain: Tensor
+
+    def velocity(self, z: Tensor) -> tuple[Tensor, Tensor]:
+        """dz/dt, and h."""
+        h = torch.addmm(self.b, self.w, z).tanh_()
+        return self.u.mm(h), h
+
+    def divergence(self, h: Tensor) -> Tensor:
+        """The trace of the velocity's Jacobian, sum_k (1 - h_k^2) u_k . w_k (Chen et al. 2018), as a row."""
+        return torch.addmm(self.total_gain, self.gains, h * h, alpha=-1)
 
 
-def field_at(weights: Weights, times: Floats, dtype: type = np.float64) -> Field:
-    units, columns = weights["output_bias"].shape
-    output = (_hidden(weights, times) @ weights["output_gain"]).reshape(-1, units, columns)
-    output += weights["output_bias"]
-    m = columns // 2
-    parts = output[..., :m] * units**-0.5, output[..., m:-1], output[..., -1]
-    return Field(*(np.ascontiguousarray(part, dtype) for part in parts))
+class PlanarFlow(nn.Module):
+    def __init__(self, stored: Mapping[str, Floats]) -> None:
+        """From a model's parameters, whose shapes tell the architecture."""
+        super().__init__()
+        self.time_gain, self.time_bias, self.output_gain, self.output_bias = (
+            nn.Parameter(torch.tensor(stored[name], device="cpu"))
+            for name in ("time_gain", "time_bias", "output_gain", "output_bias")
+        )
 
+    @classmethod
+    def initial(cls, m: int, architecture: Architecture, rng: np.random.Generator) -> "PlanarFlow":
+        """Random planes, and u = 0: the flow starts as the identity."""
+        units, hidden = architecture
+        size = np.concatenate([np.zeros(m), np.full(m, 1.5 / math.sqrt(m)), [1.0]])
+        slopes = rng.normal(0, 4, hidden)
+        return cls(
+            {
+                "time_gain": slopes,
+                "time_bias": -slopes * rng.uniform(0, 1, hidden),
+                "output_gain": (rng.normal(0, 0.1, (hidden, units, len(size))) * size).reshape(hidden, -1),
+                "output_bias": rng.standard_normal((units, len(size))) * size,
+            }
+        )
 
-def weight_gradient(weights: Weights, times: Floats, d_field: Field) -> dict[str, Floats]:
-    """A loss's derivatives by the weights, from those by `field_at(weights, times)`."""
-    hidden, units = _hidden(weights, times), d_field.b.shape[1]
-    d_output = np.dstack([d_field.u * units**-0.5, d_field.w, d_field.b]).reshape(len(times), -1)
-    d_argument = (d_output @ weights["output_gain"].T) * (1 - hidden**2)
-    return {
-        "time_gain": times @ d_argument,
-        "time_bias": d_argument.sum(axis=0),
-        "output_gain": hidden.T @ d_output,
-        "output_bias": d_output.sum(axis=0).reshape(units, -1),
-    }
+    def forward(self, times: Tensor) -> list[Planes]:
+        units, columns = self.output_bias.shape
+        hidden = (times[:, None] * self.time_gain + self.time_bias).tanh()
+        output = self.output_bias + (hidden @ self.output_gain).view(-1, units, columns)
+        u, w, b = output.split([columns // 2, columns // 2, 1], dim=2)
+        u = u * units**-0.5
+        gains = (u * w).sum(dim=2)[:, None]
+        return list(map(Planes, u.mT.contiguous(), w.contiguous(), b.contiguous(), gains, gains.sum(dim=2)))
 
+    def stored(self) -> dict[str, Floats]:
+        return {name: value.double().numpy(force=True) for name, value in self.named_parameters()}
 
-def _hidden(weights: Weights, times: Floats) -> Floats:
-    return np.tanh(times[:, None] * weights["time_gain"] + weights["time_bias"])
+    def columns(self, points: Floats) -> Tensor:
+        """Rows of points as columns, on the flow's device and in its precision."""
+        like = self.time_gain
+        return torch.tensor(np.ascontiguousarray(points.T), dtype=like.dtype, device=like.device)

@@ -1,20 +1,19 @@
 """Fits a flow by maximum likelihood, and accepts it only if an adaptive solver agrees with the fixed one."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from lamella.arrays import Floats
 from lamella.errors import TrainingError
-from lamella.flow import cpu
-from lamella.flow.device import Device
-from lamella.flow.likelihood import solve_adaptive, solve_fixed
-from lamella.flow.planar import Weights, field_at, stage_times, weight_gradient
+from lamella.flow.planar import Architecture, PlanarFlow
+from lamella.flow.solve import Solver, likelihood, own_modes
 from lamella.progress import Progress, silent
 
-UNITS = 32
-HIDDEN = 16
+ARCHITECTURE = Architecture(units=32, hidden=16)
+ADAPTIVE = Solver("dopri5", most_steps=1000)
 CHECKED_POINTS = 2000
 ATTEMPTS = 4
 NATS_TOLERANCE = 0.01
@@ -32,6 +31,12 @@ class Schedule:
     kinetic: float
     """The penalty on squared speed. It keeps paths straight, so that few steps solve them (Finlay 2020)."""
     batch: int = 256
+    architecture: Architecture = ARCHITECTURE
+
+    def rate_share(self, iteration: int) -> float:
+        """A short warm-up, a plateau, then a linear fall to nothing."""
+        done = (iteration + 0.5) / max(self.iterations, 1)
+        return min(done / 0.05, 1.0, (1 - done) / 0.6)
 
     def finer(self) -> "Schedule":
         return replace(self, steps=2 * self.steps, rate=self.rate / 2, kinetic=2 * self.kinetic)
@@ -49,33 +54,42 @@ class Trained:
     attempts: int
 
 
+@own_modes()
 def train_flow(
     points: Floats,
     blur: float,
     schedule: Schedule,
+    method: str,
     rng: np.random.Generator,
     progress: Progress = silent,
-    device: Device = cpu,
+    device: str = "cpu",
 ) -> Trained:
-    """Fit centred `points`, each draw blurred by isotropic noise of standard deviation `blur`."""
+    """Fit centred `points`, each draw blurred by isotropic noise of standard deviation `blur`.
+
+    The flow starts from points / spread. `method` takes the fixed steps. `rng` makes every random choice.
+    """
     spread = np.sqrt(np.square(points).mean(axis=0) + blur**2)
 
-    def draw(count: int) -> Floats:
+    def draw(count: int) -> Tensor:
         rows = points if count >= len(points) else points[rng.choice(len(points), count, replace=False)]
-        return np.asarray((rows + blur * rng.standard_normal(rows.shape)) / spread)
+        return flow.columns((rows + blur * rng.standard_normal(rows.shape)) / spread)
 
     for attempt in range(1, ATTEMPTS + 1):
-        weights, times = _initial_weights(points.shape[1], rng), stage_times(schedule.steps)
-        optimiser = _Adam(weights)
+        flow = PlanarFlow.initial(points.shape[1], schedule.architecture, rng).to(device, torch.float32)
+        solver = Solver(method, schedule.steps)
+        optimiser = torch.optim.Adam(flow.parameters(), schedule.rate, betas=(0.9, 0.99))
+        scheduler = torch.optim.lr_scheduler.LambdaLR(optimiser, schedule.rate_share)
         for iteration in range(schedule.iterations):
-            field = field_at(weights, times, np.float32)
-            d_field = device.loss_gradient(field, draw(schedule.batch), schedule.kinetic)
-            optimiser.descend(weight_gradient(weights, times, d_field), _rate(schedule, iteration))
+            optimiser.zero_grad()
+            loss(flow, draw(schedule.batch), solver, schedule.kinetic).backward()
+            optimiser.step()
+            scheduler.step()
             progress("Training the flow", iteration + 1, schedule.iterations)
-        if verdict := check_flow(weights, draw(CHECKED_POINTS), schedule.steps):
+        flow.double()
+        if verdict := check_flow(flow, draw(CHECKED_POINTS), solver):
             nats, gap, steps = verdict
             nats += float(np.log(spread).sum())
-            return Trained(weights | {"spread": spread}, steps, nats, gap, attempt)
+            return Trained(flow.stored() | {"spread": spread}, steps, nats, gap, attempt)
         schedule = schedule.finer()
     raise TrainingError(
         f"The flow failed its accuracy check {ATTEMPTS} times, so nothing was stored. "
@@ -83,54 +97,31 @@ def train_flow(
     )
 
 
-def check_flow(weights: Weights, points: Floats, steps: int) -> tuple[float, float, int] | None:
-    """The true mean nats, the fixed solver's gap to them, and the steps that it needs: `steps` or twice that.
+def loss(flow: PlanarFlow, points: Tensor, solver: Solver, kinetic: float) -> Tensor:
+    """The mean nats, plus `kinetic` times the mean squared speed."""
+    velocities: list[Tensor] = []
+    nats = likelihood(flow, points, solver, velocities).nats
+    return nats.mean() + kinetic * torch.stack(velocities).square().sum(dim=1).mean()
+
+
+@torch.no_grad()
+def check_flow(flow: PlanarFlow, points: Tensor, solver: Solver) -> tuple[float, float, int] | None:
+    """The true mean nats, the fixed solver's gap to them, and the steps that it needs: its own or twice that.
 
     None if the flow exploits the solver that it was trained with, or is too stiff.
     """
-    if (exact := solve_adaptive(weights, points)) is None:
+    if not all(weights.isfinite().all() for weights in flow.parameters()):
         return None
-    tolerance = NATS_TOLERANCE * points.shape[1]
-    for used in (steps, 2 * steps):
-        fixed = solve_fixed(weights, points, used)
+    try:
+        exact = likelihood(flow, points, ADAPTIVE)
+    except AssertionError:  # How torchdiffeq says that its steps ran out, or vanished.
+        return None
+    tolerance = NATS_TOLERANCE * len(points)
+    for steps in (solver.steps, 2 * solver.steps):
+        fixed = likelihood(flow, points, solver._replace(steps=steps))
         if (exact.nats - fixed.nats).mean() > tolerance:
             return None
-        gap = float(np.abs(fixed.nats - exact.nats).mean())
-        if gap <= tolerance and np.square(fixed.images - exact.images).mean() <= IMAGE_TOLERANCE**2:
-            return float(exact.nats.mean()), gap, used
+        gap = (fixed.nats - exact.nats).abs().mean().item()
+        if gap <= tolerance and (fixed.images - exact.images).square().mean() <= IMAGE_TOLERANCE**2:
+            return exact.nats.mean().item(), gap, steps
     return None
-
-
-def _initial_weights(m: int, rng: np.random.Generator) -> dict[str, Floats]:
-    """Random planes, and u = 0: the flow starts as the identity."""
-    size = np.concatenate([np.zeros(m), np.full(m, 1.5 / math.sqrt(m)), [1.0]])
-    slopes = rng.normal(0, 4, HIDDEN)
-    return {
-        "time_gain": slopes,
-        "time_bias": -slopes * rng.uniform(0, 1, HIDDEN),
-        "output_gain": (rng.normal(0, 0.1, (HIDDEN, UNITS, len(size))) * size).reshape(HIDDEN, -1),
-        "output_bias": rng.standard_normal((UNITS, len(size))) * size,
-    }
-
-
-def _rate(schedule: Schedule, iteration: int) -> float:
-    """A short warm-up, a plateau, then a linear fall to nothing."""
-    done = (iteration + 0.5) / schedule.iterations
-    return schedule.rate * min(done / 0.05, 1.0, (1 - done) / 0.6)
-
-
-class _Adam:
-    """Kingma and Ba 2015. It changes the weights in place."""
-
-    def __init__(self, weights: dict[str, Floats]) -> None:
-        self._weights = weights
-        self._moments = {name: (0 * value, 0 * value) for name, value in weights.items()}
-        self._count = 0
-
-    def descend(self, gradient: Weights, rate: float) -> None:
-        self._count += 1
-        rate *= math.sqrt(1 - 0.99**self._count) / (1 - 0.9**self._count)
-        for name, (mean, square) in self._moments.items():
-            mean += 0.1 * (gradient[name] - mean)
-            square += 0.01 * (gradient[name] ** 2 - square)
-            self._weights[name] -= rate * mean / (square**0.5 + 1e-8)

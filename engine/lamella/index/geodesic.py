@@ -8,7 +8,6 @@ from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 
 from lamella.arrays import Floats, Floats32, Ints, Ints32
-from lamella.flow.device import find_device
 from lamella.flow.train import Schedule, train_flow
 from lamella.graph.csr import NO_EDGES, Edges, Graph
 from lamella.graph.landmarks import measure_landmarks
@@ -37,8 +36,6 @@ SCHEDULES = {
 }
 ORDERED_FROM, ORDERED_AXES = 20_000, 16
 """A larger graph's nodes are numbered along a KD-tree, so that neighbours share caches and disk blocks."""
-CUDA_FROM = 500_000
-"""Below this many nodes the CPU is the default, as it has finished before a GPU has started and trained."""
 THINNEST_AXIS = 1e-3
 """The flow leaves out axes whose spread is below this share of the first's: columns that depend on others."""
 
@@ -48,7 +45,7 @@ def build_geodesic(
     features: Floats,
     recipe: Recipe,
     progress: Progress,
-    device: str | None,
+    device: str,
     executor: Executor | None,
 ) -> Index:
     """Index the rows. The model's settings and parameters fill up as the steps fit them."""
@@ -64,8 +61,6 @@ def build_geodesic(
 
         nodes, joined = plain(points), NO_EDGES
         if len(points) > 1:
-            if device is None and len(points) < CUDA_FROM:
-                device = "cpu"
             if recipe.flow:
                 _fit_flow(model, points, sample, training, progress, device)
                 nodes = describe_all(model, points, device, executor)
@@ -123,7 +118,7 @@ def _fit_flow(
     sample: Ints32,
     rng: np.random.Generator,
     progress: Progress,
-    device: str | None,
+    device: str,
 ) -> None:
     spreads = points[sample].std(axis=0, dtype=np.float64)
     m = int(np.clip(np.sum(spreads > THINNEST_AXIS * spreads[0]), 1, FLOW_DIMENSIONS[model.kind]))
@@ -131,7 +126,8 @@ def _fit_flow(
     schedule = SCHEDULES[model.kind]
     # A few points hold little to learn, and a long fit would only memorise them.
     schedule = replace(schedule, iterations=min(schedule.iterations, len(points) // 3))
-    trained = train_flow(points[:, :m].astype(np.float64), blur, schedule, rng, progress, find_device(device))
+    leading = points[:, :m].astype(np.float64)
+    trained = train_flow(leading, blur, schedule, model.constants.solver, rng, progress, device)
     model.parameters.update(trained.weights)
     model.settings.update(flow_dimensions=m, blur=blur, solver_steps=trained.steps, nats=trained.nats)
     model.settings.update(solver_gap=trained.solver_gap, training_attempts=trained.attempts)

@@ -6,50 +6,42 @@ from functools import partial
 import numpy as np
 
 from lamella.arrays import Floats32
-from lamella.flow import cpu
 from lamella.flow.ball import to_ball
-from lamella.flow.device import Device, find_device
-from lamella.flow.planar import field_at, stage_times
+from lamella.flow.planar import PlanarFlow
+from lamella.flow.solve import Solver, carry, own_modes
 from lamella.index.records import Model, Nodes
 from lamella.index.tensors import from_jacobians, pack
 from lamella.parallel import map_slices
 
 BLOCK = 16_384
+SLICE = 1024
+"""So many points' derivatives stay in a core's cache."""
 
 
-class Geometry:
-    def __init__(self, model: Model, device: Device = cpu) -> None:
-        self._ball, self._device = model.kind == "laminar", device
-        self._stretch = model.constants.largest_stretch
-        self._spread = model.parameters.get("spread", np.empty(0))
-        if len(self._spread):
-            self._field = field_at(model.parameters, stage_times(model.settings["solver_steps"]))
+def describe(model: Model, points: Floats32, device: str = "cpu") -> Nodes:
+    """Nodes at `points`, with their tensors and, under `laminar`, their places in the `ball`."""
+    spread, constants = model.parameters["spread"], model.constants
+    m, solver = len(spread), Solver(constants.solver, model.settings["solver_steps"])
+    tensors = np.empty((len(points), m * (m + 1) // 2), np.float32)
+    extras = {"ball": np.empty((len(points), m), np.float32)} if model.kind == "laminar" else {}
 
-    def describe(self, points: Floats32) -> Nodes:
-        """Nodes at `points`, with their tensors and, under `laminar`, their places in the `ball`."""
-        m = len(self._spread)
-        tensors = np.empty((len(points), m * (m + 1) // 2), np.float32)
-        extras = {"ball": np.empty((len(points), m), np.float32)} if self._ball and m else {}
+    @own_modes()
+    def fill(part: slice) -> None:
+        flow = PlanarFlow(model.parameters).to(device).requires_grad_(False)
+        carried = carry(flow, flow.columns(points[part, :m] / spread), solver)
+        normal, jacobians = (each.contiguous().numpy(force=True) for each in carried)
+        if extras:
+            extras["ball"][part], squeeze = to_ball(normal.T)
+            jacobians = squeeze @ jacobians
+        tensors[part] = pack(from_jacobians(jacobians / spread, constants.largest_stretch))
 
-        def fill(part: slice) -> None:
-            normal, jacobians = self._device.carry(self._field, points[part, :m] / self._spread)
-            if extras:
-                extras["ball"][part], squeeze = to_ball(normal)
-                jacobians = squeeze @ jacobians
-            tensors[part] = pack(from_jacobians(jacobians / self._spread, self._stretch))
-
-        if m:
-            map_slices(fill, len(points), self._device.SLICE)
-        return Nodes(points, tensors, extras)
+    map_slices(fill, len(points), SLICE)
+    return Nodes(points, tensors, extras)
 
 
-def describe_all(model: Model, points: Floats32, device: str | None, executor: Executor | None) -> Nodes:
-    """`Geometry.describe`, in blocks that any executor can take. Each block uses all cores of its machine."""
+def describe_all(model: Model, points: Floats32, device: str, executor: Executor | None) -> Nodes:
+    """`describe`, in blocks that any executor can take. Each block uses all cores of its machine."""
     blocks = np.split(points, range(BLOCK, len(points), BLOCK))
-    parts = list((executor.map if executor else map)(partial(_describe, model, device), blocks))
+    parts = list((executor.map if executor else map)(partial(describe, model, device=device), blocks))
     extras = {name: np.concatenate([part.extras[name] for part in parts]) for name in parts[0].extras}
     return Nodes(points, np.concatenate([part.tensors for part in parts]), extras)
-
-
-def _describe(model: Model, device: str | None, points: Floats32) -> Nodes:
-    return Geometry(model, find_device(device)).describe(points)

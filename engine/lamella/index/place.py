@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,9 +17,6 @@ from lamella.index.residual import Residual
 from lamella.index.space import distinct_rows, project, row_keys, rows_differ
 from lamella.index.twins import Hosts, least_length, split_twins
 from lamella.parallel import map_slices
-
-if TYPE_CHECKING:
-    from lamella.index.geometry import Geometry
 
 _NO_LISTS = np.empty((0, 0), np.int32)
 
@@ -71,12 +67,6 @@ class Placer:
             residuals = np.vstack([self._residuals, self._residual(features[np.r_[free[firsts], twin_rows]])])
             new_edges = edges.lengthened(self._model, self._nodes, new_edges, residuals)
         return Extension(join(take(nodes, slice(stored, None)), twins.nodes), new_edges, twins.node_of_row)
-
-    @cached_property
-    def _geometry(self) -> "Geometry":
-        from lamella.index.geometry import Geometry  # It imports torch.
-
-        return Geometry(self._model)
 
     @cached_property
     def _hosts(self) -> Hosts:
@@ -144,7 +134,9 @@ class Placer:
     def _describe(self, points: Floats32) -> tuple[Nodes, Ints32]:
         """Nodes at these points, and their candidates among the stored ones."""
         if self._model.kind == "laminar":
-            new = self._geometry.describe(points)
+            from lamella.index.geometry import describe  # Nothing else here needs torch.
+
+            new = describe(self._model, points)
             return new, self._stored_candidates(search_space(new))
         # The flow was trained on blurred points, so the nearest node's tensor is as good as a new one.
         candidates = self._stored_candidates(points)
