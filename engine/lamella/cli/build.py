@@ -81,7 +81,7 @@ def ingest(archive: Archive, sources: tuple[str, ...], **options: Any) -> int:
 )
 @click.option("--name", help="The metric's name.  [default: its kind]")
 @seed_option
-@_device_option("the flow is trained and solved", "cuda for a large archive, if present")
+@_device_option("the flow is trained and solved", "cpu")
 @scheduler_option
 @collection_option
 def index(archive: Archive, **options: Any) -> None:
