@@ -96,6 +96,7 @@ OTHER_CONSTANTS = constants.Constants(
     grid=256.0,
     blind_tolerance=0.1,
     blind_step=3.0,
+    span_ratio=5.0,
     least_distance=1e-3,
     solver="midpoint",
     largest_stretch=1.5,

@@ -11,7 +11,7 @@ import lamella
 from benchmarks.retrieval_new import extended
 from lamella.index.build import build_index
 from lamella.index.records import KINDS
-from lamella.index.space import feature_jacobian
+from lamella.index.space import apply_scaling, feature_jacobian, tame
 from lamella.query.loading import metric_of
 from lamella.query.metric import NewItem
 from lamella_ingest.batch import FeatureGroup
@@ -111,7 +111,7 @@ def test_a_constant_column_takes_the_scale_that_its_group_shares(kind):
 
 def test_a_step_out_of_the_span_counts_by_its_length(kind):
     stored = normal(12, 40)
-    index = as_format_1(build(stored, kind))
+    index = build(stored, kind)
     parameters = index.model.parameters
     seen = feature_jacobian(index.model, stored[:1])[0, :12]
     outward = np.linalg.svd(seen)[2][-1]
@@ -123,6 +123,23 @@ def test_a_step_out_of_the_span_counts_by_its_length(kind):
     assert large > metric.distances([0], np.arange(12)).max()
     grown = metric_of(extended(index, stored, moved), np.r_[stored, moved])
     assert 1e-4 < grown.distance(12, 0) < grown.distance(13, 0) < grown.distance(14, 0)
+
+
+def test_under_format_1_it_counts_only_where_nothing_else_differs(kind):
+    stored, ordinary = np.split(normal(13, 40), [12])
+    index = build(stored, kind)
+    parameters = index.model.parameters
+    whole = tame(parameters, apply_scaling(parameters, stored[0:1]))
+    whole += 30 * np.linalg.svd(parameters.get("axes", np.eye(40)))[0][:, -1]
+    if kind == "adaptive":
+        whole = parameters["median"] + parameters["knee"] * np.sinh(whole / parameters["stretch"])
+    outside = whole / parameters["gain"] + parameters["centre"]
+    old, new, everyone = metric_of(as_format_1(index), stored), metric_of(index, stored), np.arange(12)
+    assert old.distance(NewItem(outside[0]), 0) > old.distances([0], everyone).max()
+    grown = metric_of(extended(as_format_1(index), stored, outside), np.r_[stored, outside])
+    assert grown.distance(12, 0) > old.nearest(0, 1, None, np.inf)[1][0]
+    before, now = (metric.distance(NewItem(ordinary[0]), 0) for metric in (old, new))
+    assert before == now if kind == "euclidean" else before < now
 
 
 def test_an_archive_keeps_them_apart_through_removals(kind, tmp_path):

@@ -12,6 +12,8 @@ class Constants(NamedTuple):
     """A value departs from a constant column's if it differs by more than this share."""
     blind_step: float
     """The least that such a departure counts, in standard deviations."""
+    span_ratio: float
+    """A step out of the rows' span counts if it is this many times the step within the span, or more."""
     least_distance: float
     """Between items that differ, but fall on one point."""
 
@@ -45,6 +47,7 @@ FORMAT_1 = Constants(
     grid=2.0**36,
     blind_tolerance=1e-10,
     blind_step=10.0,
+    span_ratio=1e3,
     least_distance=1e-6,
     solver="classical_rk4",
     largest_stretch=1e3,
@@ -62,5 +65,5 @@ FORMAT_1 = Constants(
 )
 """For a model that does not store a constant. Never change these values."""
 
-CURRENT = FORMAT_1
-"""For new models. Tune here: `FORMAT_1._replace(scale_power=0.3)`."""
+CURRENT = FORMAT_1._replace(span_ratio=0.0)
+"""For new models. Tune here."""

@@ -13,6 +13,7 @@ from lamella.graph.lengths import tensor_lengths
 from lamella.index import adaptive
 from lamella.index.nodes import take
 from lamella.index.records import Model, Nodes
+from lamella.index.residual import Residual
 from lamella.parallel import map_slices
 
 SOURCES = 1024
@@ -45,12 +46,11 @@ def weigh(model: Model, sources: Nodes, nodes: Nodes, targets: Ints32, lengths: 
     return as_lengths(model, terms @ model.parameters["term_weights"])
 
 
-def residual_lengths(model: Model, nodes: Nodes, differences: Floats) -> Floats:
-    """What a difference of residuals adds to an edge: the length of so long a step at the usual density.
+def residual_lengths(model: Model, nodes: Nodes, steps: Floats) -> Floats:
+    """What a step between residuals adds to an edge: the length of so long a step at the usual density.
 
     It is the same for all links of a query to the nodes of the build, so it leaves their order as it is.
     """
-    steps = np.sqrt(np.square(differences).sum(axis=1))
     if "scale" not in nodes.extras:
         return np.asarray(steps**model.power)
     scales = np.sort(nodes.extras["scale"][:: len(nodes.points) // 1000 + 1, 0])
@@ -58,11 +58,13 @@ def residual_lengths(model: Model, nodes: Nodes, differences: Floats) -> Floats:
     return np.asarray(model.parameters["term_weights"][0] * (steps / usual) ** model.power)
 
 
-def lengthened(model: Model, nodes: Nodes, edges: Edges, residuals: Floats) -> Edges:
+def lengthened(model: Model, nodes: Nodes, edges: Edges, residual: Residual, residuals: Floats) -> Edges:
     """With what the `residuals` of their ends add."""
 
     def block(part: slice) -> Floats:
-        return residual_lengths(model, nodes, residuals[edges.sources[part]] - residuals[edges.targets[part]])
+        sources, targets = edges.sources[part], edges.targets[part]
+        gaps = np.linalg.norm(nodes.points[sources] - nodes.points[targets], axis=1)
+        return residual_lengths(model, nodes, residual.steps(residuals[sources] - residuals[targets], gaps))
 
     further = np.concatenate(map_slices(block, len(edges.sources), SOURCES))
     return edges._replace(lengths=as_lengths(model, edges.lengths + further))

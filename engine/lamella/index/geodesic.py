@@ -69,9 +69,9 @@ def build_geodesic(
         twins = repeats[rows_differ(features[repeats], features[firsts[node_of_row[repeats]]])]
         if len(twins):
             added, rows = split_twins(model, nodes, features, node_of_row, twins)
-            residuals = Residual(model)(features)[np.r_[firsts, rows]]
-            joined = joined.joined(edges.lengthened(model, nodes, added.edges, residuals))
-            nodes, node_of_row = join(nodes, added.nodes), added.node_of_row
+            nodes, node_of_row, residual = join(nodes, added.nodes), added.node_of_row, Residual(model)
+            residuals = residual(features)[np.r_[firsts, rows]]
+            joined = joined.joined(edges.lengthened(model, nodes, added.edges, residual, residuals))
 
         graph = Graph.from_edges(joined, len(nodes.points))
         del joined

@@ -16,6 +16,8 @@ def take(nodes: Nodes, rows: slice | Ints | Ints32) -> Nodes:
 
 
 def join(first: Nodes, second: Nodes) -> Nodes:
+    if not len(second.points):
+        return first
     return Nodes(
         np.concatenate([first.points, second.points]),
         np.concatenate([first.tensors, second.tensors]),

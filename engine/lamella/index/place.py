@@ -41,8 +41,11 @@ class Placer:
         if self._residual.exists:
             for row, own in enumerate(self._residual(features)):
                 targets, lengths = linked[row]
-                further = edges.residual_lengths(self._model, self._nodes, own - self._residuals[targets])
-                linked[row] = Links(targets, lengths + further)
+                gap = np.linalg.norm(self._nodes.points[targets] - points[row], axis=1).min(keepdims=True)
+                steps = self._residual.steps(own - self._residuals[targets], gap)
+                linked[row] = Links(
+                    targets, lengths + edges.residual_lengths(self._model, self._nodes, steps)
+                )
         for row in np.flatnonzero(equals >= 0).tolist():
             linked[row] = Links(equals[row : row + 1], np.zeros(1))
         return linked
@@ -62,11 +65,11 @@ class Placer:
         node_of_row[free] = stored + numbers
         node_of_row = np.where(equals < 0, node_of_row, equals)
         twins, twin_rows = split_twins(self._model, nodes, features, node_of_row, np.flatnonzero(is_twin))
-        new_edges = new_edges.joined(twins.edges)
+        nodes, new_edges = join(nodes, twins.nodes), new_edges.joined(twins.edges)
         if self._residual.exists and len(new_edges.sources):
             residuals = np.vstack([self._residuals, self._residual(features[np.r_[free[firsts], twin_rows]])])
-            new_edges = edges.lengthened(self._model, self._nodes, new_edges, residuals)
-        return Extension(join(take(nodes, slice(stored, None)), twins.nodes), new_edges, twins.node_of_row)
+            new_edges = edges.lengthened(self._model, nodes, new_edges, self._residual, residuals)
+        return Extension(take(nodes, slice(stored, None)), new_edges, twins.node_of_row)
 
     @cached_property
     def _hosts(self) -> Hosts:

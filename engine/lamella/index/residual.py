@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lamella.arrays import Floats
+from lamella.arrays import Floats, Floats32
 from lamella.index.records import Model
 from lamella.index.space import centred, departures
 from lamella_ingest.batch import FeatureGroup
@@ -36,6 +36,14 @@ class Residual:
         whole = centred(self._model, features)
         outside = whole - whole @ self._axes @ self._inverse_gram @ self._axes.T
         return np.hstack([outside, self._in_blind_columns(features)])
+
+    def steps(self, differences: Floats, gaps: Floats32) -> Floats:
+        """The lengths of differences between residuals, whose rows' points are `gaps` apart."""
+        squares, split = np.square(differences), len(self._blind) * self._has_span
+        outside, blind = squares[:, :split].sum(axis=1), squares[:, split:].sum(axis=1)
+        return np.asarray(
+            np.sqrt(blind + outside * (np.sqrt(outside) >= self._model.constants.span_ratio * gaps))
+        )
 
     def _in_blind_columns(self, features: Floats) -> Floats:
         """Such a column has no spread to measure a change by, unless its group lends one.
