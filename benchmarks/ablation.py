@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks import clustering, retrieval
 from benchmarks.baselines import figures, geodesic, print_header, print_row
 from benchmarks.datasets import images, point_sets, tables
-from lamella.index.recipe import FULL
+from lamella.metrics.geodesic.ablation import FULL
 
 
 def main() -> None:

@@ -11,10 +11,10 @@ from scipy.spatial.distance import cdist
 from benchmarks.datasets import Dataset
 from lamella.graph.csr import Graph
 from lamella.graph.neighbours import nearest_neighbours
-from lamella.index.build import build_index
-from lamella.index.recipe import FULL, Recipe
 from lamella.index.records import Index
 from lamella.index.space import standardise
+from lamella.metrics.build import build_index
+from lamella.metrics.geodesic.ablation import FULL, Recipe
 
 Distance = Callable[[Dataset, np.ndarray], np.ndarray]
 

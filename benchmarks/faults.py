@@ -70,7 +70,7 @@ def _run(path: Path, operation: str, blow: tuple[str, float, int] | None = None)
     """Run in a child, and send the signal so many seconds after the event. Returns the events' times."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["lamella.archive", "lamella.index.build", "pandas", "lamella.index.geodesic"]
+        ["lamella.archive", "lamella.metrics.build", "pandas", "lamella.metrics.geodesic.fit"]
     )
     receiver, sender = context.Pipe(duplex=False)
     child = context.Process(target=_operate, args=(path, operation, sender))

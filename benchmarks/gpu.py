@@ -12,9 +12,9 @@ from benchmarks.moons import standard_moons
 from benchmarks.speed import LAMELLA, generated, process
 from lamella.flow.train import train_flow
 from lamella.index.constants import CURRENT
-from lamella.index.geodesic import SCHEDULES
-from lamella.index.geometry import describe_all
 from lamella.index.records import Model
+from lamella.metrics.geodesic.fit import SCHEDULES
+from lamella.metrics.geodesic.geometry import describe_all
 
 DEVICES = ("cpu", "cuda")
 

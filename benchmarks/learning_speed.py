@@ -18,10 +18,10 @@ from sklearn.neighbors import NeighborhoodComponentsAnalysis
 import lamella
 from benchmarks import DATA
 from lamella.graph.cells import as_matrix
+from lamella.metrics.learned.components.features import Geodesic
+from lamella.metrics.learned.components.inputs import stored_items
+from lamella.metrics.loading import load_metric
 from lamella.progress import silent
-from lamella.query.components.features import Geodesic
-from lamella.query.components.items import stored_items
-from lamella.query.loading import load_metric
 
 Clock = Callable[[], float]
 

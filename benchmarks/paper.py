@@ -11,9 +11,9 @@ from PIL import Image
 from benchmarks.baselines import euclidean, figures, index_distances, print_header, print_row
 from benchmarks.datasets import toys
 from lamella.graph.medoids import k_medoids
-from lamella.index.build import build_index
 from lamella.index.space import feature_jacobian
-from lamella.index.tensors import unpack
+from lamella.metrics.build import build_index
+from lamella.metrics.geodesic.tensors import unpack
 from lamella.plot import panels
 from lamella.plot.plane import Plane
 from lamella.plot.wheel import tensor_colours

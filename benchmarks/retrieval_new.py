@@ -10,10 +10,10 @@ from benchmarks.baselines import adjacency, figures, index_distances, print_head
 from benchmarks.datasets import COLLECTIONS, Dataset
 from benchmarks.retrieval import QUERIES
 from lamella.graph.csr import Graph
-from lamella.index.build import build_index
 from lamella.index.nodes import join
-from lamella.index.place import Placer
 from lamella.index.records import Index
+from lamella.metrics.build import build_index
+from lamella.metrics.geodesic.place import Placer
 from lamella.quality import retrieval_scores
 
 

@@ -8,8 +8,8 @@ from lamella.errors import ArchiveError, BusyError, InputError, LamellaError, No
 if TYPE_CHECKING:
     from lamella.archive import Archive, connect
     from lamella.estimator import NeighborsTransformer as NeighborsTransformer
+    from lamella.metrics.learned.components.custom import register_component
     from lamella.queries import Id
-    from lamella.query.components.custom import register_component
     from lamella.results import Clusters, Hits, ManyHits, Records, Route, SqlResult
 
 __version__ = "0.1.0"
@@ -38,7 +38,7 @@ _HOMES = {
     "Archive": "archive",
     "Id": "queries",
     "connect": "archive",
-    "register_component": "query.components.custom",
+    "register_component": "metrics.learned.components.custom",
 }
 
 

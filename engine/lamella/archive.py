@@ -13,13 +13,16 @@ import numpy as np
 
 from lamella.arrays import Floats
 from lamella.errors import ArchiveError, InputError, reading_input, requiring_extra
+from lamella.metrics.loading import load_metric
 from lamella.progress import Progress, on_terminal, silent
 from lamella.queries import Filter, Id, NewItem, Region
-from lamella.query import answers
-from lamella.query.loading import load_metric
-from lamella.query.state import Reader
+from lamella.reading.origins import prepare
+from lamella.reading.state import Reader
 from lamella.results import Clusters, Hits, ManyHits, Records, Route, SqlResult
 from lamella.store.file import ArchiveFile
+from lamella.verbs.distances import distance, distances
+from lamella.verbs.nearest import nearest, nearest_many
+from lamella.verbs.path import path
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -27,9 +30,9 @@ if TYPE_CHECKING:
     import networkx as nx
     from matplotlib.figure import Figure
 
-    from lamella.learn.report import LearnReport
-    from lamella.update.report import IngestReport
-    from lamella.update.sql_session import SqlSession
+    from lamella.changes.ingest.report import IngestReport
+    from lamella.changes.sql_session import SqlSession
+    from lamella.metrics.learned.fitting.report import LearnReport
 
 Answer = TypeVar("Answer")
 AnyPath = str | os.PathLike[str]
@@ -112,7 +115,7 @@ class Archive:
 
     @default_metric.setter
     def default_metric(self, name: str) -> None:
-        from lamella.update.metrics import set_default
+        from lamella.changes.stored_metrics import set_default
 
         set_default(self._file, name, self._scope)
 
@@ -143,9 +146,9 @@ class Archive:
 
         With no source, `sheet` and `ordinal` update the stored items. docs/python.md explains the options.
         """
+        from lamella.changes.ingest.dispatch import ingest
+        from lamella.changes.ingest.options import ImageOptions
         from lamella.scheduler import executor_for
-        from lamella.update.ingest import ingest
-        from lamella.update.options import ImageOptions
         from lamella_ingest.tables.options import TableOptions
 
         if len(sources) == 1 and isinstance(sources[0], list | tuple):
@@ -195,9 +198,9 @@ class Archive:
 
         `teaching` says that the column holds groups to learn from, so that it is no default component.
         """
-        from lamella.learn.teaching import mark_for_teaching
-        from lamella.update.transaction import editing
-        from lamella.update.values import put_column
+        from lamella.changes.attributes import put_column
+        from lamella.changes.transaction import editing
+        from lamella.metrics.learned.fitting.teaching import mark_for_teaching
 
         if not hasattr(values, "items"):
             raise InputError("Give the values by id, as in {'a/17.tif': 'cracked'}.")
@@ -218,7 +221,7 @@ class Archive:
 
         They are in no answer from then on. `compact` wipes their traces from the file.
         """
-        from lamella.update.remove import remove
+        from lamella.changes.remove import remove
 
         listed = None if ids is None else [str(item_id) for item_id in _listed(ids)]
         return remove(self._file, listed, where, self._named(collection))
@@ -228,7 +231,7 @@ class Archive:
 
         Each metric that has seen one is made again, so its distances may change.
         """
-        from lamella.compact import compact
+        from lamella.changes.compact import compact
 
         return compact(self._file, self._reader, self._progress)
 
@@ -247,9 +250,9 @@ class Archive:
 
         Each collection that has features gets one, unless `collection` names one.
         """
+        from lamella.changes.rebuild import build
+        from lamella.changes.transaction import take_in_edits
         from lamella.scheduler import executor_for
-        from lamella.update.metrics import build
-        from lamella.update.transaction import take_in_edits
 
         take_in_edits(self._file)
         name, chosen = kind if name is None else name, self._reader.current().all(self._named(collection))
@@ -280,9 +283,9 @@ class Archive:
 
         It becomes the default if it wins on held-out items. docs/learning.md explains the options.
         """
-        from lamella.learn.fit import learn
-        from lamella.learn.recipe import make_recipe
-        from lamella.learn.task import read_task
+        from lamella.changes.learn import learn
+        from lamella.metrics.learned.fitting.recipe import make_recipe
+        from lamella.metrics.learned.fitting.task import read_task
 
         name = "learned" if name is None else name
         options: dict[str, Any] = {"labels": labels, "group": group, "where": where, "seed": seed}
@@ -294,7 +297,7 @@ class Archive:
 
     def remove_metric(self, name: str, *, collection: str | None = None) -> None:
         """Drop a stored metric. If it was the default, the newest other one becomes that."""
-        from lamella.update.metrics import drop
+        from lamella.changes.stored_metrics import drop
 
         drop(self._file, name, self._named(collection))
 
@@ -318,7 +321,7 @@ class Archive:
         """
         hits = self._ask(
             collection,
-            answers.nearest,
+            nearest,
             query,
             k,
             where,
@@ -344,7 +347,7 @@ class Archive:
     ) -> ManyHits:
         """`nearest` for each query, on all cores."""
         return self._reader.read(
-            answers.nearest_many, self._named(collection), _listed(queries), k, where, within, metric
+            nearest_many, self._named(collection), _listed(queries), k, where, within, metric
         )
 
     def prepare(
@@ -356,11 +359,11 @@ class Archive:
         collection: str | None = None,
     ) -> Id | NewItem:
         """Read a query once, for use in several calls. The options are those of `nearest`."""
-        return self._ask(collection, answers.prepare, query, region, attributes, queries=(query,))
+        return self._ask(collection, prepare, query, region, attributes, queries=(query,))
 
     def distance(self, a: Any, b: Any, *, metric: str | None = None, collection: str | None = None) -> float:
         """The distance from one query to another."""
-        return self._ask(collection, answers.distance, a, b, metric, queries=(a, b))
+        return self._ask(collection, distance, a, b, metric, queries=(a, b))
 
     def distances(
         self,
@@ -373,19 +376,19 @@ class Archive:
         """A matrix with a row a source and a column a target, in the order given. None stands for `ids`."""
         sides = [None if side is None else _listed(side) for side in (sources, targets)]
         firsts = [side[0] for side in sides if side]
-        return self._ask(collection, answers.distances, *sides, metric, queries=firsts)
+        return self._ask(collection, distances, *sides, metric, queries=firsts)
 
     def path(self, a: Any, b: Any, *, metric: str | None = None, collection: str | None = None) -> Route:
         """The items on the shortest way from a to b, each with its distance from a."""
-        route = self._ask(collection, answers.path, a, b, metric, queries=(a, b))
+        route = self._ask(collection, path, a, b, metric, queries=(a, b))
         route.illustrate = self._illustrate
         return route
 
     def sql(self, query: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> SqlResult:
         """Run SQL in which `nearest`, `distance` and `path` are functions. Each call is one transaction."""
         if self._session is None:
+            from lamella.changes.sql_session import SqlSession
             from lamella.sql.functions import SqlFunctions
-            from lamella.update.sql_session import SqlSession
 
             self._session = SqlSession(self._file, SqlFunctions(self), self._rebuild_blind)
         return self._session.run(query, parameters)
@@ -400,7 +403,7 @@ class Archive:
         collection: str | None = None,
     ) -> Clusters:
         """k-medoids. `save` names a column for the result: a new one, or that of an earlier clustering."""
-        from lamella.analysis.cluster import cluster
+        from lamella.verbs.cluster import cluster
 
         ids, loaded = self._ask(
             collection, lambda snapshot: (snapshot.ids, load_metric(snapshot, metric)), metric=metric
@@ -408,8 +411,8 @@ class Archive:
         medoids, labels = cluster(loaded, np.arange(len(ids)), k, seed)
         clusters = Clusters(ids.tolist(), labels, ids[medoids].tolist())
         if save is not None:
-            from lamella.update.transaction import editing
-            from lamella.update.values import put_column
+            from lamella.changes.attributes import put_column
+            from lamella.changes.transaction import editing
 
             with editing(self._file) as connection:
                 put_column(connection, save, "cluster", clusters.ids, labels.tolist())
@@ -428,7 +431,7 @@ class Archive:
 
         `group` names a column, such as the specimen: matches from the query's own group are left out.
         """
-        from lamella.analysis.evaluate import evaluate
+        from lamella.verbs.evaluate import evaluate
 
         return self._ask(collection, evaluate, labels, group, where, k, self._progress, column=labels)
 
@@ -460,7 +463,7 @@ class Archive:
 
     def info(self, *, collection: str | None = None) -> Records:
         """The items, columns and metrics, and whether a rebuild is worth it."""
-        from lamella.analysis.describe import info
+        from lamella.verbs.info import info
 
         return self._reader.read(info, self._named(collection))
 
@@ -469,10 +472,10 @@ class Archive:
 
         `repair` first takes in the rows and feature values that were edited in another client.
         """
-        from lamella.analysis.describe import problems
+        from lamella.verbs.check import problems
 
         if repair:
-            from lamella.update.transaction import editing
+            from lamella.changes.transaction import editing
 
             with editing(self._file):
                 pass
@@ -491,7 +494,7 @@ class Archive:
         collection: str | None = None,
     ) -> None:
         """Write items, features, curves, tensors, edges or neighbours as Parquet or CSV; graph as GraphML."""
-        from lamella.analysis.export import export
+        from lamella.verbs.export import export
 
         self._reader.read(
             export, self._named(collection), what, Path(path).expanduser(), metric, k, overwrite
@@ -499,7 +502,7 @@ class Archive:
 
     def to_networkx(self, *, metric: str | None = None, collection: str | None = None) -> nx.Graph:
         """The metric's graph over ids. distance = (a shortest path's `weight`) ** (1 / graph["power"])."""
-        from lamella.analysis.export import to_networkx
+        from lamella.verbs.export import to_networkx
 
         return self._ask(collection, to_networkx, metric, metric=metric)
 
@@ -543,7 +546,7 @@ class Archive:
         return self._scope if collection is None else collection
 
     def _rebuild_blind(self) -> list[str]:
-        from lamella.update.metrics import rebuild_blind
+        from lamella.changes.rebuild import rebuild_blind
 
         return rebuild_blind(self._file, self._progress)
 

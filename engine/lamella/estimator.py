@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from lamella.arrays import Floats, Ints
 from lamella.errors import InputError, requiring_extra, some_of
-from lamella.index.build import build_index
 from lamella.index.records import KINDS
-from lamella.query.loading import metric_of
-from lamella.query.metric import NewItem, Origin
+from lamella.metrics.build import build_index
+from lamella.metrics.indexes import metric_of
+from lamella.queries import NewItem, Origin
 from lamella_ingest.batch import FeatureGroup
 
 with requiring_extra("sklearn"):

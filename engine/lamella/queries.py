@@ -30,6 +30,10 @@ class NewItem:
     collection: str | None = None
 
 
+Origin = int | NewItem
+"""A stored item's position, or a new item."""
+
+
 class RejectedRows:
     """A filter that passes every item but those with these `rowid`s in `items`."""
 

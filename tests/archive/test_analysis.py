@@ -8,8 +8,8 @@ import pytest
 from sklearn.metrics import adjusted_rand_score, average_precision_score
 
 import lamella
-from lamella.analysis import cluster
 from lamella.plot.wheel import tensor_colours
+from lamella.verbs import cluster
 from tests.archive.support import cli, cli_rows, oracle, stock, write_stripes
 
 

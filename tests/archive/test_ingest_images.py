@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import lamella
-from lamella.update import image_plan, images
+from lamella.changes.ingest import image_plan, images
 from lamella_ingest.images import describe, settings
 from tests.archive.support import python, run, write_stripes
 

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import zscore
 
 import lamella
-from lamella.query import on_demand
+from lamella.metrics.geodesic import on_demand
 from tests.archive.support import oracle, python, ranked, stock
 
 every_kind = pytest.mark.parametrize("metric", ["adaptive", "laminar", "euclidean"])
@@ -198,8 +198,8 @@ def test_results_become_tables(archive):
 
 
 def test_numbering_nodes_by_place_keeps_each_item_on_its_own_point(archive, rows, monkeypatch):
-    monkeypatch.setattr("lamella.index.geodesic.ORDERED_FROM", 0)
-    monkeypatch.setattr("lamella.index.geometry.BLOCK", 40)
+    monkeypatch.setattr("lamella.metrics.geodesic.fit.ORDERED_FROM", 0)
+    monkeypatch.setattr("lamella.metrics.geodesic.geometry.BLOCK", 40)
     with ThreadPoolExecutor(2) as executor:
         archive.index(executor=executor)
     assert archive.sql("FROM item_nodes WHERE metric = 'adaptive' AND item <> node").to_arrow().num_rows > 100

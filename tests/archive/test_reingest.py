@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lamella
-from lamella.update.renames import follow_content
+from lamella.changes.ingest.renames import follow_content
 from tests.archive.support import write_stripes
 
 TABLE = "id,x,y,label,note\na,1,2,,one\nb,2,3,old,two\nc,3,5,old,\n"

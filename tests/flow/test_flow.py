@@ -19,9 +19,9 @@ from lamella.flow import train
 from lamella.flow.planar import Architecture, PlanarFlow
 from lamella.flow.solve import Solver, carry, likelihood
 from lamella.flow.train import ADAPTIVE, Schedule, check_flow, loss, train_flow
-from lamella.index.geometry import describe
 from lamella.index.records import Model
-from lamella.index.tensors import unpack
+from lamella.metrics.geodesic.geometry import describe
+from lamella.metrics.geodesic.tensors import unpack
 
 RK4, STEPS = "classical_rk4", 6
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -195,7 +195,7 @@ def test_the_field_and_its_gradient_stay_on_the_flows_device():
 def test_a_build_leaves_torchs_threads_seed_and_dtype_alone():
     script = """
 import numpy as np, torch
-from lamella.index.build import build_index
+from lamella.metrics.build import build_index
 from lamella_ingest.batch import FeatureGroup
 torch.set_default_dtype(torch.float64)
 seed, inside = torch.get_rng_state(), set()

@@ -6,10 +6,10 @@ from scipy.spatial.distance import cdist
 from benchmarks import baselines, clustering, datasets, retrieval
 from lamella.errors import InputError
 from lamella.flow.planar import PlanarFlow
-from lamella.index.build import build_index
 from lamella.index.records import KINDS
 from lamella.index.space import project, standardise
-from lamella.index.tensors import unpack
+from lamella.metrics.build import build_index
+from lamella.metrics.geodesic.tensors import unpack
 from lamella_ingest.batch import FeatureGroup
 
 GRAPH_KINDS = ("adaptive", "laminar")

@@ -12,7 +12,7 @@ from lamella.graph.cells import as_matrix
 from lamella.graph.csr import Edges, Graph
 from lamella.graph.lengths import tensor_lengths
 from lamella.graph.prune import split_detours
-from lamella.index.tensors import pack, unpack
+from lamella.metrics.geodesic.tensors import pack, unpack
 
 
 def cloud(count, width, seed=0):

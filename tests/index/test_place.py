@@ -13,9 +13,10 @@ from benchmarks.baselines import adjacency
 from benchmarks.datasets import prepared
 from benchmarks.retrieval_new import extended, placer, scores
 from lamella.errors import InputError
-from lamella.index import adaptive, constants
-from lamella.index.build import build_index
+from lamella.index import constants
 from lamella.index.records import KINDS
+from lamella.metrics.build import build_index
+from lamella.metrics.geodesic import adaptive
 from lamella_ingest.batch import FeatureGroup
 
 FEATURES = np.random.default_rng(0).normal(size=(60, 3))
@@ -75,7 +76,7 @@ from lamella.index.space import project
 index, rows = pickle.load(sys.stdin.buffer)
 project(index.model, rows)
 assert not {"torch", "numba", "scipy", "faiss"} & set(sys.modules)
-from lamella.index.place import Placer
+from lamella.metrics.geodesic.place import Placer
 placer = Placer(index.model, index.nodes, index.graph, None)
 placer.link(rows), placer.extend(rows)
 assert "torch" not in sys.modules

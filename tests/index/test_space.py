@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 from sklearn.preprocessing import StandardScaler
 
 from lamella.errors import InputError
-from lamella.index.axes import fit_axes
-from lamella.index.build import build_index
-from lamella.index.recipe import FULL
 from lamella.index.records import KINDS, Model
 from lamella.index.space import distinct_rows, feature_jacobian, fit_scaling, project, standardise
-from lamella.index.tensors import from_jacobians, pack, unpack
+from lamella.metrics.build import build_index
+from lamella.metrics.geodesic.ablation import FULL
+from lamella.metrics.geodesic.axes import fit_axes
+from lamella.metrics.geodesic.tensors import from_jacobians, pack, unpack
 from lamella_ingest.batch import FeatureGroup
 
 

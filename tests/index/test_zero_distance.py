@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 import lamella
 from benchmarks.retrieval_new import extended
-from lamella.index.build import build_index
 from lamella.index.records import KINDS
 from lamella.index.space import apply_scaling, feature_jacobian, tame
-from lamella.query.loading import metric_of
-from lamella.query.metric import NewItem
+from lamella.metrics.build import build_index
+from lamella.metrics.indexes import metric_of
+from lamella.queries import NewItem
 from lamella_ingest.batch import FeatureGroup
 
 pytestmark = pytest.mark.parametrize("kind", KINDS)

@@ -11,12 +11,12 @@ from scipy.optimize import minimize
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
 
-from lamella.learn import learnmet, ranking, selection
-from lamella.learn.discriminant import Discriminant
-from lamella.learn.folds import deal, sample_in_pairs
-from lamella.learn.ridge import choose_judges, fit_ridge
-from lamella.learn.study import Block
-from lamella.learn.validation import chance_precisions
+from lamella.metrics.learned.fitting import learnmet, ranking, selection
+from lamella.metrics.learned.fitting.discriminant import Discriminant
+from lamella.metrics.learned.fitting.folds import sample_in_pairs, split
+from lamella.metrics.learned.fitting.ridge import choose_judges, fit_ridge
+from lamella.metrics.learned.fitting.study import Block
+from lamella.metrics.learned.fitting.validation import chance_precisions
 from lamella.quality import encode, retrieval_scores
 
 seeds = st.integers(0, 10**6)
@@ -135,7 +135,7 @@ def test_a_search_drops_the_noise(make, samples, method, search):
 def test_folds_share_no_item_and_no_specimen(rows, grouped):
     labels, groups = map(encode, zip(*rows, strict=True))
     groups = groups if grouped else np.arange(len(labels))
-    folds = deal(labels, groups, np.random.default_rng(0))
+    folds = split(labels, groups, np.random.default_rng(0))
     assert sorted(np.concatenate(folds)) == list(range(len(labels)))
     assert sum(len(set(groups[fold])) for fold in folds) == len(set(groups))
     for fold in () if grouped else folds:

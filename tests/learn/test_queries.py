@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lamella
-from lamella.query import learned
-from lamella.query.learned_search import Search
-from lamella.query.loading import load_metric
+from lamella.metrics.learned import metric as learned
+from lamella.metrics.learned.search import Search
+from lamella.metrics.loading import load_metric
 
 STEPS = {"none": 0, "light": 1, "heavy": 2}
 PLAIN = {"signal": 1, "etching": 0.5, "alloy": 0.3, "coated": 0.2, "hours": 0.7}

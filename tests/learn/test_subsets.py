@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lamella.analysis import cluster
-from lamella.query.loading import load_metric
+from lamella.metrics.loading import load_metric
+from lamella.verbs import cluster
 
 
 @pytest.fixture(scope="module")

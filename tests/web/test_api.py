@@ -67,7 +67,7 @@ def test_saving_a_group_keeps_the_map_and_other_changes_do_not(
 ):
     drawn = []
     monkeypatch.setattr(
-        "lamella.analysis.map.map_points", lambda metric: drawn.append(1) or np.zeros((metric.item_count, 2))
+        "lamella.verbs.map.map_points", lambda metric: drawn.append(1) or np.zeros((metric.item_count, 2))
     )
     served = serve_copy(image_path)
     served.json("map")

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from lamella.analysis import map as map_module
-from lamella.analysis.map import map_points
-from lamella.index.build import build_index
-from lamella.query.euclidean import EuclideanMetric
-from lamella.query.loading import metric_of
+from lamella.metrics.build import build_index
+from lamella.metrics.euclidean import EuclideanMetric
+from lamella.metrics.indexes import metric_of
+from lamella.verbs import map as map_module
+from lamella.verbs.map import map_points
 from lamella_ingest.batch import FeatureGroup
 
 

@@ -1,1 +1,1 @@
-"""Builds a metric from feature vectors, and places new vectors in it."""
+"""What every index consists of, and its map from features to coordinates."""

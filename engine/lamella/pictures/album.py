@@ -13,8 +13,8 @@ from PIL import Image
 from lamella.errors import InputError, NotFoundError, not_found
 from lamella.pictures.scale import ScaleBar, scale_bar
 from lamella.pictures.sparkline import Curve
-from lamella.query.originals import original
-from lamella.query.snapshot import Snapshot, lazy
+from lamella.reading.originals import original
+from lamella.reading.snapshot import Snapshot, lazy
 from lamella.store import items
 from lamella_ingest.errors import IngestError
 from lamella_ingest.images.display import as_jpeg, thumbnail

@@ -14,9 +14,9 @@ from lamella.pictures.album import Album, frame_of, read_picture
 from lamella.pictures.scale import ScaleBar, scale_bar
 from lamella.pictures.sparkline import Curve, sparkline
 from lamella.printing import cell_text
-from lamella.query.metric import NewItem
-from lamella.query.origins import Region, resolve
-from lamella.query.snapshot import Snapshot
+from lamella.queries import NewItem, Region
+from lamella.reading.origins import resolve
+from lamella.reading.snapshot import Snapshot
 from lamella.results import Hits
 from lamella_ingest.images.display import as_jpeg, for_display
 

@@ -11,17 +11,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lamella.analysis.cluster import cluster
 from lamella.arrays import Floats
 from lamella.errors import InputError, LamellaError, not_found, some_of
 from lamella.files import replacing
 from lamella.index.space import apply_scaling, fit_scaling
+from lamella.metrics.loading import load_metric
 from lamella.plot import panels
 from lamella.plot.plane import plane_of
-from lamella.query.loading import load_metric
-from lamella.query.metric import NewItem, Origin
-from lamella.query.origins import name_of, resolve
-from lamella.query.snapshot import Snapshot
+from lamella.queries import NewItem, Origin
+from lamella.reading.origins import name_of, resolve
+from lamella.reading.snapshot import Snapshot
+from lamella.verbs.cluster import cluster
 
 PICTURES = ("all", "tensors", "distance", "ratio", "clusters", "path", "particles")
 Panel = Callable[[Axes], None]

@@ -7,10 +7,10 @@ import numpy as np
 from lamella.arrays import Floats
 from lamella.errors import InputError
 from lamella.index.space import feature_jacobian, standardise
-from lamella.index.tensors import unpack
-from lamella.query.geodesic import GeodesicMetric
-from lamella.query.metric import Metric
-from lamella.query.snapshot import Snapshot
+from lamella.metrics.geodesic.metric import GeodesicMetric
+from lamella.metrics.geodesic.tensors import unpack
+from lamella.metrics.metric import Metric
+from lamella.reading.snapshot import Snapshot
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Checks the tables against one another."""
 
 from lamella.errors import ArchiveError
-from lamella.store import checksums, edits, layout, migrations, settings
+from lamella.store import checksums, collections, edits, migrations, settings
 from lamella.store.file import SAFE_SEARCH_PATH
 from lamella.store.schema import Connection
 
@@ -52,7 +52,7 @@ def problems(connection: Connection) -> list[str]:
     if settings.get(connection, "hash_probe"):
         found += checksums.problems(connection)
     try:
-        edits.require_only_deletions(connection, layout.read(connection))
+        edits.require_only_deletions(connection, collections.read(connection))
     except ArchiveError as error:
         found.append(str(error))
     return list(dict.fromkeys(found))

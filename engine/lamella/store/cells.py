@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
 
-from lamella.store import layout, migrations
+from lamella.store import collections, migrations
 from lamella.store.schema import Connection
 from lamella.store.text import literal, name
 
@@ -23,7 +23,7 @@ def differences(
     A cell is kept if this source said the same before or, if it never spoke of it, the last other one did.
     An empty cell clears only what a source set. With `source_wins`, no other cell is kept.
     """
-    stored_types = layout.column_types(connection)
+    stored_types = collections.column_types(connection)
     connection.register("incoming", table)
     names = [title for title in names if title in stored_types]
     found = connection.sql(

@@ -7,44 +7,44 @@ checksum; where it fails, the table is compared with the stored keys and vectors
 from collections.abc import Mapping, Sequence
 
 from lamella.errors import ArchiveError, some_of
-from lamella.store import checksums, layout
-from lamella.store.layout import Layout
+from lamella.store import checksums, collections
+from lamella.store.collections import Layout
 from lamella.store.schema import Connection
 from lamella.store.text import literal, name
 
 Collections = Mapping[str, Layout]
 
 
-def untouched(connection: Connection, collections: Collections) -> bool:
+def untouched(connection: Connection, layouts: Collections) -> bool:
     if checksums.sealed(connection):
         return True
     checksums.verify(connection, "item_keys")
-    return _checksum(connection, collections) == checksums.stored(connection, "items")
+    return _checksum(connection, layouts) == checksums.stored(connection, "items")
 
 
-def record_agreement(connection: Connection, collections: Collections) -> None:
+def record_agreement(connection: Connection, layouts: Collections) -> None:
     """Record that `items` agrees with the other tables."""
-    checksums.record(connection, "items", "", _checksum(connection, collections))
+    checksums.record(connection, "items", "", _checksum(connection, layouts))
 
 
-def require_only_deletions(connection: Connection, collections: Collections) -> None:
+def require_only_deletions(connection: Connection, layouts: Collections) -> None:
     """For readers, who can pass over deleted rows but cannot place new or changed ones."""
-    _require_identities(connection, collections)
-    if ids := [item_id for each in collections.values() for item_id in _new_or_changed(connection, each)]:
+    _require_identities(connection, layouts)
+    if ids := [item_id for each in layouts.values() for item_id in _new_or_changed(connection, each)]:
         raise ArchiveError(
             f"Items were added, or their features changed, outside Lamella: {some_of(ids)}. "
             "Run `lamella check DB --repair` to take the changes in."
         )
 
 
-def absorb(connection: Connection, collections: Collections) -> None:
+def absorb(connection: Connection, layouts: Collections) -> None:
     """Bring keys and vectors in line with `items`."""
     from lamella.store import item_writes
 
-    if len(collections) == 1 and layout.are_named(connection):
-        connection.execute("UPDATE archive.items SET collection = ? WHERE collection ISNULL", [*collections])
-    _require_identities(connection, collections)
-    for collection in collections.values():
+    if len(layouts) == 1 and collections.are_named(connection):
+        connection.execute("UPDATE archive.items SET collection = ? WHERE collection ISNULL", [*layouts])
+    _require_identities(connection, layouts)
+    for collection in layouts.values():
         if ids := _new_or_changed(connection, collection):
             _store_vectors(connection, collection, ids)
     item_writes.forget_deleted(connection)
@@ -78,9 +78,9 @@ def _store_vectors(connection: Connection, collection: Layout, ids: list[str]) -
     item_writes.put_features(connection, collection.name, edited["id"], values)
 
 
-def _checksum(connection: Connection, collections: Collections) -> checksums.Checksum:
-    features = dict.fromkeys(column for each in collections.values() for column in each.feature_columns)
-    columns = ", ".join(map(name, ["id", *features, *["collection"] * layout.are_named(connection)]))
+def _checksum(connection: Connection, layouts: Collections) -> checksums.Checksum:
+    features = dict.fromkeys(column for each in layouts.values() for column in each.feature_columns)
+    columns = ", ".join(map(name, ["id", *features, *["collection"] * collections.are_named(connection)]))
     return connection.execute(f"SELECT {checksums.digest_of(columns)} FROM archive.items").fetchall()[0]
 
 
@@ -93,19 +93,19 @@ def _ids(connection: Connection, query: str) -> list[str]:
     return [item_id for (item_id,) in connection.execute(query).fetchall()]
 
 
-def _require_identities(connection: Connection, collections: Collections) -> None:
+def _require_identities(connection: Connection, layouts: Collections) -> None:
     repeated = "GROUP BY id HAVING count(*) > 1 OR id IS NULL"
     if ids := _ids(connection, f"SELECT coalesce(id::VARCHAR, 'NULL') FROM archive.items {repeated}"):
         raise ArchiveError(
             f"These ids in `items` are repeated or NULL: {some_of(ids)}. "
             "Give each row its own id, or delete the extra rows, with SQL."
         )
-    if not collections:
+    if not layouts:
         astray = "SELECT id FROM archive.items"
-    elif layout.are_named(connection):
+    elif collections.are_named(connection):
         astray = (
             "SELECT id FROM archive.items LEFT JOIN archive.item_keys AS keys USING (id) "
-            f"WHERE (items.collection IN ({', '.join(map(literal, collections))})) IS NOT TRUE "
+            f"WHERE (items.collection IN ({', '.join(map(literal, layouts))})) IS NOT TRUE "
             "OR items.collection <> keys.collection"
         )
     else:
@@ -120,7 +120,7 @@ def _require_identities(connection: Connection, collections: Collections) -> Non
 def _new_or_changed(connection: Connection, collection: Layout) -> list[str]:
     slices, columns = collection.group_slices, collection.feature_columns
     stored = ", ".join(f"features.vector[{slices[column].start + 1}]" for column in columns)
-    mine = f"items.collection = {literal(collection.name)}" if layout.are_named(connection) else "true"
+    mine = f"items.collection = {literal(collection.name)}" if collections.are_named(connection) else "true"
     return _ids(
         connection,
         "SELECT items.id FROM archive.items LEFT JOIN archive.item_keys AS keys USING (id) "

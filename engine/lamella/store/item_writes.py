@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lamella.arrays import Floats, row_blocks
-from lamella.store import cells, checksums, item_columns, items, layout, settings
-from lamella.store.layout import Layout
+from lamella.store import cells, checksums, collections, item_columns, items, settings
+from lamella.store.collections import Layout
 from lamella.store.lists import to_lists
 from lamella.store.schema import Connection
 from lamella.store.text import literal, name
@@ -24,7 +24,7 @@ def put_values(
 
     The columns are named as in `items`. The cells in `kept`, by `id` and `name`, stay as they are.
     """
-    table, given, before = attributes.table, attributes.columns, layout.column_types(connection)
+    table, given, before = attributes.table, attributes.columns, collections.column_types(connection)
     connection.register("incoming", table)
     given_types = dict(zip(table.column_names, map(str, connection.table("incoming").types), strict=True))
     types = before | {
@@ -57,12 +57,12 @@ def put_values(
         if len(known_ids["id"]):
             stored = pc.is_in(table["id"], pa.array(known_ids["id"], pa.string()))
             connection.register("incoming", table.filter(pc.invert(stored)))
-        new |= {"collection": literal(collection.name)} if layout.are_named(connection) else {}
+        new |= {"collection": literal(collection.name)} if collections.are_named(connection) else {}
         values = "".join(f", {value} AS {name(title)}" for title, value in new.items())
         connection.execute(f"INSERT INTO archive.items BY NAME SELECT new.id{values} FROM incoming AS new")
     connection.unregister("incoming")
     columns = {column.name: column for column in (*collection.columns, *given)}
-    layout.write_columns(connection, collection.name, list(columns.values()))
+    collections.write_columns(connection, collection.name, list(columns.values()))
 
 
 def put_features(

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from lamella.arrays import Floats, Ints, Ints32
 from lamella.errors import InputError
 from lamella.store import checksums, migrations, statements
+from lamella.store.collections import Layout
 from lamella.store.file import SAFE_SEARCH_PATH
-from lamella.store.layout import Layout
 from lamella.store.schema import Connection
 from lamella.store.text import name
 from lamella.store.vetting import vetted

@@ -2,17 +2,17 @@
 
 import json
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lamella.arrays import Floats, Ints, Ints32
-from lamella.errors import ArchiveError
+from lamella.errors import ArchiveError, InputError
 from lamella.graph.csr import Edges, Graph
 from lamella.index.records import Index, Model, Nodes
 from lamella.store import checksums, migrations
-from lamella.store.layout import Layout
+from lamella.store.collections import Layout
 from lamella.store.schema import Connection
 from lamella.store.text import literal
 
@@ -252,3 +252,12 @@ def _insert_edges(connection: Connection, metric: str, edges: Edges, *, detour: 
 def drop(connection: Connection, metric: str) -> None:
     for table in checksums.METRIC_TABLES:
         checksums.clear(connection, table, metric)
+
+
+def require_free_name(entries: Mapping[str, Entry], name: str, kind: str) -> None:
+    """An index may replace an index, and a learned metric a learned one."""
+    if not isinstance(name, str) or not name.strip():
+        raise InputError(f"A metric's name is some text, not {name!r}.")
+    taken = entries.get(name)
+    if taken and (taken.kind == "learned") != (kind == "learned"):
+        raise InputError(f"{name!r} is the name of a stored {taken.kind} metric. Choose another with --name.")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from lamella.errors import InputError
-from lamella.store import layout, ordinals
+from lamella.store import collections, ordinals
 from lamella.store.plans import Node, Plan, is_operator, parts, type_of
 from lamella.store.schema import Connection
 from lamella.store.statements import tokenize
@@ -14,7 +14,7 @@ _LOGIC = ("CONJUNCTION_AND", "CONJUNCTION_OR", "OPERATOR_NOT", "CASE_EXPR", "BOU
 
 def vetted(connection: Connection, statement: str, parameters: Any = None) -> str:
     """One statement, in which ordinals compare by level and every filter is a condition."""
-    levels, tokens = layout.ordinals(connection), tokenize(statement)
+    levels, tokens = collections.ordinals(connection), tokenize(statement)
     if not tokens or (not levels and _FILTER_WORDS.isdisjoint(token.word for token in tokens)):
         return statement
     plan = Plan(connection, tokens, parameters)

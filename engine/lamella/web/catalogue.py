@@ -14,10 +14,9 @@ import pyarrow.compute as pc
 from lamella.arrays import Ints, Mask
 from lamella.errors import InputError
 from lamella.pictures.album import Album, Frame, frame_of
-from lamella.queries import Id
-from lamella.query.metric import Origin
-from lamella.query.origins import Region, resolve
-from lamella.query.snapshot import Snapshot, lazy
+from lamella.queries import Id, Origin, Region
+from lamella.reading.origins import resolve
+from lamella.reading.snapshot import Snapshot, lazy
 from lamella.web import facets
 
 SHOWN_COLUMNS = 40

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from lamella.archive import Archive
-from lamella.query.snapshot import Snapshot
+from lamella.reading.snapshot import Snapshot
 from lamella.web.catalogue import Catalogue
 from lamella.web.geometry import Geometry
 from lamella.web.sql_worker import Limits, SqlWorker

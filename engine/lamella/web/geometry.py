@@ -8,9 +8,9 @@ import numpy as np
 
 from lamella.arrays import Floats
 from lamella.index.space import apply_scaling
-from lamella.query.loading import load_metric
-from lamella.query.metric import NewItem, Origin
-from lamella.query.snapshot import Snapshot
+from lamella.metrics.loading import load_metric
+from lamella.queries import NewItem, Origin
+from lamella.reading.snapshot import Snapshot
 from lamella.store import checksums
 
 Value = TypeVar("Value")
@@ -22,7 +22,7 @@ class Geometry:
         self._mapping = threading.Lock()
 
     def map(self, snapshot: Snapshot, metric_name: str | None) -> Floats:
-        from lamella.analysis.map import map_points
+        from lamella.verbs.map import map_points
 
         entry = snapshot.entry(metric_name)
         metric = load_metric(snapshot, entry.name)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lamella.errors import InputError
-from lamella.query.origins import Region
+from lamella.queries import Region
 
 
 class Parameters:

@@ -6,7 +6,7 @@ from lamella.errors import NotFoundError
 from lamella.pictures.album import read_picture
 from lamella.pictures.overlay import overlay
 from lamella.pictures.sparkline import Curve, sparkline
-from lamella.query.metric import NewItem
+from lamella.queries import NewItem
 from lamella.web.catalogue import Catalogue
 from lamella.web.gallery import Gallery
 from lamella.web.parameters import Parameters

@@ -6,9 +6,9 @@ import numpy as np
 
 from lamella.errors import InputError
 from lamella.pictures.album import frame_of
-from lamella.query import answers
-from lamella.query.metric import NewItem, Origin
-from lamella.query.origins import Region
+from lamella.queries import NewItem, Origin, Region
+from lamella.verbs import nearest as answers
+from lamella.verbs import path as routes
 from lamella.web.catalogue import Catalogue, frame_facts
 from lamella.web.gallery import Gallery
 from lamella.web.parameters import Parameters
@@ -82,7 +82,7 @@ def path(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
     ends = given.text("a"), given.text("b")
     for end in ends:
         catalogue.position(end)
-    route = answers.path(catalogue.snapshot, *ends, given.optional("metric"))
+    route = routes.path(catalogue.snapshot, *ends, given.optional("metric"))
     # A very long path is thinned evenly, and keeps its ends.
     steps = np.unique(np.linspace(0, len(route) - 1, MOST_CARDS).round().astype(int)).tolist()
     return {

@@ -21,7 +21,7 @@ import pyarrow as pa
 from lamella.archive import connect
 from lamella.arrays import Mask
 from lamella.errors import InputError, LamellaError
-from lamella.query.snapshot import OutdatedError, Snapshot
+from lamella.reading.snapshot import OutdatedError, Snapshot
 from lamella.sql.functions import SqlFunctions
 from lamella.store import items, sandbox
 from lamella.store.file import Stamp

@@ -6,8 +6,8 @@ from typing import Any
 import pyarrow.compute as pc
 
 from lamella.errors import InputError
-from lamella.query.learned import LearnedMetric
-from lamella.query.loading import load_metric
+from lamella.metrics.learned.metric import LearnedMetric
+from lamella.metrics.loading import load_metric
 from lamella.web import facets
 from lamella.web.catalogue import Catalogue
 from lamella.web.gallery import Gallery

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -15,9 +13,9 @@ from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
 from lamella_ingest.errors import IngestError
+from lamella_ingest.images.decoded import MAX_PIXELS, Decoded, check_size, damaged, too_large
 from lamella_ingest.images.folder import GATAN_SUFFIXES
 
-MAX_PIXELS = 150_000_000
 MAX_UNPAGED_BYTES = 2**31
 """Limit on files that are read whole, which is all but TIFF."""
 
@@ -28,24 +26,6 @@ _PNG_BIT_DEPTH_OFFSET = 24
 _ORIENTATION_TAG = 274
 _FIRST_PRIVATE_TAG = 32768
 _PUBLIC_METADATA_TAGS = (270, 282, 296)
-
-
-@dataclass(frozen=True)
-class Decoded:
-    """A file's first picture as stored: rows by columns, and a last axis of red, green, blue if in colour."""
-
-    samples: NDArray[Any]
-    pages: int = 1
-    tiff_tags: Mapping[int, Any] = field(default_factory=dict)
-    gatan_tags: Mapping[str, Any] = field(default_factory=dict)
-    content: bytes = b""
-    """The bytes of a PNG, JPEG or the like, in which some instruments leave XML."""
-    orientation: object = None
-    """The value of the TIFF and EXIF tag."""
-    min_is_white: bool = False
-    alpha: NDArray[Any] | None = None
-    is_premultiplied: bool = False
-    """Whether the samples have already been multiplied by `alpha`."""
 
 
 def decode(path: Path) -> Decoded:
@@ -70,7 +50,7 @@ def decode(path: Path) -> Decoded:
     except UnidentifiedImageError as error:
         raise IngestError("the content is no image of a known format; export it as TIFF or PNG") from error
     except Image.DecompressionBombError as error:
-        raise _too_large("the image") from error
+        raise too_large("the image") from error
     except MemoryError as error:
         raise IngestError("the image does not fit in memory; bin it or cut it into tiles") from error
     # On damaged input the decoders raise nearly every kind of exception.
@@ -78,21 +58,6 @@ def decode(path: Path) -> Decoded:
         if isinstance(error, OSError) and error.strerror:
             raise IngestError(f"the file cannot be opened: {error.strerror}") from error
         raise damaged(str(error) or type(error).__name__) from error
-
-
-def damaged(detail: str) -> IngestError:
-    return IngestError(f"the file is truncated or damaged ({detail}); copy it again from its source")
-
-
-def check_size(width: int, height: int) -> None:
-    if width * height > MAX_PIXELS:
-        raise _too_large(f"{width} x {height}")
-    if width < 1 or height < 1:
-        raise damaged("it has no pixels")
-
-
-def _too_large(what: str) -> IngestError:
-    return IngestError(f"{what} is over the limit of {MAX_PIXELS:,} pixels; bin it or cut it into tiles")
 
 
 def _decode_with_pillow(content: bytes) -> Decoded:
@@ -131,7 +96,7 @@ def _decode_tiff(stream: BinaryIO) -> Decoded:
         page = next((each for each in leading if not each.is_reduced), leading[0])
         check_size(page.imagewidth, page.imagelength)
         if max(page.size, np.prod(page.chunks, dtype=float)) > 4 * MAX_PIXELS:
-            raise _too_large("a page with all its layers")
+            raise too_large("a page with all its layers")
         ends = (start + length for start, length in zip(page.dataoffsets, page.databytecounts, strict=True))
         if not 0 < max(ends, default=0) <= tiff.filehandle.size:
             raise damaged("pixel data are missing")

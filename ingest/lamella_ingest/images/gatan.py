@@ -10,7 +10,7 @@ import numpy as np
 from nionswift_plugin.DM_IO import dm3_image_utils, parse_dm3  # type: ignore[import-untyped]
 
 from lamella_ingest.errors import IngestError
-from lamella_ingest.images.decode import Decoded, check_size, damaged
+from lamella_ingest.images.decoded import Decoded, check_size, damaged
 
 _RGBA = 23
 _SAMPLE_TYPES = {

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from lamella_ingest.errors import IngestError
-from lamella_ingest.images.decode import Decoded
+from lamella_ingest.images.decoded import Decoded
 from lamella_ingest.images.hot_pixels import extremes
 
 _LUMA = (0.299, 0.587, 0.114)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from lamella_ingest.errors import IngestError
 from lamella_ingest.tables.cells import filled, first, tidy
 from lamella_ingest.tables.grid import Grid, check_width, unnamed_headers
-from lamella_ingest.tables.layout import Layout
+from lamella_ingest.tables.header import Layout
 from lamella_ingest.tables.wording import count, first_few, quote
 
 _CHUNK_ROWS = 10_000

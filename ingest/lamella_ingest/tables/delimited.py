@@ -19,7 +19,7 @@ from lamella_ingest.errors import IngestError
 from lamella_ingest.tables.body import Body, build_grid, gather
 from lamella_ingest.tables.cells import tidy_cell
 from lamella_ingest.tables.grid import Grid, check_width
-from lamella_ingest.tables.layout import HEAD_ROWS, Row, find_layout
+from lamella_ingest.tables.header import HEAD_ROWS, Row, find_layout
 from lamella_ingest.tables.numbers import is_number
 from lamella_ingest.tables.options import TableOptions
 from lamella_ingest.tables.text import read_text

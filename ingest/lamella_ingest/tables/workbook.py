@@ -17,7 +17,7 @@ from lamella_ingest.errors import IngestError
 from lamella_ingest.tables.body import build_grid, gather
 from lamella_ingest.tables.cells import tidy_cell
 from lamella_ingest.tables.grid import Grid
-from lamella_ingest.tables.layout import HEAD_ROWS, Row, find_layout
+from lamella_ingest.tables.header import HEAD_ROWS, Row, find_layout
 from lamella_ingest.tables.wording import quote, quote_few
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from lamella_ingest.images.decode import Decoded
+from lamella_ingest.images.decoded import Decoded
 from lamella_ingest.images.folder import sidecar_candidates
 from lamella_ingest.images.vendors import cameras, scanning
 from lamella_ingest.images.vendors.record import Record

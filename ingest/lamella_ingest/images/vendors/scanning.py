@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 
-from lamella_ingest.images.decode import Decoded
+from lamella_ingest.images.decoded import Decoded
 from lamella_ingest.images.vendors.record import (
     Record,
     assignments,

@@ -1,1 +1,0 @@
-"""Work over a whole archive: clusters, scores, descriptions and exports."""

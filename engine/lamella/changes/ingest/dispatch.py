@@ -1,0 +1,194 @@
+"""Sends each kind of source to its reader, and what they read to the archive."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from lamella.changes.attributes import put_sheet
+from lamella.changes.ingest.merge import merge
+from lamella.changes.ingest.options import ImageOptions, Sheet
+from lamella.changes.ingest.report import IngestReport
+from lamella.changes.ingest.targets import Target
+from lamella.changes.transaction import editing
+from lamella.errors import InputError, NotFoundError, reading_input
+from lamella.progress import Progress
+from lamella.store import collections, item_writes, items
+from lamella.store.collections import Layout
+from lamella.store.file import ArchiveFile
+from lamella_ingest.batch import Batch, ItemKind
+from lamella_ingest.devices import usable_device
+from lamella_ingest.errors import IngestError
+from lamella_ingest.images.folder import UNREADABLE_SUFFIXES, is_image
+from lamella_ingest.tables.options import TableOptions, is_table
+
+
+def ingest(
+    file: ArchiveFile,
+    sources: Sequence[Any],
+    sheet: Any,
+    collection: str | None,
+    table_options: TableOptions,
+    image_options: ImageOptions,
+    curves: bool,
+    replace_stored: bool,
+    progress: Progress,
+) -> IngestReport:
+    sources, sheet, layouts = [_existing(source) for source in sources], _existing(sheet), {}
+    if not sources and sheet is None and not table_options.ordinal and image_options == ImageOptions():
+        raise InputError("There is nothing to ingest. Give a folder of images, a table, curves or a sheet.")
+    if not file.stamp() and (is_image(file.path) or is_table(file.path)):
+        raise InputError(
+            f"The archive's name comes first, and {file.path.name} is not one: try archive.duckdb."
+        )
+    if file.stamp() or not sources:
+        with file.reading() as connection:
+            layouts = collections.read(connection)
+    target = Target(collection, _kind(sources, curves, Target(collection, None), layouts))
+    current = target.among(layouts)
+
+    with reading_input():
+        if image_options.device is not None:
+            usable_device(image_options.device)
+        if current.kind != "image" and image_options != ImageOptions():
+            raise InputError("The embedding, pixel size, data bar and physical scale apply to images only.")
+        if not sources and sheet is None and table_options.ordinal:
+            report = _order_levels(file, current.name, table_options)
+        elif current.kind == "image":
+            from lamella.changes.ingest.images import ingest_images
+
+            if sheet is None and (table_options.id or table_options.attributes or table_options.ordinal):
+                raise InputError(
+                    "--id, --attribute and --ordinal name columns of a sheet. Give it with --sheet."
+                )
+            described = None if sheet is None else Sheet(sheet, table_options)
+            report = ingest_images(file, target, sources, described, image_options, replace_stored, progress)
+        else:
+            report = _ingest_rows(file, target, sources, sheet, table_options, current, replace_stored)
+    with file.reading() as connection:
+        current = collections.read(connection)[current.name]
+    report.columns, report.groups = current.columns, current.groups
+    return report
+
+
+def _kind(sources: Sequence[Any], curves: bool, named: Target, layouts: dict[str, Layout]) -> ItemKind | None:
+    """Where they can only go to a collection of curves, the sources need not be said to hold those."""
+    possible = list(layouts.values()) if named.name is None else [collections.named(layouts, named.name)]
+    if curves or {each and each.kind for each in possible} == {"curve"}:
+        return "curve"
+    pictures = [_holds_images(source) for source in sources]
+    if any(pictures) and not all(pictures):
+        raise InputError(
+            "Images and tables cannot be compared. To describe images by a table, give it as --sheet."
+        )
+    return None if not sources else "image" if all(pictures) else "table"
+
+
+def _order_levels(file: ArchiveFile, collection: str, options: TableOptions) -> IngestReport:
+    """Stored columns get their order by passing through the sheet reader."""
+    from lamella_ingest.tables.sheets import match_sheet
+
+    with editing(file) as connection:
+        current = collections.read(connection)[collection]
+        stored = items.columns(connection, current, [_orderable(current, name) for name in options.ordinal])
+        ordered = match_sheet(
+            stored, stored["id"].to_pylist(), replace(options, id="id", known=current.columns)
+        )
+        item_writes.put_values(connection, current, ordered)
+    return IngestReport(annotated=stored.num_rows, notes=list(ordered.notes))
+
+
+def _orderable(current: Layout, name: str) -> str:
+    column = current.column(name)
+    if column.role == "feature":
+        raise InputError(
+            f"{column.name!r} is a feature. To give it levels, ingest its table again with --replace."
+        )
+    return column.name
+
+
+def _holds_images(source: Any) -> bool:
+    """Formats that cannot be read count too, so that they are reported as images."""
+    return isinstance(source, Path) and (
+        source.is_dir() or is_image(source) or source.suffix.lower() in UNREADABLE_SUFFIXES
+    )
+
+
+def _ingest_rows(
+    file: ArchiveFile,
+    target: Target,
+    sources: Sequence[Any],
+    sheet: Any,
+    options: TableOptions,
+    current: Layout,
+    replace_stored: bool,
+) -> IngestReport:
+    from lamella_ingest.tables.sheets import match_sheet
+
+    sheet_options, curves = options, current.kind == "curve"
+    if sources and sheet is not None:
+        options, sheet_options = _split_options(options, sheet)
+    # A column that the user names anew must not take its old role.
+    named = {name.casefold() for name in [*options.attributes, *options.ordinal]}
+    known = {c.name: c for c in current.columns if not (c.role == "feature" and c.name.casefold() in named)}
+    files = [source.resolve() for source in sources if isinstance(source, Path)]
+    parts = [([source], str(source.resolve()) if isinstance(source, Path) else None) for source in sources]
+    if curves and len(files) == len(sources) > 1:  # A shell's glob is read as its folder would be.
+        parts = [(list(sources), os.path.commonpath(files))]
+    batches = []
+    for together, path in parts:
+        batch = _read(together, replace(options, known=tuple(known.values())), curves)
+        known |= {column.name: column for column in batch.attributes.columns}
+        batches.append((batch, path))
+    pa.default_memory_pool().release_unused()  # DuckDB cannot reuse what Arrow has kept from the reading.
+
+    report = IngestReport()
+    with editing(file, create=True) as connection:
+        for batch, path in batches:
+            merge(connection, target.made(connection), batch, path, replace_stored, report)
+        if sheet is not None:
+            ids = items.keys(connection, target.made(connection))[1].tolist()
+            rows = match_sheet(sheet, ids, replace(sheet_options, known=tuple(known.values())))
+            put_sheet(connection, current.name, rows, Sheet(sheet, sheet_options).key, replace_stored, report)
+    return report
+
+
+def _read(sources: list[Any], options: TableOptions, curves: bool) -> Batch:
+    if curves:
+        from lamella_ingest.curves.read import read_curves
+
+        return read_curves(sources, options)
+    from lamella_ingest.tables.items import read_table
+
+    return read_table(sources[0], options)
+
+
+def _split_options(options: TableOptions, sheet: Any) -> tuple[TableOptions, TableOptions]:
+    """The options for a table and for its sheet. A column that they name counts in each that has it."""
+    from lamella_ingest.tables.sources import load_grid
+
+    try:
+        grid = load_grid(sheet, options.for_another_file())
+    except IngestError as error:
+        raise InputError(f"{error} To give options for a sheet, ingest it after its items, alone.") from None
+    named = [options.id, *options.attributes, *options.ordinal]
+    in_sheet = frozenset(name for name in named if name is not None and grid.lookup(name) is not None)
+    return replace(options, optional=in_sheet), replace(
+        options.for_another_file(),
+        id=options.id if options.id in in_sheet else None,
+        attributes=tuple(name for name in options.attributes if name in in_sheet),
+        ordinal={name: levels for name, levels in options.ordinal.items() if name in in_sheet},
+    )
+
+
+def _existing(source: Any) -> Any:
+    """A path as a `Path`, checked; anything else as it is."""
+    if not isinstance(source, str | os.PathLike):
+        return source
+    path = Path(source).expanduser()
+    if not os.fspath(source) or not os.path.exists(path):  # noqa: PTH110 (it accepts text of any length)
+        raise NotFoundError(f"There is no file or folder {os.fspath(source)!r}. Check the path.")
+    return path

@@ -1,0 +1,188 @@
+"""Decides which images an ingest must describe, and with what pixel size and data bar."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from lamella.changes.ingest.image_survey import Survey, survey
+from lamella.changes.ingest.options import ImageOptions, Sheet
+from lamella.changes.ingest.report import IngestReport
+from lamella.changes.ingest.targets import Target, require_renewable
+from lamella.errors import InputError
+from lamella.store import cells, collections, items
+from lamella.store.collections import Layout
+from lamella.store.items import Source
+from lamella.store.schema import Connection
+from lamella_ingest.batch import Attributes, FeatureGroup
+from lamella_ingest.images.describe import Job, fit_frame
+from lamella_ingest.images.settings import ImageSettings, feature_groups
+from lamella_ingest.tables.sheets import match_sheet
+
+CALIBRATION = ("databar_px", "pixel_size_nm", "pixel_size_source")
+# A sheet's column of one of these names gives the pixel size, in so many nm.
+_PIXEL_SIZE_COLUMNS = {"pixel_size_nm": 1, "nm_per_px": 1, "pixel_size_um": 1000, "um_per_px": 1000}
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What a plan rests on."""
+
+    collection: Layout
+    sources: list[Source] = field(default_factory=list)
+    calibration: dict[str, dict[str, Any]] = field(default_factory=dict)
+    without_preview: set[str] = field(default_factory=set)
+    other_ids: set[str] = field(default_factory=set)
+    sheet_cells: set[tuple[str, str, str | None]] = field(default_factory=set)
+    """The pixel sizes and bars that the sheet gave last time."""
+
+    @classmethod
+    def read(cls, connection: Connection, target: Target, sheet: Sheet | None) -> "Stored":
+        collection = target.among(collections.read(connection))
+        known = items.columns(connection, collection, [name for name in CALIBRATION if collection.find(name)])
+        calibrating = [
+            name for name in collection.types if _key(name) in (*_PIXEL_SIZE_COLUMNS, "databar_px")
+        ]
+        return cls(
+            collection,
+            sorted(items.sources(connection, collection)),
+            {row["id"]: row for row in known.to_pylist()},
+            items.without_preview(connection, collection),
+            set(items.all_ids(connection)) - set(known["id"].to_pylist()),
+            set(cells.said_by(connection, sheet.key, calibrating) if sheet else ()),
+        )
+
+
+@dataclass(frozen=True)
+class Task:
+    """An item whose features must be computed."""
+
+    source: Source
+    job: Job
+    recipe: str
+    """Equal for two tasks with the same result."""
+    pixel_size_source: str | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    files: Survey
+    settings: ImageSettings
+    groups: tuple[FeatureGroup, ...]
+    rows: Attributes | None
+    """The sheet's."""
+    tasks: list[Task]
+    lacking_previews: list[tuple[str, Job]]
+
+
+def make_plan(
+    stored: Stored,
+    sources: Sequence[Path],
+    sheet: Sheet | None,
+    options: ImageOptions,
+    replace_stored: bool,
+    report: IngestReport,
+) -> Plan:
+    collection, earlier = stored.collection, ImageSettings(**stored.collection.settings)
+    given = {key: getattr(options, key) for key in ("embed", "physical_scale_nm")}
+    chosen: dict[str, Any] = {key: value or None for key, value in given.items() if value is not None}
+    settings = replace(earlier, **chosen)
+    files = survey(sources, stored.sources, stored.other_ids, report) if sources else Survey(stored.sources)
+    if not stored.calibration:
+        settings = fit_frame(settings, [source.path for source in files.found])
+    rows = None if sheet is None else _matched(sheet, files.found, collection)
+
+    # A sheet alone needs no extractor, so it works whichever version described the images.
+    extractor_groups = partial(feature_groups, settings, options.device)
+    groups = collection.groups if settings == earlier and not sources else extractor_groups()
+    renewing = groups != collection.groups or settings != earlier
+    repeated = set() if replace_stored else stored.sheet_cells
+    tasks, lacking = _tasks(
+        files,
+        stored,
+        rows,
+        repeated,
+        options,
+        repr((settings, groups)),
+        renewing or (replace_stored and bool(sources)),
+    )
+    if tasks and not renewing and groups != extractor_groups():
+        require_renewable(collection, groups, list(stored.calibration), False)
+    if renewing and stored.calibration:
+        left_out = sorted(set(stored.calibration) - {files.former_id(source.id) for source in files.found})
+        require_renewable(collection, groups, left_out, replace_stored)
+    return Plan(files, settings, groups, rows, tasks, lacking if sources else [])
+
+
+def _tasks(
+    files: Survey,
+    stored: Stored,
+    rows: Attributes | None,
+    repeated: set[tuple[str, str, str | None]],
+    options: ImageOptions,
+    extractor: str,
+    renewing: bool,
+) -> tuple[list[Task], list[tuple[str, Job]]]:
+    """An image is described again if its content, its bar height or its pixel size has changed."""
+    digests, tasks, lacking = {source.id: source.digest for source in stored.sources}, [], []
+    unchanged = {s.id for s in files.found if digests.get(files.former_id(s.id) or "") == s.digest}
+    said = {(i, name, float(value)) for i, name, value in repeated if value and i in unchanged}
+    sheet_sizes, sheet_bars = (
+        _sheet_numbers(rows, f, said) for f in (_PIXEL_SIZE_COLUMNS, {"databar_px": 1})
+    )
+    for source in files.found:
+        before = stored.calibration.get(files.former_id(source.id) or "", {})
+        bar = sheet_bars.get(source.id, options.databar_px)
+        size, size_source = sheet_sizes.get(source.id), "sheet"
+        if source.id not in sheet_sizes:
+            size, size_source = options.pixel_size_nm, "user"
+        if size is None and before.get("pixel_size_source") in ("sheet", "user"):
+            size, size_source = before.get("pixel_size_nm"), before["pixel_size_source"]
+        if bar is None and source.id in unchanged:
+            bar = before.get("databar_px")
+        same_calibration = bar == before.get("databar_px") and size in (None, before.get("pixel_size_nm"))
+        job = Job(source.path, None if bar is None else int(bar), size)
+        if renewing or not (source.id in unchanged and same_calibration):
+            recipe = hashlib.sha256(f"{source.digest} {bar} {size} {extractor} preview".encode()).hexdigest()
+            tasks.append(Task(source, job, recipe, None if size is None else size_source))
+        elif files.former_id(source.id) in stored.without_preview:
+            lacking.append((source.id, job))
+    return tasks, lacking
+
+
+def _matched(sheet: Sheet, found: Sequence[Source], collection: Layout) -> Attributes:
+    rows = match_sheet(sheet.source, [s.id for s in found], replace(sheet.options, known=collection.columns))
+    matched = set(rows.table["id"].to_pylist())
+    if rivals := [s for s in found if s.id != s.file and s.file in matched and s.id not in matched]:
+        raise InputError(
+            f"The sheet's {rivals[0].file!r} could also mean {rivals[0].id!r}. "
+            "Ingest the sheet together with its own folder, or give it a row for each of the two ids."
+        )
+    columns = (
+        replace(c, role="instrument") if _key(c.name) in _PIXEL_SIZE_COLUMNS else c for c in rows.columns
+    )
+    return replace(rows, columns=tuple(columns))
+
+
+def _key(column: str) -> str:
+    return column.casefold().replace(" ", "_")
+
+
+def _sheet_numbers(
+    rows: Attributes | None, factors: dict[str, int], said: set[tuple[str, str, float]]
+) -> dict[str, float | None]:
+    """By id, the values of the sheet's first column that has one of these names, times its factor.
+
+    None stands for one that the sheet has `said` before.
+    """
+    for column in rows.columns if rows else ():
+        if rows and (factor := factors.get(_key(column.name))):
+            if column.scale != "numeric" and rows.table[column.name].null_count < rows.table.num_rows:
+                raise InputError(
+                    f"The sheet's column {column.name!r} must hold plain numbers. Mend or rename it."
+                )
+            pairs = zip(rows.table["id"].to_pylist(), rows.table[column.name].to_pylist(), strict=True)
+            return {i: None if (i, column.name, v) in said else v * factor for i, v in pairs if v is not None}
+    return {}

@@ -1,0 +1,169 @@
+"""Merges a batch of any kind into a collection, never replacing an item by accident."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lamella.arrays import Floats, Ints, Ints32, Mask, row_blocks
+from lamella.changes.attributes import Update, note_kept, storable
+from lamella.changes.ingest import numbering
+from lamella.changes.ingest.renames import follow_content
+from lamella.changes.ingest.report import IngestReport
+from lamella.changes.ingest.targets import adopt_groups, require_renewable
+from lamella.errors import InputError, some_of
+from lamella.store import cells, collections, item_writes, items
+from lamella.store.collections import Layout, group_slices
+from lamella.store.schema import Connection
+from lamella_ingest.batch import Batch
+
+
+def merge(
+    connection: Connection,
+    collection: Layout,
+    batch: Batch,
+    path: str | None,
+    replace_stored: bool,
+    report: IngestReport,
+    untracked: Collection[str] = (),
+) -> None:
+    """`path` is the batch's file or folder, or None if it came from memory.
+
+    The columns `untracked` take the batch's values, whatever has changed them since the last time.
+    """
+    batch = _fitted(connection, collection, batch)
+    same_features = batch.groups == collection.groups and batch.settings == collection.settings
+    ids, sources = numbering.identify(connection, collection, batch, path, replace_stored, report)
+    batch = replace(
+        batch, attributes=replace(batch.attributes, table=batch.attributes.table.set_column(0, "id", ids))
+    )
+    if not same_features:
+        if earlier := set(items.keys(connection, collection)[1]):
+            require_renewable(
+                collection, batch.groups, sorted(earlier - set(ids.to_pylist())), replace_stored
+            )
+        report.changed, report.added = report.changed + len(earlier), report.added - len(earlier)
+        report.notes += adopt_groups(connection, collection, batch.groups)
+        collections.write_settings(connection, collection.name, batch.settings)
+        collection = collections.read(connection)[collection.name]
+    elif batch.kind == "curve" and path and not batch.numbered:
+        _follow_renamed_curves(connection, collection, batch, path, report)
+    batch = _with_corrections(connection, collection, batch, replace_stored, report)
+
+    stored = items.already_stored(connection, ids)
+    rows = stored["row"].to_numpy()
+    differs = _differs(connection, stored["item"].to_numpy(), batch.features, rows)
+    update = Update(connection, batch.attributes, path or "", replace_stored, untracked)
+    if not (replace_stored or batch.identified):
+        # A file with ids speaks for its own items. Row numbers, or another source's ids, may mean others.
+        own = pc.equal(stored["source"], pa.scalar(path, pa.string())).fill_null(False).to_numpy()
+        # Where no feature tells whether it is the same item, the attributes must.
+        described = pc.is_in(ids.take(rows), update.overwritten["id"].cast(ids.type)).to_numpy().copy()
+        described[described] = np.isnan(batch.features[rows[described]]).all(axis=1)
+        if (clashing := rows[(differs | described) & (batch.numbered | ~own)]).size:
+            remedy = "give the rows an id column" if batch.numbered else "give the new rows other ids"
+            raise InputError(
+                f"Stored items with other values have the ids {some_of(ids.take(clashing).to_pylist())}. "
+                f"Add --replace to overwrite them, or {remedy}."
+            )
+    differs |= batch.identified
+    fresh = np.ones(len(ids), np.bool_)
+    fresh[rows[~differs]] = False
+
+    update.apply(collection, report)
+    curves = None if batch.curves is None else batch.curves.filter(fresh)
+    features = batch.features if fresh.all() else batch.features[fresh]
+    item_writes.put_features(connection, collection.name, ids.filter(fresh), features, curves)
+    if batch.previews is not None:
+        item_writes.put_previews(connection, ids.filter(fresh), batch.previews.filter(fresh))
+    if not batch.identified:
+        item_writes.put_sources(connection, sources)
+    report.added += len(ids) - len(rows)
+    report.changed += int(differs.sum())
+    report.unchanged += int((~differs).sum())
+    report.skipped += batch.skipped
+
+
+def _fitted(connection: Connection, collection: Layout, batch: Batch) -> Batch:
+    """With its columns named, and its features ordered, as the collection's are."""
+    attributes = storable(connection, collection, batch.attributes)
+    names = {
+        old.name: new.name
+        for old, new in zip(batch.attributes.columns, attributes.columns, strict=True)
+        if old.role == "feature"
+    }
+    groups, features = tuple(replace(g, name=names.get(g.name, g.name)) for g in batch.groups), batch.features
+    if groups != collection.groups and set(groups) == set(collection.groups):
+        slices, groups = group_slices(groups), collection.groups
+        features = np.hstack([features[:, slices[group.name]] for group in groups])
+    return replace(batch, attributes=attributes, groups=groups, features=features)
+
+
+def _follow_renamed_curves(
+    connection: Connection, collection: Layout, batch: Batch, path: str, report: IngestReport
+) -> None:
+    numbers, ids = items.keys(connection, collection)
+    own = np.isin(ids, [source.id for source in items.sources(connection, collection, path)])
+    stored = dict(
+        zip(ids[own], map(np.ndarray.tobytes, items.features(connection, numbers[own])), strict=True)
+    )
+    given = zip(
+        batch.attributes.table["id"].to_pylist(), map(np.ndarray.tobytes, batch.features), strict=True
+    )
+    others = set(ids[~own])
+    found = {item_id: content for item_id, content in given if item_id not in others}
+    former_ids = follow_content(found, stored, lambda _: True, others)
+    item_writes.rename(connection, former_ids)
+    report.note_renames(former_ids, found)
+
+
+def _with_corrections(
+    connection: Connection, collection: Layout, batch: Batch, replace_stored: bool, report: IngestReport
+) -> Batch:
+    """Where SQL has changed a feature and the source has not, the batch takes the stored value."""
+    if not (corrected := cells.corrected_features(connection, collection.feature_columns)):
+        return batch
+    table, features, slices = batch.attributes.table, batch.features.copy(), collection.group_slices
+    ids = pa.chunked_array([[item_id for item_id, *_ in corrected]])
+    stored, rows = (
+        items.already_stored(connection, ids),
+        pc.index_in(ids, table["id"].cast(ids.type)).to_pylist(),
+    )
+    numbers, slots = np.unique(stored["item"].to_numpy(), return_inverse=True)
+    vectors = dict(zip(stored["row"].to_pylist(), items.features(connection, numbers)[slots], strict=True))
+    kept, outdated = [], []
+    for at, (row, (item_id, name, before)) in enumerate(zip(rows, corrected, strict=True)):
+        if row is None:
+            continue
+        column = slices[name].start
+        if (
+            at in vectors
+            and not replace_stored
+            and np.array_equal(features[row, column], before, equal_nan=True)
+        ):
+            features[row, column] = vectors[at][column]
+            kept.append({"id": item_id, "name": name})
+        else:
+            outdated.append(corrected[at])
+    for name in {cell["name"] for cell in kept}:
+        values = pa.array(features[:, slices[name].start], from_pandas=True)
+        with suppress(pa.ArrowInvalid):
+            values = values.cast(table[name].type)
+        table = table.set_column(table.column_names.index(name), name, values)
+    cells.forget_features(connection, outdated)
+    note_kept(kept, report)
+    return replace(batch, attributes=replace(batch.attributes, table=table), features=features)
+
+
+def _differs(connection: Connection, numbers: Ints32, features: Floats, rows: Ints) -> Mask:
+    """Which of the items `numbers` are stored with other values than their `rows` of `features`."""
+    differs = np.zeros(len(numbers), np.bool_)
+    if len(numbers):
+        stored = items.features(connection, numbers)
+        for block in row_blocks(stored):
+            old, new = stored[block], features[rows[block]]
+            differs[block] = ((old != new) & ~(np.isnan(old) & np.isnan(new))).any(axis=1)
+    return differs

@@ -1,0 +1,87 @@
+"""Chooses the collection that an ingest goes to, and readies it for a batch."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from lamella.errors import InputError, not_found, some_of
+from lamella.store import collections, item_writes, metrics
+from lamella.store.collections import Layout
+from lamella.store.schema import Connection
+from lamella_ingest.batch import FeatureGroup, ItemKind
+
+_USUAL_NAMES = {"image": "images", "table": "rows", "curve": "curves"}
+
+
+@dataclass(frozen=True)
+class Target:
+    """What the user has said of it: perhaps a name, and by the sources perhaps a kind."""
+
+    name: str | None
+    kind: ItemKind | None
+
+    def __post_init__(self) -> None:
+        if self.name is not None and not (isinstance(self.name, str) and self.name.strip()):
+            raise InputError(f"A collection's name is some text, not {self.name!r}.")
+
+    def among(self, layouts: Mapping[str, Layout]) -> Layout:
+        """The stored collection, or a blank one that is yet to be made."""
+        if self.name is None and layouts:
+            fitting = [each for each in layouts.values() if self.kind in (None, each.kind)]
+            if len(fitting) > 1:
+                names = some_of([each.name for each in fitting], 10)
+                raise InputError(f"This could go to the collections {names}. Choose one with --collection.")
+            found = fitting[0] if fitting else next(iter(layouts.values()))
+        elif not (found := collections.named(layouts, self.name or "")):  # type: ignore[assignment]
+            if self.kind is None:
+                raise not_found("collection", self.name or "", layouts, "Ingest some items first.")
+            return Layout((self.name or _USUAL_NAMES[self.kind]).strip(), self.kind)
+        if self.kind not in (None, found.kind):
+            raise InputError(
+                f"This {'collection' if self.name else 'archive'} holds {found.kind} items, and {self.kind} "
+                "items cannot be compared with them. Give them a collection of their own with "
+                "--collection NAME"
+                + (", or describe the items with --sheet." if self.kind == "table" else ".")
+            )
+        return found
+
+    def made(self, connection: Connection) -> Layout:
+        collection = self.among(layouts := collections.read(connection))
+        if collection.name in layouts:
+            return collection
+        collections.create(connection, collection.name, collection.kind, named=self.name is not None)
+        return collections.read(connection)[collection.name]
+
+
+def require_renewable(
+    current: Layout, groups: Sequence[FeatureGroup], left_out: Sequence[str], replace_stored: bool
+) -> None:
+    """The features may change only on request, and only for all items at once."""
+    old, new = [group.name for group in current.groups], [group.name for group in groups]
+    lost, gained = [name for name in old if name not in new], [name for name in new if name not in old]
+    changes = [f"lacks {some_of(lost)}"] * bool(lost) + [f"adds {some_of(gained)}"] * bool(gained)
+    cause = "The input's features differ from the archive's: it " + (
+        " and ".join(changes) or "has another width, extractor version or setting"
+    )
+    if left_out:
+        hint = " Name a new column with --attribute." if gained and current.kind == "table" else ""
+        raise InputError(
+            f"{cause}.{hint} To change the features, ingest all items at once with --replace; "
+            f"this input leaves out {some_of(left_out, 3)}. "
+            "Items of another sort go in with --collection NAME."
+        )
+    if not replace_stored:
+        raise InputError(f"{cause}. Add --replace to change them; that drops the stored metrics.")
+
+
+def adopt_groups(connection: Connection, collection: Layout, groups: Sequence[FeatureGroup]) -> list[str]:
+    """Start again with other features. The caller stores every item's vector. Returns notes."""
+    dropped = metrics.entries(connection, collection.name)
+    for entry in dropped.values():
+        metrics.drop(connection, entry.key)
+    collections.write_default_metric(connection, collection.name, None)
+    item_writes.forget(connection, f"id IN (SELECT id FROM {collection.keys})")
+    columns = [replace(c, role="attribute") if c.role == "feature" else c for c in collection.columns]
+    collections.write_columns(connection, collection.name, columns)
+    collections.write_groups(connection, collection.name, groups)
+    note = f"The features changed, so {some_of(list(dropped))} had to go. Run `index` again."
+    return [note] if dropped else []

@@ -1,0 +1,178 @@
+"""Fits a metric, judges it on held-out items, and stores it."""
+
+from dataclasses import asdict
+from itertools import count
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from lamella.changes.stored_metrics import store_learned
+from lamella.errors import some_of
+from lamella.metrics.copies import copy_notes
+from lamella.metrics.learned.components import Term, to_model
+from lamella.metrics.learned.components.base import Component
+from lamella.metrics.learned.components.features import Geodesic
+from lamella.metrics.learned.fitting.report import LearnReport, Scores, score_table
+from lamella.metrics.learned.fitting.study import Folds, Study
+from lamella.metrics.learned.fitting.task import Task
+from lamella.metrics.learned.fitting.validation import Trial, cross_validate, score, score_weights
+from lamella.metrics.learned.fitting.weights import fit_weights, selectable
+from lamella.progress import Progress
+from lamella.store.file import ArchiveFile
+
+EQUAL_WEIGHTS = "equal weights"
+_SCALE_SAMPLE = 200
+
+
+def learn(file: ArchiveFile, task: Task, progress: Progress, *, keep_default: bool = False) -> LearnReport:
+    name, recipe, labelled = task.name, task.recipe, task.labelled
+    unchanged = f"Learned {name!r} again. The default is as it was."
+    if labelled is None:
+        is_default = not keep_default or task.default == name
+        verdict = unchanged if keep_default else f"Stored {name!r}. It is now the default."
+        terms = _by_hand(task)
+        report = LearnReport(name, terms, is_default, [verdict])
+        _store(file, task, terms, report, default=None if keep_default else name)
+        return report
+
+    folds = Folds(labelled, task.archive_size, recipe.seed)
+    steps, done = len(folds.all) + 2, count(1)
+    progress("Learning", 0, steps)
+    # The matrices are small, so threads would only wait for one another, and change the rounding.
+    with threadpool_limits(1):
+        study = Study(task.candidates, task.items, folds)
+        before = _before(task, study)
+        progress("Learning", next(done), steps)
+        by_fold = cross_validate(study, recipe, lambda: progress("Learning", next(done), steps))
+        after, weights = score_weights(study, by_fold), fit_weights(study, recipe, None)
+        attributes = list(dict.fromkeys(c for at in np.flatnonzero(weights) for c in study.attributes[at]))
+        bare = score_weights(study, by_fold, bare=True).scores if attributes else None
+        terms = [
+            Term(c, float(w), scale) for at, w in enumerate(weights) for c, scale in [study.component(at)]
+        ]
+    progress("Learning", steps, steps)
+
+    rival, wins = task.rival.name if task.rival else EQUAL_WEIGHTS, after.beats(before)
+    dethroned = task.rival is not None and task.default == name
+    is_default = wins or (task.rival is None and task.default in (None, name))
+    default = name if wins else rival if dethroned else None
+    verdict = _verdict(name, rival, before, after, is_default, dethroned)
+    if keep_default:
+        is_default, default, verdict = task.default == name, None, unchanged
+    notes = [
+        *task.notes,
+        *_findings(task, folds, rival, before.scores, after.scores, bare, attributes),
+        verdict,
+    ]
+    report = LearnReport(name, terms, is_default, notes, before.scores, after.scores, rival, bare)
+    _store(file, task, terms, report, default)
+    return report
+
+
+def _by_hand(task: Task) -> list[Term]:
+    terms, sample = [], np.random.default_rng(0).permutation(len(task.items))[:_SCALE_SAMPLE]
+    for component, weight in zip(task.candidates, (task.recipe.weights or {}).values(), strict=True):
+        assert isinstance(component, Component)
+        rows = component.describe(task.items)
+        # A rare value may be absent from a small sample, so a cheap component looks at many more.
+        others = sample if component.costly or rows.shape[1] > 1 else np.arange(len(rows))
+        distances = component.between(rows[sample], rows[others])
+        distances = distances[(sample[:, None] != others) & ~np.isnan(distances)]
+        terms.append(Term(component, weight, float(distances.mean()) if distances.any() else 1.0))
+    return terms
+
+
+def _before(task: Task, study: Study) -> Trial:
+    rival, folds = task.rival, study.folds
+    if rival is None:
+        plain = np.array([isinstance(candidate, Component) for candidate in study.candidates], float)
+        if not plain.any():
+            plain[list(selectable(study.candidates))] = 1
+        return score_weights(study, [plain] * len(folds.all))
+    if rival.metric is None:
+        assert rival.recipe is not None
+        refitted = Study(rival.candidates, task.items, folds)
+        return score_weights(refitted, cross_validate(refitted, rival.recipe, lambda: None))
+    metric, positions = rival.metric, np.array(task.items.origins)
+    same = np.array(
+        [isinstance(candidate, Geodesic) and candidate.metric is metric for candidate in study.candidates],
+        float,
+    )
+    if same.any():
+        return score_weights(study, [same] * len(folds.all), metric.cluster_exponent)
+    matrices = folds.distances(lambda rows: metric.distances(positions[rows].tolist(), positions[rows]))
+    return score(folds, matrices, metric.cluster_exponent)
+
+
+def _store(
+    file: ArchiveFile, task: Task, terms: list[Term], report: LearnReport, default: str | None
+) -> None:
+    used = sorted((term for term in terms if term.weight > 0), key=lambda term: -term.weight)
+    summary = " + ".join(f"{term.weight:.3g} {term.component.name}" for term in used[:8])
+    settings = {
+        "uses": sorted({term.component.index for term in used if isinstance(term.component, Geodesic)}),
+        "summary": summary + (f" + {len(used) - 8} more" if len(used) > 8 else ""),
+        "axioms": _axioms([term.component for term in used]),
+        "recipe": asdict(task.recipe),
+        "earlier_labels": task.earlier_labels,
+        "held_out": report.held_out(),
+    }
+    if task.recipe.labels is not None:
+        settings["labels"] = task.recipe.labels
+    store_learned(file, task.name, to_model(used, settings, task.taught), task.items.layout, default)
+
+
+def _axioms(components: list[Component]) -> str:
+    one_way = ", ".join(c.name for c in components if not c.symmetric)
+    bent = ", ".join(c.name for c in components if not c.triangular)
+    return "; ".join(
+        [
+            "non-negative",
+            f"not symmetric ({one_way})" if one_way else "symmetric",
+            f"no triangle inequality ({bent})" if bent else "triangle inequality, unless a value is missing",
+            "0 from an item to itself and to any that equals it in every component",
+        ]
+    )
+
+
+def _findings(
+    task: Task,
+    folds: Folds,
+    rival: str,
+    before: Scores,
+    after: Scores,
+    bare: Scores | None,
+    attributes: list[str],
+) -> list[str]:
+    assert task.labelled is not None
+    notes = copy_notes(task.labelled.originals)
+    if np.isnan(after.map):
+        return notes
+    refitted = ", refitted" if task.rival and task.rival.recipe else ""
+    rows = {f"before ({rival}{refitted})": before, "after": after}
+    if folds.grouped and not folds.across_groups:
+        notes.append("No fold has a label in two groups, so matches from a query's own group had to count.")
+    if bare is not None:
+        rows["after, with no attributes"] = bare
+        notes.append(
+            f"A query that lacks {some_of(attributes)}, as a new file does, scores an mAP of {bare.map:.3f}."
+        )
+    heading = (
+        f"Cross-validated on {len(folds.labels):,} items with {folds.labels.max() + 1:,} labels, in "
+        f"{len(folds.all) // folds.repeats} folds{' of whole groups' if folds.grouped else ''}:"
+    )
+    return [*notes, heading, score_table(rows)]
+
+
+def _verdict(name: str, rival: str, before: Trial, after: Trial, is_default: bool, dethroned: bool) -> str:
+    if after.beats(before):
+        return f"Stored {name!r}. It beats {rival!r} on held-out items, and is now the default."
+    if np.isnan(after.scores.map):
+        finding = "There are too few labelled items to test it"
+    else:
+        margin = " clearly" if after.scores.map > before.scores.map else ""
+        finding = f"It does not beat {rival!r}{margin} on held-out items"
+    if is_default:
+        return f"Stored {name!r}. {finding}, but it is the default, as the archive has no other to offer."
+    outcome = f"{rival!r} is now the default" if dethroned else "it is not the default"
+    return f"Stored {name!r}. {finding}, so {outcome}. To use it, choose it as the metric."

@@ -1,0 +1,91 @@
+"""Builds an index, for the first time or again."""
+
+import json
+from concurrent.futures import Executor
+
+import numpy as np
+
+from lamella.changes.stored_metrics import storing
+from lamella.errors import InputError, LamellaError, some_of
+from lamella.index.records import KINDS
+from lamella.progress import Progress
+from lamella.store import collections, item_writes, items, metrics
+from lamella.store.collections import Layout
+from lamella.store.file import ArchiveFile
+from lamella.store.schema import Connection
+
+
+def build(
+    file: ArchiveFile,
+    collection: str,
+    kind: str,
+    name: str,
+    seed: int,
+    progress: Progress,
+    device: str | None = None,
+    executor: Executor | None = None,
+    *,
+    as_default: bool = True,
+) -> None:
+    """Read, let go of the file, compute, write. Items that come or go meanwhile are accounted for."""
+    if kind not in KINDS:
+        raise InputError(f"There is no kind of index {kind!r}. Choose {some_of(KINDS)}.")
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
+        raise InputError(f"The seed is a whole number from 0 to {2**32 - 1}, not {seed!r}.")
+    with file.reading() as connection:
+        metrics.require_free_name(metrics.entries(connection, collection), name, kind)
+        before, next_item = collections.read(connection)[collection], item_writes.next_item(connection)
+        numbers, _ = items.keys(connection, before)
+        features = items.features(connection, numbers)
+    if not len(numbers):
+        raise InputError(f"{file.path} has no items to index. Add some with `ingest`.")
+    if not before.width:
+        raise InputError(
+            "The archive has no numeric features to index. `learn` can compare items by their attributes."
+        )
+
+    from lamella.metrics.build import build_index
+
+    index = build_index(features, before.groups, kind, int(seed), progress, device, executor=executor)
+    del features
+    with storing(file, name, index.model, before) as (connection, current):
+        metrics.put_index(connection, current, name, index, numbers, next_item)
+        if as_default:
+            collections.write_default_metric(connection, collection, name)
+
+
+def rebuild(file: ArchiveFile, collection: str, entry: metrics.Entry, progress: Progress) -> None:
+    seed = json.loads(entry.settings)["seed"]
+    build(file, collection, entry.kind, entry.name, seed, progress, as_default=False)
+
+
+def blind_indexes(connection: Connection, collection: Layout) -> list[metrics.Entry]:
+    """Those that took a column for constant in which later items differ."""
+    from lamella.index.space import unseen_share
+
+    blind = []
+    for entry in metrics.entries(connection, collection.name).values():
+        if entry.kind != "learned" and items.count(connection, collection, entry.next_item):
+            model = metrics.model(connection, entry)
+            if not model.parameters["gain"].all():
+                numbers = items.keys(connection, collection)[0]
+                later = items.features(connection, numbers[numbers >= entry.next_item])
+                blind += [entry] * (unseen_share(model, later) > 0)
+    return blind
+
+
+def rebuild_blind(file: ArchiveFile, progress: Progress) -> list[str]:
+    """After a change of items, with no lock held meanwhile. Returns notes."""
+    with file.reading() as connection:
+        blind = [
+            (c.name, e) for c in collections.read(connection).values() for e in blind_indexes(connection, c)
+        ]
+    notes = []
+    for collection, entry in blind:
+        cause = f"A column that was constant when {entry.name!r} was built now varies"
+        try:
+            rebuild(file, collection, entry, progress)
+            notes.append(f"{cause}, so it was built again.")
+        except LamellaError as error:  # The change itself stands.
+            notes.append(f"{cause}. Run `index` again, since doing so now failed: {error}")
+    return notes

@@ -1,0 +1,81 @@
+"""What surrounds every write, so that the tables agree with one another when it commits."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import numpy as np
+
+from lamella.arrays import Floats, Ints32
+from lamella.store import checksums, collections, edits, items, metrics, staging
+from lamella.store.collections import Layout
+from lamella.store.file import ArchiveFile
+from lamella.store.schema import Connection
+
+
+@contextmanager
+def editing(file: ArchiveFile, *, create: bool = False) -> Iterator[Connection]:
+    """For Lamella's own changes, which start from tables that agree. A failed first one leaves no file."""
+    was_absent = not file.stamp()
+    with file.writing(create=create) as connection:
+        # Another process may have made the archive too, and written to it first.
+        is_blank = was_absent and not collections.read(connection) and not staging.read(connection)
+        try:
+            _absorb_edits(connection)
+            yield connection
+            _finish(connection)
+        except BaseException:
+            if is_blank:
+                with suppress(OSError):
+                    file.path.resolve().unlink()
+            raise
+
+
+@contextmanager
+def editing_by_sql(file: ArchiveFile, session: Connection | None = None) -> Iterator[Connection]:
+    """For statements that change `items` alone. They may be what mends an earlier edit, so they run first."""
+    with file.writing(connection=session) as connection:
+        checksums.break_seal(connection)
+        yield connection
+        _absorb_edits(connection)
+        _finish(connection)
+
+
+def take_in_edits(file: ArchiveFile) -> None:
+    """Those that were made in another client, if there are any."""
+    with file.reading() as connection:
+        edited = not edits.untouched(connection, collections.read(connection))
+    if edited:
+        with editing(file):
+            pass
+
+
+def _absorb_edits(connection: Connection) -> None:
+    layouts = collections.read(connection)
+    if not edits.untouched(connection, layouts):
+        edits.absorb(connection, layouts)
+
+
+def _finish(connection: Connection) -> None:
+    layouts = collections.read(connection)
+    for collection in layouts.values():
+        for entry in metrics.entries(connection, collection.name).values():
+            if entry.kind != "learned":
+                _place_new_items(connection, collection, entry)
+    edits.record_agreement(connection, layouts)
+
+
+def _place_new_items(connection: Connection, collection: Layout, entry: metrics.Entry) -> None:
+    numbers = metrics.unplaced(connection, collection, entry.key)
+    if not len(numbers):
+        return
+    from lamella.metrics.geodesic.place import Placer
+
+    stored = metrics.nodes(connection, entry.key), metrics.graph(connection, entry.key)
+
+    def load_items() -> tuple[Floats, Ints32]:
+        placed = np.setdiff1d(items.keys(connection, collection)[0], numbers)
+        return items.features(connection, placed), metrics.node_of_item(connection, entry.key, placed)
+
+    placer = Placer(metrics.model(connection, entry), *stored, load_items)
+    added = placer.extend(items.features(connection, numbers))
+    metrics.append(connection, entry.key, added.nodes, added.edges, numbers, added.node_of_row)

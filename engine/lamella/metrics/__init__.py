@@ -1,0 +1,1 @@
+"""The kinds of distance. Each fits, places and searches in its own folder."""

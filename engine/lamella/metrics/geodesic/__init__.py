@@ -1,0 +1,1 @@
+"""`adaptive` and `laminar`: shortest paths over a neighbour graph."""

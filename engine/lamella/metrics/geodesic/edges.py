@@ -1,0 +1,94 @@
+"""The lengths of a metric's edges, and the bridges that connect them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lamella.arrays import Floats, Floats32, Ints32
+from lamella.graph.assemble import bridges, components, symmetric
+from lamella.graph.csr import Edges
+from lamella.graph.lengths import tensor_lengths
+from lamella.index.nodes import take
+from lamella.index.records import Model, Nodes
+from lamella.index.residual import Residual
+from lamella.metrics.geodesic import adaptive
+from lamella.parallel import map_slices
+
+SOURCES = 1024
+
+
+def as_lengths(model: Model, lengths: Floats) -> Floats32:
+    """Finite, positive float32."""
+    return np.minimum(np.maximum(lengths, model.constants.shortest), model.constants.longest).astype(
+        np.float32
+    )
+
+
+def measure(model: Model, sources: Nodes, nodes: Nodes, targets: Ints32) -> Floats32:
+    """The local distance from each source to each of its `targets` among `nodes`."""
+    if len(targets) > SOURCES:
+        return _in_blocks(measure, model, sources, nodes, targets)
+    weight = adaptive.tensor_weight(model, nodes) if model.kind == "adaptive" else 1.0
+    return as_lengths(
+        model, tensor_lengths(sources.points, sources.tensors, nodes.points, nodes.tensors, targets, weight)
+    )
+
+
+def weigh(model: Model, sources: Nodes, nodes: Nodes, targets: Ints32, lengths: Floats32) -> Floats32:
+    """Edge lengths from local distances. Under `laminar` they are the same."""
+    if model.kind == "laminar":
+        return lengths
+    if len(targets) > SOURCES:
+        return _in_blocks(weigh, model, sources, nodes, targets, lengths)
+    terms = adaptive.terms(model, sources, nodes, targets, lengths)
+    return as_lengths(model, terms @ model.parameters["term_weights"])
+
+
+def residual_lengths(model: Model, nodes: Nodes, steps: Floats) -> Floats:
+    """What a step between residuals adds to an edge: the length of so long a step at the usual density.
+
+    It is the same for all links of a query to the nodes of the build, so it leaves their order as it is.
+    """
+    if "scale" not in nodes.extras:
+        return np.asarray(steps**model.power)
+    scales = np.sort(nodes.extras["scale"][:: len(nodes.points) // 1000 + 1, 0])
+    usual = float(scales[len(scales) // 2]) ** (2 * model.constants.scale_power)
+    return np.asarray(model.parameters["term_weights"][0] * (steps / usual) ** model.power)
+
+
+def lengthened(model: Model, nodes: Nodes, edges: Edges, residual: Residual, residuals: Floats) -> Edges:
+    """With what the `residuals` of their ends add."""
+
+    def block(part: slice) -> Floats:
+        sources, targets = edges.sources[part], edges.targets[part]
+        gaps = np.linalg.norm(nodes.points[sources] - nodes.points[targets], axis=1)
+        return residual_lengths(model, nodes, residual.steps(residuals[sources] - residuals[targets], gaps))
+
+    further = np.concatenate(map_slices(block, len(edges.sources), SOURCES))
+    return edges._replace(lengths=as_lengths(model, edges.lengths + further))
+
+
+def _in_blocks(
+    step: Callable[..., Floats32], model: Model, sources: Nodes, nodes: Nodes, *rows: NDArray[Any]
+) -> Floats32:
+    def block(part: slice) -> Floats32:
+        return step(model, take(sources, part), nodes, *(array[part] for array in rows))
+
+    return np.concatenate(map_slices(block, len(sources.points), SOURCES))
+
+
+def connect(model: Model, nodes: Nodes, first: int, targets: Ints32, lengths: Floats32) -> Edges:
+    """The edges of the nodes from `first` on, with bridges. The earlier nodes are already connected."""
+    numbers = np.arange(len(nodes.points), dtype=np.int32)
+    weights = weigh(model, take(nodes, slice(first, None)), nodes, targets, lengths)
+    edges = Edges(np.repeat(numbers[first:], targets.shape[1]), targets.ravel(), weights.ravel())
+    merged = np.maximum(numbers - max(first - 1, 0), 0)
+    labels = components(merged[edges.sources], merged[edges.targets], int(merged[-1]) + 1)[merged]
+    if labels.max() > 0:
+        starts, ends = bridges(nodes.points, labels)
+        shore, across = take(nodes, starts), ends[:, None]
+        spans = weigh(model, shore, nodes, across, measure(model, shore, nodes, across))
+        edges = edges.joined(Edges(starts, ends, spans.ravel()))
+    return symmetric(edges)

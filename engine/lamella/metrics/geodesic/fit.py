@@ -1,0 +1,163 @@
+"""Fits the two kinds of metric that are shortest paths over a graph."""
+
+from concurrent.futures import Executor
+from dataclasses import asdict, replace
+
+import numpy as np
+from scipy.spatial import KDTree
+from threadpoolctl import threadpool_limits
+
+from lamella.arrays import Floats, Floats32, Ints, Ints32
+from lamella.flow.train import Schedule, train_flow
+from lamella.graph.csr import NO_EDGES, Edges, Graph
+from lamella.graph.landmarks import measure_landmarks
+from lamella.graph.neighbours import nearest_neighbours
+from lamella.graph.prune import split_detours
+from lamella.graph.search import GraphSearch
+from lamella.index.nodes import join, plain, search_space, take, with_extras
+from lamella.index.records import Index, Model, Nodes
+from lamella.index.residual import Residual
+from lamella.index.space import blocks, distinct_rows, project, rows_differ, snap, standardised
+from lamella.metrics.geodesic import adaptive, edges
+from lamella.metrics.geodesic.ablation import PAPER, Recipe
+from lamella.metrics.geodesic.axes import fit_axes
+from lamella.metrics.geodesic.geometry import describe_all
+from lamella.metrics.geodesic.twins import split_twins
+from lamella.progress import Progress
+
+SAMPLE = 3000
+"""The axes, the blur and the weights of the edge terms are fitted on this many points."""
+NEIGHBOURS = 20
+CANDIDATES_A_NEIGHBOUR = 3
+FLOW_DIMENSIONS = {"laminar": 16, "adaptive": 8}
+SCHEDULES = {
+    "laminar": Schedule(iterations=480, steps=10, rate=0.015, kinetic=0.06, batch=384),
+    "adaptive": Schedule(iterations=150, steps=6, rate=0.015, kinetic=0.04),
+}
+ORDERED_FROM, ORDERED_AXES = 20_000, 16
+"""A larger graph's nodes are numbered along a KD-tree, so that neighbours share caches and disk blocks."""
+THINNEST_AXIS = 1e-3
+"""The flow leaves out axes whose spread is below this share of the first's: columns that depend on others."""
+
+
+def build_geodesic(
+    model: Model,
+    features: Floats,
+    recipe: Recipe,
+    progress: Progress,
+    device: str,
+    executor: Executor | None,
+) -> Index:
+    """Index the rows. The model's settings and parameters fill up as the steps fit them."""
+    recipe = PAPER if model.kind == "laminar" else recipe
+    model = replace(model, power=adaptive.POWER if model.kind == "adaptive" else 1.0)
+    sampling, training, diffusing = np.random.default_rng(model.settings["seed"]).spawn(3)
+    # The work is spread over the cores in slices. Threads inside BLAS would only compete with those.
+    with threadpool_limits(1):
+        points, firsts, node_of_row, sample = _fit_points(model, features, recipe, sampling)
+        k = max(1, min(NEIGHBOURS, max(len(points) // 6, 4), len(points) - 1))
+        candidates = k * (CANDIDATES_A_NEIGHBOUR if model.kind == "adaptive" else 1)
+        model.settings.update(recipe=asdict(recipe), neighbours=k, candidates=candidates)
+
+        nodes, joined = plain(points), NO_EDGES
+        if len(points) > 1:
+            if recipe.flow:
+                _fit_flow(model, points, sample, training, progress, device)
+                nodes = describe_all(model, points, device, executor)
+            nodes, joined = _fit_edges(model, nodes, sample, diffusing, progress)
+        repeats = np.flatnonzero(firsts[node_of_row] != np.arange(len(features)))
+        twins = repeats[rows_differ(features[repeats], features[firsts[node_of_row[repeats]]])]
+        if len(twins):
+            added, rows = split_twins(model, nodes, features, node_of_row, twins)
+            nodes, node_of_row, residual = join(nodes, added.nodes), added.node_of_row, Residual(model)
+            residuals = residual(features)[np.r_[firsts, rows]]
+            joined = joined.joined(edges.lengthened(model, nodes, added.edges, residual, residuals))
+
+        graph = Graph.from_edges(joined, len(nodes.points))
+        del joined
+        graph, detours = split_detours(graph)
+        progress("Joining the graph", 1, 2)
+        landmarks = measure_landmarks(graph.node_count, GraphSearch(graph, node_of_row).lengths_from)
+        progress("Joining the graph", 2, 2)
+    return Index(model, nodes, graph, node_of_row, detours, landmarks)
+
+
+def _fit_points(
+    model: Model, features: Floats, recipe: Recipe, rng: np.random.Generator
+) -> tuple[Floats32, Ints, Ints32, Ints32]:
+    """The distinct points, the first row of each, each row's point, and a sample of the points."""
+    chosen, grid = rng.permutation(distinct_rows(project(model, features))[0])[:SAMPLE], model.constants.grid
+    squares = sum(np.square(standardised(model, features[part])).sum(0) for part in blocks(features))
+    spreads = snap(np.sqrt(squares / len(features)), grid)
+    model.parameters.update(fit_axes(snap(standardised(model, features[chosen]), grid), spreads, recipe))
+    points = project(model, features)
+    firsts, node_of_row = distinct_rows(points)
+    if len(firsts) > ORDERED_FROM:
+        order = KDTree(points[firsts, :ORDERED_AXES], balanced_tree=False).indices
+        firsts, node_of_row = firsts[order], np.argsort(order).astype(np.int32)[node_of_row]
+    return points[firsts], firsts, node_of_row, np.unique(node_of_row[chosen])
+
+
+def _fit_edges(
+    model: Model, nodes: Nodes, sample: Ints32, rng: np.random.Generator, progress: Progress
+) -> tuple[Nodes, Edges]:
+    count = min(model.settings["candidates"], len(nodes.points) - 1)
+    targets, model.settings["candidate_recall"] = nearest_neighbours(search_space(nodes), count, progress)
+    progress("Measuring edges", 0, 1)
+    lengths = edges.measure(model, nodes, nodes, targets)
+    progress("Measuring edges", 1, 1)
+    if model.kind == "adaptive":
+        nodes, targets, lengths = _fit_rule(model, nodes, targets, lengths, sample, rng, progress)
+    progress("Joining the graph", 0, 2)
+    return nodes, edges.connect(model, nodes, 0, targets, lengths)
+
+
+def _fit_flow(
+    model: Model,
+    points: Floats32,
+    sample: Ints32,
+    rng: np.random.Generator,
+    progress: Progress,
+    device: str,
+) -> None:
+    spreads = points[sample].std(axis=0, dtype=np.float64)
+    m = int(np.clip(np.sum(spreads > THINNEST_AXIS * spreads[0]), 1, FLOW_DIMENSIONS[model.kind]))
+    blur = _blur(points[sample]) if model.kind == "adaptive" else 0.0
+    schedule = SCHEDULES[model.kind]
+    # A few points hold little to learn, and a long fit would only memorise them.
+    schedule = replace(schedule, iterations=min(schedule.iterations, len(points) // 3))
+    leading = points[:, :m].astype(np.float64)
+    trained = train_flow(leading, blur, schedule, model.constants.solver, rng, progress, device)
+    model.parameters.update(trained.weights)
+    model.settings.update(flow_dimensions=m, blur=blur, solver_steps=trained.steps, nats=trained.nats)
+    model.settings.update(solver_gap=trained.solver_gap, training_attempts=trained.attempts)
+
+
+def _blur(sample: Floats32) -> float:
+    """Noise whose length is the distance to a near neighbour, so the flow learns shape, not points."""
+    if len(sample) < 2:
+        return 0.0
+    found = nearest_neighbours(sample, min(10, len(sample) - 1)).indices
+    gaps = [np.linalg.norm(sample[column] - sample, axis=1).mean() for column in found.T]
+    return float(np.mean(gaps)) / float(np.sqrt(sample.shape[1]))
+
+
+def _fit_rule(
+    model: Model,
+    nodes: Nodes,
+    candidates: Ints32,
+    lengths: Floats32,
+    sample: Ints32,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[Nodes, Ints32, Floats32]:
+    """The nodes with their extras, and their kept neighbours and local distances."""
+    model.settings["cluster_power"] = adaptive.CLUSTER_POWER
+    nodes = with_extras(nodes, scale=adaptive.scales(model, lengths))
+    targets, lengths = adaptive.keep(model, nodes, candidates, lengths)
+    nodes = with_extras(nodes, neighbours=targets, heat=np.empty((len(targets), 0), np.float32))
+    if model.settings["recipe"]["diffusion"]:
+        nodes = with_extras(nodes, heat=adaptive.fit_heat(model, nodes, lengths, rng, progress))
+    terms = adaptive.terms(model, take(nodes, sample), nodes, targets[sample], lengths[sample])
+    model.parameters["term_weights"] = adaptive.fit_term_weights(terms)
+    return nodes, targets, lengths

@@ -1,0 +1,152 @@
+"""Shortest-path distances over a stored graph."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from math import inf
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from lamella.arrays import Floats, Ints, Mask
+from lamella.graph.search import ALLOW_ALL, AT_SOURCE, GraphSearch
+from lamella.index.records import Links, Model, Nodes
+from lamella.metrics.metric import Metric
+from lamella.queries import NewItem, Origin
+from lamella.reading.snapshot import lazy
+
+if TYPE_CHECKING:
+    from lamella.metrics.geodesic.place import Placer
+
+_BLOCK_CELLS = 1 << 22
+_LINKED_AT_ONCE = 4096
+
+
+def length_limit(within: float, power: float) -> float:
+    """A path length that no item within this distance exceeds, however the root rounds."""
+    return inf if within > 1e30 else float(within**power * (1 + 1e-9))
+
+
+class GeodesicMetric(Metric):
+    """distance = (length of the shortest path) ^ (1 / power). A new item joins the graph by its links."""
+
+    def __init__(
+        self,
+        name: str,
+        model: Model,
+        search: GraphSearch,
+        load_nodes: Callable[[], Nodes],
+        load_features: Callable[[], Floats],
+    ) -> None:
+        self.name, self.item_count = name, len(search.node_of_item)
+        self.model, self.search = model, search
+        self.cluster_exponent = model.power / model.settings.get("cluster_power", model.power)
+        self._root = 1 / model.power
+        self._load_nodes, self._load_features = load_nodes, load_features
+        self._linked: WeakKeyDictionary[NewItem, Links] = WeakKeyDictionary()
+
+    def nearest(self, origin: Origin, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
+        if isinstance(origin, NewItem):
+            (seeds, seed_lengths), excluded = self._links(origin), -1
+        else:
+            seeds, seed_lengths, excluded = self.search.node_of_item[origin : origin + 1], AT_SOURCE, origin
+        limit = length_limit(within, self.model.power)
+        mask = ALLOW_ALL if allowed is None else allowed
+        items, distances = self.search.nearest(seeds, seed_lengths, k, mask, excluded, limit, self._root)
+        if limit < inf:
+            return items[distances <= within], distances[distances <= within]
+        return items, distances
+
+    def nearest_many(
+        self, origins: Sequence[Origin], k: int, allowed: Mask | None, within: float
+    ) -> tuple[Ints, Floats, Ints]:
+        if NewItem in set(map(type, origins)):
+            self._link([origin for origin in origins if isinstance(origin, NewItem)])
+            return super().nearest_many(origins, k, allowed, within)
+        sources, mask = np.array(origins, np.int64), ALLOW_ALL if allowed is None else allowed
+        limit = length_limit(within, self.model.power)
+        items, lengths, counts = self.search.nearest_many(sources, k, mask, sources, limit)
+        distances = lengths**self._root
+        return items, distances, counts - (distances > within).sum(axis=1)
+
+    def distances(self, origins: Sequence[Origin], targets: Ints) -> Floats:
+        matrix = np.empty((len(origins), len(targets)))
+        if not matrix.size:
+            return matrix
+        distinct, columns = np.unique(targets, return_inverse=True)
+        wanted = np.zeros(self.item_count, np.bool_)
+        wanted[distinct] = True
+        slot_of_item = np.cumsum(wanted) - 1
+
+        def fill(rows: Sequence[int], items: Ints, lengths: Floats) -> None:
+            ordered = np.empty_like(lengths)
+            np.put_along_axis(ordered, slot_of_item[items], lengths, axis=1)
+            matrix[rows] = (ordered**self._root)[:, columns]
+
+        stored = [row for row, origin in enumerate(origins) if not isinstance(origin, NewItem)]
+        block = max(2, _BLOCK_CELLS // len(distinct))
+        for rows in (stored[start : start + block] for start in range(0, len(stored), block)):
+            sources, nobody = np.array([origins[row] for row in rows]), np.full(len(rows), -1)
+            fill(rows, *self.search.nearest_many(sources, len(distinct), wanted, nobody, np.inf)[:2])
+        for row, origin in enumerate(origins):
+            if isinstance(origin, NewItem):
+                items, lengths = self.search.nearest(*self._links(origin), len(distinct), wanted, -1, np.inf)
+                fill([row], items[None], lengths[None])
+        return matrix
+
+    def distance(self, origin: Origin, target: Origin) -> float:
+        return float(self.path(origin, target)[1][-1])
+
+    def path(self, origin: Origin, target: Origin) -> tuple[list[Origin], Floats]:
+        if origin == target:
+            return [origin], np.zeros(1)
+        both_new = isinstance(origin, NewItem) and isinstance(target, NewItem)
+        if both_new and np.array_equal(origin.features, target.features, equal_nan=True):  # type: ignore[union-attr]
+            return [origin, target], np.zeros(2)
+        nodes, lengths, total = self.search.route(*self._links(origin), *self._links(target))
+        first, beyond = self.search.item_starts[nodes], self.search.item_starts[nodes + 1]
+        # The ends stand for their own nodes, and a node whose items were removed is passed unseen.
+        shown = (beyond > first) & (lengths > 0) & (lengths < total)
+        stops: list[Origin] = self.search.items[first[shown]].tolist()
+        return [origin, *stops, target], np.array([0, *lengths[shown], total]) ** self._root
+
+    def summarise(self, sample: Ints) -> tuple[Floats, Floats]:
+        from lamella.graph.cells import between_cells
+
+        nodes = self.search.node_of_item
+        lengths, cell_of_node = between_cells(self.search.graph, nodes[sample])
+        return lengths**self._root, np.bincount(cell_of_node[nodes], minlength=len(sample)).astype(float)
+
+    def closest_of(self, centres: Ints) -> Ints:
+        from lamella.graph.cells import cells
+
+        nodes = self.search.node_of_item
+        return cells(self.search.graph, nodes[centres])[0][nodes]
+
+    @lazy
+    def nodes(self) -> Nodes:
+        return self._load_nodes()
+
+    @lazy
+    def _placer(self) -> Placer:
+        from lamella.metrics.geodesic.place import Placer
+
+        search = self.search
+        return Placer(
+            self.model, self.nodes, search.graph, lambda: (self._load_features(), search.node_of_item)
+        )
+
+    def _links(self, origin: Origin) -> Links:
+        if not isinstance(origin, NewItem):
+            return Links(self.search.node_of_item[origin : origin + 1], AT_SOURCE)
+        if origin not in self._linked:
+            self._link([origin])
+        return self._linked[origin]
+
+    def _link(self, items: Sequence[NewItem]) -> None:
+        for start in range(0, len(items), _LINKED_AT_ONCE):
+            batch = items[start : start + _LINKED_AT_ONCE]
+            self._linked.update(
+                zip(batch, self._placer.link(np.stack([item.features for item in batch])), strict=True)
+            )

@@ -1,0 +1,186 @@
+"""Joins new points to a built index, by the rule that built it and with no retraining."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from lamella.arrays import Floats, Floats32, Ints, Ints32
+from lamella.graph.csr import NO_EDGES, Edges, Graph
+from lamella.graph.lengths import euclidean_lengths
+from lamella.graph.neighbours import nearest_neighbours
+from lamella.graph.walk import nearest_stored
+from lamella.index.nodes import join, plain, search_space, take
+from lamella.index.records import Extension, Links, Model, Nodes
+from lamella.index.residual import Residual
+from lamella.index.space import distinct_rows, project, row_keys, rows_differ
+from lamella.metrics.geodesic import adaptive, edges
+from lamella.metrics.geodesic.twins import Hosts, least_length, split_twins
+from lamella.parallel import map_slices
+
+_NO_LISTS = np.empty((0, 0), np.int32)
+
+
+class Placer:
+    def __init__(
+        self, model: Model, nodes: Nodes, graph: Graph, load_items: Callable[[], tuple[Floats, Ints32]]
+    ) -> None:
+        """`load_items` gives the features and the nodes of the items in the index. Most rows need neither."""
+        self._model, self._nodes, self._graph = model, nodes, graph
+        self._load_items, self._residual = load_items, Residual(model)
+
+    def link(self, features: Floats) -> list[Links]:
+        """For each row, its edges to stored nodes."""
+        points = project(self._model, features)
+        hosts = self._hosts(points)
+        equals, free = self._equals(features, hosts), np.flatnonzero(hosts < 0)
+        blocks = map_slices(lambda part: self._link(points[free[part]]), len(free), 256)
+        found = (links for block in blocks for links in block)
+        least = np.array([least_length(self._model)])
+        linked = [next(found) if host < 0 else Links(np.array([host], np.int32), least) for host in hosts]
+        if self._residual.exists:
+            for row, own in enumerate(self._residual(features)):
+                targets, lengths = linked[row]
+                gap = np.linalg.norm(self._nodes.points[targets] - points[row], axis=1).min(keepdims=True)
+                steps = self._residual.steps(own - self._residuals[targets], gap)
+                linked[row] = Links(
+                    targets, lengths + edges.residual_lengths(self._model, self._nodes, steps)
+                )
+        for row in np.flatnonzero(equals >= 0).tolist():
+            linked[row] = Links(equals[row : row + 1], np.zeros(1))
+        return linked
+
+    def extend(self, features: Floats) -> Extension:
+        """The nodes and edges that add these rows. Equal rows, stored or new, share a node."""
+        points = project(self._model, features)
+        if self._model.kind == "euclidean":
+            return self._extend_plain(points)
+        stored, node_of_row = len(self._nodes.points), self._hosts(points)
+        equals, free = self._equals(features, node_of_row), np.flatnonzero(node_of_row < 0)
+        firsts, numbers = distinct_rows(points[free])
+        nodes, new_edges = self._grow(points[free[firsts]])
+
+        is_twin = equals < 0
+        is_twin[free] = rows_differ(features[free], features[free[firsts][numbers]])
+        node_of_row[free] = stored + numbers
+        node_of_row = np.where(equals < 0, node_of_row, equals)
+        twins, twin_rows = split_twins(self._model, nodes, features, node_of_row, np.flatnonzero(is_twin))
+        nodes, new_edges = join(nodes, twins.nodes), new_edges.joined(twins.edges)
+        if self._residual.exists and len(new_edges.sources):
+            residuals = np.vstack([self._residuals, self._residual(features[np.r_[free[firsts], twin_rows]])])
+            new_edges = edges.lengthened(self._model, nodes, new_edges, self._residual, residuals)
+        return Extension(take(nodes, slice(stored, None)), new_edges, twins.node_of_row)
+
+    @cached_property
+    def _hosts(self) -> Hosts:
+        return Hosts(self._nodes.points)
+
+    @cached_property
+    def _items(self) -> tuple[Floats, Ints32]:
+        features, node_of_item = self._load_items()
+        return features.reshape(len(node_of_item), len(self._model.parameters["gain"])), node_of_item
+
+    @cached_property
+    def _residuals(self) -> Floats:
+        """A row a node. One whose items were removed counts as a node of the build."""
+        features, node_of_item = self._items
+        of_items = self._residual(features)
+        residuals = np.zeros((len(self._nodes.points), of_items.shape[1]))
+        residuals[node_of_item[::-1]] = of_items[::-1]
+        return residuals
+
+    @cached_property
+    def _items_by_place(self) -> tuple[Ints, Floats32]:
+        """In order of their nodes' first coordinate."""
+        places = self._nodes.points[self._items[1], 0]
+        order = places.argsort()
+        return order, places[order]
+
+    def _equals(self, features: Floats, hosts: Ints32) -> Ints32:
+        """For each row, the node of a stored item with the same features, or -1."""
+        equals, rows = np.full(len(hosts), -1, np.int32), np.flatnonzero(hosts >= 0)
+        if len(rows):
+            (stored, node_of_item), (order, places) = self._items, self._items_by_place
+            near = self._nodes.points[np.unique(hosts[rows])]
+            slack = 1e-6 * np.linalg.norm(near, axis=1) + 1e-12  # Rounding may have picked another host.
+            spans = map(
+                slice,
+                places.searchsorted(near[:, 0] - slack),
+                places.searchsorted(near[:, 0] + slack, "right"),
+            )
+            items = np.concatenate([order[span] for span in spans])
+            node_of = dict(zip(row_keys(stored[items]).tolist(), node_of_item[items], strict=True))
+            equals[rows] = [node_of.get(key, -1) for key in row_keys(features[rows]).tolist()]
+        return equals
+
+    def _link(self, points: Floats32) -> list[Links]:
+        new, targets, lengths = self._settle(*self._describe(points))
+        weights = edges.weigh(self._model, new, self._nodes, targets, lengths)
+        return list(map(Links, targets, weights.astype(np.float64)))
+
+    def _grow(self, points: Floats32) -> tuple[Nodes, Edges]:
+        """All nodes, with new ones at these points, and the edges of those."""
+        if not len(points):
+            return self._nodes, NO_EDGES
+        new, candidates = self._describe(points)
+        nodes = join(self._nodes, self._settle(new, candidates)[0])
+        added = slice(len(self._nodes.points), None)
+        new = take(nodes, added)  # a view, so that what is written to it below reaches `nodes`
+        targets = self._all_candidates(nodes, new, candidates)
+        lengths = edges.measure(self._model, new, nodes, targets)
+        if self._model.kind == "adaptive":
+            new.extras["scale"][:] = adaptive.scales(self._model, lengths)
+            targets, lengths = adaptive.keep(self._model, nodes, targets, lengths)
+            new.extras["neighbours"][:] = targets
+        return nodes, edges.connect(self._model, nodes, added.start, targets, lengths)
+
+    def _describe(self, points: Floats32) -> tuple[Nodes, Ints32]:
+        """Nodes at these points, and their candidates among the stored ones."""
+        if self._model.kind == "laminar":
+            from lamella.metrics.geodesic.geometry import describe  # Nothing else here needs torch.
+
+            new = describe(self._model, points)
+            return new, self._stored_candidates(search_space(new))
+        # The flow was trained on blurred points, so the nearest node's tensor is as good as a new one.
+        candidates = self._stored_candidates(points)
+        return Nodes(points, self._nodes.tensors.take(candidates[:, 0], axis=0), {}), candidates
+
+    def _settle(self, new: Nodes, candidates: Ints32) -> tuple[Nodes, Ints32, Floats32]:
+        """The new nodes with their extras, and their neighbours and local distances, among stored nodes."""
+        lengths = edges.measure(self._model, new, self._nodes, candidates)
+        if self._model.kind == "laminar":
+            return new, candidates, lengths
+        new, kept = adaptive.settle(self._model, new, self._nodes, candidates, lengths)
+        return new, new.extras["neighbours"], kept
+
+    def _stored_candidates(self, places: Floats32) -> Ints32:
+        constants, stored = self._model.constants, len(self._nodes.points)
+        stride = 1 if stored <= constants.scanned_points else stored // constants.walk_entries
+        walk = (
+            min(self._model.settings["candidates"], stored),
+            stride,
+            constants.walk_beam,
+            constants.walk_hop,
+        )
+        listed = self._nodes.extras.get("neighbours", _NO_LISTS)
+        return nearest_stored(places, search_space(self._nodes), self._graph, listed, *walk)
+
+    def _all_candidates(self, nodes: Nodes, new: Nodes, stored: Ints32) -> Ints32:
+        """The nearest among the `stored` candidates and the other new nodes."""
+        if len(new.points) == 1:
+            return stored
+        count = self._model.settings["candidates"]
+        others = nearest_neighbours(search_space(new), min(count, len(new.points) - 1)).indices
+        both = np.hstack([stored, others + len(self._nodes.points)])
+        gaps = euclidean_lengths(search_space(new), search_space(nodes), both)
+        return np.take_along_axis(both, gaps.argsort(axis=1)[:, :count], axis=1)
+
+    def _extend_plain(self, points: Floats32) -> Extension:
+        """Twins share a node here, since `EuclideanIndex` tells them apart."""
+        stored = self._nodes.points
+        # Only a node that shares a new row's first coordinate can equal it, so few nodes need sorting.
+        suspects = np.flatnonzero(np.isin(stored[:, 0], points[:, 0]))
+        firsts, numbers = distinct_rows(np.concatenate([stored[suspects], points]))
+        known, fresh = firsts[firsts < len(suspects)], firsts[firsts >= len(suspects)] - len(suspects)
+        node_of_distinct = np.append(suspects[known], len(stored) + np.arange(len(fresh))).astype(np.int32)
+        return Extension(plain(points[fresh]), NO_EDGES, node_of_distinct[numbers[len(suspects) :]])

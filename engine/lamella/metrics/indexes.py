@@ -1,0 +1,38 @@
+"""Turns an index, stored or not, into a metric that answers queries."""
+
+import numpy as np
+
+from lamella.arrays import Floats
+from lamella.graph.search import GraphSearch
+from lamella.index.records import Index
+from lamella.metrics.euclidean import EuclideanIndex
+from lamella.metrics.geodesic.metric import GeodesicMetric
+from lamella.metrics.metric import Metric
+from lamella.reading.snapshot import Snapshot
+
+
+def load_index(snapshot: Snapshot, name: str) -> Metric:
+    if name not in snapshot.metrics:
+        snapshot.metrics[name] = _read(snapshot, name)
+    return snapshot.metrics[name]
+
+
+def metric_of(index: Index, features: Floats) -> Metric:
+    """For an index that is stored nowhere, and the rows that it was built on."""
+    model, nodes = index.model, index.nodes
+    if model.kind == "euclidean":
+        points = nodes.points[index.node_of_row].astype(np.float64)
+        return EuclideanIndex(model.kind, points, model, lambda: features)
+    search = GraphSearch(index.graph, index.node_of_row, lambda: index.landmarks)
+    return GeodesicMetric(model.kind, model, search, lambda: nodes, lambda: features)
+
+
+def _read(snapshot: Snapshot, name: str) -> Metric:
+    with snapshot.reading():
+        model = snapshot.model(name)
+        node_of_item = snapshot.node_of_item(name)
+        if model.kind == "euclidean":
+            points = snapshot.nodes(name).points[node_of_item].astype(np.float64)
+            return EuclideanIndex(name, points, model, lambda: snapshot.features)
+        search = GraphSearch(snapshot.graph(name), node_of_item, lambda: snapshot.landmarks(name))
+        return GeodesicMetric(name, model, search, lambda: snapshot.nodes(name), lambda: snapshot.features)

@@ -1,0 +1,142 @@
+"""Reads all that learning needs from one state of the archive, so that the fit itself holds no lock."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from lamella.arrays import Floats, Ints
+from lamella.errors import InputError, LamellaError
+from lamella.metrics.copies import originals
+from lamella.metrics.labelled import flattery, labelled_items
+from lamella.metrics.learned.components.inputs import Items, stored_items
+from lamella.metrics.learned.fitting.candidates import Candidate, Candidates
+from lamella.metrics.learned.fitting.folds import Labelled, sample_in_pairs
+from lamella.metrics.learned.fitting.recipe import Recipe, stored_recipe
+from lamella.metrics.learned.fitting.selection import require_feasible
+from lamella.metrics.learned.fitting.teaching import labels_so_far
+from lamella.metrics.learned.fitting.weights import selectable
+from lamella.metrics.learned.labels import as_parameters, stale_notes
+from lamella.metrics.loading import load_metric
+from lamella.metrics.metric import Metric
+from lamella.quality import encode
+from lamella.reading.snapshot import Snapshot
+from lamella.store.metrics import require_free_name
+
+MOST_LABELLED = 20_000
+"""More labelled items than this add little, so a sample of this size stands for them."""
+
+
+@dataclass(frozen=True)
+class Rival:
+    """What the new metric must beat: a stored metric, or a recipe that is refitted in the same folds."""
+
+    name: str
+    metric: Metric | None = None
+    recipe: Recipe | None = None
+    candidates: list[Candidate] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    recipe: Recipe
+    items: Items
+    archive_size: int
+    candidates: list[Candidate]
+    labelled: Labelled | None
+    rival: Rival | None
+    """None stands for equal weights, in an archive with no metric to compare with."""
+    default: str | None
+    notes: list[str]
+    earlier_labels: list[str]
+    taught: dict[str, Floats]
+
+
+def read_task(snapshot: Snapshot, name: str, recipe: Recipe) -> Task:
+    layout, random = snapshot.layout, np.random.default_rng(0)
+    labels, group, where = recipe.labels, recipe.group, recipe.where
+    with snapshot.reading():
+        require_free_name(snapshot.entries, name, "learned")
+        taught = {}
+        if labels is None:
+            members = np.flatnonzero(snapshot.matching(where)) if where else np.arange(snapshot.count)
+            if len(members) < 2:
+                raise InputError(
+                    "Scaling the components takes at least two items. Add some, or widen --where."
+                )
+            members = np.sort(random.permutation(members)[:MOST_LABELLED])
+        else:
+            members, codes, groups = labelled_items(snapshot, labels, group, where)
+            if groups.max() == 0:
+                raise InputError(f"All labelled items have the same {group!r}, so none can be held out.")
+            taught = as_parameters(snapshot.numbers[members], codes)
+            kept = sample_in_pairs(np.arange(len(members)), codes, MOST_LABELLED, random)
+            members, codes, groups = members[kept], encode(codes[kept]), groups[kept]
+            recipe = replace(recipe, labels=column.name if (column := layout.find(labels)) else labels)
+        hidden = [column.name for given in (labels, group) if given and (column := layout.find(given))]
+        items = stored_items(snapshot, [c.name for c in layout.columns if c.name not in hidden], members)
+    labelled = None
+    if labels is not None:
+        original = originals(items, codes)
+        labelled = Labelled(codes, encode(groups[original]), original)
+    with snapshot.reading():
+        default = snapshot.entry(None).name if snapshot.entries else None
+        index = _index_behind(snapshot, default)
+        available = Candidates(snapshot, items, labelled, hidden, index)
+        candidates = available.candidates(recipe)
+        require_feasible(recipe.select, len(selectable(candidates)))
+        rival = None
+        if recipe.labels and default not in (None, name, index):
+            rival = _learned_rival(snapshot, available, str(default), recipe.labels, members, codes)
+        if recipe.labels and index and not rival:
+            rival = Rival(index, load_metric(snapshot, index))
+    used = [candidate.name for candidate in candidates]
+    notes = [available.left_out_note(used)] if not (recipe.weights or recipe.components) else []
+    for column_name in available.nested(used) if group is None else ():
+        notes.append(
+            f"Each value of {column_name!r} all but fixes the label. If it names the specimen, the scores "
+            "flatter: learn again with it as the group to hold out."
+        )
+    earlier = labels_so_far(snapshot, name)
+    return Task(
+        name,
+        recipe,
+        items,
+        snapshot.count,
+        candidates,
+        labelled,
+        rival,
+        default,
+        [*filter(None, notes)],
+        earlier,
+        taught,
+    )
+
+
+def _settings(snapshot: Snapshot, name: str) -> dict[str, Any]:
+    return dict(json.loads(snapshot.entries[name].settings))
+
+
+def _index_behind(snapshot: Snapshot, default: str | None) -> str | None:
+    """The default if it is an index; else the index that it was built on, or the newest."""
+    indexes = [entry.name for entry in snapshot.entries.values() if entry.kind != "learned"]
+    wanted = [default, *_settings(snapshot, default).get("uses", ())] if default else []
+    return next((name for name in [*wanted, *reversed(indexes)] if name in indexes), None)
+
+
+def _learned_rival(
+    snapshot: Snapshot, available: Candidates, default: str, labels: str, members: Ints, codes: Ints
+) -> Rival | None:
+    """The default, unless it knows these labels under any name, is stale or cannot be computed."""
+    settings = _settings(snapshot, default)
+    with suppress(LamellaError):
+        if settings.get("labels") == labels and not stale_notes(snapshot, default):
+            # It has seen these labels, so its stored weights would score too well.
+            recipe = stored_recipe(settings)
+            return Rival(default, None, recipe, available.candidates(recipe))
+        if not flattery(snapshot, default, labels, members, codes):
+            return Rival(default, load_metric(snapshot, default))
+    return None

@@ -1,0 +1,67 @@
+"""The labels that a metric was learned from, against those that the archive holds now."""
+
+import json
+from contextlib import suppress
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from lamella.arrays import Floats, Ints, Ints32
+from lamella.errors import LamellaError
+from lamella.quality import agreement
+from lamella.reading.snapshot import Snapshot
+
+_NOTES: WeakKeyDictionary[Snapshot, dict[str | None, tuple[str, ...]]] = WeakKeyDictionary()
+
+
+def as_parameters(numbers: Ints32, labels: Ints) -> dict[str, Floats]:
+    """To store with a metric. Both are mere numbers, which tell nothing of an item that is removed."""
+    return {"taught items": numbers.astype(np.float64), "taught labels": labels.astype(np.float64)}
+
+
+def taught_labels(snapshot: Snapshot, name: str) -> Ints | None:
+    """Each item's label when the metric was learned, or -1. None if the metric keeps no labels."""
+    parameters = snapshot.model(name).parameters
+    if (numbers := parameters.get("taught items")) is None:
+        return None
+    places = np.searchsorted(numbers, snapshot.numbers).clip(max=len(numbers) - 1)
+    return np.where(numbers[places] == snapshot.numbers, parameters["taught labels"][places], -1).astype(int)
+
+
+def stale_notes(snapshot: Snapshot, name: str | None) -> tuple[str, ...]:
+    """A note if the labels of that metric, or of the default, have changed. Worked out once a snapshot."""
+    if (known := _NOTES.get(snapshot)) is None:
+        known = _NOTES[snapshot] = {}
+    if name not in known:
+        entry = snapshot.entry(name)
+        settings = json.loads(entry.settings) if entry.kind == "learned" else {}
+        column = settings.get("labels")
+        change = column and _change(snapshot, entry.name, column, settings["recipe"].get("where"))
+        note = (
+            f"{entry.name!r} was learned from {column!r}, {change}. Learn it again, or choose another metric."
+        )
+        known[name] = (note,) if change else ()
+    return known[name]
+
+
+def _change(snapshot: Snapshot, name: str, column: str, where: str | None) -> str | None:
+    """Removing an item changes no label, and neither does renaming a group."""
+    try:
+        now = snapshot.labels(column)[0]
+    except LamellaError:
+        return "which has since been dropped or renamed"
+    if (then := taught_labels(snapshot, name)) is None:
+        return None
+    both, new = (then >= 0) & (now >= 0), (then < 0) & (now >= 0)
+    if where and new.any():
+        unfiltered, new = new, np.zeros_like(new)
+        with suppress(LamellaError):  # The filter's own columns may be gone.
+            new = unfiltered & snapshot.matching(where)
+    kept = min(agreement(then[both], now[both]), agreement(now[both], then[both])) if both.any() else 1
+    counts = {
+        "regrouped": round((1 - kept) * both.sum()),
+        "cleared": np.sum((then >= 0) & (now < 0)),
+        "new": new.sum(),
+    }
+    listed = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    return f"whose labels have changed since ({listed})" if listed else None

@@ -1,0 +1,1 @@
+"""One committed state of an archive in memory, and what a query refers to."""

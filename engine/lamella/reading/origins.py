@@ -1,0 +1,204 @@
+"""Works out what a query is: a stored id, a file, a vector or a record."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lamella.arrays import Floats
+from lamella.errors import InputError, not_found, reading_input, some_of
+from lamella.queries import Id, NewItem, Origin, Region
+from lamella.reading.snapshot import Snapshot
+from lamella_ingest.errors import IngestError
+
+_LARGEST_VALUE = 1e150  # Its square still fits a double.
+
+
+def resolve(
+    snapshot: Snapshot, query: Any, region: Region | None = None, attributes: Mapping[str, Any] | None = None
+) -> Origin:
+    """Text is an id first, then a file, then a vector."""
+    if isinstance(query, int | np.integer) and not isinstance(query, bool):
+        query = str(query)
+    values = {snapshot.layout.column(name).name: value for name, value in (attributes or {}).items()}
+    if region is not None and (snapshot.layout.kind != "image" or not isinstance(query, str | os.PathLike)):
+        raise InputError("A region needs an image as the query, and an archive of images.")
+    if region is not None and (np.shape(region) != (4,) or np.asarray(region).dtype.kind not in "iu"):
+        raise InputError(f"A region is four whole numbers, x, y, width and height; not {region!r}.")
+    if not isinstance(query, str | os.PathLike):
+        new = query if isinstance(query, NewItem) else _from_values(snapshot, query)
+        return replace(new, values={**new.values, **values}) if values else new
+
+    text = os.fspath(query)
+    # Unlike Path.is_file, this accepts text of any length.
+    is_file = not isinstance(query, Id) and os.path.isfile(text)  # noqa: PTH113
+    position = find(snapshot, text)
+    if position is not None and (isinstance(query, str) or not is_file):
+        if region is not None:
+            return _from_file(snapshot, *_stored_image(snapshot, position, region, values))
+        if values:
+            raise InputError(
+                f"{text!r} is stored, with attributes of its own. Give attributes only for a new item."
+            )
+        return position
+    if is_file:
+        return _from_file(snapshot, Path(text), region, values)
+    if (numbers := parse_vector(text)) is not None:
+        return resolve(snapshot, numbers, region, attributes)
+    if home := snapshot.state.home(text):
+        raise InputError(
+            f"{text!r} is in the collection {home.layout.name!r}, and cannot be compared with the items of "
+            f"{snapshot.layout.name!r}."
+        )
+    raise not_found("item" if isinstance(query, Id) else "item or file", text, snapshot.ids)
+
+
+def resolve_all(snapshot: Snapshot, queries: Iterable[Any]) -> list[Origin]:
+    positions = snapshot.positions
+    return [positions[q] if isinstance(q, str) and q in positions else resolve(snapshot, q) for q in queries]
+
+
+def name_of(snapshot: Snapshot, origin: Origin) -> str:
+    return origin.name if isinstance(origin, NewItem) else str(snapshot.ids[origin])
+
+
+def find(snapshot: Snapshot, text: str) -> int | None:
+    """The position of a stored id, which may lack the collection's name in front."""
+    spellings = (text, unicodedata.normalize("NFC", text), f"{snapshot.layout.name}/{text}")
+    return next((snapshot.positions[each] for each in spellings if each in snapshot.positions), None)
+
+
+def _stored_image(
+    snapshot: Snapshot, position: int, region: Region, values: dict[str, Any]
+) -> tuple[Path, Region, dict[str, Any]]:
+    """Its file, to be read with the bar and pixel size that it is stored with."""
+    from lamella.reading.originals import original
+
+    item_id = snapshot.ids[position]
+    names = [name for name in ("databar_px", "pixel_size_nm") if snapshot.layout.find(name)]
+    (known,) = snapshot.columns(names).select(names).slice(position, 1).to_pylist() or [{}]
+    return original(snapshot.file.path, item_id, snapshot.sources.get(item_id)), region, known | values
+
+
+def parse_vector(text: str) -> list[float] | None:
+    """`[1, 2]`, `1,2` or `1 2`. A bare number is more likely a mistyped id, so it needs its brackets."""
+    parts = re.split(r"\s*[,;]\s*|\s+", text.strip().strip("[]()").strip())
+    if len(parts) < 2 and not text.lstrip().startswith("["):
+        return None
+    try:
+        return [np.nan if part.casefold() in {"", "na", "null"} else float(part) for part in parts]
+    except ValueError:
+        return None
+
+
+def _from_values(snapshot: Snapshot, query: Any) -> NewItem:
+    layout = snapshot.layout
+    if hasattr(query, "to_pylist") and hasattr(query, "column_names") and len(query) == 1:
+        query = query.to_pylist()[0]
+    elif hasattr(query, "iloc"):  # A pandas row or one-row frame, whose columns may stand in any order.
+        row = query.iloc[0] if query.ndim == 2 and len(query) == 1 else query
+        if row.ndim == 1 and any(layout.find(str(label)) for label in row.index):
+            query = row.to_dict()
+    if isinstance(query, Mapping):
+        values = {layout.column(str(key)).name: value for key, value in query.items() if key != "id"}
+        if len(layout.feature_columns) < len(layout.groups):
+            raise InputError("This archive's features are not columns. Give an id, a file or a vector.")
+        return NewItem(_checked(_numbers([values.get(group.name) for group in layout.groups])), values)
+    numbers = _numbers(query)
+    if layout.kind == "curve":
+        return _from_points(numbers)
+    vector = numbers[0] if numbers.ndim == 2 and len(numbers) == 1 else np.atleast_1d(numbers)
+    if vector.shape != (layout.width,):
+        given = f"{len(vector)} values" if vector.ndim == 1 else f"the shape {vector.shape}"
+        raise InputError(
+            f"The query has {given}, but the archive's vectors have {layout.width}: "
+            f"{some_of([group.name for group in layout.groups], 8)}."
+        )
+    return NewItem(_checked(vector))
+
+
+def _numbers(query: Any) -> Floats:
+    try:
+        return np.array(query, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"A query is an id, a file or a vector of numbers, not {query!r:.80}.") from None
+
+
+def _checked(vector: Floats) -> Floats:
+    if (np.abs(vector) > _LARGEST_VALUE).any() or (len(vector) and np.isnan(vector).all()):
+        raise InputError("The query's values must be finite numbers. Some may be missing (NaN), but not all.")
+    return vector
+
+
+def _from_points(points: Floats, name: str = NewItem.name) -> NewItem:
+    """A curve: its y values, or x and y as two rows or two columns."""
+    from lamella_ingest.curves.shape import shape_features
+
+    if points.ndim == 1:
+        points = np.stack([np.arange(len(points)), points])
+    if points.ndim != 2 or 2 not in points.shape:
+        raise InputError(
+            f"A curve is its y values, or x and y side by side; not an array of shape {points.shape}."
+        )
+    points = points if len(points) == 2 else points.T
+    points = points[:, ~np.isnan(points).any(axis=0)]
+    if points.shape[1] < 2:
+        raise InputError("A curve needs at least two points.")
+    x, y = np.ascontiguousarray(_checked(points)[:, np.argsort(points[0], kind="stable")])
+    with reading_input():
+        return NewItem(shape_features(x, y), {}, (x, y), name)
+
+
+def _from_file(snapshot: Snapshot, path: Path, region: Region | None, values: dict[str, Any]) -> NewItem:
+    if snapshot.layout.kind == "table":
+        raise InputError(f"{path} is a file, but this archive holds table rows. Give an id or a vector.")
+    with reading_input():
+        if snapshot.layout.kind == "curve":
+            from lamella_ingest.curves.read import read_curve_file
+            from lamella_ingest.curves.shape import SHAPE_GROUPS
+
+            _require_same_extractor(snapshot, SHAPE_GROUPS)
+            return replace(_from_points(np.stack(read_curve_file(path)), str(path)), values=values)
+
+        from lamella_ingest.images.describe import Job, describe_file
+        from lamella_ingest.images.settings import ImageSettings, feature_groups
+
+        settings = ImageSettings(**snapshot.layout.settings)
+        _require_same_extractor(snapshot, feature_groups(settings))
+        try:
+            bar, size = (
+                None if values.get(key) is None else float(values[key])
+                for key in ("databar_px", "pixel_size_nm")
+            )
+            job = Job(path, None if bar is None else int(bar), size, region)
+        except (TypeError, ValueError, OverflowError):
+            raise InputError("databar_px and pixel_size_nm are numbers, with no unit.") from None
+        try:
+            described = describe_file(job, settings)
+        except IngestError as error:
+            raise InputError(f"Cannot search by {path}: {error}") from None
+        return NewItem(described.features, {**described.values, **values}, name=str(path))
+
+
+def _require_same_extractor(snapshot: Snapshot, groups: tuple[Any, ...]) -> None:
+    if groups != snapshot.layout.groups:
+        raise InputError(
+            "The archive's features were computed by another version of Lamella, so a new file cannot be "
+            "compared with them. Queries by id still work. To renew them: lamella ingest DB SOURCE --replace"
+        )
+
+
+def prepare(
+    snapshot: Snapshot, query: Any, region: Region | None, attributes: Mapping[str, Any] | None
+) -> Id | NewItem:
+    origin = resolve(snapshot, query, region, attributes)
+    return (
+        replace(origin, collection=snapshot.layout.name)
+        if isinstance(origin, NewItem)
+        else Id(snapshot.ids[origin])
+    )

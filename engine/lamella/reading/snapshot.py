@@ -1,0 +1,207 @@
+"""One collection in one committed state of an archive, read into memory piece by piece as queries need it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lamella.arrays import Floats, Ints, Ints32, Mask
+from lamella.errors import InputError, NotFoundError, not_found
+from lamella.graph.csr import Edges, Graph
+from lamella.index.records import Model, Nodes
+from lamella.queries import Filter, RejectedRows
+from lamella.store import checksums, items, metrics, statements
+from lamella.store.collections import Layout
+from lamella.store.schema import Connection
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from lamella.metrics.metric import Metric
+    from lamella.queries import Origin
+    from lamella.reading.state import State
+
+Value = TypeVar("Value")
+_REMEMBERED_FILTERS = 32
+
+
+class OutdatedError(Exception):
+    """The file changed before a piece was read. The caller starts again on a new snapshot."""
+
+
+class lazy(Generic[Value]):
+    """`cached_property` without its lock, which could deadlock with the turn on the file."""
+
+    def __init__(self, load: Callable[[Any], Value]) -> None:
+        self._load = load
+
+    def __get__(self, owner: Any, _: type | None = None) -> Value:
+        value: Value = owner.__dict__.setdefault(self._load.__name__, self._load(owner))
+        return value
+
+
+class Snapshot:
+    """An item's *position* is its index in `ids`; every array here follows that order."""
+
+    def __init__(
+        self, state: State, connection: Connection, layout: Layout, previous: Snapshot | None
+    ) -> None:
+        self.state, self.layout = state, layout
+        self.file, self.stamp, self.reading = state.file, state.stamp, state.reading
+        self.count = items.count(connection, layout, some_deleted=state.edited)
+        self.entries = metrics.entries(connection, layout.name)
+        # A graph takes long to read, and most writes leave it as it was.
+        self._graphs: dict[Hashable, Graph] = {}
+        if previous is not None:
+            current = {self._graph_key(connection, name) for name in self.entries}
+            self._graphs = {key: graph for key, graph in [*previous._graphs.items()] if key in current}
+        self.metrics: dict[str | None, Metric] = {}
+        """Those that are loaded, by the name that was asked for."""
+        self.on_demand_left = 1
+        """How many queries may still read just their own edges; a second one suggests that many follow."""
+        self._filters: dict[str, Mask] = {}
+        self._searches: dict[tuple[Metric, Origin], Floats] = {}
+        self._searching = threading.Lock()
+
+    @lazy
+    def _keys(self) -> tuple[Ints32, NDArray[np.object_]]:
+        with self.reading() as connection:
+            return items.keys(connection, self.layout, some_deleted=self.state.edited)
+
+    @lazy
+    def numbers(self) -> Ints32:
+        return self._keys[0]
+
+    @lazy
+    def ids(self) -> NDArray[np.object_]:
+        return self._keys[1]
+
+    @lazy
+    def positions(self) -> dict[str, int]:
+        return dict(zip(self.ids.tolist(), range(self.count), strict=True))
+
+    @lazy
+    def row_numbers(self) -> Ints:
+        with self.reading() as connection:
+            return items.row_numbers(connection, self.layout)
+
+    @lazy
+    def features(self) -> Floats:
+        with self.reading() as connection:
+            return items.features(connection, self.numbers).reshape(self.count, self.layout.width)
+
+    @lazy
+    def curves(self) -> pa.Table:
+        with self.reading() as connection:
+            return items.curves(connection, self.layout)
+
+    @lazy
+    def sources(self) -> dict[str, items.Source]:
+        """The images' files, by id."""
+        with self.reading() as connection:
+            return {row.id: row for row in items.sources(connection, self.layout) if None not in row}
+
+    def columns(self, names: list[str]) -> pa.Table:
+        """`id` and these columns of `items`."""
+        with self.reading() as connection:
+            return items.columns(connection, self.layout, names)
+
+    def labels(self, name: str) -> tuple[Ints, list[Any]]:
+        """Each item's group in a column, -1 where it is empty, and the groups' values.
+
+        `folder`, unless a column has that name, is the part of the id before its last slash.
+        """
+        if name == "folder" and not self.layout.find(name):
+            values = [item_id.rpartition("/")[0] for item_id in self.ids]
+        else:
+            values = self.columns([self.layout.column(name).name]).column(1).to_pylist()
+        codes: dict[Any, int] = {}
+        try:
+            # NaN is the one value that differs from itself.
+            numbered = [-1 if v in (None, "") or v != v else codes.setdefault(v, len(codes)) for v in values]
+        except TypeError:
+            raise InputError(f"The column {name!r} holds lists, not labels. Choose another.") from None
+        return np.array(numbered, np.int64), list(codes)
+
+    def allowed(self, where: Filter) -> Mask | None:
+        """Which items a filter passes; None for all."""
+        if isinstance(where, RejectedRows):
+            return where.passes(self.row_numbers)
+        if isinstance(where, np.ndarray) and where.dtype == bool and where.shape == (self.count,):
+            return where
+        return (
+            None if where is None or (isinstance(where, str) and not where.strip()) else self.matching(where)
+        )
+
+    def matching(self, where: object) -> Mask:
+        """Which items meet a SQL condition."""
+        if not isinstance(where, str):
+            raise InputError(f'A filter is SQL text, such as "size > 3", not {where!r}.')
+        if (mask := self._filters.get(where)) is not None:
+            return mask
+        with self.reading() as connection:
+            mask = self.mask_of_rows(items.matching_rows(connection, where))
+            if statements.is_repeatable(connection, where):
+                self._filters = dict([*self._filters.items()][-_REMEMBERED_FILTERS:]) | {where: mask}
+        return mask
+
+    def mask_of_rows(self, rows: Ints) -> Mask:
+        """Which items have one of these `rowid`s in `items`."""
+        return np.isin(self.row_numbers, rows, kind="table")
+
+    def distances_from(self, metric: Metric, origin: Origin) -> Floats:
+        """To every item. The last few answers are kept."""
+        with self._searching:  # DuckDB's threads all come for the same search.
+            if (found := self._searches.get((metric, origin))) is None:
+                found = metric.distances([origin], np.arange(self.count))[0]
+                self._searches = dict([*self._searches.items()][-3:]) | {(metric, origin): found}
+        return found
+
+    def entry(self, name: str | None) -> metrics.Entry:
+        """The metric of that name, or the default."""
+        if not self.entries:
+            whose = self.file.path if self.state.only else f"The collection {self.layout.name!r}"
+            raise NotFoundError(f"{whose} has no metric yet. Make one with `lamella index`.")
+        if name is None:
+            name = (
+                self.layout.default_metric
+                if self.layout.default_metric in self.entries
+                else [*self.entries][-1]
+            )
+        if name not in self.entries:
+            raise not_found("metric", name, self.entries, "`lamella index --kind KIND` makes more.")
+        return self.entries[name]
+
+    def model(self, name: str) -> Model:
+        with self.reading() as connection:
+            return metrics.model(connection, self.entries[name])
+
+    def nodes(self, name: str) -> Nodes:
+        with self.reading() as connection:
+            return metrics.nodes(connection, self.entries[name].key)
+
+    def detours(self, name: str) -> Edges:
+        with self.reading() as connection:
+            return metrics.detours(connection, self.entries[name].key)
+
+    def landmarks(self, name: str) -> Floats:
+        with self.reading() as connection:
+            return metrics.landmarks(connection, self.entries[name].key)
+
+    def node_of_item(self, name: str) -> Ints32:
+        with self.reading() as connection:
+            return metrics.node_of_item(connection, self.entries[name].key, self.numbers)
+
+    def graph(self, name: str) -> Graph:
+        with self.reading() as connection:
+            key = self._graph_key(connection, name)
+            if key not in self._graphs:
+                self._graphs[key] = metrics.graph(connection, self.entries[name].key)
+            return self._graphs[key]
+
+    def _graph_key(self, connection: Connection, name: str) -> Hashable:
+        return name, checksums.stored(connection, "edges", self.entries[name].key)

@@ -1,0 +1,1 @@
+"""One file a question. Each takes a snapshot and returns a result."""

@@ -1,0 +1,156 @@
+"""Scores every stored metric against a column of labels, beside baselines."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from lamella.arrays import Floats, Ints
+from lamella.errors import InputError, NotFoundError, some_of
+from lamella.index.space import standardise
+from lamella.metrics.copies import copy_notes, originals
+from lamella.metrics.euclidean import EuclideanMetric
+from lamella.metrics.labelled import flattery, labelled_items
+from lamella.metrics.learned.components.inputs import stored_items
+from lamella.metrics.learned.labels import stale_notes
+from lamella.metrics.learned.metric import LearnedMetric
+from lamella.metrics.loading import load_metric
+from lamella.metrics.metric import Metric
+from lamella.progress import Progress
+from lamella.quality import RetrievalScores, encode, pair_counts, retrieval_scores
+from lamella.reading.snapshot import Snapshot
+from lamella.results import Records
+from lamella.verbs.cluster import MAX_CLUSTERS, cluster
+from lamella_ingest.batch import FeatureGroup
+
+# Every labelled item is a query until the rankings hold this many entries in all; then a sample is.
+_RANKED_ENTRIES = 10_000_000
+_FEWEST_QUERIES = 100
+_RESAMPLES = 400
+_SETTINGS = ("pixel_size_nm", "magnification", "voltage_kv", "detector", "width_px", "height_px")
+
+
+def evaluate(
+    snapshot: Snapshot, labels: str, group: str | None, where: str | None, k: int, progress: Progress
+) -> Records:
+    if not isinstance(k, int | np.integer) or k < 1:
+        raise InputError(f"k is a whole number of 1 or more, not {k!r}.")
+    with snapshot.reading():
+        members, codes, groups = labelled_items(snapshot, labels, group, where)
+        contenders, cautions = _stored_metrics(snapshot, labels, members, codes)
+        contenders |= _baselines(snapshot)
+        hidden = [snapshot.layout.find(name) for name in (labels, group) if name]
+        items = stored_items(snapshot, [c.name for c in snapshot.layout.columns if c not in hidden], members)
+    random = np.random.default_rng(0)
+    count = min(len(members), max(_FEWEST_QUERIES, _RANKED_ENTRIES // snapshot.count))
+    queries = np.sort(random.choice(len(members), count, replace=False))
+    classes, original = int(codes.max()) + 1, originals(items, codes, queries)
+    groups, distinct = encode(groups[original]), np.unique(original)
+
+    def retrieve(distances: Callable[[Ints], Floats]) -> RetrievalScores:
+        blocks = np.array_split(queries, max(1, count * len(members) // 2_000_000))
+        parts = [retrieval_scores(distances(block), block, codes, k, groups) for block in blocks]
+        return RetrievalScores(*np.hstack(parts))
+
+    def score(name: str, distances: Callable[[Ints], Floats], clusters: Ints | None) -> list[Any]:
+        scores = retrieve(distances)
+        if np.isnan(scores.precision).all():
+            apart = f"groups of {group!r}" if group else "items that are no copies of each other"
+            raise InputError(f"No label of {labels!r} occurs in two {apart}, so nothing could be found.")
+        row = [name, *(x for values in scores for x in _mean_with_interval(values, groups[queries]))]
+        if clusters is None:
+            return [*row, None, None, None]
+        return [*row, *_ari_with_interval(codes[distinct], clusters[distinct], groups[distinct])]
+
+    rows, notes = [], copy_notes(original)
+    for done, (name, metric) in enumerate(contenders.items()):
+        progress("Scoring metrics", done, len(contenders))
+        clusters = cluster(metric, members, classes)[1] if classes <= MAX_CLUSTERS else None
+        rows.append(score(name, lambda block: metric.distances(members[block].tolist(), members), clusters))  # noqa: B023
+        if isinstance(metric, LearnedMetric) and metric.attributes:
+            bare = retrieve(lambda block: metric.bare_distances(members[block], members))  # noqa: B023
+            precision, average = np.nanmean(bare, axis=1)
+            notes.append(
+                f"For a query that lacks {some_of(metric.attributes)}, as a new file does, {name!r} scores "
+                f"a P@{k} of {precision:.3f} and an mAP of {average:.3f}."
+            )
+    progress("Scoring metrics", len(contenders), len(contenders))
+    rows.append(
+        score("chance", lambda block: random.random((len(block), len(members))), random.permutation(codes))
+    )
+
+    extent = (
+        f"{count:,} queries, each ranking {len(members):,} labelled items; low and high bound a 95% interval."
+    )
+    names = [f"{score}{end}" for score in (f"p_at_{k}", "map", "ari") for end in ("", "_low", "_high")]
+    return Records(["metric", *names], rows, [extent, *notes, *cautions])
+
+
+def _stored_metrics(
+    snapshot: Snapshot, labels: str, members: Ints, codes: Ints
+) -> tuple[dict[str, Metric], list[str]]:
+    """Those that can be computed here, and notes on the others and on any that are stale or flattered."""
+    metrics, notes = {}, []
+    for name in snapshot.entries:
+        try:
+            metrics[name] = load_metric(snapshot, name)
+        except NotFoundError as error:
+            notes.append(f"{name!r} is not scored. {error}")
+            continue
+        notes += [
+            *stale_notes(snapshot, name),
+            *filter(None, [flattery(snapshot, name, labels, members, codes)]),
+        ]
+    return metrics, notes
+
+
+def _baselines(snapshot: Snapshot) -> dict[str, Metric]:
+    points = {}
+    if snapshot.layout.width and all(entry.kind != "euclidean" for entry in snapshot.entries.values()):
+        points["euclidean"] = standardise(snapshot.features, snapshot.layout.groups)
+    if snapshot.layout.kind == "image":
+        table = snapshot.columns([name for name in _SETTINGS if snapshot.layout.find(name)])
+        settings = np.hstack([np.zeros((snapshot.count, 0)), *map(_setting_as_numbers, table.columns[1:])])
+        if settings.std(axis=0).any():
+            points["instrument settings"] = settings
+    names = {name: f"{name} (baseline)" if name in snapshot.entries else name for name in points}
+    return {names[name]: EuclideanMetric(name, values) for name, values in points.items()}
+
+
+def _setting_as_numbers(column: pa.ChunkedArray) -> Floats:
+    """Magnitudes by their logarithm, anything else by whether it is the same."""
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        values = column.cast(pa.float64()).to_numpy()
+        return standardise(np.log(np.where(values > 0, values, np.nan))[:, None], [FeatureGroup("setting")])
+    codes = encode(column.cast(pa.string()).fill_null("").to_pylist())
+    commonest = np.argsort(-np.bincount(codes))[:20]
+    return np.asarray(codes[:, None] == commonest, np.float64)
+
+
+def _resampled_counts(groups: Ints, resamples: int) -> Floats:
+    """A bootstrap of whole groups: how often each group is drawn, one row a resample."""
+    size = int(groups.max()) + 1
+    return np.asarray(
+        np.random.default_rng(0).multinomial(size, np.full(size, 1 / size), resamples), np.float64
+    )
+
+
+def _mean_with_interval(values: Floats, groups: Ints) -> tuple[float, float, float]:
+    known = ~np.isnan(values)
+    values, groups = values[known], encode(groups[known])
+    drawn = _resampled_counts(groups, _RESAMPLES)
+    low, high = np.quantile(
+        drawn @ np.bincount(groups, values) / (drawn @ np.bincount(groups)), [0.025, 0.975]
+    )
+    return float(values.mean()), float(low), float(high)
+
+
+def _ari_with_interval(codes: Ints, clusters: Ints, groups: Ints) -> tuple[float, float, float]:
+    """Random halves of the groups vary as a bootstrap does, but pair no item with a copy of itself."""
+    random, size = np.random.default_rng(0), int(groups.max()) + 1
+    halves = ((random.permutation(size) < (size + 1) // 2)[groups] for _ in range(100))
+    spread = [pair_counts(codes[half], clusters[half]).adjusted_rand for half in halves]
+    ari = pair_counts(codes, clusters).adjusted_rand
+    low, high = np.quantile(spread, [0.025, 0.975])
+    return ari, min(float(low), ari), max(float(high), ari)

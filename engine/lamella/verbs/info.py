@@ -1,0 +1,71 @@
+"""Describes an archive: its collections, columns and metrics."""
+
+import json
+
+from lamella.changes.rebuild import blind_indexes
+from lamella.metrics.learned.labels import stale_notes
+from lamella.reading.snapshot import Snapshot
+from lamella.reading.state import State
+from lamella.results import Records
+from lamella.store import items, metrics, settings
+from lamella.store.collections import are_named
+from lamella.store.schema import Connection
+
+REBUILD_SHARE = 0.2
+"""A rebuild is advised once this share of the items has come or gone."""
+
+
+def info(state: State, collection: str | None) -> Records:
+    with state.reading() as connection:
+        version = settings.get(connection, "format_version")
+        rows = [("archive", "file", f"{state.file.path} ({state.stamp[1] / 1e6:,.1f} MB, format {version})")]
+        for snapshot in state.all(collection):
+            rows += [("collection", "name", snapshot.layout.name)] * are_named(connection)
+            rows += _items(snapshot, "collection" if are_named(connection) else "archive")
+            rows += _metrics(connection, snapshot)
+    return Records(["section", "name", "value"], rows)
+
+
+def _items(snapshot: Snapshot, section: str) -> list[tuple[str, str, str]]:
+    layout = snapshot.layout
+    rows = [
+        (section, "kind", layout.kind if snapshot.state.layouts else "empty"),
+        (section, "items", str(snapshot.count)),
+    ]
+    rows += [(section, key, str(value)) for key, value in layout.settings.items() if value is not None]
+    rows += [("feature", g.name, f"{g.width} values" if g.width > 1 else "numeric") for g in layout.groups]
+    for column in layout.columns:
+        if column.role != "feature":
+            rows.append((column.role, column.name, f"{column.scale} {' < '.join(column.levels)}".strip()))
+    return rows
+
+
+def _metrics(connection: Connection, snapshot: Snapshot) -> list[tuple[str, str, str]]:
+    rows, blind = [], blind_indexes(connection, snapshot.layout)
+    for entry in snapshot.entries.values():
+        default = "; the default" if entry == snapshot.entry(None) else ""
+        rows.append(("metric", entry.name, _summary(connection, entry) + default))
+        rows.append(("axioms", entry.name, _axioms(entry)))
+        rows += [("changes", entry.name, note) for note in stale_notes(snapshot, entry.name)]
+        added = items.count(connection, snapshot.layout, entry.next_item, some_deleted=True)
+        removed = entry.built_on - (snapshot.count - added)
+        if entry.kind != "learned" and (added or removed):
+            worth = entry in blind or added + removed >= REBUILD_SHARE * entry.built_on
+            advice = "a rebuild with `index` is worth it" if worth else "no need to rebuild"
+            cause = ", and a column that was constant now varies" * (entry in blind)
+            counts = f"{added:,} added and {removed:,} removed since it was built"
+            rows.append(("changes", entry.name, f"{counts}{cause}: {advice}"))
+    return rows
+
+
+def _summary(connection: Connection, entry: metrics.Entry) -> str:
+    settings = json.loads(entry.settings)
+    if entry.kind == "learned":
+        return f"learned: {settings['summary']}"
+    nodes, edges = metrics.node_count(connection, entry.key), metrics.edge_count(connection, entry.key)
+    return f"{entry.kind}: {nodes:,} distinct points" + (f", {edges:,} edges" if edges else "")
+
+
+def _axioms(entry: metrics.Entry) -> str:
+    kept = "non-negative, symmetric, triangle inequality; 0 only between items with equal features"
+    return str(json.loads(entry.settings).get("axioms", kept))

@@ -1,0 +1,94 @@
+"""The items that are nearest to a query, or to each of many."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from lamella.metrics.geodesic.on_demand import nearest_on_demand
+from lamella.metrics.loading import load_metric
+from lamella.queries import Filter, Origin, Region
+from lamella.reading.origins import name_of, resolve, resolve_all
+from lamella.reading.snapshot import Snapshot
+from lamella.reading.state import State
+from lamella.results import Hits, ManyHits
+from lamella.verbs.limits import count_and_radius, require_room
+
+
+def nearest(
+    snapshot: Snapshot,
+    query: Any,
+    k: int | None,
+    where: Filter,
+    within: float | None,
+    metric_name: str | None,
+    explain: bool = False,
+    region: Region | None = None,
+    attributes: Mapping[str, Any] | None = None,
+) -> Hits:
+    by_id = isinstance(query, str) and region is None and attributes is None
+    if type(k) is int and within is None and 0 < k <= snapshot.count:
+        count, radius = k, math.inf
+    else:
+        count, radius = count_and_radius(snapshot, k, within)
+    metric = snapshot.metrics.get(metric_name)
+    if metric is None:
+        plain = by_id and within is None and not explain and snapshot.on_demand_left
+        if plain and (where is None or (isinstance(where, str) and where.strip())):
+            snapshot.on_demand_left -= 1
+            if hits := nearest_on_demand(snapshot, query, count, where, metric_name):
+                return hits
+        metric = load_metric(snapshot, metric_name)
+    origin: Origin | None = snapshot.positions.get(query) if by_id else None
+    if origin is None:
+        origin = resolve(snapshot, query, region, attributes)
+    if not count:
+        return Hits([], np.zeros(0))
+    items, distances = metric.nearest(
+        origin, count, None if where is None else snapshot.allowed(where), radius
+    )
+    hits = Hits(snapshot.ids[items].tolist(), distances, metric.explain(origin, items) if explain else None)
+    hits.notes = metric.notes
+    return hits
+
+
+def nearest_many(state: State, collection: str | None, queries: list[Any], *options: Any) -> ManyHits:
+    """Each query within its own collection."""
+    if collection is not None or state.only:
+        return _nearest_many(state.choose(collection), queries, *options)
+    rows: dict[Snapshot, list[int]] = {}
+    for row, query in enumerate(queries):
+        rows.setdefault(state.choose(None, [query]), []).append(row)
+    parts = [_nearest_many(home, [queries[row] for row in own], *options) for home, own in rows.items()]
+    return ManyHits.merged(parts, np.argsort([row for own in rows.values() for row in own]))
+
+
+def _nearest_many(
+    snapshot: Snapshot,
+    queries: list[Any],
+    k: int | None,
+    where: Filter,
+    within: float | None,
+    metric_name: str | None,
+) -> ManyHits:
+    count, radius = count_and_radius(snapshot, k, within)
+    metric, origins = load_metric(snapshot, metric_name), resolve_all(snapshot, queries)
+    allowed = snapshot.allowed(where)
+    # With a radius and no k, rows start narrow and widen until none is full.
+    width = min(count, 64) if k is None else count
+    while True:
+        require_room(len(origins), width, "queries", "neighbours")
+        items, distances, counts = metric.nearest_many(origins if width else [], width, allowed, radius)
+        if width == count or counts.max(initial=0) < width:
+            break
+        width = min(4 * width, count)
+    names = [
+        str(query) if isinstance(query, str) else name_of(snapshot, origin)
+        for query, origin in zip(queries, origins, strict=True)
+    ]
+    if not width:
+        return ManyHits(
+            names, np.zeros((len(names), 0), object), np.zeros((len(names), 0)), np.zeros(len(names), int)
+        )
+    return ManyHits(names, snapshot.ids[items], distances, counts)
