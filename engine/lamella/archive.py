@@ -96,6 +96,10 @@ class Archive:
         scoped._scope, scoped._session = name, None
         return scoped
 
+    def collection_of(self, query: Any) -> str:
+        """The name of the collection in which a query is answered."""
+        return self._ask(None, lambda snapshot: snapshot.layout.name, queries=(query,))
+
     @property
     def ids(self) -> list[str]:
         """Every item's id: by collection, oldest first."""
@@ -124,6 +128,7 @@ class Archive:
         *sources: Any,
         sheet: Any = None,
         collection: str | None = None,
+        sample: str | None = None,
         id: str | None = None,
         attributes: str | Sequence[str] = (),
         ordinal: Mapping[str, Sequence[Any]] | None = None,
@@ -179,6 +184,7 @@ class Archive:
                 sources,
                 sheet,
                 self._named(collection),
+                sample,
                 table_options,
                 image_options,
                 curves,
@@ -256,9 +262,14 @@ class Archive:
 
         take_in_edits(self._file)
         name, chosen = kind if name is None else name, self._reader.current().all(self._named(collection))
+        measured = [each for each in chosen if not each.is_samples]
         with executor_for(executor, scheduler) as workers:
-            for each in [each for each in chosen if each.layout.width] or chosen:
+            for each in [each for each in measured if each.layout.width] or measured * (measured == chosen):
                 build(self._file, each.layout.name, kind, name, seed, self._progress, device, workers)
+        if any(each.is_samples and (each.count > 1 or not measured) for each in chosen):
+            from lamella.changes.samples_metric import index_samples
+
+            index_samples(self._file, self._reader, name, self._progress)
         return name
 
     def learn(

@@ -1,6 +1,6 @@
 """What a query or a filter can be, besides text, a file or numbers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,6 +28,8 @@ class NewItem:
     curve: tuple[Floats, Floats] | None = None
     name: str = "(query)"
     collection: str | None = None
+    measurements: Mapping[str, Sequence["Origin"]] = field(default_factory=dict)
+    """Of a sample: its items, by collection."""
 
 
 Origin = int | NewItem

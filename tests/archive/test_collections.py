@@ -62,6 +62,8 @@ def test_sql_and_the_command_line_see_them_all(lab, tmp_path):
     assert dict(lab.sql(joined).fetchall()) == {
         i: lab.nearest(i, 1, where="id <> 'r0'").ids[0] for i in lab.ids
     }
+    known = lab.sql("SELECT id, distance('2.png', id) AS d FROM items WHERE d NOTNULL").fetchall()
+    assert known == [(each, lab.distance("2.png", each)) for each in lab.collection("sem").ids]
     for query in ("r3", "2.png"):
         assert [row[1] for row in stock(path, f"FROM geodesic_nearest('{query}')")] == lab.nearest(query).ids
         assert [row["id"] for row in cli_rows("nearest", path, query)] == lab.nearest(query).ids

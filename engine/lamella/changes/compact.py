@@ -7,7 +7,7 @@ from lamella.changes.transaction import editing
 from lamella.errors import BusyError, InputError, LamellaError
 from lamella.progress import Progress
 from lamella.reading.state import Reader
-from lamella.store import cells, collections, items, metrics, staging
+from lamella.store import cells, collections, items, metrics, samples, staging
 from lamella.store.file import ArchiveFile
 
 
@@ -42,6 +42,12 @@ def _forget_removed(file: ArchiveFile) -> tuple[list[tuple[str, metrics.Entry]],
                     outdated.append((name, entry))
             if not count:
                 collections.drop(connection, name)
+        if outdated or notes:  # The samples' scales were measured on the items of all collections.
+            theirs = [
+                (samples.COLLECTION, entry)
+                for entry in metrics.entries(connection, samples.COLLECTION).values()
+            ]
+            outdated = [pair for pair in outdated if pair not in theirs] + theirs
     return outdated, notes
 
 

@@ -37,6 +37,9 @@ def _device_option(work: str, default: str) -> Callable[[Any], Any]:
 @click.option(
     "--sheet", type=click.Path(), metavar="FILE", help="Attributes, matched by path, file name or stem."
 )
+@click.option(
+    "--sample", metavar="COL|folder|id", help="What names the sample that each item was measured on."
+)
 @click.option("--id", metavar="COL", help="The column that names the items.")
 @click.option(
     "--attribute", "attributes", multiple=True, metavar="COL", help="A numeric column that is no feature."

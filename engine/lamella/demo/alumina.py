@@ -14,6 +14,8 @@ from scipy.spatial import KDTree
 
 SIDE_PX = 384
 PIXEL_SIZE_NM = 3.0
+SPECIMENS = 36
+"""The kinds of membrane recur every 18 images, so all images of a specimen are of one kind."""
 # Etching widens the pores within their cells: pore diameter over pore spacing.
 PORE_SHARE = {"none": (0.33, 0.40), "light": (0.49, 0.56), "heavy": (0.66, 0.74)}
 # The electrolyte and its voltage set the spacing.
@@ -47,17 +49,22 @@ def write_alumina(folder: Path, count: int = 90, seed: int = 0) -> Path:
     sheet = folder / "sheet.csv"
     with sheet.open("w", newline="", encoding="utf-8") as stream:
         rows = csv.writer(stream)
-        rows.writerow(["file", "etching", "pore_diameter_nm", "pixel_size_nm", "electrolyte", "group"])
+        rows.writerow(["file", "etching", "pore_diameter_nm", "pixel_size_nm", "electrolyte", "group", "specimen"])
         for number in range(count):
             random = np.random.default_rng([seed, number])
-            membrane = _choose_membrane(number, random)
+            membrane = choose_membrane(number, random)
             name = f"alumina_{number:03d}.png"
             Image.fromarray(render(membrane, random)).save(folder / "images" / name, compress_level=1)
             diameter_nm = round(membrane.pore_diameter_px * PIXEL_SIZE_NM, 1)
             rows.writerow(
-                [name, membrane.etching, diameter_nm, PIXEL_SIZE_NM, membrane.electrolyte, membrane.group]
+                [name, membrane.etching, diameter_nm, PIXEL_SIZE_NM, membrane.electrolyte, membrane.group, specimen_name(number)]
             )
     return sheet
+
+
+def specimen_name(number: int) -> str:
+    """Of the membrane that an image shows."""
+    return f"M{number % SPECIMENS + 1:02d}"
 
 
 def render(membrane: Membrane, random: np.random.Generator) -> NDArray[np.uint8]:
@@ -91,7 +98,7 @@ def render(membrane: Membrane, random: np.random.Generator) -> NDArray[np.uint8]
     return _expose((floor + (wall - floor) * solid).astype(np.float32), random)
 
 
-def _choose_membrane(number: int, random: np.random.Generator) -> Membrane:
+def choose_membrane(number: int, random: np.random.Generator) -> Membrane:
     """Cycle through all combinations, so that even a small set is balanced."""
     etching = list(PORE_SHARE)[number % 3]
     electrolyte = list(SPACING_NM)[(number + number // 6) % 3]

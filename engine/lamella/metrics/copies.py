@@ -9,6 +9,7 @@ from lamella.graph.neighbours import exact_nearest
 from lamella.index.space import distinct_rows, standardise
 from lamella.metrics.learned.components.inputs import Items, is_comparable
 from lamella.quality import encode
+from lamella.store import samples
 
 _NEIGHBOURS = 64
 _MOST_AXES = 64
@@ -29,7 +30,7 @@ def originals(items: Items, labels: Ints, queries: Ints | None = None) -> Ints:
     count, layout = len(items), items.layout
     points = standardise(items.features, layout.groups) if layout.width else np.zeros((count, 0))
     views = [points]
-    if layout.kind == "table":
+    if layout.kind == "table" and layout.name != samples.COLLECTION:
         # A copy may have a row number, a run number or a reading of its own.
         values = np.array([len(np.unique(column)) for column in points.T])
         repeated = (values >= _MANY_VALUES) & (values < count)

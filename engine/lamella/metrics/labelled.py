@@ -12,9 +12,18 @@ from lamella.metrics.learned.metric import LearnedMetric
 from lamella.metrics.loading import load_metric
 from lamella.quality import association, encode, restates
 from lamella.reading.snapshot import Snapshot
+from lamella.store import samples
 
 _RELATED = 0.12
 """The association of two columns of two labels that agree on two items in three."""
+
+
+def held_out_by(snapshot: Snapshot, labels: str, group: str | None) -> str | None:
+    """The column whose groups stay together: the user's, or else the items' sample."""
+    by = snapshot.state.ties.by.get(snapshot.layout.name)
+    if group is not None or by is None or labels.strip().casefold() in (samples.COLUMN, by.casefold()):
+        return group
+    return samples.COLUMN if snapshot.layout.find(samples.COLUMN) else None
 
 
 def labelled_items(
@@ -37,6 +46,7 @@ def labelled_items(
             f"{labels!r} must put the items into at least two groups, one of them with two members; "
             f"it gives {len(members):,} items {np.count_nonzero(sizes):,} different labels."
         )
+    group = held_out_by(snapshot, labels, group)
     groups = np.full(len(members), -1) if group is None else snapshot.labels(group)[0][members]
     return members, encode(codes[members]), encode(np.where(groups < 0, -1 - np.arange(len(members)), groups))
 

@@ -11,8 +11,11 @@ def load_metric(snapshot: Snapshot, name: str | None) -> Metric:
         entry = snapshot.entry(name)
         if entry.name not in snapshot.metrics and entry.kind == "learned":
             from lamella.metrics.learned.metric import LearnedMetric
+            from lamella.metrics.learned.samples import SampleMetric
 
             with snapshot.reading():
-                snapshot.metrics[entry.name] = LearnedMetric(entry.name, snapshot.model(entry.name), snapshot)
+                snapshot.metrics[entry.name] = (SampleMetric if snapshot.is_samples else LearnedMetric)(
+                    entry.name, snapshot.model(entry.name), snapshot
+                )
         snapshot.metrics[name] = snapshot.metrics.get(entry.name) or load_index(snapshot, entry.name)
     return snapshot.metrics[name]

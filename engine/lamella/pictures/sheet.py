@@ -22,7 +22,10 @@ from lamella_ingest.images.display import as_jpeg, for_display
 
 NOTEBOOK_HITS = 30
 _SIDE = 400
-_CAPTION_COLUMNS, _TABLE_COLUMNS = 3, 12
+_TABLE_COLUMNS = 12
+_OWN_COLUMNS = 8
+"""A caption shows the user's newest columns, or else these settings."""
+_TELLING_SETTINGS = ("detector", "magnification", "voltage_kv", "particle_diameter_nm")
 
 # Styles are inline, because a notebook would apply a style sheet to the whole page.
 _GRID = "display:grid;grid-template-columns:repeat(auto-fill,minmax(200px,1fr));gap:16px;margin:8px 0"
@@ -107,10 +110,13 @@ def _hit_figure(album: Album, record: Mapping[str, Any], row: Mapping[str, Any])
     (_, place), (_, item_id), (_, distance), *components = record.items()
     split = " + ".join(f"{share:.2g} {name}" for name, share in components if share)
     measured = f"{distance:.4g} = {split}" if len(components) > 1 and split else f"{distance:.4g}"
-    known = [(name, row[name]) for name in album.telling_columns if row.get(name) is not None]
+    roles = {column.name: column.role for column in album.snapshot.layout.columns}
+    filled = [name for name in album.telling_columns if row.get(name) is not None]
+    own = [name for name in filled if roles[name] in ("attribute", "cluster")][-_OWN_COLUMNS:]
+    known = [(name, row[name]) for name in own or [name for name in filled if name in _TELLING_SETTINGS]]
     details = "".join(
         f'<br><span style="opacity:.65">{escape(name)}</span> {_text(value)}'
-        for name, value in [("distance", measured), *known[:_CAPTION_COLUMNS]]
+        for name, value in [("distance", measured), *known]
     )
     return _figure(_stored_picture(album, item_id), f"<b>{place} · {_text(item_id)}</b>{details}")
 

@@ -46,10 +46,18 @@ def resolve(
                 f"{text!r} is stored, with attributes of its own. Give attributes only for a new item."
             )
         return position
+    if snapshot.is_samples and (is_file or snapshot.state.home(text)):
+        theirs = snapshot.state.choose(None, [query])
+        measured = {theirs.layout.name: [resolve(theirs, query)]}
+        return NewItem(np.zeros(0), values, name=text, measurements=measured)
     if is_file:
         return _from_file(snapshot, Path(text), region, values)
     if (numbers := parse_vector(text)) is not None:
         return resolve(snapshot, numbers, region, attributes)
+    if len(ending := ends_of_ids(snapshot, text)) == 1:
+        return resolve(snapshot, Id(ending[0]), region, attributes)
+    if ending:
+        raise InputError(f"{text!r} is the end of several ids: {some_of(ending)}. Give more of it.")
     if home := snapshot.state.home(text):
         raise InputError(
             f"{text!r} is in the collection {home.layout.name!r}, and cannot be compared with the items of "
@@ -71,6 +79,12 @@ def find(snapshot: Snapshot, text: str) -> int | None:
     """The position of a stored id, which may lack the collection's name in front."""
     spellings = (text, unicodedata.normalize("NFC", text), f"{snapshot.layout.name}/{text}")
     return next((snapshot.positions[each] for each in spellings if each in snapshot.positions), None)
+
+
+def ends_of_ids(snapshot: Snapshot, text: str) -> list[str]:
+    """The ids that are paths and end in this one."""
+    end = "/" + unicodedata.normalize("NFC", text).replace("\\", "/")
+    return [item_id for item_id in snapshot.ids.tolist() if item_id.endswith(end)]
 
 
 def _stored_image(

@@ -14,7 +14,7 @@ from lamella.errors import InputError, NotFoundError, not_found
 from lamella.graph.csr import Edges, Graph
 from lamella.index.records import Model, Nodes
 from lamella.queries import Filter, RejectedRows
-from lamella.store import checksums, items, metrics, statements
+from lamella.store import checksums, items, metrics, samples, statements
 from lamella.store.collections import Layout
 from lamella.store.schema import Connection
 
@@ -52,6 +52,7 @@ class Snapshot:
     ) -> None:
         self.state, self.layout = state, layout
         self.file, self.stamp, self.reading = state.file, state.stamp, state.reading
+        self.is_samples = layout.name == samples.COLLECTION
         self.count = items.count(connection, layout, some_deleted=state.edited)
         self.entries = metrics.entries(connection, layout.name)
         # A graph takes long to read, and most writes leave it as it was.

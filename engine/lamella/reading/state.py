@@ -13,9 +13,9 @@ import numpy as np
 
 from lamella.errors import InputError, not_found, some_of
 from lamella.queries import NewItem
-from lamella.reading.origins import parse_vector
+from lamella.reading.origins import ends_of_ids, parse_vector
 from lamella.reading.snapshot import OutdatedError, Snapshot
-from lamella.store import collections, edits, items
+from lamella.store import collections, edits, items, samples
 from lamella.store.collections import Layout
 from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
@@ -60,7 +60,7 @@ class State:
         """Up to this reading of `perf_counter`, nobody can have finished a write."""
         with file.reading() as connection:
             self.stamp = file.attached_stamp
-            self.layouts = collections.read(connection)
+            self.layouts, self.ties = collections.read(connection), samples.read(connection)
             self.edited = not edits.untouched(connection, self.layouts)
             if self.edited:
                 edits.require_only_deletions(connection, self.layouts)
@@ -100,8 +100,8 @@ class State:
             return self.snapshots[collections.chosen(self.layouts, collection)[0].name]
         if self.only:
             return self.only
-        if home := next(filter(None, map(self.home, queries)), None):
-            return home
+        if homes := [home for home in map(self.home, queries[:8]) if home]:
+            return next((home for home in homes if home.is_samples), homes[0])
         fitting = [
             each
             for each in self._filled
@@ -113,9 +113,14 @@ class State:
             and (metric is None or metric in each.entries)
             and all(_could_ask(each.layout, query) for query in queries[:1])
         ]
+        if len(fitting) > 1:  # A column that samples and their items share belongs to those it came from.
+            theirs = str(column).casefold() in map(str.casefold, self.ties.described)
+            fitting = [each for each in fitting if each.is_samples == theirs] or fitting
         if len(fitting) == 1:
             return fitting[0]
         if not fitting and queries and isinstance(queries[0], str) and not os.path.isfile(queries[0]):  # noqa: PTH113
+            if len(ending := [each for each in self._filled if ends_of_ids(each, queries[0])]) == 1:
+                return ending[0]
             raise not_found("item or file", queries[0], (i for each in self._filled for i in each.ids))
         names = some_of([each.layout.name for each in fitting or self._filled], 10)
         raise InputError(f"The archive has several collections. Choose one of {names} with --collection.")

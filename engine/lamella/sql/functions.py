@@ -53,7 +53,8 @@ class SqlFunctions:
     def begin(self) -> None:
         """Forget the last statement."""
         self._filters: dict[int, RejectedRows] = {}
-        self._queries: dict[tuple[str, str | None], Any] = {}
+        self._queries: dict[tuple[str, str | None], tuple[Any, str, set[str]]] = {}
+        self._foreign: dict[str, set[str]] = {}
 
     def _nearest(self, query: list[str], **options: Any) -> Sequence[Result]:
         if len(query) == 1:
@@ -70,17 +71,25 @@ class SqlFunctions:
         result, swap = np.full(len(a), np.nan), len(b.unique()) < len(a.unique())
         many = (a if swap else b).to_pylist()
         for (one, metric, collection), rows in _grouped(a if swap else b, b if swap else a, *scope).items():
-            if one is not None:
-                if (one, collection) not in self._queries:  # A file is read once, not once a chunk.
-                    self._queries[one, collection] = self._archive.prepare(
-                        self._text(one), collection=collection
-                    )
-                sides = [self._queries[one, collection]], [self._text(many[row]) for row in rows]
-                found = self._archive.distances(
-                    *sides[:: -1 if swap else 1], metric=metric, collection=collection
-                )
-                result[rows] = found.ravel()
+            if one is None:
+                continue
+            query, home, foreign = self._prepared(one, collection)
+            rows = [row for row in rows if many[row] not in foreign] if foreign else rows
+            sides = [query], [self._text(many[row]) for row in rows]
+            found = self._archive.distances(*sides[:: -1 if swap else 1], metric=metric, collection=home)
+            result[rows] = found.ravel()
         return pa.array(result, mask=np.isnan(result))
+
+    def _prepared(self, text: str, collection: str | None) -> tuple[Any, str, set[str]]:
+        """A query, its collection, and the ids of all others. A file is read once, not once a chunk."""
+        if (text, collection) not in self._queries:
+            home = collection or self._archive.collection_of(self._text(text))
+            if home not in self._foreign:
+                others = self._archive.collections.keys() - {self._archive.collection(home).collection_of(None)}
+                self._foreign[home] = {each for name in others for each in self._archive.collection(name).ids}
+            query = self._archive.prepare(self._text(text), collection=home)
+            self._queries[text, collection] = query, home, self._foreign[home]
+        return self._queries[text, collection]
 
     def _filter(self, rejected: pa.ChunkedArray) -> pa.Array:
         """Keep each list of rejected rows under a number, so that it is not copied for every query row."""

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 import pyarrow as pa
 
 from lamella.store import collections, migrations
+from lamella.store.collections import Layout
 from lamella.store.schema import Connection
 from lamella.store.text import literal, name
 
@@ -22,6 +23,7 @@ def differences(
 
     A cell is kept if this source said the same before or, if it never spoke of it, the last other one did.
     An empty cell clears only what a source set. With `source_wins`, no other cell is kept.
+    `foreign` marks a stored value that did not come from this source.
     """
     stored_types = collections.column_types(connection)
     connection.register("incoming", table)
@@ -36,15 +38,14 @@ def differences(
             WHERE stored.value IS DISTINCT FROM given.value
         ),
         said AS (
-            SELECT id, name, coalesce(
-                list(value) FILTER (source = {literal(source)}), [arg_max_null(value, item_cells.rowid)]
-            ) AS before
+            SELECT id, name, list(value) FILTER (source = {literal(source)}) AS own,
+                coalesce(own, [arg_max_null(value, item_cells.rowid)]) AS before
             FROM archive.item_cells SEMI JOIN differing USING (id, name) GROUP BY id, name
         )
         SELECT id, name, stored, given, CASE
             WHEN given ISNULL THEN NOT coalesce(list_contains(before, stored), false)
             ELSE coalesce(list_contains(before, given), false) AND NOT {source_wins}
-        END AS kept
+        END AS kept, stored NOTNULL AND NOT coalesce(list_contains(own, stored), false) AS "foreign"
         FROM differing LEFT JOIN said USING (id, name) ORDER BY id, name"""
     ).to_arrow_table()
     connection.unregister("incoming")
@@ -87,6 +88,13 @@ def said_by(connection: Connection, source: str, names: Sequence[str]) -> list[t
         "WHERE source = ? AND name IN (SELECT unnest(?::VARCHAR[]))",
         [source, list(names)],
     ).fetchall()
+
+
+def columns_from_files(connection: Connection, collection: Layout) -> set[str]:
+    """Those of which a table or sheet has spoken. Lamella's own sources stand in brackets."""
+    own = f"archive.item_cells SEMI JOIN {collection.keys} USING (id)"
+    query = f"SELECT DISTINCT name FROM {own} WHERE source NOT LIKE '(%'"
+    return {title for (title,) in connection.execute(query).fetchall()}
 
 
 def corrected_features(connection: Connection, names: Sequence[str]) -> list[tuple[str, str, float]]:

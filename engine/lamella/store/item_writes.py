@@ -12,7 +12,7 @@ from lamella.store.collections import Layout
 from lamella.store.lists import to_lists
 from lamella.store.schema import Connection
 from lamella.store.text import literal, name
-from lamella_ingest.batch import Attributes
+from lamella_ingest.batch import Attributes, Column
 
 _NO_CELLS = pa.schema({"id": pa.string(), "name": pa.string()}).empty_table()
 
@@ -99,6 +99,18 @@ def put_previews(connection: Connection, ids: pa.Array, previews: pa.Array) -> N
         "WHERE jpeg NOTNULL ORDER BY item"
     )
     connection.unregister("incoming")
+
+
+def put_folders(connection: Connection, collection: Layout) -> None:
+    """Keep `folder` at the part of each file's id before its last slash, unless the column is the user's."""
+    own = f"id IN (SELECT id FROM {collection.keys})"
+    if collection.kind == "table" or getattr(known := collection.find("folder"), "role", "path") != "path":
+        return
+    folder = "nullif(regexp_extract(id, '^(.*)/', 1), '')"
+    stale = f"{own} AND {folder} IS DISTINCT FROM {'folder' if known else 'NULL'}"
+    table = connection.sql(f"SELECT id, {folder} AS folder FROM archive.items WHERE {stale}").to_arrow_table()
+    if table.num_rows and collections.column_types(connection).get("folder", "VARCHAR") == "VARCHAR":
+        put_values(connection, collection, Attributes(table, (Column("folder", "path", "categorical"),)))
 
 
 def next_item(connection: Connection) -> int:

@@ -17,7 +17,7 @@ from lamella.store import checksums, migrations, statements
 from lamella.store.collections import Layout
 from lamella.store.file import SAFE_SEARCH_PATH
 from lamella.store.schema import Connection
-from lamella.store.text import name
+from lamella.store.text import literal, name
 from lamella.store.vetting import vetted
 
 if TYPE_CHECKING:
@@ -109,6 +109,19 @@ def columns(connection: Connection, collection: Layout | None, names: Sequence[s
     keys = collection.keys if collection else "archive.item_keys"
     query = f"SELECT items.id{selected} FROM archive.items JOIN {keys} AS keys USING (id) ORDER BY keys.item"
     return connection.sql(query).to_arrow_table()
+
+
+def alike_within(
+    connection: Connection, collection: Layout, by: str, names: Sequence[str]
+) -> tuple[pa.Table, set[str]]:
+    """A value of each column for each value of `by`, as the `id`; and the columns that have no other."""
+    own = f"FROM archive.items SEMI JOIN {collection.keys} USING (id) "
+    own += f"WHERE {name(by)} NOTNULL GROUP BY {name(by)}"
+    values = "".join(f", any_value({name(title)}) AS {name(title)}" for title in names)
+    table = connection.sql(f"SELECT {name(by)}::VARCHAR AS id{values} {own}").to_arrow_table()
+    varying = ", ".join(f"if(count(DISTINCT {name(title)}) > 1, {literal(title)}, NULL)" for title in names)
+    found = connection.execute(f"SELECT DISTINCT unnest([{varying}]::VARCHAR[]) {own}").fetchall()
+    return table, set(names) - {title for (title,) in found}
 
 
 def features(connection: Connection, numbers: Ints32) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from lamella_ingest.batch import Attributes
-from lamella_ingest.errors import IngestError
+from lamella_ingest.errors import IngestError, NoMatchError
 from lamella_ingest.tables.cells import as_text
 from lamella_ingest.tables.columns import ColumnReader, TypedColumn, note_missing
 from lamella_ingest.tables.grid import Grid
@@ -32,7 +32,7 @@ def match_sheet(source: object, ids: Sequence[str], options: TableOptions) -> At
     keys: list[str | None] = as_text(grid.columns[key]).to_pylist()
     rows_of = _rows_by_item(grid, key, keys, matcher, ids)
     if not rows_of:
-        raise IngestError(
+        raise NoMatchError(
             f"No row of {grid.source} matches an item. Its column {quote(grid.names[key])} has "
             f"{quote_few([cell for cell in keys if cell], 3)}, and the items are {quote_few(ids, 3)}. "
             "Name the column that holds the items' file names or ids with --id."

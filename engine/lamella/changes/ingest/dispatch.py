@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from lamella.changes.attributes import put_sheet
+from lamella.changes.ingest import finishing
 from lamella.changes.ingest.merge import merge
 from lamella.changes.ingest.options import ImageOptions, Sheet
 from lamella.changes.ingest.report import IngestReport
@@ -16,7 +16,7 @@ from lamella.changes.ingest.targets import Target
 from lamella.changes.transaction import editing
 from lamella.errors import InputError, NotFoundError, reading_input
 from lamella.progress import Progress
-from lamella.store import collections, item_writes, items
+from lamella.store import collections, item_writes, items, samples
 from lamella.store.collections import Layout
 from lamella.store.file import ArchiveFile
 from lamella_ingest.batch import Batch, ItemKind
@@ -31,6 +31,7 @@ def ingest(
     sources: Sequence[Any],
     sheet: Any,
     collection: str | None,
+    sample: str | None,
     table_options: TableOptions,
     image_options: ImageOptions,
     curves: bool,
@@ -38,23 +39,47 @@ def ingest(
     progress: Progress,
 ) -> IngestReport:
     sources, sheet, layouts = [_existing(source) for source in sources], _existing(sheet), {}
-    if not sources and sheet is None and not table_options.ordinal and image_options == ImageOptions():
+    if (
+        not sources
+        and sheet is None
+        and not (table_options.ordinal or sample)
+        and image_options == ImageOptions()
+    ):
         raise InputError("There is nothing to ingest. Give a folder of images, a table, curves or a sheet.")
     if not file.stamp() and (is_image(file.path) or is_table(file.path)):
         raise InputError(
             f"The archive's name comes first, and {file.path.name} is not one: try archive.duckdb."
         )
-    if file.stamp() or not sources:
-        with file.reading() as connection:
+    if isinstance(collection, str) and collection.strip().casefold() == samples.COLLECTION:
+        collection, (sources, sheet) = samples.COLLECTION, _as_sheet(sources, sheet)
+    if file.stamp() or not (sources or collection == samples.COLLECTION):
+        with file.reading() as connection, reading_input():
             layouts = collections.read(connection)
-    target = Target(collection, _kind(sources, curves, Target(collection, None), layouts))
+            if len(layouts) > 1 and collection is None and not sources and sheet is not None:
+                collection = finishing.collection_for(connection, Sheet(sheet, table_options))
+    if collection == samples.COLLECTION:
+        target = Target(collection, "table")
+    else:
+        others = {name: each for name, each in layouts.items() if name != samples.COLLECTION}
+        target = Target(collection, _kind(sources, curves, Target(collection, None), others))
     current = target.among(layouts)
+    if sample is not None and not (isinstance(sample, str) and sample.strip()):
+        raise InputError(f"--sample takes a column's name, `folder` or `id`, not {sample!r}.")
+    if (
+        sample
+        and sample.casefold() == (table_options.id or "").casefold()
+        and current.kind == "table"
+        and sources
+    ):
+        sample = "id"
 
     with reading_input():
         if image_options.device is not None:
             usable_device(image_options.device)
         if current.kind != "image" and image_options != ImageOptions():
             raise InputError("The embedding, pixel size, data bar and physical scale apply to images only.")
+        if current.name == samples.COLLECTION and sheet is None and not table_options.ordinal:
+            raise InputError("Give a table with a row a sample.")
         if not sources and sheet is None and table_options.ordinal:
             report = _order_levels(file, current.name, table_options)
         elif current.kind == "image":
@@ -64,10 +89,14 @@ def ingest(
                 raise InputError(
                     "--id, --attribute and --ordinal name columns of a sheet. Give it with --sheet."
                 )
-            described = None if sheet is None else Sheet(sheet, table_options)
-            report = ingest_images(file, target, sources, described, image_options, replace_stored, progress)
+            described = None if sheet is None else Sheet(sheet, _keeping_text(table_options, sample, current))
+            report = ingest_images(
+                file, target, sample, sources, described, image_options, replace_stored, progress
+            )
         else:
-            report = _ingest_rows(file, target, sources, sheet, table_options, current, replace_stored)
+            report = _ingest_rows(
+                file, target, sample, sources, sheet, table_options, current, replace_stored
+            )
     with file.reading() as connection:
         current = collections.read(connection)[current.name]
     report.columns, report.groups = current.columns, current.groups
@@ -120,17 +149,18 @@ def _holds_images(source: Any) -> bool:
 def _ingest_rows(
     file: ArchiveFile,
     target: Target,
+    sample: str | None,
     sources: Sequence[Any],
     sheet: Any,
     options: TableOptions,
     current: Layout,
     replace_stored: bool,
 ) -> IngestReport:
-    from lamella_ingest.tables.sheets import match_sheet
-
     sheet_options, curves = options, current.kind == "curve"
     if sources and sheet is not None:
         options, sheet_options = _split_options(options, sheet)
+    sheet_options = _keeping_text(sheet_options, sample, current)
+    options = options if curves else _keeping_text(options, sample, current)
     # A column that the user names anew must not take its old role.
     named = {name.casefold() for name in [*options.attributes, *options.ordinal]}
     known = {c.name: c for c in current.columns if not (c.role == "feature" and c.name.casefold() in named)}
@@ -149,11 +179,32 @@ def _ingest_rows(
     with editing(file, create=True) as connection:
         for batch, path in batches:
             merge(connection, target.made(connection), batch, path, replace_stored, report)
-        if sheet is not None:
-            ids = items.keys(connection, target.made(connection))[1].tolist()
-            rows = match_sheet(sheet, ids, replace(sheet_options, known=tuple(known.values())))
-            put_sheet(connection, current.name, rows, Sheet(sheet, sheet_options).key, replace_stored, report)
+        described = None if sheet is None else Sheet(sheet, sheet_options)
+        finishing.finish(connection, target.made(connection).name, sample, described, replace_stored, report)
     return report
+
+
+def _as_sheet(sources: list[Any], sheet: Any) -> tuple[list[Any], Any]:
+    """Samples have no features, so a table of them is their sheet."""
+    given = [*sources, *[sheet] * (sheet is not None)]
+    if len(given) > 1 or any(map(_holds_images, given)):
+        raise InputError(
+            "The collection `samples` takes one table, with a row a sample. "
+ "Tie other items to it with --sample."
+        )
+    return [], given[0] if given else None
+
+
+def _keeping_text(options: TableOptions, sample: str | None, current: Layout) -> TableOptions:
+    """Samples' names are text, also where they look like numbers."""
+    if sample is None or sample in ("id", "folder", options.id, *options.ordinal) or current.find(sample):
+        return options
+    return replace(
+        options,
+        attributes=(*options.attributes, sample),
+        text=(*options.text, sample),
+        optional=options.optional | {sample},
+    )
 
 
 def _read(sources: list[Any], options: TableOptions, curves: bool) -> Batch:

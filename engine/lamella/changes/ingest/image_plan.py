@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -12,11 +13,12 @@ from lamella.changes.ingest.options import ImageOptions, Sheet
 from lamella.changes.ingest.report import IngestReport
 from lamella.changes.ingest.targets import Target, require_renewable
 from lamella.errors import InputError
-from lamella.store import cells, collections, items
+from lamella.store import cells, collections, items, samples
 from lamella.store.collections import Layout
 from lamella.store.items import Source
 from lamella.store.schema import Connection
 from lamella_ingest.batch import Attributes, FeatureGroup
+from lamella_ingest.errors import NoMatchError
 from lamella_ingest.images.describe import Job, fit_frame
 from lamella_ingest.images.settings import ImageSettings, feature_groups
 from lamella_ingest.tables.sheets import match_sheet
@@ -37,6 +39,7 @@ class Stored:
     other_ids: set[str] = field(default_factory=set)
     sheet_cells: set[tuple[str, str, str | None]] = field(default_factory=set)
     """The pixel sizes and bars that the sheet gave last time."""
+    has_samples: bool = False
 
     @classmethod
     def read(cls, connection: Connection, target: Target, sheet: Sheet | None) -> "Stored":
@@ -52,6 +55,7 @@ class Stored:
             items.without_preview(connection, collection),
             set(items.all_ids(connection)) - set(known["id"].to_pylist()),
             set(cells.said_by(connection, sheet.key, calibrating) if sheet else ()),
+            collection.name in samples.read(connection).by,
         )
 
 
@@ -81,6 +85,7 @@ def make_plan(
     stored: Stored,
     sources: Sequence[Path],
     sheet: Sheet | None,
+    has_samples: bool,
     options: ImageOptions,
     replace_stored: bool,
     report: IngestReport,
@@ -92,7 +97,9 @@ def make_plan(
     files = survey(sources, stored.sources, stored.other_ids, report) if sources else Survey(stored.sources)
     if not stored.calibration:
         settings = fit_frame(settings, [source.path for source in files.found])
-    rows = None if sheet is None else _matched(sheet, files.found, collection)
+    rows = None
+    with suppress(*[NoMatchError] * has_samples):  # It may describe the samples instead.
+        rows = None if sheet is None else _matched(sheet, files.found, collection)
 
     # A sheet alone needs no extractor, so it works whichever version described the images.
     extractor_groups = partial(feature_groups, settings, options.device)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from lamella.changes.attributes import put_sheet
+from lamella.changes.ingest.finishing import finish
 from lamella.changes.ingest.image_plan import CALIBRATION, Plan, Stored, make_plan
 from lamella.changes.ingest.merge import merge
 from lamella.changes.ingest.options import ImageOptions, Sheet
@@ -36,6 +37,7 @@ Results = dict[str, Description | Skipped]
 def ingest_images(
     file: ArchiveFile,
     target: Target,
+    sample: str | None,
     sources: Sequence[Path],
     sheet: Sheet | None,
     options: ImageOptions,
@@ -52,7 +54,9 @@ def ingest_images(
                 results |= {recipe: Description(*row) for recipe, row in staging.read(connection).items()}
         else:
             stored = Stored(target.among({}))
-        plan = make_plan(stored, sources, sheet, options, replace_stored, report)
+        plan = make_plan(
+            stored, sources, sheet, bool(sample) or stored.has_samples, options, replace_stored, report
+        )
         _describe(file, plan, results, options, progress)
         failed = {t.source.id: r.reason for t in plan.tasks if isinstance(r := results[t.recipe], Skipped)}
         report.skipped += [(str(s.path), failed[s.id]) for s in plan.files.found if s.id in failed]
@@ -65,6 +69,8 @@ def ingest_images(
             if Stored.read(connection, target, sheet) == stored:
                 _store(connection, target, stored, plan, results, sheet, replace_stored, report)
                 item_writes.put_previews(connection, *previews)
+                unmatched = sheet if plan.rows is None else None
+                finish(connection, stored.collection.name, sample, unmatched, replace_stored, report)
                 report.unchanged = report.unchanged if sources else 0
                 return report
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from lamella.errors import InputError, not_found, some_of
-from lamella.store import collections, item_writes, metrics
+from lamella.store import collections, item_writes, metrics, samples
 from lamella.store.collections import Layout
 from lamella.store.schema import Connection
 from lamella_ingest.batch import FeatureGroup, ItemKind
@@ -25,12 +25,16 @@ class Target:
 
     def among(self, layouts: Mapping[str, Layout]) -> Layout:
         """The stored collection, or a blank one that is yet to be made."""
-        if self.name is None and layouts:
-            fitting = [each for each in layouts.values() if self.kind in (None, each.kind)]
+        if self.name is None and layouts.keys() - {samples.COLLECTION}:
+            fitting = [
+                c for c in layouts.values() if self.kind in (None, c.kind) and c.name != samples.COLLECTION
+            ]
             if len(fitting) > 1:
                 names = some_of([each.name for each in fitting], 10)
                 raise InputError(f"This could go to the collections {names}. Choose one with --collection.")
-            found = fitting[0] if fitting else next(iter(layouts.values()))
+            found = (
+                fitting[0] if fitting else next(c for c in layouts.values() if c.name != samples.COLLECTION)
+            )
         elif not (found := collections.named(layouts, self.name or "")):  # type: ignore[assignment]
             if self.kind is None:
                 raise not_found("collection", self.name or "", layouts, "Ingest some items first.")

@@ -8,7 +8,7 @@ import numpy as np
 from lamella.arrays import Floats
 from lamella.errors import ArchiveError
 from lamella.index.records import Model
-from lamella.metrics.learned.components import columns, curves, custom, features, projections
+from lamella.metrics.learned.components import columns, curves, custom, features, measurements, projections
 from lamella.metrics.learned.components.base import UNKNOWN, Component
 
 KINDS: dict[str, type[Component]] = {
@@ -22,6 +22,7 @@ KINDS: dict[str, type[Component]] = {
     "curve summary": curves.Summary,
     "linear projection": projections.Linear,
     "kernel projection": projections.Kernel,
+    "measurements": measurements.Measurements,
     "custom": custom.Custom,
 }
 """Every kind of component, by the name under which it is stored. Nothing else can be loaded."""

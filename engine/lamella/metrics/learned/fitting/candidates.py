@@ -13,6 +13,7 @@ from lamella.metrics.learned.components.columns import Category, Dissimilarity, 
 from lamella.metrics.learned.components.custom import REGISTERED, Custom
 from lamella.metrics.learned.components.features import Geodesic, Group
 from lamella.metrics.learned.components.inputs import Items, is_comparable
+from lamella.metrics.learned.components.measurements import Measurements, measured_collections
 from lamella.metrics.learned.components.projections import Input
 from lamella.metrics.learned.fitting import leaks
 from lamella.metrics.learned.fitting.folds import Labelled
@@ -45,6 +46,7 @@ class Candidates:
         self._snapshot, self._layout, self._items = snapshot, snapshot.layout, items
         self._labelled, self._labels = labelled, labelled.labels if labelled else None
         self._hidden, self._index = list(hidden), index
+        self._measured = measured_collections(snapshot)
         self._teaching = teaching_columns(snapshot)
         self.left_out: dict[str, str] = {}
         """Columns that vary but are not used by default, and why."""
@@ -122,7 +124,7 @@ class Candidates:
         codes = self._items.codes(column.name)
         if np.count_nonzero(np.bincount(codes[codes >= 0])) < 2:
             return False
-        by_role = {"instrument": "an instrument setting", "cluster": "a saved clustering"}
+        by_role = {"instrument": "an instrument setting", "cluster": "a saved clustering", "path": "a folder"}
         why = "groups for teaching" if column.name in self._teaching else by_role.get(column.role)
         if why := why or leaks.suspicion(column, codes, self._items, self._labels):
             self.left_out[column.name] = why
@@ -138,6 +140,8 @@ class Candidates:
 
         for name in REGISTERED:
             candidate(name, Custom, self._hidden)
+        for name in self._measured:
+            candidate(self._free(name), Measurements, name)
         for column in layout.columns:
             candidate(column.name, partial(self._of_column, table=tables.get(column.name)), column)
         for group in layout.groups:
@@ -170,7 +174,7 @@ class Candidates:
             columns = [name for name in columns if name not in groups]
         else:
             names += [name for name in groups if not layout.find(name)]
-        return [*names, *columns, *projections]
+        return [*names, *map(self._free, self._measured), *columns, *projections]
 
     def _inputs(self, names: list[str], barred: set[str]) -> list[Input]:
         """What a projection reads. Of images and curves only the features, which every new file has."""

@@ -18,7 +18,7 @@ _FEWEST_FOR_IDS = 10
 _WIDEST_GAP = 10
 
 
-def suspicion(column: Column, codes: Ints, items: Items, labels: Ints) -> str | None:
+def suspicion(column: Column, codes: Ints, items: Items, labels: Ints | None) -> str | None:
     """Why a column that varies among the labelled items stays out unless it is asked for."""
     if column.scale == "time":
         return "a date"
@@ -37,7 +37,7 @@ def suspicion(column: Column, codes: Ints, items: Items, labels: Ints) -> str | 
         and (count >= _FEWEST_FOR_IDS or distinct == count)
     ):
         return "names single items"
-    if distinct <= 2 * (labels.max() + 1) and restates(codes, labels):
+    if labels is not None and distinct <= 2 * (labels.max() + 1) and restates(codes, labels):
         return "restates the labels"
     if column.scale == "numeric" and distinct == count >= _FEWEST_FOR_IDS and _counts_rows(column, items):
         return "a row number"

@@ -10,7 +10,7 @@ import numpy as np
 from lamella.arrays import Floats, Ints
 from lamella.errors import InputError, LamellaError
 from lamella.metrics.copies import originals
-from lamella.metrics.labelled import flattery, labelled_items
+from lamella.metrics.labelled import flattery, held_out_by, labelled_items
 from lamella.metrics.learned.components.inputs import Items, stored_items
 from lamella.metrics.learned.fitting.candidates import Candidate, Candidates
 from lamella.metrics.learned.fitting.folds import Labelled, sample_in_pairs
@@ -58,6 +58,7 @@ class Task:
 def read_task(snapshot: Snapshot, name: str, recipe: Recipe) -> Task:
     layout, random = snapshot.layout, np.random.default_rng(0)
     labels, group, where = recipe.labels, recipe.group, recipe.where
+    group = labels and held_out_by(snapshot, labels, group)
     with snapshot.reading():
         require_free_name(snapshot.entries, name, "learned")
         taught = {}

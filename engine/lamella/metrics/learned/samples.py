@@ -1,0 +1,62 @@
+"""The distance between samples: a weighted sum over what both have."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lamella.arrays import Floats, Ints, Mask
+from lamella.metrics.learned.components.base import Rows
+from lamella.metrics.learned.metric import LearnedMetric
+from lamella.metrics.metric import Metric
+from lamella.queries import NewItem, Origin
+
+NOTHING_SHARED = 10.0
+"""Samples with nothing to compare are this many times as far apart as two are on average."""
+_BLOCK_CELLS = 1 << 20
+
+
+class SampleMetric(LearnedMetric):
+    """The weight of a component that either sample lacks goes to the others, in proportion."""
+
+    def nearest(self, origin: Origin, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
+        targets = np.arange(self.item_count) if allowed is None else np.flatnonzero(allowed)
+        targets = targets if isinstance(origin, NewItem) else targets[targets != origin]
+        distances = self.distances([origin], targets)[0]
+        order = np.argsort(distances, kind="stable")[:k]
+        order = order[distances[order] <= within]
+        return targets[order], distances[order]
+
+    def distances(self, origins: Sequence[Origin], targets: Ints) -> Floats:
+        matrix, step = np.zeros((len(origins), len(targets))), max(1, _BLOCK_CELLS // max(len(targets), 1))
+        ends = [rows[targets] for rows in self._rows]
+        for first in range(0, len(origins), step):
+            block = origins[first : first + step]
+            sources = [np.concatenate(rows) for rows in zip(*map(self._described, block), strict=True)]
+            itself = (
+                np.array([-1 if isinstance(each, NewItem) else each for each in block])[:, None] == targets
+            )
+            matrix[first : first + step] = self._shares(sources, ends).sum(axis=0) * ~itself
+        return matrix
+
+    def distance(self, origin: Origin, target: Origin) -> float:
+        return (
+            0.0
+            if origin == target
+            else float(self._shares(self._described(origin), self._described(target)).sum())
+        )
+
+    def explain(self, origin: Origin, targets: Ints) -> dict[str, Floats]:
+        shares = self._shares(self._described(origin), [rows[targets] for rows in self._rows])[:, 0]
+        other = 1.0 if isinstance(origin, NewItem) else targets != origin
+        return {term.component.name: share * other for term, share in zip(self.terms, shares, strict=True)}
+
+    summarise = Metric.summarise
+
+    def _shares(self, sources: list[Rows], targets: list[Rows]) -> Floats:
+        """A matrix for each component."""
+        pairs = zip(self.terms, sources, targets, strict=True)
+        scaled = np.array([term.component.between(ours, theirs) / term.scale for term, ours, theirs in pairs])
+        weights = np.array([term.weight for term in self.terms])[:, None, None]
+        known = (weights * ~np.isnan(scaled)).sum(axis=0)
+        spread = np.nan_to_num(scaled) * (weights.sum() / np.where(known > 0, known, 1))
+        return np.asarray(weights * np.where(known > 0, spread, NOTHING_SHARED))
