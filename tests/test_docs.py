@@ -23,10 +23,12 @@ def blocks(language):
 
 def test_the_examples_run_on_the_demo(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for line in "".join(blocks("sh")["tutorial.md"]).splitlines():
-        printed = cli(*shlex.split(line)[1:])
-        if line.split()[1] in ("demo", "nearest", "path", "sql"):
-            assert printed.count("alumina_0") >= 3, line
+    pages = blocks("sh")
+    for page in sorted(pages, key="tutorial.md".__ne__):  # The tutorial runs the demo.
+        for line in "".join(pages[page]).splitlines():
+            printed = cli(*shlex.split(line)[1:])
+            if line.split()[1] in ("demo", "nearest", "path", "sql"):
+                assert len(re.findall(r"alumina_0|M\d\d", printed)) >= 3, line
 
     with lamella.connect(shutil.copy("lamella-demo/alumina.duckdb", "copy.duckdb")) as archive:
         for statement in (code for page in blocks("sql").values() for code in page):

@@ -98,7 +98,7 @@ class Archive:
 
     def collection_of(self, query: Any) -> str:
         """The name of the collection in which a query is answered."""
-        return self._ask(None, lambda snapshot: snapshot.layout.name, queries=(query,))
+        return str(self._ask(None, lambda snapshot: snapshot.layout.name, queries=(query,)))
 
     @property
     def ids(self) -> list[str]:

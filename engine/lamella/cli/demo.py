@@ -1,4 +1,4 @@
-"""The `demo` command: the main job, on images that it makes."""
+"""The `demo` command: the main job, on data that it makes."""
 
 import shlex
 from pathlib import Path
@@ -10,9 +10,7 @@ from lamella.cli.common import note, show
 from lamella.errors import InputError
 
 _MARKER = "ABOUT.txt"
-_ABOUT = (
-    "Synthetic SEM-like images of porous anodic alumina, made by `lamella demo`. None is a measurement.\n"
-)
+_ABOUT = "Synthetic data of porous anodic alumina, made by `lamella demo`. None is a measurement.\n"
 
 
 @click.command()
@@ -20,18 +18,21 @@ _ABOUT = (
     "folder", type=click.Path(file_okay=False, path_type=Path), default="lamella-demo", metavar="[DIR]"
 )
 def demo(folder: Path) -> None:
-    """Make an archive of synthetic micrographs in DIR, and search it.
+    """Make an archive of synthetic micrographs, spectra and samples in DIR, and search it.
 
     \b
     Example:
       lamella demo
     """
     from lamella.demo.alumina import write_alumina
+    from lamella.demo.specimens import write_specimens
 
     path = folder / "alumina.duckdb"
-    _claim(folder, [path, folder / "images", folder / "sheet.csv"])
-    note(f"Making synthetic SEM-like images of porous anodic alumina in {folder} ...")
+    spectra, unknown, settings = (folder / name for name in ("spectra", "unknown.csv", "samples.csv"))
+    _claim(folder, [path, folder / "images", folder / "sheet.csv", spectra, unknown, settings])
+    note(f"Making synthetic micrographs and spectra of porous anodic alumina in {folder} ...")
     sheet = write_alumina(folder)
+    write_specimens(folder)
 
     def announce(title: str, command: str, *arguments: object) -> None:
         click.secho(f"\n{title}", bold=True)
@@ -40,20 +41,24 @@ def demo(folder: Path) -> None:
 
     with lamella.connect(path) as archive:
         levels = "none,light,heavy"
-        announce(
-            "Read the images and their sheet",
-            "ingest",
-            folder / "images",
-            "--sheet",
-            sheet,
-            "--ordinal",
-            f"etching={levels}",
+        described = "--sheet", sheet, "--ordinal", f"etching={levels}", "--sample", "specimen"
+        announce("Read the images and their sheet", "ingest", folder / "images", *described)
+        note(
+            archive.ingest(
+                folder / "images", sheet=sheet, ordinal={"etching": levels}, sample="specimen", replace=True
+            )
         )
-        note(archive.ingest(folder / "images", sheet=sheet, ordinal={"etching": levels}, replace=True))
+        tied = "--curves", "--collection", "ftir", "--sample", "id"
+        announce("Read a spectrum of each specimen", "ingest", spectra, *tied)
+        note(archive.ingest(spectra, curves=True, collection="ftir", sample="id", replace=True))
+        announce("Read how each specimen was made", "ingest", "--sheet", settings)
+        note(archive.ingest(sheet=settings))
         announce("Learn a distance from the shape of the data", "index")
         archive.index()
 
-        by_size = archive.sql("SELECT id, pore_diameter_nm, etching FROM items ORDER BY 2").fetchall()
+        by_size = archive.sql(
+            "SELECT id, pore_diameter_nm, etching FROM items WHERE id LIKE '%.png' ORDER BY 2"
+        ).fetchall()
         (smallest, *_), (query, pores, etching), (largest, *_) = (
             by_size[0],
             by_size[len(by_size) // 2],
@@ -75,6 +80,18 @@ def demo(folder: Path) -> None:
 
         announce("The way from the smallest pores to the largest", "path", smallest, largest)
         show(archive.path(smallest, largest))
+
+        announce("Which specimens have a spectrum like this noisy, partial one?", "nearest", unknown, "-k", 3)
+        show(archive.nearest(unknown, 3))
+        announce(
+            "Which specimens are like M07, by images, spectra and settings?",
+            "nearest",
+            "M07",
+            "-k",
+            3,
+            "--explain",
+        )
+        show(archive.nearest("M07", 3, explain=True))
 
         announce(
             "Learn a scientist's grouping: by etching and order, whatever the size",
@@ -101,7 +118,7 @@ def _claim(folder: Path, outputs: list[Path]) -> None:
     """The demo writes over its own earlier files, never over anybody else's."""
     marker = folder / _MARKER
     try:
-        ours = marker.is_file() and marker.read_bytes() == _ABOUT.encode()
+        ours = marker.is_file() and b"made by `lamella demo`" in marker.read_bytes()
         if not ours and (taken := [path for path in [*outputs, marker] if path.exists()]):
             raise InputError(f"{taken[0]} exists and is not the demo's. Give the demo an empty folder.")
         folder.mkdir(parents=True, exist_ok=True)

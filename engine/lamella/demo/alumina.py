@@ -49,7 +49,9 @@ def write_alumina(folder: Path, count: int = 90, seed: int = 0) -> Path:
     sheet = folder / "sheet.csv"
     with sheet.open("w", newline="", encoding="utf-8") as stream:
         rows = csv.writer(stream)
-        rows.writerow(["file", "etching", "pore_diameter_nm", "pixel_size_nm", "electrolyte", "group", "specimen"])
+        rows.writerow(
+            ["file", "etching", "pore_diameter_nm", "pixel_size_nm", "electrolyte", "group", "specimen"]
+        )
         for number in range(count):
             random = np.random.default_rng([seed, number])
             membrane = choose_membrane(number, random)
@@ -57,7 +59,15 @@ def write_alumina(folder: Path, count: int = 90, seed: int = 0) -> Path:
             Image.fromarray(render(membrane, random)).save(folder / "images" / name, compress_level=1)
             diameter_nm = round(membrane.pore_diameter_px * PIXEL_SIZE_NM, 1)
             rows.writerow(
-                [name, membrane.etching, diameter_nm, PIXEL_SIZE_NM, membrane.electrolyte, membrane.group, specimen_name(number)]
+                [
+                    name,
+                    membrane.etching,
+                    diameter_nm,
+                    PIXEL_SIZE_NM,
+                    membrane.electrolyte,
+                    membrane.group,
+                    specimen_name(number),
+                ]
             )
     return sheet
 

@@ -7,7 +7,7 @@ import numpy as np
 from lamella.arrays import Floats
 from lamella.demo.alumina import SPECIMENS, Membrane, choose_membrane, specimen_name
 
-# Position and width in 1/cm, and height. The pore walls hold anions of the electrolyte, which etching removes.
+# Position and width in 1/cm, and height. The pore walls hold the electrolyte's anions until they are etched.
 _OXIDE_BANDS = [(620, 90, 0.8), (910, 70, 1.0), (1640, 35, 0.12)]
 _ANION_BANDS = {
     "sulfuric": [(1135, 35, 0.6), (1220, 25, 0.2)],
@@ -24,16 +24,28 @@ def write_specimens(folder: Path) -> None:
     random, rows = np.random.default_rng(0), ["specimen,voltage_v,anodising_hours"]
     for number in range(SPECIMENS):
         membrane, name = choose_membrane(number, random), specimen_name(number)
-        _write_spectrum(folder / "spectra" / f"{name}.csv", membrane, np.arange(500.0, 2600, 4), 0.004, random)
-        volts, hours = _VOLTS[membrane.electrolyte] + random.integers(-2, 3), (16 if membrane.ordered else 2) + random.integers(3)
+        _write_spectrum(
+            folder / "spectra" / f"{name}.csv", membrane, np.arange(500.0, 2600, 4), 0.004, random
+        )
+        volts, hours = (
+            _VOLTS[membrane.electrolyte] + random.integers(-2, 3),
+            (16 if membrane.ordered else 2) + random.integers(3),
+        )
         rows.append(f"{name},{volts},{hours}")
-    _write_spectrum(folder / "unknown.csv", choose_membrane(1, random), np.arange(700.0, 2000, 3), 0.015, random)
+    _write_spectrum(
+        folder / "unknown.csv", choose_membrane(1, random), np.arange(700.0, 2000, 3), 0.015, random
+    )
     (folder / "samples.csv").write_text("\n".join([*rows, ""]), encoding="utf-8")
 
 
-def _write_spectrum(path: Path, membrane: Membrane, x: Floats, noise: float, random: np.random.Generator) -> None:
+def _write_spectrum(
+    path: Path, membrane: Membrane, x: Floats, noise: float, random: np.random.Generator
+) -> None:
     left = _ANIONS_LEFT[membrane.etching] * random.uniform(0.93, 1.07)
-    bands = [*_OXIDE_BANDS, *((at, width, left * height) for at, width, height in _ANION_BANDS[membrane.electrolyte])]
+    bands = [
+        *_OXIDE_BANDS,
+        *((at, width, left * height) for at, width, height in _ANION_BANDS[membrane.electrolyte]),
+    ]
     y = sum(height * np.exp(-(((x - at) / width) ** 2) / 2) for at, width, height in bands)
     baseline = np.polyval(random.uniform(0, 0.15, 3), x / 2600)
     y = random.uniform(0.6, 1.2) * (y + baseline + random.normal(0, noise, len(x)))

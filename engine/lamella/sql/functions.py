@@ -85,7 +85,9 @@ class SqlFunctions:
         if (text, collection) not in self._queries:
             home = collection or self._archive.collection_of(self._text(text))
             if home not in self._foreign:
-                others = self._archive.collections.keys() - {self._archive.collection(home).collection_of(None)}
+                others = self._archive.collections.keys() - {
+                    self._archive.collection(home).collection_of(None)
+                }
                 self._foreign[home] = {each for name in others for each in self._archive.collection(name).ids}
             query = self._archive.prepare(self._text(text), collection=home)
             self._queries[text, collection] = query, home, self._foreign[home]

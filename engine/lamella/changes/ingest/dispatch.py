@@ -190,7 +190,7 @@ def _as_sheet(sources: list[Any], sheet: Any) -> tuple[list[Any], Any]:
     if len(given) > 1 or any(map(_holds_images, given)):
         raise InputError(
             "The collection `samples` takes one table, with a row a sample. "
- "Tie other items to it with --sample."
+            "Tie other items to it with --sample."
         )
     return [], given[0] if given else None
 
