@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn import datasets
 
 import lamella
-from benchmarks import DATA
+from benchmarks import DATA, snapshot_of
 from lamella.quality import encode
 from lamella_ingest.batch import FeatureGroup
 
@@ -68,7 +68,8 @@ def images(seed: int = 0) -> Iterator[Dataset]:
     for name, column in {"neu": "label", "uhcs": "label", "nanofiber": "defects"}.items():
         with tempfile.TemporaryDirectory() as scratch, lamella.connect(Path(scratch) / "a.duckdb") as archive:
             archive.ingest(DATA / name / "images")
-            ids, features, groups = archive.read(lambda held: (held.ids, held.features, held.layout.groups))
+            held = snapshot_of(archive)
+            ids, features, groups = held.ids, held.features, held.layout.groups
         labels = pd.read_csv(DATA / name / "sheet.csv", index_col="file")[column][ids]
         yield prepared(name, features, labels, groups, seed)
 

@@ -16,7 +16,7 @@ from sklearn.datasets import make_classification
 from sklearn.neighbors import NeighborhoodComponentsAnalysis
 
 import lamella
-from benchmarks import DATA
+from benchmarks import DATA, snapshot_of
 from lamella.graph.cells import as_matrix
 from lamella.metrics.learned.components.features import Geodesic
 from lamella.metrics.learned.components.inputs import stored_items
@@ -96,7 +96,7 @@ def search(archive: lamella.Archive, clock: Clock) -> None:
     ids = archive.ids
     queries = np.random.default_rng(0).choice(len(ids), 32, replace=False).tolist()
     for name in archive.metrics[1:]:
-        scan = archive.read(numpy_scan, name)
+        scan = numpy_scan(snapshot_of(archive), name)
         ours = median_time(clock, lambda query: archive.nearest(ids[query], 10, metric=name), queries)  # noqa: B023
         peer = median_time(clock, scan, queries[:12])
         same = all(

@@ -21,6 +21,7 @@ import pyarrow.parquet
 from scipy.sparse.csgraph import dijkstra
 
 import lamella
+from benchmarks import snapshot_of
 from lamella.graph.cells import as_matrix
 
 RANDOM = np.random.default_rng(0)
@@ -130,7 +131,7 @@ def time_queries(
     report("SQL `nearest` joined to `items`", join(""), "DuckDB scan", scan("true"))
     report("The same, a 1% filter", join(", cond := lot = 7"), "DuckDB filtered scan", scanned)
 
-    graph = as_matrix(archive.read(lambda snapshot: snapshot.graph("adaptive")))
+    graph = as_matrix(snapshot_of(archive).graph("adaptive"))
     whole = seconds(
         lambda source: dijkstra(graph, indices=source), RANDOM.integers(graph.shape[0], size=3), 1
     )

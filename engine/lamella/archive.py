@@ -33,6 +33,9 @@ if TYPE_CHECKING:
     from lamella.changes.ingest.report import IngestReport
     from lamella.changes.sql_session import SqlSession
     from lamella.metrics.learned.fitting.report import LearnReport
+    from lamella.pictures.album import Frame, Picture
+    from lamella.verbs.items import Items
+    from lamella.verbs.stored_metric import StoredMetric
 
 Answer = TypeVar("Answer")
 AnyPath = str | os.PathLike[str]
@@ -84,6 +87,15 @@ class Archive:
 
     def __repr__(self) -> str:
         return f"<lamella.Archive {str(self._file.path)!r}>"
+
+    @property
+    def file(self) -> Path:
+        return self._file.path
+
+    @property
+    def version(self) -> str:
+        """Text that changes whenever anybody commits, to cache answers by."""
+        return "-".join(map(str, self._reader.current().stamp))
 
     @property
     def collections(self) -> dict[str, str]:
@@ -404,6 +416,28 @@ class Archive:
             self._session = SqlSession(self._file, SqlFunctions(self), self._rebuild_blind)
         return self._session.run(query, parameters)
 
+    def sandboxed_sql(
+        self, query: str, *, max_rows: int = 10**6, seconds: float = 10, memory_bytes: int = 10**9
+    ) -> SqlResult:
+        """The first rows of somebody else's SELECT, in a DuckDB that can read the archive and nothing else.
+
+        DuckDB may overrun its limits on time and memory. To be sure of them, use a process of its own.
+        """
+        from lamella.sql.functions import SqlFunctions
+        from lamella.store.sandbox import locked_down, select
+
+        with locked_down(
+            self._file, SqlFunctions(self, read_files=False), seconds, memory_bytes
+        ) as connection:
+            return SqlResult(select(connection, query, max_rows))
+
+    @staticmethod
+    def split_sql(text: str) -> tuple[list[str], str]:
+        """The statements that a semicolon has ended, and the beginning of the next one."""
+        from lamella.store.statements import split_finished
+
+        return split_finished(text)
+
     def cluster(
         self,
         k: int,
@@ -534,9 +568,55 @@ class Archive:
             collection, contact_sheet, hits, query, metric, where, region, queries=[*hits.ids[:1], query]
         )
 
-    def read(self, work: Callable[..., Answer], *arguments: Any) -> Answer:
-        """For the gallery: call `work(snapshot, *arguments)` on the latest committed state."""
-        return self._reader.read(lambda state: work(state.all(self._scope)[0], *arguments))
+    def items(self, *, collection: str | None = None) -> Items:
+        """A collection's rows of `items` in the order of `ids`, with each column's role and scale."""
+        from lamella.verbs.items import Items
+
+        return self._ask(collection, Items)
+
+    def metric(self, name: str | None = None, *, collection: str | None = None) -> StoredMetric:
+        """A stored metric's kind and, if it was learned, its weights and held-out scores."""
+        from lamella.verbs.stored_metric import StoredMetric
+
+        return self._ask(collection, StoredMetric, name, metric=name)
+
+    def map(self, *, metric: str | None = None, collection: str | None = None) -> SqlResult:
+        """`id`, `x` and `y` within the unit square, such that near items lie near each other. Needs `web`."""
+        with requiring_extra("web"):
+            from lamella.verbs.map import item_map
+
+        return self._ask(collection, item_map, metric, metric=metric)
+
+    def differences(
+        self, query: Any, others: Iterable[Any], *, metric: str | None = None, collection: str | None = None
+    ) -> dict[str, Floats]:
+        """Each feature group's share of the squared difference to each of `others`, in an index's scale."""
+        from lamella.verbs.differences import differences
+
+        return self._ask(collection, differences, query, _listed(others), metric, queries=(query,))
+
+    def picture(
+        self,
+        query: Any,
+        *,
+        side: int = 400,
+        overlay: bool = False,
+        behind: Any = None,
+        collection: str | None = None,
+    ) -> Picture:
+        """An image as a JPEG of up to `side` pixels, from its file or else its preview; a curve as an SVG.
+
+        `overlay` marks the data bar and the measured particles. `behind` is a curve to draw on the same axes.
+        """
+        from lamella.pictures.album import picture
+
+        return self._ask(collection, picture, query, side, overlay, behind, queries=(query,))
+
+    def frame(self, query: Any, *, collection: str | None = None) -> Frame | None:
+        """An image's `width`, `height` and `databar` in the file's pixels, and a `scale` bar that fits it."""
+        from lamella.pictures.album import frame
+
+        return self._ask(collection, frame, query, queries=(query,))
 
     def _ask(
         self,

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import zscore
 
 import lamella
+from benchmarks import snapshot_of
 from lamella.metrics.geodesic import on_demand
 from tests.archive.support import oracle, python, ranked, stock
 
@@ -117,7 +118,8 @@ def test_a_query_that_reads_only_its_edges_agrees_with_the_oracle(archive, path,
         archive.remove(where=removed)
     ids, truth = oracle(path, "adaptive")
     answers = {
-        source: archive.read(on_demand.nearest_on_demand, source, 6, None, None) for source in ids[::9]
+        source: on_demand.nearest_on_demand(snapshot_of(archive), source, 6, None, None)
+        for source in ids[::9]
     }
     for source, hits in answers.items():
         assert hits.ids == ranked(ids, truth, source, 6)
@@ -133,7 +135,7 @@ def test_a_first_query_with_a_filter_agrees_with_later_ones(archive, path, monke
     for source, hits in expected.items():
         fresh = lamella.connect(path)
         assert list(fresh.nearest(source, 4, where=where)) == list(hits)
-        loaded.append(bool(fresh.read(lambda snapshot: snapshot.metrics)))
+        loaded.append(bool(snapshot_of(fresh).metrics))
     assert where != "k % 3 = 0" or not any(loaded)
 
 

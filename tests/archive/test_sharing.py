@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 import lamella
+from benchmarks import snapshot_of
 from lamella.store import checksums
 from tests.archive.support import oracle, python, ranked, run, stock
 
@@ -183,9 +184,9 @@ def test_only_a_file_that_nobody_else_wrote_is_sealed(archive, path):
             return checksums.sealed(connection)
 
     stock(path, "UPDATE items SET k = 0")
-    assert not archive.read(sealed)
+    assert not sealed(snapshot_of(archive))
     archive.remove("r1")
-    assert archive.read(sealed)
+    assert sealed(snapshot_of(archive))
 
 
 def test_twenty_rebuilds_do_not_bloat_the_file(empty, tmp_path):

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lamella
+from benchmarks import snapshot_of
 from lamella.metrics.learned import metric as learned
 from lamella.metrics.learned.search import Search
 from lamella.metrics.loading import load_metric
@@ -190,5 +191,5 @@ def test_a_path_follows_the_geodesic_part_or_says_that_there_is_none(archive):
 
 
 def test_a_summary_of_all_items_is_their_distances(archive):
-    summary, _ = archive.read(lambda snapshot: load_metric(snapshot, "led").summarise(np.arange(120)))
+    summary, _ = load_metric(snapshot_of(archive), "led").summarise(np.arange(120))
     np.testing.assert_allclose(summary, archive.distances(metric="led"), rtol=1e-6)

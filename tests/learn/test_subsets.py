@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks import snapshot_of
 from lamella.metrics.loading import load_metric
 from lamella.verbs import cluster
 
@@ -13,7 +14,7 @@ def metric(make):
     """Items 0 to 149 form three groups in a row, which a crowd of others flanks on both sides."""
     random = np.random.default_rng(0)
     along = np.repeat([-1, 0, 1, -4, 4], [50, 50, 50, 200, 200]) + random.normal(0, 0.1, 550)
-    return make(pd.DataFrame({"x": along}), index="adaptive").read(load_metric, None)
+    return load_metric(snapshot_of(make(pd.DataFrame({"x": along}), index="adaptive")), None)
 
 
 def test_items_outside_the_subset_do_not_pull_the_medoids(metric, monkeypatch):

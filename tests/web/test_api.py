@@ -81,7 +81,7 @@ def test_saving_a_group_keeps_the_map_and_other_changes_do_not(
     served.archive.remove("00.png")
     assert len(served.json("map")["x"]) == 23
     fresh = serve_copy(shutil.copy(tmp_path / image_path.name, tmp_path_factory.mktemp("x") / "fresh.duckdb"))
-    assert served.json("nearest", id="03.png") == fresh.json("nearest", id="03.png")
+    assert served.json("map") == fresh.json("map")
 
 
 def test_a_column_made_for_teaching_is_no_component(serve_copy, image_path):

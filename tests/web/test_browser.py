@@ -6,8 +6,6 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from lamella.pictures.sheet import contact_sheet
-
 
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
@@ -227,9 +225,7 @@ def test_100000_rows_scroll_with_few_elements(page, table):
 
 
 def test_a_contact_sheet_opens_on_its_own(page, images, tmp_path):
-    html = images.archive.read(
-        contact_sheet, images.archive.nearest("00.png", 23), "00.png", None, None, None
-    )
+    html = images.archive.contact_sheet("00.png", images.archive.nearest("00.png", 23))
     (path := tmp_path / "sheet.html").write_text(html, encoding="utf-8")
     page.goto(path.as_uri())
     assert page.evaluate("[...document.images].map((image) => image.naturalWidth)") == [160] * 24

@@ -5,7 +5,6 @@ from scipy.spatial import KDTree
 from lamella.metrics.build import build_index
 from lamella.metrics.euclidean import EuclideanMetric
 from lamella.metrics.indexes import metric_of
-from lamella.verbs import map as map_module
 from lamella.verbs.map import map_points
 from lamella_ingest.batch import FeatureGroup
 
@@ -30,8 +29,7 @@ def test_tiny_and_flat_archives_have_maps(count, spread):
     assert np.all(np.abs(points - 0.5) < 0.5 + 1e-9)
 
 
-def test_a_graph_metric_is_laid_out_from_a_sample(monkeypatch):
-    monkeypatch.setattr(map_module, "SAMPLE", 100)
+def test_a_graph_metric_is_laid_out_along_its_graph():
     turns = np.linspace(3, 12, 300)
     spiral = np.c_[turns * np.cos(turns), turns * np.sin(turns)]
     points = map_points(metric_of(build_index(spiral, [FeatureGroup("xy", 2)], "adaptive"), spiral))

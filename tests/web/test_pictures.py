@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -15,7 +16,6 @@ from lamella.errors import InputError
 from lamella.pictures.album import read_picture
 from lamella.pictures.overlay import OUTLINE_COLOUR, overlay
 from lamella.pictures.scale import scale_bar
-from lamella.pictures.sheet import hits_html
 from lamella.pictures.sparkline import sparkline
 from lamella_ingest.images.display import thumbnail
 
@@ -67,7 +67,7 @@ def test_a_sparkline_is_small_and_keeps_a_narrow_peak():
 def test_notebook_fragments(image_path, curve_path, table_path, markup):
     def fragment(path, query, k):
         with lamella.connect(path) as archive:
-            return archive.read(hits_html, archive.nearest(query, k))
+            return archive.nearest(query, k)._repr_html_()
 
     html = fragment(image_path, "00.png", 23)
     assert html.count("data:image/jpeg") == html.count(">1 µm<") == 23
@@ -92,3 +92,17 @@ def test_a_contact_sheet_never_replaces_the_archive(curve_path):
     result = CliRunner().invoke(nearest, [str(curve_path), "0", "--html", str(curve_path)])
     assert isinstance(result.exception, InputError)
     assert "another name" in str(result.exception)
+
+
+def test_an_archive_sent_alone_is_browsed_from_its_previews(serve_copy, image_folder, tmp_path_factory):
+    folder = shutil.copytree(image_folder, tmp_path_factory.mktemp("sender") / "own")
+    with lamella.connect(path := folder.parent / "sent.duckdb") as archive:
+        archive.ingest(folder, databar_px=20)
+        archive.index("euclidean")
+    shutil.rmtree(folder)
+    served = serve_copy(path)
+    for card in served.json("nearest", id="03.png", k=3)["items"]:
+        shown = np.asarray(Image.open(io.BytesIO(served.get("picture", id=card["id"], large=1).content)))
+        original = np.asarray(Image.open(image_folder / card["id"]))[:120]
+        assert np.corrcoef(shown.ravel(), original.ravel())[0, 1] > 0.98
+        assert (card["frame"]["width"], card["frame"]["height"]) == (160, 120)

@@ -36,7 +36,7 @@ def sql(archive: Archive, query: str | None, output_format: str) -> None:
         with suppress(ImportError):
             import readline  # noqa: F401 (importing it gives `input` history and editing)
         note("End a statement with ; and leave with .quit or Ctrl-D. Try: FROM items LIMIT 5;")
-    for statement in _statements(interactive):
+    for statement in _statements(archive, interactive):
         try:
             show(archive.sql(statement), output_format)
         except (LamellaError, KeyboardInterrupt) as error:
@@ -45,9 +45,7 @@ def sql(archive: Archive, query: str | None, output_format: str) -> None:
             note(f"Error: {error}" if isinstance(error, LamellaError) else "Interrupted.")
 
 
-def _statements(interactive: bool) -> Iterator[str]:
-    from lamella.store.statements import split_finished
-
+def _statements(archive: Archive, interactive: bool) -> Iterator[str]:
     pending = ""
     while True:
         try:
@@ -64,7 +62,7 @@ def _statements(interactive: bool) -> Iterator[str]:
             return
         pending += line + "\n" if pending or line.strip() else ""
         if ";" in line:
-            finished, pending = split_finished(pending)
+            finished, pending = archive.split_sql(pending)
             yield from finished
     if pending:
         yield pending

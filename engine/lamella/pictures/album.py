@@ -5,23 +5,23 @@ from __future__ import annotations
 import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from lamella.errors import InputError, NotFoundError, not_found
+from lamella.pictures.overlay import overlay
 from lamella.pictures.scale import ScaleBar, scale_bar
-from lamella.pictures.sparkline import Curve
+from lamella.pictures.sparkline import Curve, sparkline
+from lamella.queries import NewItem, Origin
 from lamella.reading.originals import original
+from lamella.reading.origins import resolve
 from lamella.reading.snapshot import Snapshot, lazy
 from lamella.store import items
 from lamella_ingest.errors import IngestError
 from lamella_ingest.images.display import as_jpeg, thumbnail
 from lamella_ingest.images.micrograph import Micrograph, read_micrograph
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 class Frame(NamedTuple):
@@ -44,16 +44,19 @@ def frame_of(values: Mapping[str, Any]) -> Frame | None:
     return Frame(int(width), int(height), int(databar or 0), scale_bar(width, pixel_size))
 
 
-class Album:
-    """Reads the file once for each kind of thing, so that paging through it takes no lock."""
+class Picture(NamedTuple):
+    """Drawn afresh from decoded pixels or numbers, so that no file's own bytes reach a browser."""
 
+    media_type: str
+    content: bytes
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        return {self.media_type: self.content if self.media_type == "image/jpeg" else self.content.decode()}
+
+
+class Album:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-
-    @lazy
-    def table(self) -> pa.Table:
-        """`items`, in item order."""
-        return self.snapshot.columns([column.name for column in self.snapshot.layout.columns])
 
     @lazy
     def telling_columns(self) -> list[str]:
@@ -70,7 +73,7 @@ class Album:
 
     def rows(self, positions: Sequence[int]) -> list[dict[str, Any]]:
         # Slices, because `take` first joins a large table's chunks.
-        return [self.table.slice(position, 1).to_pylist()[0] for position in positions]
+        return [self.snapshot.table.slice(position, 1).to_pylist()[0] for position in positions]
 
     def curve(self, item_id: str) -> Curve:
         position, curves = self.position(item_id), self.snapshot.curves
@@ -83,18 +86,50 @@ class Album:
         return read_picture(path, frame.databar if frame else None)
 
     def jpeg(self, item_id: str, longest_side: int) -> bytes:
-        """From the original file if it is at hand, else the stored preview."""
+        """From the original file if it is at hand, else from the stored preview."""
         try:
             return thumbnail(self.micrograph(item_id), longest_side)
         except (NotFoundError, InputError) as error:
             with self.snapshot.reading() as connection:
-                preview = items.preview(connection, item_id)
-            try:  # Decoded and drawn again, so that a foreign archive's bytes reach no browser.
-                return as_jpeg(
-                    np.asarray(Image.open(io.BytesIO(preview or b""), formats=["JPEG"])), longest_side
-                )
+                preview = io.BytesIO(items.preview(connection, item_id) or b"")
+            try:
+                return as_jpeg(np.asarray(Image.open(preview, formats=["JPEG"])), longest_side)
             except (OSError, ValueError, TypeError, Image.DecompressionBombError):
                 raise error from None
+
+
+def frame(snapshot: Snapshot, query: Any) -> Frame | None:
+    if snapshot.layout.kind != "image":
+        return None
+    origin = resolve(snapshot, query)
+    return frame_of(origin.values if isinstance(origin, NewItem) else Album(snapshot).rows([origin])[0])
+
+
+def picture(snapshot: Snapshot, query: Any, side: int, marked: bool, behind: Any) -> Picture:
+    album, origin = Album(snapshot), resolve(snapshot, query)
+    if not isinstance(side, int) or side < 1:
+        raise InputError(f"A picture's side is a whole number of pixels, not {side!r}.")
+    if snapshot.layout.kind == "curve":
+        other = None if behind is None else _curve(album, resolve(snapshot, behind))
+        return Picture("image/svg+xml", sparkline(_curve(album, origin), other))
+    if snapshot.layout.kind != "image" or (isinstance(origin, NewItem) and origin.name == NewItem.name):
+        raise NotFoundError("Only images and curves have pictures.")
+    if isinstance(origin, NewItem):
+        micrograph = read_picture(origin.name, (known := frame_of(origin.values)) and known.databar)
+    elif marked:
+        micrograph = album.micrograph(snapshot.ids[origin])
+    else:
+        return Picture("image/jpeg", album.jpeg(snapshot.ids[origin], side))
+    return Picture(
+        "image/jpeg", as_jpeg(overlay(micrograph), side) if marked else thumbnail(micrograph, side)
+    )
+
+
+def _curve(album: Album, origin: Origin) -> Curve:
+    if not isinstance(origin, NewItem):
+        return album.curve(album.snapshot.ids[origin])
+    assert origin.curve is not None
+    return origin.curve
 
 
 def read_picture(path: str | Path, databar_px: int | None) -> Micrograph:

@@ -106,6 +106,11 @@ class Snapshot:
         with self.reading() as connection:
             return {row.id: row for row in items.sources(connection, self.layout) if None not in row}
 
+    @lazy
+    def table(self) -> pa.Table:
+        """`id` and all of the collection's columns."""
+        return self.columns([column.name for column in self.layout.columns])
+
     def columns(self, names: list[str]) -> pa.Table:
         """`id` and these columns of `items`."""
         with self.reading() as connection:
@@ -145,14 +150,10 @@ class Snapshot:
         if (mask := self._filters.get(where)) is not None:
             return mask
         with self.reading() as connection:
-            mask = self.mask_of_rows(items.matching_rows(connection, where))
+            mask = np.isin(self.row_numbers, items.matching_rows(connection, where), kind="table")
             if statements.is_repeatable(connection, where):
                 self._filters = dict([*self._filters.items()][-_REMEMBERED_FILTERS:]) | {where: mask}
         return mask
-
-    def mask_of_rows(self, rows: Ints) -> Mask:
-        """Which items have one of these `rowid`s in `items`."""
-        return np.isin(self.row_numbers, rows, kind="table")
 
     def distances_from(self, metric: Metric, origin: Origin) -> Floats:
         """To every item. The last few answers are kept."""

@@ -130,7 +130,8 @@ def features(connection: Connection, numbers: Ints32) -> Floats:
 
     checksums.verify(connection, "features")
     first, last = (numbers[0], numbers[-1]) if len(numbers) else (0, -1)
-    query = f"SELECT item, vector FROM archive.features WHERE item BETWEEN {first} AND {last}"
+    few = f" AND item IN ({', '.join(map(str, numbers))})" if 0 < len(numbers) <= 1000 else ""
+    query = f"SELECT item, vector FROM archive.features WHERE item BETWEEN {first} AND {last}{few}"
     return read_matrix(connection, query, numbers, np.float64)
 
 

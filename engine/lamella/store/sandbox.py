@@ -47,7 +47,7 @@ def select(connection: Connection, sql: str, max_rows: int) -> pa.Table:
     try:
         kinds = [statement.type.name for statement in connection.extract_statements(sql)]
         if kinds != ["SELECT"]:
-            raise InputError("The page runs one SELECT at a time. For anything else, use `lamella sql`.")
+            raise InputError("Only one SELECT at a time can run here. For anything else, use `lamella sql`.")
         relation = connection.sql(vetted(connection, sql))
         return relation.limit(max_rows).to_arrow_table().rename_columns(connection.sql(sql).columns)
     except (duckdb.Error, OSError, pa.ArrowException) as error:

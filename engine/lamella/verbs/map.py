@@ -1,106 +1,93 @@
 """A 2-D map of the archive, on which near items under a metric lie near each other.
 
-Landmark MDS (de Silva and Tenenbaum) gives the coarse arrangement from a few searches. Then neighbours
-attract and random pairs repel, by stochastic descent in the manner of UMAP, with the kernel 1 / (1 + d^2).
+Pivot MDS (Brandes and Pich) gives the coarse arrangement from a few searches. From that start, a few
+rounds of t-SNE on the metric's own neighbours are enough.
 """
 
-import numpy as np
-from numba import njit
-from scipy.spatial import KDTree
+import threading
+from collections.abc import Hashable
+from weakref import WeakKeyDictionary
 
-from lamella.arrays import Floats, Ints
+import numpy as np
+import pyarrow as pa
+from openTSNE import TSNE, affinity, initialization
+from openTSNE.nearest_neighbors import PrecomputedNeighbors
+
+from lamella.arrays import Floats
 from lamella.graph.neighbours import nearest_neighbours
 from lamella.metrics.geodesic.metric import GeodesicMetric
+from lamella.metrics.loading import load_metric
 from lamella.metrics.metric import Metric
+from lamella.reading.snapshot import Snapshot
+from lamella.results import SqlResult
+from lamella.store import checksums
+from lamella.store.file import ArchiveFile
 
-LANDMARKS = 24
-NEIGHBOURS = 8
-SAMPLE = 2000
-"""A larger archive is laid out from a sample of this size, since few rounds cannot untangle many points."""
+PIVOTS = 16
+NEIGHBOURS = 10
+MOST_SCANS = 2000
+"""A metric without a graph scans every item for each search. Past this size, the MDS tells the neighbours."""
 
 _MDS_AXES = 6
-_ROUNDS, _REFINING_ROUNDS = 400, 30
-_REPELLED_PER_PULL = 3
-# A firm pull gathers clusters. A small map ends on a loose one, which leaves room for its pictures.
-_FIRM_PULL, _LOOSE_PULL = 0.6, 0.11
-# Keeps separate clusters close together, in a shape that suits a wide screen.
-_GRAVITY_X, _GRAVITY_Y = 0.005, 0.0125
+_LEAST_ASPECT = 1.5  # t-SNE makes discs, and screens are wide.
+_DRAWN: WeakKeyDictionary[ArchiveFile, dict[str, tuple[Hashable, Floats]]] = WeakKeyDictionary()
+_DRAWING = threading.Lock()
+
+
+def item_map(snapshot: Snapshot, metric_name: str | None) -> SqlResult:
+    """A map is slow to get, so that of an index outlasts edits to columns. A learned metric may read any."""
+    entry = snapshot.entry(metric_name)
+    with snapshot.reading() as connection:
+        stored = [
+            checksums.stored(connection, *of) for of in (["features"], ["metric_parameters", entry.key])
+        ]
+    version = snapshot.stamp if entry.kind == "learned" else (entry, snapshot.numbers.tobytes(), *stored)
+    drawn = _DRAWN.setdefault(snapshot.file, {})
+    if (kept := drawn.get(entry.key)) is None or kept[0] != version:
+        metric = load_metric(snapshot, entry.name)
+        with _DRAWING:  # A second request for it waits for the first.
+            if (kept := drawn.get(entry.key)) is None or kept[0] != version:
+                kept = drawn[entry.key] = version, map_points(metric)
+    return SqlResult(
+        pa.table({"id": pa.array(snapshot.ids, pa.string()), "x": kept[1][:, 0], "y": kept[1][:, 1]})
+    )
 
 
 def map_points(metric: Metric) -> Floats:
     """A row of (x, y) for each item, within the unit square. The same metric gives the same map."""
     if metric.item_count < 2:
         return np.full((metric.item_count, 2), 0.5)
-    coarse = _landmark_mds(metric)
+    coarse = _pivot_mds(metric)
     points = coarse[:, :2]
     if metric.item_count > 2 * NEIGHBOURS and points.any():
         points = _lay_out(metric, coarse)
         points = points @ np.linalg.eigh(np.cov(points.T))[1][:, ::-1]  # The long axis lies across.
+        points[:, 0] *= max(1, _LEAST_ASPECT * np.ptp(points[:, 1]) / np.ptp(points[:, 0]))
     centred = points - (points.min(axis=0) + points.max(axis=0)) / 2
     return np.asarray(0.5 + centred / (np.ptp(centred, axis=0).max() or 1))
 
 
 def _lay_out(metric: Metric, coarse: Floats) -> Floats:
-    count, random = metric.item_count, np.random.default_rng(0)
-    jitter = random.normal(0, 0.01, (count, 2))  # Equal items could never push each other apart.
-    points: Floats = np.ascontiguousarray(2 * coarse[:, :2] / coarse[:, :2].std() + jitter)
-    if count <= SAMPLE:
-        _settle(points, _searched_neighbours(metric), _ROUNDS, _LOOSE_PULL)
-        return points
-    sample = random.permutation(count)[:SAMPLE]
-    sketch = points[sample]
-    _settle(sketch, _coarse_neighbours(coarse[sample]), _ROUNDS, _FIRM_PULL / 2)
-    closest: Ints = KDTree(coarse[sample]).query(coarse)[1]
-    points = sketch[closest] + jitter
-    # A metric without a graph scans every item for each search.
-    has_graph = isinstance(metric, GeodesicMetric)
-    neighbours = _searched_neighbours(metric) if has_graph else _coarse_neighbours(coarse)
-    _settle(points, neighbours, _REFINING_ROUNDS, _FIRM_PULL / 2)
-    return points
+    count = metric.item_count
+    if isinstance(metric, GeodesicMetric) or count <= MOST_SCANS:
+        neighbours = metric.nearest_many(list(range(count)), NEIGHBOURS, None, np.inf)[0]
+    else:
+        neighbours = nearest_neighbours(coarse.astype(np.float32), NEIGHBOURS).indices.astype(np.int64)
+    known = PrecomputedNeighbors(neighbours, np.ones(neighbours.shape))
+    # Equal items could never push each other apart.
+    start = initialization.jitter(initialization.rescale(coarse[:, :2].copy()), random_state=0)
+    rounds = int(np.clip(200_000 / count, 25, 150))
+    # A firm pull gathers the clusters of a large map. A loose one leaves a small map room for its pictures.
+    pull = max(0.7, (count / 2000) ** 0.25)
+    tsne = TSNE(early_exaggeration_iter=rounds, n_iter=rounds, exaggeration=pull, random_state=0)
+    return np.array(tsne.fit(affinities=affinity.Uniform(knn_index=known), initialization=start))
 
 
-def _landmark_mds(metric: Metric) -> Floats:
+def _pivot_mds(metric: Metric) -> Floats:
     everyone = np.arange(metric.item_count)
-    landmarks = np.random.default_rng(0).permutation(everyone)[:LANDMARKS]
-    squares = metric.distances(landmarks.tolist(), everyone) ** 2
-    among = (squares[:, landmarks] + squares[:, landmarks].T) / 2
-    means = among.mean(axis=0)
-    values, vectors = np.linalg.eigh(-(among - means - means[:, None] + means.mean()) / 2)
-    values, vectors = values[::-1][:_MDS_AXES], vectors[:, ::-1][:, :_MDS_AXES]
-    real = values > 1e-9 * max(values[0], 0)
-    inverse = vectors * real / np.sqrt(np.where(real, values, 1))
-    return np.asarray((means - squares.T) @ inverse / 2)
-
-
-def _searched_neighbours(metric: Metric) -> Ints:
-    found = metric.nearest_many(list(range(metric.item_count)), NEIGHBOURS, None, np.inf)[0]
-    return np.ascontiguousarray(found, np.int64)
-
-
-def _coarse_neighbours(coarse: Floats) -> Ints:
-    return np.ascontiguousarray(nearest_neighbours(coarse.astype(np.float32), NEIGHBOURS).indices, np.int64)
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _settle(points: Floats, neighbours: Ints, rounds: int, last_pull: float) -> None:
-    count, state = len(points), 1
-    for done in range(rounds):
-        rate = 1 - done / rounds
-        strength = rate * (last_pull + (_FIRM_PULL - last_pull) * rate * rate)
-        for item in range(count):
-            x, y = points[item, 0] * (1 - rate * _GRAVITY_X), points[item, 1] * (1 - rate * _GRAVITY_Y)
-            for other in neighbours[item]:
-                dx, dy = x - points[other, 0], y - points[other, 1]
-                pull = strength / (1 + dx * dx + dy * dy)
-                x, y = x - pull * dx, y - pull * dy
-                points[other, 0] += pull * dx
-                points[other, 1] += pull * dy
-                for _ in range(_REPELLED_PER_PULL):
-                    # Park and Miller's generator: quick, and it leaves no shared state behind.
-                    state = state * 48271 % 2147483647
-                    stranger = state * count >> 31
-                    dx, dy = x - points[stranger, 0], y - points[stranger, 1]
-                    square = dx * dx + dy * dy
-                    push = rate * (stranger != item) / ((0.05 + square) * (1 + square))
-                    x, y = x + push * dx, y + push * dy
-            points[item, 0], points[item, 1] = x, y
+    squares = (
+        metric.distances(np.random.default_rng(0).permutation(everyone)[:PIVOTS].tolist(), everyone) ** 2
+    )
+    squares -= squares.mean(axis=0)
+    _, values, axes = np.linalg.svd(squares - squares.mean(axis=1, keepdims=True), full_matrices=False)
+    return np.asarray((axes.T * np.sqrt(values))[:, :_MDS_AXES])

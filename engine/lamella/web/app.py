@@ -18,7 +18,7 @@ from starlette.staticfiles import StaticFiles
 from lamella.archive import Archive
 from lamella.errors import BusyError, InputError, LamellaError, NotFoundError
 from lamella.printing import json_value
-from lamella.web import picture_routes, searching, sql_routes, teaching
+from lamella.web import searching, sql_routes, teaching
 from lamella.web.catalogue import Catalogue
 from lamella.web.gallery import Gallery
 from lamella.web.guard import Guard
@@ -27,6 +27,7 @@ from lamella.web.sql_worker import Limits
 from lamella.web.uploads import MAX_UPLOAD_BYTES
 
 Handler = Callable[[Gallery, Parameters], Any]
+Reader = Callable[[Gallery, Catalogue, Parameters], Any]
 
 STATIC = Path(__file__).with_name("static")
 MAX_JSON_BYTES = 20_000_000
@@ -57,7 +58,7 @@ def make_app(archive: Archive, limits: Limits | None = None) -> Starlette:
         finally:
             app.state.gallery.close()
 
-    readers: dict[str, Callable[[Gallery, Catalogue, Parameters], Any]] = {
+    readers: dict[str, Reader] = {
         "archive": searching.overview,
         "items": searching.items,
         "item": searching.item,
@@ -65,7 +66,7 @@ def make_app(archive: Archive, limits: Limits | None = None) -> Starlette:
         "path": searching.path,
         "map": searching.map_points,
         "colours": searching.map_colours,
-        "picture": picture_routes.picture,
+        "picture": searching.picture,
         "groups": teaching.groups,
         "lesson": teaching.lesson,
     }
@@ -87,8 +88,10 @@ def make_app(archive: Archive, limits: Limits | None = None) -> Starlette:
     )
 
 
-def _on_catalogue(reader: Callable[[Gallery, Catalogue, Parameters], Any]) -> Handler:
-    return lambda gallery, given: gallery.read(lambda catalogue: reader(gallery, catalogue, given))
+def _on_catalogue(reader: Reader) -> Handler:
+    return lambda gallery, given: gallery.read(
+        lambda: reader(gallery, gallery.catalogue(given.optional("collection")), given)
+    )
 
 
 def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:

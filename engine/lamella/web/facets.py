@@ -1,13 +1,17 @@
 """Summaries of columns, from which the page builds its filters and colours."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lamella.arrays import Floats
-from lamella_ingest.batch import Column
+
+if TYPE_CHECKING:
+    from lamella_ingest.batch import Column
 
 LISTED_VALUES = 40
 _BINS = 24

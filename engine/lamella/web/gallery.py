@@ -1,41 +1,55 @@
 """The state of one running gallery."""
 
+import secrets
 import threading
 from collections.abc import Callable
 from typing import TypeVar
 
 from lamella.archive import Archive
-from lamella.reading.snapshot import Snapshot
+from lamella.errors import not_found
 from lamella.web.catalogue import Catalogue
-from lamella.web.geometry import Geometry
 from lamella.web.sql_worker import Limits, SqlWorker
 from lamella.web.uploads import Uploads
 
 Answer = TypeVar("Answer")
 
+_ATTEMPTS = 5
+
 
 class Gallery:
-    """Text from the page never reaches `Archive`'s own filters, SQL or queries, which trust their caller."""
+    """Text from the page reaches `Archive` as an `Id`, a name or sandboxed SQL, never a filter or a path."""
 
     def __init__(self, archive: Archive, limits: Limits) -> None:
         self.archive = archive
-        self.sql = SqlWorker(archive.read(lambda snapshot: snapshot.file.path.resolve()), limits)
+        self.sql = SqlWorker(archive.file.resolve(), limits)
         self.uploads = Uploads()
-        self.geometry = Geometry()
         self.teaching = threading.Lock()
         """Held while the page writes, so that a check and its write see the same archive."""
-        self._catalogue: Catalogue | None = None
+        self._run = secrets.token_hex(4)
+        self._catalogues: tuple[str, dict[str, Catalogue]] = "", {}
 
-    def read(self, work: Callable[[Catalogue], Answer]) -> Answer:
-        """Call `work` on the latest committed state."""
+    def catalogue(self, collection: str | None) -> Catalogue:
+        """Of that collection or the first, as last committed."""
+        version, kept = self._catalogues
+        if version != self.archive.version:
+            version, kept = self._catalogues = self.archive.version, {}
+        names = self.archive.collections
+        if (name := collection or next(iter(names), "")) not in names:
+            raise not_found("collection", name, names, "Add one with `lamella ingest`." * (not names))
+        return kept.get(name) or kept.setdefault(name, Catalogue(self.archive, name, self.sql, self._run))
 
-        def on_catalogue(snapshot: Snapshot) -> Answer:
-            catalogue = self._catalogue
-            if catalogue is None or catalogue.snapshot is not snapshot:
-                catalogue = self._catalogue = Catalogue(snapshot, self.sql.matching)
-            return work(catalogue)
-
-        return self.archive.read(on_catalogue)
+    def read(self, work: Callable[[], Answer]) -> Answer:
+        """An answer takes several calls. If a commit comes between them, it is worked out again."""
+        for _ in range(_ATTEMPTS - 1):
+            version = self.archive.version
+            try:
+                answer = work()
+                if self.archive.version == version:
+                    return answer
+            except Exception:
+                if self.archive.version == version:
+                    raise
+        return work()
 
     def close(self) -> None:
         self.sql.close()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lamella.errors import InputError
-from lamella.queries import Region
+from lamella.queries import Id, Region
 
 
 class Parameters:
@@ -38,6 +38,9 @@ class Parameters:
         if not (_is_whole(text) and low <= int(text) <= high):
             raise InputError(f"`{name}` is a whole number from {low:,} to {high:,}, not {text!r:.40}.")
         return int(text)
+
+    def id(self, name: str = "id") -> Id:
+        return Id(self.text(name))
 
     def region(self) -> Region | None:
         if (text := self.optional("region")) is None:

@@ -3,6 +3,7 @@
 import errno
 import socket
 
+import openTSNE  # noqa: F401 (the first map need not wait for it, and a missing extra shows at the start)
 import uvicorn
 
 from lamella.archive import Archive

@@ -23,15 +23,15 @@ def rows(gallery: Gallery, given: Parameters) -> dict[str, Any]:
     shown = found[:SHOWN_ROWS]
 
     def with_cards(catalogue: Catalogue) -> dict[str, Any]:
-        positions = catalogue.snapshot.positions
+        positions = catalogue.positions
         columns = [
             {row[at] for row in shown if isinstance(row[at], str)} for at in range(len(result.columns))
         ]
         of_ids = [bool(texts) and texts <= positions.keys() for texts in columns]
         ids = set().union(*(texts for texts, wanted in zip(columns, of_ids, strict=True) if wanted))
-        return {"ofIds": of_ids, "items": catalogue.cards([positions[item_id] for item_id in ids])}
+        return {"ofIds": of_ids, "items": catalogue.cards(ids)}
 
-    return gallery.read(with_cards) | {
+    return gallery.read(lambda: with_cards(gallery.catalogue(None))) | {
         "columns": result.columns,
         "rows": [[_cell(value) for value in row] for row in shown],
         "more": len(found) > SHOWN_ROWS,

@@ -8,7 +8,6 @@ import multiprocessing
 import signal
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection as Pipe
@@ -18,14 +17,8 @@ from typing import Any
 import psutil
 import pyarrow as pa
 
-from lamella.archive import connect
-from lamella.arrays import Mask
+from lamella.archive import Archive, connect
 from lamella.errors import InputError, LamellaError
-from lamella.reading.snapshot import OutdatedError, Snapshot
-from lamella.sql.functions import SqlFunctions
-from lamella.store import items, sandbox
-from lamella.store.file import Stamp
-from lamella.store.schema import Connection
 
 _POLL_SECONDS = 0.02
 # The worker gets this long to report DuckDB's own time-out, which saves starting another.
@@ -52,16 +45,6 @@ class SqlWorker:
         self._turn = threading.Lock()
         self._start()
 
-    def select(self, sql: str, max_rows: int) -> pa.Table:
-        return self._call(_select, sql, max_rows)
-
-    def matching(self, snapshot: Snapshot, where: str) -> Mask:
-        """Which of the snapshot's items meet a condition."""
-        answer: tuple[Stamp, Mask] = self._call(_matching, where)
-        if answer[0] != snapshot.stamp:
-            raise OutdatedError
-        return answer[1]
-
     def close(self) -> None:
         self._process.kill()
         self._process.join()
@@ -75,10 +58,10 @@ class SqlWorker:
         self._ready = False
         far_end.close()
 
-    def _call(self, *request: Any) -> Any:
+    def select(self, sql: str, max_rows: int) -> pa.Table:
         with self._turn:
             try:
-                answer = self._exchange(request)
+                answer = self._exchange((sql, max_rows))
             except (InputError, EOFError, OSError, psutil.Error) as error:
                 self.close()
                 self._start()
@@ -88,7 +71,7 @@ class SqlWorker:
             raise answer
         return answer
 
-    def _exchange(self, request: tuple[Any, ...]) -> Any:
+    def _exchange(self, request: tuple[str, int]) -> Any:
         self._ready = self._ready or self._pipe.recv()  # Starting up does not count against the limit.
         watched = psutil.Process(self._process.pid)
         most_memory = watched.memory_info().rss + self._limits.memory_bytes
@@ -111,39 +94,18 @@ def _serve(pipe: Pipe, path: Path, limits: Limits) -> None:
     with connect(path, timeout=limits.seconds / 2) as archive, suppress(EOFError, BrokenPipeError):
         pipe.send(True)
         while True:
-            request = pipe.recv()
-            try:
-                pipe.send(
-                    archive.read(_in_sandbox, SqlFunctions(archive, read_files=False), limits, *request)
-                )
-            except LamellaError as error:
-                pipe.send(error)
+            pipe.send(_answer(archive, limits, *pipe.recv()))
 
 
-def _in_sandbox(
-    snapshot: Snapshot, functions: SqlFunctions, limits: Limits, work: Callable[..., Any], *arguments: Any
-) -> Any:
+def _answer(archive: Archive, limits: Limits, sql: str, max_rows: int) -> pa.Table | LamellaError:
     started, memory = time.monotonic(), limits.memory_bytes // 2
     try:
-        with (
-            snapshot.reading(),
-            sandbox.locked_down(snapshot.file, functions, limits.seconds, memory) as connection,
-        ):
-            return work(snapshot, connection, *arguments)
+        result = archive.sandboxed_sql(sql, max_rows=max_rows, seconds=limits.seconds, memory_bytes=memory)
     except LamellaError as error:
-        late = time.monotonic() - started >= limits.seconds
-        raise limits.too_slow() if late else error from None
-
-
-def _select(_: Snapshot, connection: Connection, sql: str, max_rows: int) -> pa.Table:
-    table = sandbox.select(connection, sql, max_rows)
-    if table.nbytes > _LARGEST_RESULT_BYTES:
-        raise InputError(
+        return limits.too_slow() if time.monotonic() - started >= limits.seconds else error
+    if result.to_arrow().nbytes > _LARGEST_RESULT_BYTES:
+        return InputError(
             f"The result is over the page's limit of {_LARGEST_RESULT_BYTES // 10**6} MB. "
             "Select fewer columns, or use `lamella sql`."
         )
-    return table
-
-
-def _matching(snapshot: Snapshot, connection: Connection, where: str) -> tuple[Stamp, Mask]:
-    return snapshot.stamp, snapshot.mask_of_rows(items.matching_rows(connection, where))
+    return result.to_arrow()

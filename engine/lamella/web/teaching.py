@@ -1,13 +1,10 @@
 """Groups, kept in an ordinary column, and learning from them."""
 
-import json
 from typing import Any
 
 import pyarrow.compute as pc
 
 from lamella.errors import InputError
-from lamella.metrics.learned.metric import LearnedMetric
-from lamella.metrics.loading import load_metric
 from lamella.web import facets
 from lamella.web.catalogue import Catalogue
 from lamella.web.gallery import Gallery
@@ -21,14 +18,14 @@ class UnconfirmedError(InputError):
 
 
 def groups(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
-    column = catalogue.snapshot.layout.find(given.text("column"))
+    column = catalogue.find(given.text("column"))
     if column is None:
         return {"groups": [], "distinct": 0}
     counts = facets.value_counts(column, catalogue.table[column.name])
     labels, listed = facets.as_text(catalogue.table[column.name]).combine_chunks(), []
     for name, count in sorted(list(counts.items())[: facets.LISTED_VALUES]):
         members = pc.indices_nonzero(pc.equal(labels, name))[:SHOWN_MEMBERS].to_pylist()
-        listed.append({"name": name, "count": count, "items": catalogue.cards(members)})
+        listed.append({"name": name, "count": count, "items": catalogue.cards_at(members)})
     return {"groups": listed, "distinct": len(counts)}
 
 
@@ -37,9 +34,10 @@ def assign(gallery: Gallery, given: Parameters) -> dict[str, Any]:
     name, ids = given.text("column"), given.texts("ids")
     group = (given.optional("group") or "").strip() or None
     with gallery.teaching:
-        layout = gallery.archive.read(lambda snapshot: snapshot.layout)
-        if column := layout.find(name):
-            if column.role != "attribute" or not (column.levels or layout.types[column.name] == "VARCHAR"):
+        catalogue = gallery.catalogue(None)
+        if column := catalogue.find(name):
+            is_text = catalogue.table[column.name].type == "string"
+            if column.role != "attribute" or not (column.levels or is_text):
                 raise InputError(f"The column {column.name!r} cannot hold groups. Give a new column's name.")
             if not given.flag("confirmed"):
                 raise UnconfirmedError(
@@ -61,9 +59,9 @@ def learn(gallery: Gallery, given: Parameters) -> dict[str, Any]:
 
 def lesson(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
     """A learned metric's weights, and its scores when it was made."""
-    entry = catalogue.snapshot.entry(given.text("metric"))
-    metric = load_metric(catalogue.snapshot, entry.name)
-    if not isinstance(metric, LearnedMetric):
-        raise InputError(f"{entry.name!r} was not learned from groups. Press Learn to make a metric that is.")
-    weights = [(term.component.name, term.weight) for term in metric.terms]
-    return {"weights": weights, **json.loads(entry.settings)["held_out"]}
+    metric = catalogue.metric(given.text("metric"))
+    if metric.kind != "learned":
+        raise InputError(
+            f"{metric.name!r} was not learned from groups. Press Learn to make a metric that is."
+        )
+    return {"weights": [(name, weight) for name, _, weight in metric.rows()], **metric.held_out}

@@ -3,7 +3,6 @@
 import { archive } from "./archive.js";
 import { pictureAddress, scaleBar } from "./cards.js";
 import { clamp, follow, h, percent } from "./dom.js";
-import { text } from "./format.js";
 import { request } from "./api.js";
 import { problem } from "./notices.js";
 
@@ -11,16 +10,7 @@ const SMALLEST_DRAG = 6; // Screen pixels. Less is a click, which clears the reg
 
 export function stage(card, options) {
   if (archive.kind === "image") return imageStage(card, options);
-  const [[left, right], [bottom, top]] = card.extent;
-  return h(
-    ".plot",
-    h("img", { src: pictureAddress(card), alt: "The query's curve" }),
-    h(
-      ".axis",
-      h("span", `x ${text(left)} to ${text(right)}`),
-      h("span", `y ${text(bottom)} to ${text(top)}`),
-    ),
-  );
+  return h(".plot", h("img", { src: pictureAddress(card), alt: "The query's curve" }));
 }
 
 function imageStage(card, { overlay, region, onRegion }) {
