@@ -57,7 +57,9 @@ def test_it_opens_untouched_and_then_upgrades_whole(old, path):
     found = stock(old, f"SELECT id FROM geodesic_nearest('{first}', metric_name := 'adaptive')")
     assert [item for (item,) in found] == archive.nearest(first, metric="adaptive").ids
     tables = "SELECT table_name, column_name, data_type, is_nullable FROM duckdb_columns() WHERE NOT internal"
-    assert {row for row in stock(path, tables) if row[0] != "items"} <= set(stock(old, tables))
+    assert {row for row in stock(path, tables) if row[0] not in ("items", "features")} <= set(
+        stock(old, tables)
+    )
     assert stock(old, VERSION) == [("2",)]
 
 

@@ -8,6 +8,8 @@ import pyarrow as pa
 import pytest
 
 import lamella
+from lamella.store import checksums, collections, edits
+from lamella.store.file import ArchiveFile
 from tests.archive.support import cli, cli_rows, oracle, ranked, stock
 
 
@@ -316,3 +318,32 @@ def test_large_integers_keep_their_digits_beside_a_fraction(empty, named, order)
     found = empty.sql("SELECT serial FROM items ORDER BY id").fetchall()
     assert found == [(2**53 + 1,), (Decimal("0.1"),)]
     empty.check()
+
+
+def test_vectors_take_single_precision_until_a_value_needs_more(empty, tmp_path):
+    values = np.random.default_rng(0).normal(size=(30, 3))
+    given = np.vstack([values[:20].astype(np.float32), values[20:]])
+    for part, kind in ((given[:20], "FLOAT[]"), (given[20:], "DOUBLE[]")):
+        empty.ingest(part)
+        assert empty.sql("SELECT DISTINCT typeof(vector) FROM features").fetchall() == [(kind,)]
+        stock(tmp_path / "new.duckdb", "CREATE OR REPLACE TABLE mine AS SELECT 1")  # So all is verified.
+        empty.check()
+    assert empty.sql("SELECT list(vector ORDER BY item) FROM features").fetchone()[0] == given.tolist()
+
+
+def test_the_checksum_of_items_is_right_after_every_sort_of_write(archive, path):
+    for write in (
+        lambda: archive.annotate("note", {"r1": "a"}),
+        lambda: archive.ingest(pa.table({"id": ["new"], "x": [1.0], "y": [2.0], "z": [3.0]})),
+        lambda: archive.ingest(
+            pa.table({"id": ["r2", "next"], "x": [5, 6], "y": [2, 1], "z": [3, 0], "k": [0.5, 1]}),
+            replace=True,
+        ),
+        lambda: archive.remove("r3"),
+        lambda: archive.ingest(np.eye(2), collection="other"),
+    ):
+        write()
+        with ArchiveFile(path, 5).reading() as connection:
+            assert checksums.stored(connection, "items") == edits._checksum(
+                connection, collections.read(connection)
+            )

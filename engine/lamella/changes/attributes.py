@@ -1,6 +1,6 @@
 """Sets attribute values: from a source, from a sheet, or one column at a time."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Container, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +18,12 @@ from lamella_ingest.tables.wording import fold
 
 def storable(connection: Connection, collection: Layout, attributes: Attributes) -> Attributes:
     """With the columns named as in `items`. One gives way where its name means something else there."""
-    others = [each for each in collections.read(connection).values() if each.name != collection.name]
+    named = collections.are_named(connection)
+    others = (
+        [each for each in collections.read(connection).values() if each.name != collection.name]
+        if named
+        else []
+    )
     columns, notes = [], list(attributes.notes)
     for column in attributes.columns:
         name = column.name
@@ -26,7 +31,7 @@ def storable(connection: Connection, collection: Layout, attributes: Attributes)
             raise InputError(
                 "DuckDB reserves the column name `rowid`. Rename it, or make it the id: --id rowid"
             )
-        if name.casefold() == "collection" and collections.are_named(connection):
+        if name.casefold() == "collection" and named:
             column = replace(column, name="source_collection")
         elif theirs := next(filter(None, (each.find(name) for each in others)), None):
             values = attributes.table[name]
@@ -70,8 +75,9 @@ class Update:
         self.overwritten = found.filter(pc.and_not(found["stored"].is_valid(), kept))
         """The cells that would lose a value."""
 
-    def apply(self, collection: Layout, report: IngestReport) -> None:
-        item_writes.put_values(self._connection, collection, self._attributes, self._kept)
+    def apply(self, collection: Layout, report: IngestReport, unchanged: Container[str] = ()) -> None:
+        """In the columns `unchanged`, the stored items are known to have the source's values."""
+        item_writes.put_values(self._connection, collection, self._attributes, self._kept, unchanged)
         cells.remember(self._connection, self._attributes.table, self._names, self._source)
         report.overwritten += len(self.overwritten["id"].unique())
         report.notes += self._attributes.notes

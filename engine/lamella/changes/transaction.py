@@ -20,9 +20,9 @@ def editing(file: ArchiveFile, *, create: bool = False) -> Iterator[Connection]:
         # Another process may have made the archive too, and written to it first.
         is_blank = was_absent and not collections.read(connection) and not staging.read(connection)
         try:
-            _absorb_edits(connection)
+            before = _absorb_edits(connection)
             yield connection
-            _finish(connection)
+            _finish(connection, before)
         except BaseException:
             if is_blank:
                 with suppress(OSError):
@@ -36,8 +36,7 @@ def editing_by_sql(file: ArchiveFile, session: Connection | None = None) -> Iter
     with file.writing(connection=session) as connection:
         checksums.break_seal(connection)
         yield connection
-        _absorb_edits(connection)
-        _finish(connection)
+        _finish(connection, _absorb_edits(connection))
 
 
 def take_in_edits(file: ArchiveFile) -> None:
@@ -49,19 +48,22 @@ def take_in_edits(file: ArchiveFile) -> None:
             pass
 
 
-def _absorb_edits(connection: Connection) -> None:
+def _absorb_edits(connection: Connection) -> edits.Agreement | None:
+    """If there were none, returns the agreement that stands."""
     layouts = collections.read(connection)
-    if not edits.untouched(connection, layouts):
-        edits.absorb(connection, layouts)
+    if edits.untouched(connection, layouts):
+        return edits.Agreement.of(connection, layouts)
+    edits.absorb(connection, layouts)
+    return None
 
 
-def _finish(connection: Connection) -> None:
+def _finish(connection: Connection, before: edits.Agreement | None) -> None:
     layouts = collections.read(connection)
     for collection in layouts.values():
         for entry in metrics.entries(connection, collection.name).values():
             if entry.kind != "learned":
                 _place_new_items(connection, collection, entry)
-    edits.record_agreement(connection, layouts)
+    edits.record_agreement(connection, layouts, before)
 
 
 def _place_new_items(connection: Connection, collection: Layout, entry: metrics.Entry) -> None:

@@ -26,7 +26,7 @@ def differences(
     `foreign` marks a stored value that did not come from this source.
     """
     stored_types = collections.column_types(connection)
-    connection.register("incoming", table)
+    connection.register("incoming", table.select(["id", *names]))
     names = [title for title in names if title in stored_types]
     found = connection.sql(
         f"""
@@ -55,7 +55,7 @@ def differences(
 def remember(connection: Connection, table: pa.Table, names: Sequence[str], source: str) -> None:
     if not names:
         return
-    connection.register("incoming", table)
+    connection.register("incoming", table.select(["id", *names]))
     given = _long("incoming", _types(connection, names))
     connection.execute(
         f"""DELETE FROM archive.item_cells AS old USING ({given}) AS new
@@ -75,7 +75,7 @@ def as_text(
     connection: Connection, table: pa.Table, names: Sequence[str]
 ) -> list[tuple[str, str, str | None]]:
     """The cells of a table in the form of `said_by`."""
-    connection.register("incoming", table)
+    connection.register("incoming", table.select(["id", *names]))
     found = connection.execute(_long("incoming", _types(connection, names))).fetchall()
     connection.unregister("incoming")
     return found

@@ -77,6 +77,10 @@ def stored(connection: Connection, table: str, metric: str = "") -> Checksum:
     return rows[0] if rows else (0, 0)
 
 
+def of_rows(connection: Connection, table: str, condition: str) -> Checksum:
+    return connection.execute(f"SELECT {_ROW_DIGEST} FROM archive.{table} WHERE {condition}").fetchall()[0]
+
+
 def record(connection: Connection, table: str, metric: str, checksum: Checksum) -> None:
     connection.execute("DELETE FROM archive.checksums WHERE table_name = ? AND metric = ?", [table, metric])
     if checksum != (0, 0):
@@ -87,8 +91,8 @@ def verify(connection: Connection, table: str, metric: str = "") -> None:
     """Raise unless the rows are those that Lamella wrote."""
     if sealed(connection):
         return
-    query = f"SELECT {_ROW_DIGEST} FROM archive.{table} WHERE {_scope(table)} = {literal(metric)}"
-    actual, expected = connection.execute(query).fetchall()[0], stored(connection, table, metric)
+    actual = of_rows(connection, table, f"{_scope(table)} = {literal(metric)}")
+    expected = stored(connection, table, metric)
     if actual == expected or (actual[0] == expected[0] and not _hashes_comparable(connection)):
         return
     remedy = (

@@ -1,9 +1,10 @@
 """The collections of an archive: each one's kind of item, columns of `items` and feature groups."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any
 
 from lamella.errors import ArchiveError, InputError, not_found
@@ -78,7 +79,7 @@ def read(connection: Connection) -> dict[str, Layout]:
     checksums.verify(connection, "feature_groups")
     listed = rows("collection, kind, settings, default_metric", "item_collections", "position")
     all_groups = rows("collection, name, width, shared_scale, weight, version", "feature_groups", "position")
-    all_roles, types = rows("collection, name, role", "item_columns", "rowid"), _types(connection)
+    all_roles, types = rows("collection, name, role", "item_columns", "rowid"), column_types(connection)
     fixed = ["id", "collection"] if are_named(connection) else ["id"]
     needed = [*fixed, *(title for _, title, role in all_roles if role == "feature")]
     if lost := [title for title in needed if title not in types]:
@@ -102,7 +103,7 @@ def read(connection: Connection) -> dict[str, Layout]:
             collection,
             kind,
             tuple(Column(title, roles.get(title, "attribute"), *_scale(kind)) for title, kind in own.items()),
-            {title: str(kind) for title, kind in own.items()},
+            own,
             groups,
             json.loads(options),
             default_metric,
@@ -126,27 +127,24 @@ def _empty_in(connection: Connection, collection: str, columns: Iterable[str]) -
 
 def ordinals(connection: Connection) -> dict[str, tuple[str, ...]]:
     """The levels of each ordinal column. This works where `read` refuses, so that SQL can mend `items`."""
-    return {title: _scale(kind)[1] for title, kind in _types(connection).items() if kind.id == "enum"}
+    return {title: levels for title, kind in column_types(connection).items() if (levels := _scale(kind)[1])}
 
 
 def column_types(connection: Connection) -> dict[str, str]:
     """Of all of `items`."""
-    return {title: str(kind) for title, kind in _types(connection).items()}
-
-
-def _types(connection: Connection) -> dict[str, Any]:
     table = connection.sql("FROM archive.items")
-    return dict(zip(table.columns, table.types, strict=True))
+    return dict(zip(table.columns, map(str, table.types), strict=True))
 
 
-def _scale(kind: Any) -> tuple[Scale, tuple[str, ...]]:
-    if kind.id == "enum":
-        return "ordinal", tuple(kind.children[0][1])
-    if kind.id in NUMERIC_TYPES:
+@lru_cache(256)
+def _scale(kind: str) -> tuple[Scale, tuple[str, ...]]:
+    if kind.startswith("ENUM(") and kind.endswith(")"):
+        return "ordinal", tuple(level.replace("''", "'") for level in re.findall("'((?:[^']|'')*)'", kind))
+    if re.sub(r"\(\d+, ?\d+\)$", "", kind).lower() in NUMERIC_TYPES:
         return "numeric", ()
-    if kind.id == "boolean":
+    if kind == "BOOLEAN":
         return "boolean", ()
-    return ("time" if kind.id.startswith(("date", "timestamp")) else "categorical"), ()
+    return ("time" if re.fullmatch(r"(DATE|TIMESTAMP)[\w ]*", kind) else "categorical"), ()
 
 
 def create(connection: Connection, collection: str, kind: ItemKind, *, named: bool) -> None:
@@ -199,7 +197,7 @@ def write_groups(connection: Connection, collection: str, groups: Sequence[Featu
     import pyarrow as pa
 
     checksums.delete(connection, "feature_groups", f"collection = {literal(collection)}")
-    rows = [{"position": at, **asdict(group), "collection": collection} for at, group in enumerate(groups)]
+    rows = [{"position": at, **vars(group), "collection": collection} for at, group in enumerate(groups)]
     checksums.insert(connection, "feature_groups", pa.Table.from_pylist(rows))
 
 

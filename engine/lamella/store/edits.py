@@ -5,9 +5,10 @@ checksum; where it fails, the table is compared with the stored keys and vectors
 """
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from lamella.errors import ArchiveError, some_of
-from lamella.store import checksums, collections
+from lamella.store import checksums, collections, settings
 from lamella.store.collections import Layout
 from lamella.store.schema import Connection
 from lamella.store.text import literal, name
@@ -22,8 +23,35 @@ def untouched(connection: Connection, layouts: Collections) -> bool:
     return _checksum(connection, layouts) == checksums.stored(connection, "items")
 
 
-def record_agreement(connection: Connection, layouts: Collections) -> None:
-    """Record that `items` agrees with the other tables."""
+class Agreement(NamedTuple):
+    """Taken while `items` agrees with the other tables, to tell later whether rows were only appended."""
+
+    columns: dict[str, str]
+    keys: checksums.Checksum
+    next_item: str | None
+    last_row: int
+
+    @classmethod
+    def of(cls, connection: Connection, layouts: Collections) -> "Agreement":
+        ((last_row,),) = connection.execute("SELECT coalesce(max(rowid), -1) FROM archive.items").fetchall()
+        keys = checksums.stored(connection, "item_keys")
+        return cls(
+            _checked_columns(connection, layouts), keys, settings.get(connection, "next_item"), last_row
+        )
+
+
+def record_agreement(connection: Connection, layouts: Collections, before: Agreement | None) -> None:
+    """Record that `items` agrees with the other tables. Where the earlier rows stand, they are not read."""
+    count, digest = checksums.stored(connection, "items")
+    if (
+        before
+        and (before.columns, before.keys[0]) == (_checked_columns(connection, layouts), count)
+        and before.keys == checksums.of_rows(connection, "item_keys", f"item < {int(before.next_item or 0)}")
+    ):
+        more, change = _checksum(connection, layouts, f"rowid > {before.last_row}")
+        if count + more == checksums.stored(connection, "item_keys")[0]:  # Else the rows have moved.
+            checksums.record(connection, "items", "", (count + more, digest ^ change))
+            return
     checksums.record(connection, "items", "", _checksum(connection, layouts))
 
 
@@ -78,10 +106,18 @@ def _store_vectors(connection: Connection, collection: Layout, ids: list[str]) -
     item_writes.put_features(connection, collection.name, edited["id"], values)
 
 
-def _checksum(connection: Connection, layouts: Collections) -> checksums.Checksum:
-    features = dict.fromkeys(column for each in layouts.values() for column in each.feature_columns)
-    columns = ", ".join(map(name, ["id", *features, *["collection"] * collections.are_named(connection)]))
-    return connection.execute(f"SELECT {checksums.digest_of(columns)} FROM archive.items").fetchall()[0]
+def _checksum(connection: Connection, layouts: Collections, condition: str = "true") -> checksums.Checksum:
+    digest = checksums.digest_of(", ".join(map(name, _checked_columns(connection, layouts))))
+    return connection.execute(f"SELECT {digest} FROM archive.items WHERE {condition}").fetchall()[0]
+
+
+def _checked_columns(connection: Connection, layouts: Collections) -> dict[str, str]:
+    """With their types."""
+    features = {column: each.types[column] for each in layouts.values() for column in each.feature_columns}
+    return (
+        dict.fromkeys(["id", *features, *["collection"] * collections.are_named(connection)], "VARCHAR")
+        | features
+    )
 
 
 def _vector(columns: Sequence[str]) -> str:

@@ -31,6 +31,8 @@ def fitting_type(connection: Connection, column: Column, given: str, stored: str
         back = f"try_cast(try_cast({value}::VARCHAR AS {other})::VARCHAR AS {own})"
         return own != other and holds(table, f"{value} IS DISTINCT FROM {back}")
 
+    if {stored, given} == {"FLOAT", "DOUBLE"}:
+        return "DOUBLE"
     if not holds("incoming", f"{value} NOTNULL"):
         return stored
     if not holds("archive.items", f"{value} NOTNULL"):

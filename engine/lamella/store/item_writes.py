@@ -1,6 +1,6 @@
 """Writes items: their column values, features and sources."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -14,15 +14,22 @@ from lamella.store.schema import Connection
 from lamella.store.text import literal, name
 from lamella_ingest.batch import Attributes, Column
 
+_UPDATED_AT_ONCE = 256
+"""Columns. A join's rows must fit one of DuckDB's blocks."""
 _NO_CELLS = pa.schema({"id": pa.string(), "name": pa.string()}).empty_table()
 
 
 def put_values(
-    connection: Connection, collection: Layout, attributes: Attributes, kept: pa.Table | None = None
+    connection: Connection,
+    collection: Layout,
+    attributes: Attributes,
+    kept: pa.Table | None = None,
+    unchanged: Container[str] = (),
 ) -> None:
     """Set these columns for these ids, adding the rows and columns that `items` lacks.
 
-    The columns are named as in `items`. The cells in `kept`, by `id` and `name`, stay as they are.
+    The columns are named as in `items`. The cells in `kept`, by `id` and `name`, stay as they are, and
+    so do the stored rows in the columns `unchanged`.
     """
     table, given, before = attributes.table, attributes.columns, collections.column_types(connection)
     connection.register("incoming", table)
@@ -37,32 +44,39 @@ def put_values(
         for c in given
     }
 
-    known_ids = connection.execute("SELECT id FROM archive.items SEMI JOIN incoming USING (id)").fetchnumpy()
-    if len(known_ids["id"]) and given:
-        kept = _NO_CELLS if kept is None else kept
-        connection.register("kept", kept)
-        merged = new | {
-            title: f"if(list_contains(kept.names, {literal(title)}), old.{name(title)}, {new[title]})"
-            for title in kept["name"].unique().to_pylist()
-        }
-        targets, values = ", ".join(map(name, merged)), ", ".join(merged.values())
-        connection.execute(
-            f"UPDATE archive.items AS old SET ({targets}) = ({values}) FROM incoming AS new "
-            "LEFT JOIN (SELECT id, list(name) AS names FROM kept GROUP BY id) AS kept ON kept.id = new.id "
-            f"WHERE new.id = old.id AND row({', '.join(f'old.{name(title)}' for title in merged)}) "
-            f"IS DISTINCT FROM row({values})"
-        )
-        connection.unregister("kept")
-    if len(known_ids["id"]) < table.num_rows:
-        if len(known_ids["id"]):
-            stored = pc.is_in(table["id"], pa.array(known_ids["id"], pa.string()))
-            connection.register("incoming", table.filter(pc.invert(stored)))
+    connection.register("incoming", table.select(["id"]))
+    known_ids = connection.execute("SELECT id FROM archive.items SEMI JOIN incoming USING (id)").fetchnumpy()[
+        "id"
+    ]
+    changing = [title for title in new if title not in unchanged] if len(known_ids) else []
+    for some in (changing[at : at + _UPDATED_AT_ONCE] for at in range(0, len(changing), _UPDATED_AT_ONCE)):
+        connection.register("incoming", table.select(["id", *some]))
+        _update(connection, {title: new[title] for title in some}, _NO_CELLS if kept is None else kept)
+    if len(known_ids) < table.num_rows:
+        stored = pc.is_in(table["id"], pa.array(known_ids, pa.string()))
+        connection.register("incoming", table.filter(pc.invert(stored)) if len(known_ids) else table)
         new |= {"collection": literal(collection.name)} if collections.are_named(connection) else {}
         values = "".join(f", {value} AS {name(title)}" for title, value in new.items())
         connection.execute(f"INSERT INTO archive.items BY NAME SELECT new.id{values} FROM incoming AS new")
     connection.unregister("incoming")
     columns = {column.name: column for column in (*collection.columns, *given)}
     collections.write_columns(connection, collection.name, list(columns.values()))
+
+
+def _update(connection: Connection, values: dict[str, str], kept: pa.Table) -> None:
+    """Set columns to their SQL over `new`, the view `incoming`, where that makes a difference."""
+    connection.register("kept", kept)
+    values = values | {
+        title: f"if(list_contains(kept.names, {literal(title)}), old.{name(title)}, {values[title]})"
+        for title in values.keys() & kept["name"].unique().to_pylist()
+    }
+    old, new = ", ".join(f"old.{name(title)}" for title in values), ", ".join(values.values())
+    connection.execute(
+        f"UPDATE archive.items AS old SET ({', '.join(map(name, values))}) = ({new}) FROM incoming AS new "
+        "LEFT JOIN (SELECT id, list(name) AS names FROM kept GROUP BY id) AS kept ON kept.id = new.id "
+        f"WHERE new.id = old.id AND row({old}) IS DISTINCT FROM row({new})"
+    )
+    connection.unregister("kept")
 
 
 def put_features(
@@ -85,10 +99,22 @@ def put_features(
         pa.table({"item": numbers, "id": ids, "collection": pa.repeat(collection, len(ids))}),
     )
     for block in row_blocks(features):
+        _make_room(connection, features[block])
         vectors = pa.table({"item": numbers[block], "vector": to_lists(features[block])})
         checksums.insert(connection, "features", vectors)
     if curves is not None:
         checksums.insert(connection, "curves", curves.append_column("item", pa.array(numbers)))
+
+
+def _make_room(connection: Connection, features: Floats) -> None:
+    """Vectors are kept in single precision, at half the size, for as long as that loses nothing."""
+    if features.dtype == np.float32 or str(connection.sql("FROM archive.features").types[1]) == "DOUBLE[]":
+        return
+    with np.errstate(over="ignore"):
+        if np.array_equal(features, features.astype(np.float32), equal_nan=True):
+            return
+    with checksums.rewriting(connection, "features"):
+        connection.execute("ALTER TABLE archive.features ALTER vector TYPE DOUBLE[]")
 
 
 def put_previews(connection: Connection, ids: pa.Array, previews: pa.Array) -> None:

@@ -11,7 +11,7 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from lamella.arrays import Floats, Ints, Ints32
+from lamella.arrays import NUMBERS_A_BLOCK, Floats, Ints, Ints32
 from lamella.errors import InputError
 from lamella.store import checksums, migrations, statements
 from lamella.store.collections import Layout
@@ -126,9 +126,22 @@ def alike_within(
 
 def features(connection: Connection, numbers: Ints32) -> Floats:
     """The vectors of the items with these numbers, which ascend."""
+    checksums.verify(connection, "features")
+    return _vectors(connection, numbers)
+
+
+def feature_blocks(connection: Connection, numbers: Ints32, width: int) -> Iterator[tuple[int, Floats]]:
+    """`features`, some rows at a time, each block with the place of its first."""
+    step = max(1, 8 * NUMBERS_A_BLOCK // max(width, 1))
+    if len(numbers):
+        checksums.verify(connection, "features")
+    for first in range(0, len(numbers), step):
+        yield first, _vectors(connection, numbers[first : first + step])
+
+
+def _vectors(connection: Connection, numbers: Ints32) -> Floats:
     from lamella.store.lists import read_matrix
 
-    checksums.verify(connection, "features")
     first, last = (numbers[0], numbers[-1]) if len(numbers) else (0, -1)
     few = f" AND item IN ({', '.join(map(str, numbers))})" if 0 < len(numbers) <= 1000 else ""
     query = f"SELECT item, vector FROM archive.features WHERE item BETWEEN {first} AND {last}{few}"

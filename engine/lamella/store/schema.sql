@@ -53,8 +53,8 @@ CREATE TABLE feature_groups (
     collection   VARCHAR
 );
 
--- The groups side by side, as measured. NaN is a missing value.
-CREATE TABLE features (item INTEGER NOT NULL, vector DOUBLE[] NOT NULL);
+-- The groups side by side, as measured. NaN is a missing value. The first value that needs it makes the type DOUBLE[].
+CREATE TABLE features (item INTEGER NOT NULL, vector FLOAT[] NOT NULL);
 
 CREATE TABLE curves (item INTEGER NOT NULL, x DOUBLE[] NOT NULL, y DOUBLE[] NOT NULL);
 

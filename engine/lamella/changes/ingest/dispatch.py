@@ -180,7 +180,7 @@ def _ingest_rows(
         for batch, path in batches:
             merge(connection, target.made(connection), batch, path, replace_stored, report)
         described = None if sheet is None else Sheet(sheet, sheet_options)
-        finishing.finish(connection, target.made(connection).name, sample, described, replace_stored, report)
+        finishing.finish(connection, current.name, sample, described, replace_stored, report)
     return report
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lamella.arrays import Floats, Ints, Ints32, Mask, row_blocks
+from lamella.arrays import Floats, Ints, Ints32, Mask
 from lamella.changes.attributes import Update, note_kept, storable
 from lamella.changes.ingest import numbering
 from lamella.changes.ingest.renames import follow_content
@@ -55,7 +55,7 @@ def merge(
 
     stored = items.already_stored(connection, ids)
     rows = stored["row"].to_numpy()
-    differs = _differs(connection, stored["item"].to_numpy(), batch.features, rows)
+    differs, changed = _differs(connection, stored["item"].to_numpy(), batch.features, rows)
     update = Update(connection, batch.attributes, path or "", replace_stored, untracked)
     if not (replace_stored or batch.identified):
         # A file with ids speaks for its own items. Row numbers, or another source's ids, may mean others.
@@ -73,7 +73,10 @@ def merge(
     fresh = np.ones(len(ids), np.bool_)
     fresh[rows[~differs]] = False
 
-    update.apply(collection, report)
+    unchanged = {
+        n for n, part in collection.group_slices.items() if same_features and not changed[part].any()
+    }
+    update.apply(collection, report, unchanged.intersection(collection.feature_columns))
     curves = None if batch.curves is None else batch.curves.filter(fresh)
     features = batch.features if fresh.all() else batch.features[fresh]
     item_writes.put_features(connection, collection.name, ids.filter(fresh), features, curves)
@@ -158,12 +161,11 @@ def _with_corrections(
     return replace(batch, attributes=replace(batch.attributes, table=table), features=features)
 
 
-def _differs(connection: Connection, numbers: Ints32, features: Floats, rows: Ints) -> Mask:
-    """Which of the items `numbers` are stored with other values than their `rows` of `features`."""
-    differs = np.zeros(len(numbers), np.bool_)
-    if len(numbers):
-        stored = items.features(connection, numbers)
-        for block in row_blocks(stored):
-            old, new = stored[block], features[rows[block]]
-            differs[block] = ((old != new) & ~(np.isnan(old) & np.isnan(new))).any(axis=1)
-    return differs
+def _differs(connection: Connection, numbers: Ints32, features: Floats, rows: Ints) -> tuple[Mask, Mask]:
+    """Which of the items `numbers` are stored with other values than their `rows`, and in which columns."""
+    differs, changed = np.zeros(len(numbers), np.bool_), np.zeros(features.shape[1], np.bool_)
+    for first, old in items.feature_blocks(connection, numbers, features.shape[1]):
+        new = features[rows[first : first + len(old)]]
+        unequal = (old != new) & ~(np.isnan(old) & np.isnan(new))
+        differs[first : first + len(old)], changed = unequal.any(axis=1), changed | unequal.any(axis=0)
+    return differs, changed
