@@ -397,8 +397,11 @@ class Archive:
         collection: str | None = None,
     ) -> Floats:
         """A matrix with a row a source and a column a target, in the order given. None stands for `ids`."""
-        sides = [None if side is None else _listed(side) for side in (sources, targets)]
-        firsts = [side[0] for side in sides if side]
+        sides: list[Any] = [
+            side if side is None or type(side).__name__ == "StringArray" else _listed(side)
+            for side in (sources, targets)
+        ]
+        firsts = [_listed(side[:1])[0] for side in sides if side is not None and len(side)]
         return self._ask(collection, distances, *sides, metric, queries=firsts)
 
     def path(self, a: Any, b: Any, *, metric: str | None = None, collection: str | None = None) -> Route:
@@ -629,9 +632,7 @@ class Archive:
     ) -> Answer:
         """`verb(snapshot, *arguments)` on the named collection, or the one that the keywords point to."""
         name = self._scope if collection is None else collection
-        return self._reader.read(
-            lambda state: verb(state.choose(name, queries, column=column, metric=metric), *arguments)
-        )
+        return self._reader.ask(verb, arguments, name, queries, column, metric)
 
     def _named(self, collection: str | None) -> str | None:
         return self._scope if collection is None else collection

@@ -82,6 +82,12 @@ class Snapshot:
         return self._keys[1]
 
     @lazy
+    def arrow_ids(self) -> pa.Array:
+        import pyarrow as pa
+
+        return pa.array(self.ids, pa.string())
+
+    @lazy
     def positions(self) -> dict[str, int]:
         return dict(zip(self.ids.tolist(), range(self.count), strict=True))
 

@@ -44,6 +44,24 @@ class Reader:
             state.current_until = now + SHORTEST_WRITE
         return state
 
+    def ask(
+        self,
+        verb: Callable[..., Answer],
+        arguments: Sequence[Any],
+        collection: str | None,
+        queries: Sequence[Any],
+        column: object,
+        metric: object,
+    ) -> Answer:
+        """`verb(snapshot, *arguments)` on the collection that `State.choose` gives."""
+        try:
+            state = self.current()
+            only = state.only if collection is None else None
+            return verb(only or state.choose(collection, queries, column=column, metric=metric), *arguments)
+        except OutdatedError:
+            with self._file.reading():
+                return self.ask(verb, arguments, collection, queries, column, metric)
+
     def read(self, work: Callable[..., Answer], *arguments: Any) -> Answer:
         """`work(state, *arguments)`, and again if a writer overtakes it."""
         try:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
@@ -68,16 +68,22 @@ class SqlFunctions:
 
     def _distance(self, a: pa.ChunkedArray, b: pa.ChunkedArray, *scope: pa.ChunkedArray) -> pa.Array:
         """One call for each value of the side that has fewer, as `ORDER BY distance('a', id)` has one."""
-        result, swap = np.full(len(a), np.nan), len(b.unique()) < len(a.unique())
-        many = (a if swap else b).to_pylist()
-        for (one, metric, collection), rows in _grouped(a if swap else b, b if swap else a, *scope).items():
+        result, swap = np.full(len(a), np.nan), not _is_constant(a) and len(b.unique()) < len(a.unique())
+        many, few = (a.combine_chunks(), b) if swap else (b.combine_chunks(), a)
+        for (one, metric, collection), rows in _grouped(many, few, *scope).items():
             if one is None:
                 continue
             query, home, foreign = self._prepared(one, collection)
-            rows = [row for row in rows if many[row] not in foreign] if foreign else rows
-            sides = [query], [self._text(many[row]) for row in rows]
-            found = self._archive.distances(*sides[:: -1 if swap else 1], metric=metric, collection=home)
-            result[rows] = found.ravel()
+            texts = many if len(rows) == len(many) else many.take(rows)
+            if foreign or self._text is Id:
+                own = [
+                    (row, self._text(text))
+                    for row, text in zip(rows, texts.to_pylist(), strict=True)
+                    if text not in foreign
+                ]
+                rows, texts = np.array([row for row, _ in own], int), [text for _, text in own]
+            sides = (texts, [query]) if swap else ([query], texts)
+            result[rows] = self._archive.distances(*sides, metric=metric, collection=home).ravel()
         return pa.array(result, mask=np.isnan(result))
 
     def _prepared(self, text: str, collection: str | None) -> tuple[Any, str, set[str]]:
@@ -138,14 +144,24 @@ class SqlFunctions:
         )
 
 
-def _grouped(subject: pa.ChunkedArray, *options: pa.ChunkedArray) -> dict[tuple[Any, ...], list[int]]:
-    """The rows whose subject is not NULL, by their options."""
-    rows = np.flatnonzero(subject.is_valid()).tolist()
-    if rows and all(not pa.types.is_nested(each.type) and len(each.unique()) == 1 for each in options):
-        return {tuple(each[0].as_py() for each in options): rows}
-    groups, columns = defaultdict(list), [each.to_pylist() for each in options]
-    for row in rows:
-        groups[tuple(tuple(c[row]) if isinstance(c[row], list) else c[row] for c in columns)].append(row)
+def _is_constant(column: pa.ChunkedArray) -> bool:
+    return bool(column[1:].equals(column[:-1]))
+
+
+def _grouped(subject: pa.ChunkedArray, *options: pa.ChunkedArray) -> Mapping[tuple[Any, ...], Any]:
+    """The rows whose subject is not NULL, by their options. A list among those becomes a tuple."""
+
+    def key(row: int) -> tuple[Any, ...]:
+        return tuple(
+            tuple(value) if isinstance(value := each[row].as_py(), list) else value for each in options
+        )
+
+    rows = np.flatnonzero(subject.is_valid()) if subject.null_count else np.arange(len(subject))
+    if len(rows) and all(map(_is_constant, options)):
+        return {key(0): rows}
+    groups = defaultdict(list)
+    for row in rows.tolist():
+        groups[key(row)].append(row)
     return groups
 
 

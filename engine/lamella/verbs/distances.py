@@ -1,7 +1,7 @@
 """The distance between two items, or between each of some and each of others."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,11 @@ from lamella.reading.origins import resolve_all
 from lamella.reading.snapshot import Snapshot
 from lamella.verbs.limits import require_room
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Side: TypeAlias = "list[Any] | pa.StringArray | None"
+
 WHOLE_SEARCH_FROM = 16
 """From this many targets on, one search to every item beats one search a pair."""
 _REMEMBERED_FROM = 256
@@ -23,16 +28,14 @@ def distance(snapshot: Snapshot, a: Any, b: Any, metric_name: str | None) -> flo
     return load_metric(snapshot, metric_name).distance(*resolve_all(snapshot, [a, b]))
 
 
-def distances(
-    snapshot: Snapshot, sources: list[Any] | None, targets: list[Any] | None, metric_name: str | None
-) -> Floats:
-    metric = load_metric(snapshot, metric_name)
-    origins, ends = (
-        list(range(snapshot.count)) if side is None else resolve_all(snapshot, side)
-        for side in (sources, targets)
+def distances(snapshot: Snapshot, sources: Side, targets: Side, metric_name: str | None) -> Floats:
+    metric, origins, ends = (
+        load_metric(snapshot, metric_name),
+        _resolved(snapshot, sources),
+        _resolved(snapshot, targets),
     )
     require_room(len(origins), len(ends), "sources", "targets")
-    stored = [NewItem not in set(map(type, side)) for side in (origins, ends)]
+    stored = [isinstance(side, range) or NewItem not in set(map(type, side)) for side in (origins, ends)]
     # One search a row, so the shorter side searches, or the one that has new items.
     if metric.symmetric and stored[0] and (len(ends) < len(origins) or not stored[1]):
         return _from_each(snapshot, metric, ends, origins).T
@@ -41,11 +44,28 @@ def distances(
     return np.reshape([metric.distance(a, b) for a in origins for b in ends], (len(origins), len(ends)))
 
 
-def _from_each(snapshot: Snapshot, metric: Metric, origins: Sequence[Origin], targets: list[Any]) -> Floats:
+def _resolved(snapshot: Snapshot, side: Side) -> Sequence[Origin]:
+    if side is None:
+        return range(snapshot.count)
+    if isinstance(side, list):
+        return resolve_all(snapshot, side)
+    # A scan of `items` gives the ids in order, and a run is far quicker to compare than to look up.
+    first = snapshot.positions.get(side[0].as_py(), -1) if len(side) else -1
+    if first >= 0 and side.equals(snapshot.arrow_ids.slice(first, len(side))):
+        return range(first, first + len(side))
+    return resolve_all(snapshot, side.to_pylist())
+
+
+def _from_each(
+    snapshot: Snapshot, metric: Metric, origins: Sequence[Origin], targets: Sequence[Any]
+) -> Floats:
     if max(len(origins), len(targets)) < WHOLE_SEARCH_FROM:
         return np.reshape(
             [metric.distance(a, b) for a in origins for b in targets], (len(origins), len(targets))
         )
+    ends = (
+        np.arange(targets.start, targets.stop) if isinstance(targets, range) else np.array(targets, np.int64)
+    )
     if len(origins) == 1 and len(targets) >= _REMEMBERED_FROM:
-        return snapshot.distances_from(metric, origins[0])[None, np.array(targets)]
-    return metric.distances(origins, np.array(targets, np.int64))
+        return snapshot.distances_from(metric, origins[0])[None, ends]
+    return metric.distances(origins, ends)

@@ -74,6 +74,9 @@ class GeodesicMetric(Metric):
         matrix = np.empty((len(origins), len(targets)))
         if not matrix.size:
             return matrix
+        if len(origins) == 1 and len(targets) == self.item_count and not isinstance(origins[0], NewItem):
+            nodes = self.search.node_of_item
+            return np.asarray(self.search.lengths_from(nodes[origins[0]])[nodes[targets]] ** self._root)[None]
         distinct, columns = np.unique(targets, return_inverse=True)
         wanted = np.zeros(self.item_count, np.bool_)
         wanted[distinct] = True
