@@ -15,10 +15,10 @@ from lamella.arrays import Floats
 from lamella.errors import ArchiveError, InputError, reading_input, requiring_extra
 from lamella.metrics.loading import load_metric
 from lamella.progress import Progress, on_terminal, silent
-from lamella.queries import Filter, Id, NewItem, Region
+from lamella.queries import Filter, Id, NewItem, Region, XRange
 from lamella.reading.origins import prepare
 from lamella.reading.state import Reader
-from lamella.results import Clusters, Hits, ManyHits, Records, Route, SqlResult
+from lamella.results import Built, Clusters, Hits, ManyHits, Records, Route, SqlResult
 from lamella.store.file import ArchiveFile
 from lamella.verbs.distances import distance, distances
 from lamella.verbs.nearest import nearest, nearest_many
@@ -145,6 +145,9 @@ class Archive:
         attributes: str | Sequence[str] = (),
         ordinal: Mapping[str, Sequence[Any]] | None = None,
         curves: bool = False,
+        x: str | int | None = None,
+        y: str | int | None = None,
+        compare: str | None = None,
         text: str | Sequence[str] = (),
         decimal: str | None = None,
         delimiter: str | None = None,
@@ -166,6 +169,7 @@ class Archive:
         from lamella.changes.ingest.dispatch import ingest
         from lamella.changes.ingest.options import ImageOptions
         from lamella.scheduler import executor_for
+        from lamella_ingest.curves.options import CurveOptions
         from lamella_ingest.tables.options import TableOptions
 
         if len(sources) == 1 and isinstance(sources[0], list | tuple):
@@ -188,6 +192,8 @@ class Archive:
                 header_row=header_row,
                 encoding=encoding,
             )
+            x, y = (None if axis is None else str(axis) for axis in (x, y))
+            curve_options = CurveOptions(table_options, x, y, compare=compare)  # type: ignore[arg-type]
         embed = None if embed is None else os.fspath(embed)
         with executor_for(executor, scheduler) as workers:
             image_options = ImageOptions(embed, physical_scale_nm, databar_px, pixel_size_nm, workers, device)
@@ -199,7 +205,7 @@ class Archive:
                 sample,
                 table_options,
                 image_options,
-                curves,
+                curve_options if curves or curve_options != CurveOptions(table_options) else None,
                 replace,
                 self._progress,
             )
@@ -255,7 +261,7 @@ class Archive:
 
     def index(
         self,
-        kind: str = "adaptive",
+        kind: str | None = None,
         *,
         name: str | None = None,
         collection: str | None = None,
@@ -263,26 +269,39 @@ class Archive:
         device: str | None = None,
         executor: Executor | None = None,
         scheduler: str | None = None,
-    ) -> str:
+    ) -> Built:
         """Build a metric from the features alone and make it the default. Returns its name.
 
+        `kind` is `adaptive` by default, but `overlap` for spectra, loops and curves of differing ranges.
         Each collection that has features gets one, unless `collection` names one.
         """
-        from lamella.changes.rebuild import build
+        from lamella.changes.rebuild import build, check_options
         from lamella.changes.transaction import take_in_edits
         from lamella.scheduler import executor_for
 
         take_in_edits(self._file)
-        name, chosen = kind if name is None else name, self._reader.current().all(self._named(collection))
+        check_options(kind, seed)
+        chosen, notes, names = self._reader.current().all(self._named(collection)), [], {}
         measured = [each for each in chosen if not each.is_samples]
         with executor_for(executor, scheduler) as workers:
             for each in [each for each in measured if each.layout.width] or measured * (measured == chosen):
-                build(self._file, each.layout.name, kind, name, seed, self._progress, device, workers)
+                if each.layout.kind == "curve":
+                    from lamella.changes.curve_features import renew_if_outdated
+
+                    notes += renew_if_outdated(self._file, each.layout, workers, self._progress)
+                own = each.layout.name
+                names[own] = build(self._file, own, kind, name, seed, self._progress, device, workers)
+        if notes:
+            warnings.warn(" ".join(notes), stacklevel=2)
+        if len(set(names.values())) > 1:
+            name = name or kind or "adaptive"
+            notes += (f"For {own!r} it is {built!r}." for own, built in names.items() if built != name)
+        name = name or next(iter(names.values()), kind or "adaptive")
         if any(each.is_samples and (each.count > 1 or not measured) for each in chosen):
             from lamella.changes.samples_metric import index_samples
 
             index_samples(self._file, self._reader, name, self._progress)
-        return name
+        return Built(name, notes)
 
     def learn(
         self,
@@ -335,12 +354,14 @@ class Archive:
         explain: bool = False,
         region: Region | None = None,
         attributes: Mapping[str, Any] | None = None,
+        range: XRange | None = None,
         collection: str | None = None,
     ) -> Hits:
         """The k nearest items, without the query itself. k is 10, or unlimited if `within` is given.
 
         `where` restricts the answers, not the route. `region` is (x, y, width, height) in a query image,
-        and `attributes` describe a new item to a learned metric.
+        and `attributes` describe a new item to a learned metric. `range` is the part of x in which to
+        compare curves.
         """
         hits = self._ask(
             collection,
@@ -353,6 +374,7 @@ class Archive:
             explain,
             region,
             attributes,
+            range,
             queries=(query,),
         )
         hits.illustrate = self._illustrate
@@ -366,11 +388,12 @@ class Archive:
         where: Filter = None,
         within: float | None = None,
         metric: str | None = None,
+        range: XRange | None = None,
         collection: str | None = None,
     ) -> ManyHits:
         """`nearest` for each query, on all cores."""
         return self._reader.read(
-            nearest_many, self._named(collection), _listed(queries), k, where, within, metric
+            nearest_many, self._named(collection), _listed(queries), k, where, within, metric, range
         )
 
     def prepare(
@@ -384,9 +407,17 @@ class Archive:
         """Read a query once, for use in several calls. The options are those of `nearest`."""
         return self._ask(collection, prepare, query, region, attributes, queries=(query,))
 
-    def distance(self, a: Any, b: Any, *, metric: str | None = None, collection: str | None = None) -> float:
+    def distance(
+        self,
+        a: Any,
+        b: Any,
+        *,
+        metric: str | None = None,
+        range: XRange | None = None,
+        collection: str | None = None,
+    ) -> float:
         """The distance from one query to another."""
-        return self._ask(collection, distance, a, b, metric, queries=(a, b))
+        return self._ask(collection, distance, a, b, metric, range, queries=(a, b))
 
     def distances(
         self,
@@ -394,6 +425,7 @@ class Archive:
         targets: Iterable[Any] | None = None,
         *,
         metric: str | None = None,
+        range: XRange | None = None,
         collection: str | None = None,
     ) -> Floats:
         """A matrix with a row a source and a column a target, in the order given. None stands for `ids`."""
@@ -402,7 +434,7 @@ class Archive:
             for side in (sources, targets)
         ]
         firsts = [_listed(side[:1])[0] for side in sides if side is not None and len(side)]
-        return self._ask(collection, distances, *sides, metric, queries=firsts)
+        return self._ask(collection, distances, *sides, metric, range, queries=firsts)
 
     def path(self, a: Any, b: Any, *, metric: str | None = None, collection: str | None = None) -> Route:
         """The items on the shortest way from a to b, each with its distance from a."""
@@ -562,13 +594,22 @@ class Archive:
         metric: str | None = None,
         where: str | None = None,
         region: Region | None = None,
+        range: XRange | None = None,
         collection: str | None = None,
     ) -> str:
         """A page of HTML with the pictures of a query and its hits. The options are the search's."""
         from lamella.pictures.sheet import contact_sheet
 
         return self._ask(
-            collection, contact_sheet, hits, query, metric, where, region, queries=[*hits.ids[:1], query]
+            collection,
+            contact_sheet,
+            hits,
+            query,
+            metric,
+            where,
+            region,
+            range,
+            queries=[*hits.ids[:1], query],
         )
 
     def items(self, *, collection: str | None = None) -> Items:

@@ -10,6 +10,8 @@ from lamella.arrays import Floats, Ints, Mask
 
 Region = tuple[int, int, int, int]
 """x, y, width and height, in pixels of the file."""
+XRange = tuple[float, float]
+"""From and to, in the curves' unit of x."""
 
 
 class Id(str):

@@ -225,3 +225,14 @@ class SqlResult(Result):
     def df(self) -> pd.DataFrame:
         """`to_pandas`, by the name that DuckDB gives it."""
         return self.to_pandas()
+
+
+class Built(str):
+    """The name of a new metric, with notes on what else `index` did."""
+
+    notes: Sequence[str]
+
+    def __new__(cls, name: str, notes: Sequence[str] = ()) -> Built:
+        built = super().__new__(cls, name)
+        built.notes = notes
+        return built

@@ -8,12 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lamella_ingest.batch import Column
-from lamella_ingest.curves.read import read_curve_file, read_curves
-from lamella_ingest.curves.shape import shape_features
 from lamella_ingest.errors import IngestError
-from lamella_ingest.tables.options import TableOptions
+from tests.curves.support import read
 
-PLAIN = TableOptions()
 Y = [[9.5, 4, 2.5, 1], [8, 6.5, 5]]
 COUNTED, TIMED = [[0, 1, 2, 3], [0, 1, 2]], [[0, 0.5, 2, 10], [0, 0.5, 2]]
 POINTS = [
@@ -29,16 +26,6 @@ POINTS = [
 
 def long_form(header, line):
     return header + "\n" + "".join(line.format(*point, 1 + (point[0] == "b")) + "\n" for point in POINTS)
-
-
-@pytest.fixture
-def save(tmp_path):
-    def save(content, name="curves.csv"):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(content, encoding="utf-8")
-        return tmp_path / name
-
-    return save
 
 
 @pytest.mark.parametrize(
@@ -58,54 +45,51 @@ def save(tmp_path):
     ],
 )
 def test_layouts(save, content, x):
-    batch = read_curves([save(content)], PLAIN)
-    assert batch.kind == "curve"
+    batch = read(save(content))
     assert batch.curves.to_pydict() == {"x": x, "y": Y}
-    assert batch.attributes.table.to_pydict() == {"id": ["a", "b"], "label": [1, 2]}
-    assert batch.attributes.columns == (Column("label", "attribute", "numeric"),)
-    np.testing.assert_array_equal(
-        batch.features, [shape_features(*curve) for curve in zip(x, Y, strict=True)]
-    )
+    assert batch.attributes.table.select([0, 1]).to_pydict() == {"id": ["a", "b"], "label": [1, 2]}
+    assert batch.attributes.columns[0] == Column("label", "attribute", "numeric")
 
 
 def test_a_number_beside_the_series_is_a_reported_attribute(save):
-    batch = read_curves([save("heat,v1,v2,v3\n900.5,1,2,3\n800,3,5,1\n")], PLAIN)
+    batch = read(save("heat,v1,v2,v3\n900.5,1,2,3\n800,3,5,1\n"))
     assert batch.curves["y"].to_pylist() == [[1, 2, 3], [3, 5, 1]]
     assert "not as points of the curves: 'heat'" in batch.attributes.notes[0]
 
 
 def test_labels_in_a_file_without_header(save):
-    batch = read_curves([save("1\t0.5\t0.2\t0.7\n2\t0.1\t0.9\t0.3\n1\t0.4\t0.2\t0.6\n")], PLAIN)
+    batch = read(save("1\t0.5\t0.2\t0.7\n2\t0.1\t0.9\t0.3\n1\t0.4\t0.2\t0.6\n"))
     assert batch.attributes.table["x0"].to_pylist() == [1, 2, 1]
     assert batch.curves["y"][0].as_py() == [0.5, 0.2, 0.7]
 
 
 def test_short_first_row_without_header_is_kept(save):
-    batch = read_curves([save("1.5,2\n3,1,4,1,5\n9,2,6,5,3\n")], PLAIN)
+    batch = read(save("1.5,2\n3,1,4,1,5\n9,2,6,5,3\n"))
     assert batch.curves["y"].to_pylist() == [[1.5, 2], [3, 1, 4, 1, 5], [9, 2, 6, 5, 3]]
 
 
 def test_a_grid_as_the_only_header(save):
-    batch = read_curves([save("400,410,420,430,440\n3,1,4,1,5\n9,2,6,5,3\n")], PLAIN)
+    batch = read(save("400,410,420,430,440\n3,1,4,1,5\n9,2,6,5,3\n"))
     assert batch.curves["x"].to_pylist() == [[400, 410, 420, 430, 440]] * 2
 
 
 def test_one_curve_a_column(save):
     rows = "".join(f"{t},{t * t},{t if t < 4 else ''}\n" for t in range(6))
-    batch = read_curves([save("time_s,s1,s2\n" + rows)], PLAIN)
+    batch = read(save("time_s,s1,s2\n" + rows))
     assert batch.attributes.table["id"].to_pylist() == ["s1", "s2"]
     assert batch.curves["y"].to_pylist() == [[0, 1, 4, 9, 16, 25], [0, 1, 2, 3]]
-    with pytest.raises(IngestError, match="down the columns or along the rows"):
-        read_curves([save("volts,s1,s2\n" + rows)], PLAIN)
+    with pytest.raises(IngestError, match="For one curve a column, give --x alone"):
+        read(save("depth,s1,s2\n" + rows))
+    assert read(save("depth,s1,s2\n" + rows), x="depth").curves == batch.curves
 
 
 def test_arrays_frames_and_lists():
     matrix = np.array([Y[0], [*Y[1], np.nan]])
     for source in (matrix, pd.DataFrame(matrix), pa.table({"signal": Y}), pa.table({"y": Y, "x": COUNTED})):
-        batch = read_curves([source], PLAIN)
+        batch = read(source)
         assert batch.numbered
         assert batch.curves.to_pydict() == {"x": COUNTED, "y": Y}
-    batch = read_curves([np.array(Y[0]), np.column_stack([TIMED[1], Y[1]])], PLAIN)
+    batch = read(np.array(Y[0]), np.column_stack([TIMED[1], Y[1]]))
     assert batch.attributes.table["id"].to_pylist() == ["0", "1"]
     assert batch.curves.to_pydict() == {"x": [COUNTED[0], TIMED[1]], "y": Y}
 
@@ -113,21 +97,20 @@ def test_arrays_frames_and_lists():
 def test_sources_with_different_columns(save):
     first = save("id,heat,at,v1,v2\na,900,2024-01-01,1,2\n", "first.csv")
     second = save("id,HEAT,at,oil,v1,v2\nb,0.5,2024-01-02 10:00,fast,1,2\n", "second.csv")
-    assert read_curves([first, second], PLAIN).attributes.table.to_pydict() == {
+    assert read(first, second).attributes.table.to_pydict() == {
         "id": ["a", "b"],
         "heat": [900, 0.5],
         "at": [datetime(2024, 1, 1), datetime(2024, 1, 2, 10)],
         "oil": [None, "fast"],
     }
     with pytest.raises(IngestError, match="2 curves would get the id 'a'"):
-        read_curves([first, first], PLAIN)
+        read(first, first)
 
 
-def test_gaps_and_ranges_are_reported(save):
-    batch = read_curves([save("id,v1,v2,v3,v4\na,1,,3,4\nb,1,2,,\n")], PLAIN)
+def test_gaps_are_reported(save):
+    batch = read(save("id,v1,v2,v3,v4\na,1,,3,4\nb,1,2,,\n"))
     assert batch.curves["x"].to_pylist() == [[0, 2, 3], [0, 1]]
-    assert "different x ranges" in batch.attributes.notes[0]
-    assert "1 point left out for a missing value, first in 'a'" in batch.attributes.notes[1]
+    assert "1 point left out for a missing value, first in 'a'" in batch.attributes.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -139,14 +122,14 @@ def test_gaps_and_ranges_are_reported(save):
         ("id,a1,a2,b1,b2\np,1,2,3,4\n", "two series"),
         ("id,5,5,6\np,1,2,3\n", "must all differ"),
         ("id,kind,size\np,q,1\n", "holds no curves"),
-        (long_form("id,a,b,c", "{0},{1},{2},{2}"), "Name the right two x and y"),
+        (long_form("id,a,b,c", "{0},{1},{2},{2}"), "--x and --y"),
         (long_form("id,a,label", "{0},{2},{3}"), "needs two columns"),
         ("id,x,y,oil\na,0,1,fast\na,1,2,slow\n", "line 3, column 'oil'"),
     ],
 )
 def test_mistakes(save, content, message):
     with pytest.raises(IngestError, match=message):
-        read_curves([save(content)], PLAIN)
+        read(save(content))
 
 
 PAIRS = {
@@ -165,8 +148,8 @@ PAIRS = {
 @pytest.mark.parametrize("name", PAIRS)
 def test_two_column_files(save, name):
     path = save(PAIRS[name], name)
-    assert [values.tolist() for values in read_curve_file(path)] == [TIMED[0], Y[0]]
-    assert read_curves([path], PLAIN).attributes.table["id"].to_pylist() == [path.name]
+    assert read(path).curves.to_pylist() == [{"x": TIMED[0], "y": Y[0]}]
+    assert read(path).attributes.table["id"].to_pylist() == [path.name]
 
 
 def test_folder(save, tmp_path):
@@ -176,13 +159,14 @@ def test_folder(save, tmp_path):
     save("file,heat,oil\nplain.csv,900,3\ncommas.txt,800,4\n", "sheet.csv")
     save("", "photo.jpg")
     save("junk", ".hidden/a.csv")
-    batch = read_curves([tmp_path], PLAIN)
+    batch = read(tmp_path)
     assert batch.attributes.table["id"].to_pylist() == sorted(PAIRS)
     assert batch.curves.to_pylist() == [{"x": TIMED[0], "y": Y[0]}] * len(PAIRS)
     assert "3 files left out as no curve: 'README.txt', 'photo.jpg', 'sheet.csv'" in batch.attributes.notes[0]
     save("0,1\n1,oops\n2,3\n", "damaged.csv")
-    with pytest.raises(IngestError, match=r"damaged\.csv, line 2"):
-        read_curves([tmp_path], PLAIN)
+    ((path, reason),) = read(tmp_path).skipped
+    assert path.endswith("damaged.csv")
+    assert reason.startswith("line 2")
 
 
 finite = st.floats(-1e6, 1e6)
@@ -194,7 +178,7 @@ finite = st.floats(-1e6, 1e6)
 def test_shuffled_long_form_comes_back(curves, random):
     points = [(f"c{number}", x, y) for number, curve in enumerate(curves) for x, y in curve.items()]
     random.shuffle(points)
-    batch = read_curves([pd.DataFrame(points, columns=["id", "x", "y"])], PLAIN)
+    batch = read(pd.DataFrame(points, columns=["id", "x", "y"]))
     found = dict(zip(batch.attributes.table["id"].to_pylist(), batch.curves.to_pylist(), strict=True))
     assert found == {
         f"c{number}": {"x": sorted(curve), "y": [curve[x] for x in sorted(curve)]}
@@ -204,6 +188,6 @@ def test_shuffled_long_form_comes_back(curves, random):
 
 @pytest.mark.parametrize("first", ["id", "shot"])
 def test_a_map_of_spectra_keeps_x_and_y_as_attributes(save, first):
-    batch = read_curves([save(f"x,y,{first},400,410,425\n0,0,1,3,1,4\n1,0,2,1,5,9\n2,1,3,2,6,5\n")], PLAIN)
+    batch = read(save(f"x,y,{first},400,410,425\n0,0,1,3,1,4\n1,0,2,1,5,9\n2,1,3,2,6,5\n"))
     assert batch.curves["x"].to_pylist() == [[400, 410, 425]] * 3
     assert batch.attributes.table["y"].to_pylist() == [0, 0, 1]

@@ -5,20 +5,24 @@ from hypothesis import strategies as st
 from scipy.integrate import trapezoid
 from scipy.spatial.distance import cdist, pdist
 
-from lamella_ingest.curves.read import read_curves
+from lamella_ingest.curves.curve import Curve, complete
 from lamella_ingest.curves.shape import SHAPE_GROUPS, SHAPE_POINTS, shape_features
 from lamella_ingest.errors import IngestError
-from lamella_ingest.tables.options import TableOptions
+from tests.curves.support import read
 
 PLACES = np.linspace(0, 1, SHAPE_POINTS)
 
 
+def features_of(x, y):
+    return shape_features(complete(Curve(np.array(x, float), np.array(y, float)), "It"))
+
+
 def shape(x, y):
-    return shape_features(x, y)[:SHAPE_POINTS]
+    return features_of(x, y)[:SHAPE_POINTS]
 
 
 def test_groups_describe_the_features():
-    features = shape_features([30, 10, 20], [5, 1, 3])
+    features = features_of([30, 10, 20], [5, 1, 3])
     assert len(features) == sum(group.width for group in SHAPE_GROUPS)
     np.testing.assert_allclose(features, [*(1 + 4 * PLACES), 10, 30])
 
@@ -66,18 +70,16 @@ def test_repeated_x_is_averaged():
     [
         ([1], "fewer than two"),
         ([1, 1], "fewer than two"),
-        ([*range(10), *range(10, -1, -1)], "more than once"),
-        ([*range(10), *range(10)], "more than once"),
     ],
 )
 def test_what_is_no_function_of_x(x, message):
     with pytest.raises(IngestError, match=message):
-        shape_features(x, np.arange(len(x)))
+        features_of(x, np.arange(len(x)))
 
 
 def test_real_neighbours_are_those_of_euclidean_distance(real_data):
     path = real_data / "curves" / "Trace.csv"
-    batch = read_curves([path], TableOptions())
+    features = [shape_features(curve) for curve in read(path).given]
     points = np.loadtxt(path, delimiter=",", skiprows=1, usecols=range(2, 277))
-    ours, plain = (np.argsort(cdist(rows, rows))[:, 1:11] for rows in (batch.features, points))
+    ours, plain = (np.argsort(cdist(rows, rows))[:, 1:11] for rows in (features, points))
     assert np.mean([len(set(a) & set(b)) for a, b in zip(ours, plain, strict=True)]) > 9.9

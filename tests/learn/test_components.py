@@ -42,7 +42,7 @@ def test_warping_against_the_textbook_recurrence(seed, length, band):
 
 def summary(name, x, y):
     gain = np.ones(1 + (name in curves.POINTS))
-    return tuple(curves.Summary(name, name, gain).describe(SimpleNamespace(curves=[(x, y)]))[0])
+    return tuple(curves.Summary(name, name, gain).describe(SimpleNamespace(levelled=[(x, y)]))[0])
 
 
 def test_statistics_and_points_worked_on_paper():

@@ -17,6 +17,7 @@ from lamella.pictures.album import read_picture
 from lamella.pictures.overlay import OUTLINE_COLOUR, overlay
 from lamella.pictures.scale import scale_bar
 from lamella.pictures.sparkline import sparkline
+from lamella_ingest.curves.curve import Curve
 from lamella_ingest.images.display import thumbnail
 
 
@@ -58,10 +59,10 @@ def test_the_overlay_outlines_discs_and_shades_the_bar(tmp_path):
 def test_a_sparkline_is_small_and_keeps_a_narrow_peak():
     y = np.zeros(100_000)
     y[54_321] = 1
-    points = re.findall(r"([\d.]+),([\d.]+)", sparkline((np.arange(len(y), dtype=float), y)).decode())
+    points = re.findall(r"([\d.]+),([\d.]+)", sparkline(Curve(np.arange(len(y), dtype=float), y)).decode())
     assert len(points) < 700
     assert len({down for _, down in points}) == 2
-    assert b"nan" not in sparkline((np.array([0.0, 1]), np.array([3.0, 3])))
+    assert b"nan" not in sparkline(Curve(np.array([0.0, 1]), np.array([3.0, 3])))
 
 
 def test_notebook_fragments(image_path, curve_path, table_path, markup):

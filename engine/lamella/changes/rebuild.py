@@ -7,7 +7,7 @@ import numpy as np
 
 from lamella.changes.stored_metrics import storing
 from lamella.errors import InputError, LamellaError, some_of
-from lamella.index.records import KINDS
+from lamella.index.records import KINDS, OVERLAP
 from lamella.progress import Progress
 from lamella.store import collections, item_writes, items, metrics
 from lamella.store.collections import Layout
@@ -18,22 +18,22 @@ from lamella.store.schema import Connection
 def build(
     file: ArchiveFile,
     collection: str,
-    kind: str,
-    name: str,
+    kind: str | None,
+    name: str | None,
     seed: int,
     progress: Progress,
     device: str | None = None,
     executor: Executor | None = None,
     *,
     as_default: bool = True,
-) -> None:
-    """Read, let go of the file, compute, write. Items that come or go meanwhile are accounted for."""
-    if kind not in KINDS:
-        raise InputError(f"There is no kind of index {kind!r}. Choose {some_of(KINDS)}.")
-    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
-        raise InputError(f"The seed is a whole number from 0 to {2**32 - 1}, not {seed!r}.")
+) -> str:
+    """Read, let go of the file, compute, write. Items that come or go meanwhile are accounted for.
+
+    With no kind, it is the one that suits the collection. Returns the name, which by default is the kind.
+    """
+    check_options(kind, seed)
     with file.reading() as connection:
-        metrics.require_free_name(metrics.entries(connection, collection), name, kind)
+        entries = metrics.entries(connection, collection)
         before, next_item = collections.read(connection)[collection], item_writes.next_item(connection)
         numbers, _ = items.keys(connection, before)
         features = items.features(connection, numbers)
@@ -44,14 +44,40 @@ def build(
             "The archive has no numeric features to index. `learn` can compare items by their attributes."
         )
 
-    from lamella.metrics.build import build_index
+    compare = before.settings.get("compare") if before.kind == "curve" else None
+    if kind is None:
+        # Curves that cover one range are points of one space, like any other items.
+        is_whole = compare is None or (compare == "values" and not np.isnan(features).any())
+        kind = "adaptive" if is_whole else OVERLAP
+    name = kind if name is None else name
+    metrics.require_free_name(entries, name, kind)
+    if kind != OVERLAP:
+        from lamella.metrics.build import build_index
 
-    index = build_index(features, before.groups, kind, int(seed), progress, device, executor=executor)
+        index = build_index(features, before.groups, kind, int(seed), progress, device, executor=executor)
+        model = index.model
+    elif compare:
+        from lamella.metrics.overlap.fit import fit_overlap
+
+        model = fit_overlap(features, before.settings)
+    else:
+        raise InputError(f"{OVERLAP!r} compares curves, and {collection!r} holds none. Choose another kind.")
     del features
-    with storing(file, name, index.model, before) as (connection, current):
-        metrics.put_index(connection, current, name, index, numbers, next_item)
+    with storing(file, name, model, before) as (connection, current):
+        if kind == OVERLAP:
+            metrics.put(connection, current, name, model, len(numbers), next_item)
+        else:
+            metrics.put_index(connection, current, name, index, numbers, next_item)
         if as_default:
             collections.write_default_metric(connection, collection, name)
+    return name
+
+
+def check_options(kind: str | None, seed: int) -> None:
+    if kind not in (None, *KINDS, OVERLAP):
+        raise InputError(f"There is no kind of index {kind!r}. Choose {some_of([*KINDS, OVERLAP])}.")
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
+        raise InputError(f"The seed is a whole number from 0 to {2**32 - 1}, not {seed!r}.")
 
 
 def rebuild(file: ArchiveFile, collection: str, entry: metrics.Entry, progress: Progress) -> None:
@@ -65,7 +91,7 @@ def blind_indexes(connection: Connection, collection: Layout) -> list[metrics.En
 
     blind = []
     for entry in metrics.entries(connection, collection.name).values():
-        if entry.kind != "learned" and items.count(connection, collection, entry.next_item):
+        if entry.kind in KINDS and items.count(connection, collection, entry.next_item):
             model = metrics.model(connection, entry)
             if not model.parameters["gain"].all():
                 numbers = items.keys(connection, collection)[0]

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 import numpy as np
 
 from lamella.arrays import Floats, Ints32
+from lamella.index.records import KINDS
 from lamella.store import checksums, collections, edits, items, metrics, staging
 from lamella.store.collections import Layout
 from lamella.store.file import ArchiveFile
@@ -61,7 +62,7 @@ def _finish(connection: Connection, before: edits.Agreement | None) -> None:
     layouts = collections.read(connection)
     for collection in layouts.values():
         for entry in metrics.entries(connection, collection.name).values():
-            if entry.kind != "learned":
+            if entry.kind in KINDS:
                 _place_new_items(connection, collection, entry)
     edits.record_agreement(connection, layouts, before)
 

@@ -58,7 +58,7 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     # The commands print what they skip in full, so warnings would only repeat it.
-    warnings.filterwarnings("ignore", "Skipped ")
+    warnings.filterwarnings("ignore", "Skipped |The curves were moved")
     warnings.filterwarnings("ignore", module="PIL")
     logging.getLogger("tifffile").disabled = True
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -49,6 +49,13 @@ def _device_option(work: str, default: str) -> Callable[[Any], Any]:
 )
 @click.option("--text", multiple=True, metavar="COL", help="A column of codes that look like numbers.")
 @click.option("--curves", is_flag=True, help="The sources hold curves.")
+@click.option("--x", metavar="COL", help="The column that is a curve's x, by name or number.")
+@click.option("--y", metavar="COL", help="The column that is its y.")
+@click.option(
+    "--compare",
+    type=click.Choice(["peaks", "values", "loop"]),
+    help="How curves match.  [default: as suits them]",
+)
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 1,234 is ambiguous.")
 @click.option("--delimiter", metavar="SIGN", help="What separates the cells: a sign, tab or space.")
 @click.option("--header-row", type=int, metavar="N", help="The row that names the columns; 0 for none.")
@@ -70,6 +77,7 @@ def ingest(archive: Archive, sources: tuple[str, ...], **options: Any) -> int:
     Examples:
       lamella ingest steel.duckdb images/ --sheet sheet.csv --ordinal etching=none,light,heavy
       lamella ingest beans.duckdb beans.csv --attribute label
+      lamella ingest ftir.duckdb spectra/ --curves
       lamella ingest steel.duckdb --sheet corrections.csv
     """
     report = archive.ingest(*sources, **options)
@@ -80,7 +88,9 @@ def ingest(archive: Archive, sources: tuple[str, ...], **options: Any) -> int:
 @click.command()
 @with_archive
 @click.option(
-    "--kind", type=click.Choice(["adaptive", "laminar", "euclidean"]), default="adaptive", show_default=True
+    "--kind",
+    type=click.Choice(["adaptive", "laminar", "euclidean", "overlap"]),
+    help="[default: adaptive; overlap for spectra, loops and curves of differing ranges]",
 )
 @click.option("--name", help="The metric's name.  [default: its kind]")
 @seed_option
@@ -97,6 +107,8 @@ def index(archive: Archive, **options: Any) -> None:
     started = time.monotonic()
     name = archive.index(**options)
     note(f"Built the metric {name!r} in {time.monotonic() - started:.1f} s. It is now the default.")
+    for line in name.notes:
+        note(line)
 
 
 @click.command(context_settings=TAKES_QUERIES)

@@ -32,6 +32,19 @@ def _region(_: click.Context, __: click.Parameter, text: str | None) -> tuple[in
     return tuple(map(int, parts)) or None
 
 
+def _range(_: click.Context, __: click.Parameter, text: str | None) -> tuple[float, float] | None:
+    try:
+        low, high = map(float, ("0,0" if text is None else text).split(","))
+    except ValueError:
+        raise click.BadParameter("give two values of x, as in 700,1800") from None
+    return None if text is None else (low, high)
+
+
+range_option = click.option(
+    "--range", callback=_range, metavar="FROM,TO", help="Compare curves in this part of x."
+)
+
+
 @click.command(context_settings=TAKES_QUERIES)
 @with_archive
 @click.argument("query", type=QUERY)
@@ -43,6 +56,7 @@ def _region(_: click.Context, __: click.Parameter, text: str | None) -> tuple[in
 @click.option(
     "--region", callback=_region, metavar="X,Y,WIDTH,HEIGHT", help="Search for this part of the image."
 )
+@range_option
 @click.option(
     "--set",
     "attributes",
@@ -76,13 +90,14 @@ def nearest(
       lamella nearest steel.duckdb a/17.tif -k 5 --where "anneal_temp_c >= 900"
       lamella nearest beans.duckdb 0.3,1.7,-2
       lamella nearest steel.duckdb new.tif --html like-new.html
+      lamella nearest ftir.duckdb unknown.jdx --range 700,1800
     """
     if html is not None and html.is_file() and html.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{html} exists and is no .html file. Give the contact sheet another name.")
     hits = archive.nearest(query, attributes=attributes or None, **options)
     if html is not None:
         page = archive.contact_sheet(
-            query, hits, **{key: options[key] for key in ("metric", "where", "region", "collection")}
+            query, hits, **{key: options[key] for key in ("metric", "where", "region", "range", "collection")}
         )
         with replacing(html, overwrite=True) as draft:
             draft.write_text(page, encoding="utf-8", errors="replace")
@@ -94,6 +109,7 @@ def nearest(
 @click.argument("a", type=QUERY)
 @click.argument("b", type=QUERY)
 @metric_option
+@range_option
 @format_option
 @collection_option
 def distance(archive: Archive, a: str, b: str, output_format: str, **options: Any) -> None:

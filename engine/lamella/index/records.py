@@ -12,6 +12,9 @@ from lamella.graph.csr import NO_EDGES, Edges, Graph
 from lamella.index.constants import FORMAT_1, Constants
 
 KINDS = ("adaptive", "laminar", "euclidean")
+"""The kinds of index that have nodes."""
+OVERLAP = "overlap"
+"""The kind that scans curves, and has only a model."""
 
 
 @dataclass(frozen=True)

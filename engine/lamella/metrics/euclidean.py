@@ -45,11 +45,6 @@ class EuclideanMetric(Metric):
     def distance(self, origin: Origin, target: Origin) -> float:
         return float(_lengths(self._point(target)[None] - self._point(origin))[0])
 
-    def path(self, origin: Origin, target: Origin) -> tuple[list[Origin], Floats]:
-        if origin == target:
-            return [origin], np.zeros(1)
-        return [origin, target], np.array([0.0, self.distance(origin, target)])
-
     def _point(self, origin: Origin) -> Floats:
         assert not isinstance(origin, NewItem)
         return np.asarray(self._points[origin])

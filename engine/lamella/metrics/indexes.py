@@ -4,7 +4,7 @@ import numpy as np
 
 from lamella.arrays import Floats
 from lamella.graph.search import GraphSearch
-from lamella.index.records import Index
+from lamella.index.records import OVERLAP, Index
 from lamella.metrics.euclidean import EuclideanIndex
 from lamella.metrics.geodesic.metric import GeodesicMetric
 from lamella.metrics.metric import Metric
@@ -30,6 +30,10 @@ def metric_of(index: Index, features: Floats) -> Metric:
 def _read(snapshot: Snapshot, name: str) -> Metric:
     with snapshot.reading():
         model = snapshot.model(name)
+        if model.kind == OVERLAP:
+            from lamella.metrics.overlap.metric import OverlapMetric  # Numba is slow to import.
+
+            return OverlapMetric(name, model, snapshot)
         node_of_item = snapshot.node_of_item(name)
         if model.kind == "euclidean":
             points = snapshot.nodes(name).points[node_of_item].astype(np.float64)

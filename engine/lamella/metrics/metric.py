@@ -15,6 +15,7 @@ class Metric(ABC):
     notes: Sequence[str] = ()
     """Reasons to doubt its answers."""
     symmetric = True
+    triangular = True
     cluster_exponent = 1.0
     """k-medoids sums the distances raised to this power."""
 
@@ -32,9 +33,11 @@ class Metric(ABC):
     @abstractmethod
     def distance(self, origin: Origin, target: Origin) -> float: ...
 
-    @abstractmethod
     def path(self, origin: Origin, target: Origin) -> tuple[list[Origin], Floats]:
         """The items from the origin to the target, both included, and how far each is from the origin."""
+        if origin == target:
+            return [origin], np.zeros(1)
+        return [origin, target], np.array([0.0, self.distance(origin, target)])
 
     def nearest_many(
         self, origins: Sequence[Origin], k: int, allowed: Mask | None, within: float

@@ -13,12 +13,14 @@ from PIL import Image
 from lamella.errors import InputError, NotFoundError, not_found
 from lamella.pictures.overlay import overlay
 from lamella.pictures.scale import ScaleBar, scale_bar
-from lamella.pictures.sparkline import Curve, sparkline
-from lamella.queries import NewItem, Origin
+from lamella.pictures.sparkline import sparkline
+from lamella.queries import NewItem, Origin, XRange
 from lamella.reading.originals import original
 from lamella.reading.origins import resolve
 from lamella.reading.snapshot import Snapshot, lazy
 from lamella.store import items
+from lamella_ingest.curves.curve import Curve, labels_of
+from lamella_ingest.curves.scheme import Scheme
 from lamella_ingest.errors import IngestError
 from lamella_ingest.images.display import as_jpeg, thumbnail
 from lamella_ingest.images.micrograph import Micrograph, read_micrograph
@@ -75,9 +77,18 @@ class Album:
         # Slices, because `take` first joins a large table's chunks.
         return [self.snapshot.table.slice(position, 1).to_pylist()[0] for position in positions]
 
-    def curve(self, item_id: str) -> Curve:
-        position, curves = self.position(item_id), self.snapshot.curves
-        return curves["x"][position].values.to_numpy(), curves["y"][position].values.to_numpy()
+    def curve(self, origin: Origin) -> Curve:
+        if isinstance(origin, NewItem):
+            assert origin.curve is not None
+            return Curve(*origin.curve, *labels_of(origin.values))
+        number, labels = int(self.snapshot.numbers[origin]), labels_of(self.rows([origin])[0])
+        with self.snapshot.reading() as connection:
+            return Curve(*items.curve(connection, number), *labels)
+
+    def plot(self, origin: Origin, behind: Origin | None = None, x_range: XRange | None = None) -> bytes:
+        """A curve as SVG, with axes and units, and with a query behind it."""
+        scheme = Scheme.from_settings(self.snapshot.layout.settings)
+        return sparkline(self.curve(origin), None if behind is None else self.curve(behind), scheme, x_range)
 
     def micrograph(self, item_id: str) -> Micrograph:
         """From the original file."""
@@ -110,8 +121,8 @@ def picture(snapshot: Snapshot, query: Any, side: int, marked: bool, behind: Any
     if not isinstance(side, int) or side < 1:
         raise InputError(f"A picture's side is a whole number of pixels, not {side!r}.")
     if snapshot.layout.kind == "curve":
-        other = None if behind is None else _curve(album, resolve(snapshot, behind))
-        return Picture("image/svg+xml", sparkline(_curve(album, origin), other))
+        other = None if behind is None else resolve(snapshot, behind)
+        return Picture("image/svg+xml", album.plot(origin, other))
     if snapshot.layout.kind != "image" or (isinstance(origin, NewItem) and origin.name == NewItem.name):
         raise NotFoundError("Only images and curves have pictures.")
     if isinstance(origin, NewItem):
@@ -123,13 +134,6 @@ def picture(snapshot: Snapshot, query: Any, side: int, marked: bool, behind: Any
     return Picture(
         "image/jpeg", as_jpeg(overlay(micrograph), side) if marked else thumbnail(micrograph, side)
     )
-
-
-def _curve(album: Album, origin: Origin) -> Curve:
-    if not isinstance(origin, NewItem):
-        return album.curve(album.snapshot.ids[origin])
-    assert origin.curve is not None
-    return origin.curve
 
 
 def read_picture(path: str | Path, databar_px: int | None) -> Micrograph:

@@ -12,13 +12,15 @@ from typing import Any
 from lamella.errors import InputError, NotFoundError
 from lamella.pictures.album import Album, frame_of, read_picture
 from lamella.pictures.scale import ScaleBar, scale_bar
-from lamella.pictures.sparkline import Curve, sparkline
 from lamella.printing import cell_text
-from lamella.queries import NewItem, Region
+from lamella.queries import Origin, Region, XRange
 from lamella.reading.origins import resolve
 from lamella.reading.snapshot import Snapshot
 from lamella.results import Hits
 from lamella_ingest.images.display import as_jpeg, for_display
+
+Overlay = tuple[Origin | None, XRange | None]
+"""The query to draw behind each curve, and the part of x to show."""
 
 NOTEBOOK_HITS = 30
 _SIDE = 400
@@ -60,7 +62,13 @@ def hits_html(snapshot: Snapshot, hits: Hits) -> str:
 
 
 def contact_sheet(
-    snapshot: Snapshot, hits: Hits, query: str, metric: str | None, where: str | None, region: Region | None
+    snapshot: Snapshot,
+    hits: Hits,
+    query: str,
+    metric: str | None,
+    where: str | None,
+    region: Region | None,
+    x_range: XRange | None,
 ) -> str:
     """A whole page: the query, then all of its hits."""
     album = Album(snapshot)
@@ -68,9 +76,14 @@ def contact_sheet(
     about = [f"{len(hits):,} from {snapshot.file.path.name}", f"metric {snapshot.entry(metric).name}"]
     about += [f"where {where}"] if where else []
     about += ["region {}, {}, {} x {} px".format(*region)] if region else []
+    about += ["x from {:g} to {:g}".format(*x_range)] if x_range else []
     if snapshot.layout.kind == "table":
         own_row = [{"rank": "query", "id": query}] if query in snapshot.positions else []
         body = _body(album, own_row + _records(hits))
+    elif snapshot.layout.kind == "curve":
+        origin = resolve(snapshot, query)
+        own = _figure(_plot(album, origin, None, x_range), f"<b>Query</b><br>{escape(name)}")
+        body = _body(album, _records(hits), own, (origin, x_range))
     else:
         picture = _query_picture(album, query, region)
         body = _body(album, _records(hits), _figure(picture, f"<b>Query</b><br>{escape(name)}"))
@@ -81,7 +94,9 @@ def _records(hits: Hits, limit: int | None = None) -> list[dict[str, Any]]:
     return [dict(zip(hits.columns, row, strict=True)) for row in islice(hits.rows(), limit)]
 
 
-def _body(album: Album, records: list[dict[str, Any]], first_figure: str = "") -> str:
+def _body(
+    album: Album, records: list[dict[str, Any]], first_figure: str = "", overlay: Overlay = (None, None)
+) -> str:
     if not records and not first_figure:
         return "<p>No items.</p>"
     # A path's ends may be new items, and a hit may have been removed since the search.
@@ -89,7 +104,7 @@ def _body(album: Album, records: list[dict[str, Any]], first_figure: str = "") -
     rows = [{} if position is None else album.rows([position])[0] for position in positions]
     if album.snapshot.layout.kind == "table":
         return _table(records, rows, album.telling_columns[:_TABLE_COLUMNS])
-    figures = (_hit_figure(album, record, row) for record, row in zip(records, rows, strict=True))
+    figures = (_hit_figure(album, record, row, overlay) for record, row in zip(records, rows, strict=True))
     return f'<div style="{_GRID}">{first_figure}{"".join(figures)}</div>'
 
 
@@ -106,7 +121,7 @@ def _table(records: list[dict[str, Any]], rows: list[dict[str, Any]], columns: l
     return f"<table><thead><tr>{head}</tr></thead><tbody><tr>{'</tr><tr>'.join(lines)}</tr></tbody></table>"
 
 
-def _hit_figure(album: Album, record: Mapping[str, Any], row: Mapping[str, Any]) -> str:
+def _hit_figure(album: Album, record: Mapping[str, Any], row: Mapping[str, Any], overlay: Overlay) -> str:
     (_, place), (_, item_id), (_, distance), *components = record.items()
     split = " + ".join(f"{share:.2g} {name}" for name, share in components if share)
     measured = f"{distance:.4g} = {split}" if len(components) > 1 and split else f"{distance:.4g}"
@@ -118,17 +133,17 @@ def _hit_figure(album: Album, record: Mapping[str, Any], row: Mapping[str, Any])
         f'<br><span style="opacity:.65">{escape(name)}</span> {_text(value)}'
         for name, value in [("distance", measured), *known]
     )
-    return _figure(_stored_picture(album, item_id), f"<b>{place} · {_text(item_id)}</b>{details}")
+    return _figure(_stored_picture(album, item_id, overlay), f"<b>{place} · {_text(item_id)}</b>{details}")
 
 
 def _figure(picture: str, caption: str) -> str:
     return f'<figure style="{_FIGURE}">{picture}<figcaption>{caption}</figcaption></figure>'
 
 
-def _stored_picture(album: Album, item_id: str) -> str:
+def _stored_picture(album: Album, item_id: str, overlay: Overlay = (None, None)) -> str:
     try:
         if album.snapshot.layout.kind == "curve":
-            return _curve_picture(album.curve(item_id))
+            return _plot(album, album.position(item_id), *overlay)
         jpeg = album.jpeg(item_id, _SIDE)
     except (NotFoundError, InputError):
         return '<div style="padding:25% 0;text-align:center;background:#8882">No picture</div>'
@@ -140,9 +155,6 @@ def _query_picture(album: Album, query: str, region: Region | None) -> str:
     stored = query in album.snapshot.positions
     if stored and region is None:
         return _stored_picture(album, query)
-    if album.snapshot.layout.kind == "curve":
-        new = resolve(album.snapshot, query)
-        return _curve_picture(new.curve) if isinstance(new, NewItem) and new.curve else ""
     try:
         micrograph = album.micrograph(query) if stored else read_picture(query, None)
     except (NotFoundError, InputError):
@@ -155,8 +167,8 @@ def _query_picture(album: Album, query: str, region: Region | None) -> str:
     return _picture("image/jpeg", as_jpeg(shown, _SIDE), scale)
 
 
-def _curve_picture(curve: Curve) -> str:
-    return _picture("image/svg+xml", sparkline(curve), None)
+def _plot(album: Album, origin: Origin, behind: Origin | None, x_range: XRange | None) -> str:
+    return _picture("image/svg+xml", album.plot(origin, behind, x_range), None)
 
 
 def _picture(media_type: str, content: bytes, scale: ScaleBar | None) -> str:

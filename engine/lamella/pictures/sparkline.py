@@ -1,42 +1,109 @@
-"""Curves as small SVG plots. They hold numbers alone, so no text of an archive can get into one."""
+"""Curves as small SVG plots, with a query behind each on the same axes."""
+
+from dataclasses import replace
+from xml.sax.saxutils import escape
 
 import numpy as np
 
 from lamella.arrays import Floats
-
-Curve = tuple[Floats, Floats]
-"""x, ascending, and y."""
+from lamella_ingest.curves.curve import Curve, ascending
+from lamella_ingest.curves.labels import Label
+from lamella_ingest.curves.scheme import Scheme
 
 WIDTH, HEIGHT = 320, 200
-_MARGIN = 14
-_LINE, _FAINT_LINE = "#2fb3a5", "#8b93a1"
+_LEFT, _RIGHT, _TOP, _BOTTOM = 44, 12, 18, 34
+_LINE, _FAINT = "#2fb3a5", "#8b93a1"
+_LONGEST_LABEL = 44
 
 
-def sparkline(curve: Curve, behind: Curve | None = None) -> bytes:
-    """`behind` is drawn faintly on the same axes, for comparison."""
-    lines = [(curve, _LINE, 2.2)] if behind is None else [(behind, _FAINT_LINE, 1.1), (curve, _LINE, 2.2)]
-    all_x, all_y = (np.concatenate([line[axis] for line, *_ in lines]) for axis in (0, 1))
-    drawn = ""
-    for (x, y), colour, thickness in lines:
-        across, down = _fit(x, all_x, WIDTH), HEIGHT - _fit(y, all_y, HEIGHT)
-        kept = _extremes(across, down)
-        points = " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(across[kept], down[kept], strict=True))
+def sparkline(
+    curve: Curve,
+    behind: Curve | None = None,
+    scheme: Scheme | None = None,
+    x_range: tuple[float, float] | None = None,
+) -> bytes:
+    """Spectra are drawn upright and equally high over the range that they share, as they are compared."""
+    curves = [curve] if behind is None else [behind, curve]
+    if x_range:
+        curves = [_cut(each, *sorted(x_range)) for each in curves]
+    if scheme and scheme.compare == "peaks" and behind is not None:
+        curves = _scaled_alike(curves)
+    logarithmic = bool(scheme and scheme.sampling.logarithmic) and all(c.x.min() > 0 for c in curves)
+    xs = [np.log10(each.x) if logarithmic else each.x for each in curves]
+    across = _Axis(np.concatenate(xs), _LEFT, WIDTH - _RIGHT)
+    down = _Axis(np.concatenate([each.y for each in curves]), HEIGHT - _BOTTOM, _TOP)
+    drawn = (
+        f'<path d="M{_LEFT} {_TOP}V{HEIGHT - _BOTTOM}H{WIDTH - _RIGHT}" stroke="{_FAINT}" stroke-width=".6"/>'
+    )
+    styles = [(_FAINT, 1.1), (_LINE, 1.6)][-len(curves) :]
+    for x, each, (colour, thickness) in zip(xs, curves, styles, strict=True):
+        a, b = across.place(x), down.place(each.y)
+        points = " ".join(f"{a[at]:.1f},{b[at]:.1f}" for at in _extremes(a, b))
         drawn += f'<polyline points="{points}" stroke="{colour}" stroke-width="{thickness}"/>'
+    words = [
+        _text(across.place(t), HEIGHT - 21, f"{10**t:.2g}" if logarithmic else f"{t:g}")
+        for t in across.ticks()
+    ]
+    words += (_text(_LEFT - 4, down.place(t) + 4, f"{t:.4g}", "end") for t in down.ticks())
+    x_label, y_label = (max(labels, key=lambda label: len(str(label))) for labels in _labels(curves))
+    words += _text((_LEFT + WIDTH) / 2, HEIGHT - 6, str(x_label)), _text(4, 12, str(y_label), "start")
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" width="{WIDTH}" '
-        f'height="{HEIGHT}" fill="none" stroke-linejoin="round" stroke-linecap="round">{drawn}</svg>'
+        f'height="{HEIGHT}" fill="none" stroke-linejoin="round" stroke-linecap="round">{drawn}'
+        f'<g fill="{_FAINT}" font-family="sans-serif" font-size="11">{"".join(words)}</g></svg>'
     ).encode()
 
 
-def _fit(values: Floats, among: Floats, size: int) -> Floats:
-    low, span = among.min(), np.ptp(among)
-    shares = (values - low) / span if span > 0 else np.full(len(values), 0.5)
-    return np.asarray(_MARGIN + shares * (size - 2 * _MARGIN))
+class _Axis:
+    def __init__(self, values: Floats, start: float, end: float) -> None:
+        self._low, self._span, self._start, self._length = values.min(), np.ptp(values), start, end - start
+
+    def place(self, values: Floats) -> Floats:
+        shares = (values - self._low) / self._span if self._span > 0 else 0 * values + 0.5
+        return np.asarray(self._start + shares * self._length)
+
+    def ticks(self) -> Floats:
+        """Two to five round values."""
+        if not 1e-300 < self._span < 1e300:
+            return np.array([self._low])
+        steps = 10 ** np.floor(np.log10(self._span / 5)) * np.array([1, 2, 5, 10])
+        step = steps[np.argmax(self._span / steps < 5)]
+        return np.asarray(
+            step * np.arange(np.ceil(self._low / step), (self._low + self._span) / step + 1e-9) + 0.0
+        )
+
+
+def _labels(curves: list[Curve]) -> tuple[list[Label], list[Label]]:
+    return [each.x_label for each in curves], [each.y_label for each in curves]
+
+
+def _text(x: float | Floats, y: float | Floats, words: str, anchor: str = "middle") -> str:
+    shown = "".join(filter(str.isprintable, words[:_LONGEST_LABEL])).replace("cm-1", "cm⁻¹")
+    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{escape(shown)}</text>'
+
+
+def _cut(curve: Curve, low: float, high: float) -> Curve:
+    inside = (curve.x >= low) & (curve.x <= high)
+    return replace(curve, x=curve.x[inside], y=curve.y[inside]) if inside.sum() > 1 else curve
+
+
+def _scaled_alike(spectra: list[Curve]) -> list[Curve]:
+    from lamella_ingest.curves.peaks import upright
+
+    low, high = max(each.x.min() for each in spectra), min(each.x.max() for each in spectra)
+    scaled = []
+    for each in spectra:
+        x, y = upright(ascending(each))
+        shared = _cut(Curve(x, y), low, high).y
+        y = (y - shared.min()) / (np.ptp(shared) or 1)
+        scaled.append(Curve(x, y.clip(-0.5, 2), each.x_label, Label("scaled")))
+    return scaled
 
 
 def _extremes(across: Floats, down: Floats) -> np.typing.NDArray[np.intp]:
-    """The lowest and highest point of each column of pixels, so that thinning loses no narrow peak."""
-    column = across.astype(int)
-    order = np.lexsort((down, column))
-    firsts = np.flatnonzero(np.diff(column[order], prepend=-1))
+    """The lowest and highest point of each pass through a column of pixels, so that no peak is lost."""
+    visit = np.cumsum(np.diff(across.astype(int), prepend=-1) != 0)
+    visit //= 1 + visit[-1] // (20 * WIDTH)
+    order = np.lexsort((down, visit))
+    firsts = np.flatnonzero(np.diff(visit[order], prepend=-1))
     return np.union1d(order[firsts], order[np.append(firsts[1:], len(order)) - 1])

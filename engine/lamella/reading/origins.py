@@ -99,8 +99,14 @@ def _stored_image(
     return original(snapshot.file.path, item_id, snapshot.sources.get(item_id)), region, known | values
 
 
-def parse_vector(text: str) -> list[float] | None:
-    """`[1, 2]`, `1,2` or `1 2`. A bare number is more likely a mistyped id, so it needs its brackets."""
+def parse_vector(text: str) -> list[Any] | None:
+    """`[1, 2]`, `1,2` or `1 2`. A bare number is more likely a mistyped id, so it needs its brackets.
+
+    A curve's points are a list of such lists.
+    """
+    if nested := re.fullmatch(r"\s*\[\s*(\[.*\])\s*\]\s*", text, re.DOTALL):
+        rows = [parse_vector(row) for row in re.findall(r"\[[^][]*\]", nested[1])]
+        return None if None in rows else rows
     parts = re.split(r"\s*[,;]\s*|\s+", text.strip().strip("[]()").strip())
     if len(parts) < 2 and not text.lstrip().startswith("["):
         return None
@@ -118,6 +124,8 @@ def _from_values(snapshot: Snapshot, query: Any) -> NewItem:
         row = query.iloc[0] if query.ndim == 2 and len(query) == 1 else query
         if row.ndim == 1 and any(layout.find(str(label)) for label in row.index):
             query = row.to_dict()
+    if isinstance(query, Mapping) and layout.kind == "curve" and query.keys() == {"x", "y"}:
+        query = query["x"], query["y"]
     if isinstance(query, Mapping):
         values = {layout.column(str(key)).name: value for key, value in query.items() if key != "id"}
         if len(layout.feature_columns) < len(layout.groups):
@@ -125,7 +133,9 @@ def _from_values(snapshot: Snapshot, query: Any) -> NewItem:
         return NewItem(_checked(_numbers([values.get(group.name) for group in layout.groups])), values)
     numbers = _numbers(query)
     if layout.kind == "curve":
-        return _from_points(numbers)
+        from lamella.reading.curve_queries import from_points
+
+        return from_points(layout, _checked(numbers))
     vector = numbers[0] if numbers.ndim == 2 and len(numbers) == 1 else np.atleast_1d(numbers)
     if vector.shape != (layout.width,):
         given = f"{len(vector)} values" if vector.ndim == 1 else f"the shape {vector.shape}"
@@ -149,36 +159,14 @@ def _checked(vector: Floats) -> Floats:
     return vector
 
 
-def _from_points(points: Floats, name: str = NewItem.name) -> NewItem:
-    """A curve: its y values, or x and y as two rows or two columns."""
-    from lamella_ingest.curves.shape import shape_features
-
-    if points.ndim == 1:
-        points = np.stack([np.arange(len(points)), points])
-    if points.ndim != 2 or 2 not in points.shape:
-        raise InputError(
-            f"A curve is its y values, or x and y side by side; not an array of shape {points.shape}."
-        )
-    points = points if len(points) == 2 else points.T
-    points = points[:, ~np.isnan(points).any(axis=0)]
-    if points.shape[1] < 2:
-        raise InputError("A curve needs at least two points.")
-    x, y = np.ascontiguousarray(_checked(points)[:, np.argsort(points[0], kind="stable")])
-    with reading_input():
-        return NewItem(shape_features(x, y), {}, (x, y), name)
-
-
 def _from_file(snapshot: Snapshot, path: Path, region: Region | None, values: dict[str, Any]) -> NewItem:
     if snapshot.layout.kind == "table":
         raise InputError(f"{path} is a file, but this archive holds table rows. Give an id or a vector.")
+    if snapshot.layout.kind == "curve":
+        from lamella.reading.curve_queries import from_file
+
+        return from_file(snapshot.layout, path, values)
     with reading_input():
-        if snapshot.layout.kind == "curve":
-            from lamella_ingest.curves.read import read_curve_file
-            from lamella_ingest.curves.shape import SHAPE_GROUPS
-
-            _require_same_extractor(snapshot, SHAPE_GROUPS)
-            return replace(_from_points(np.stack(read_curve_file(path)), str(path)), values=values)
-
         from lamella_ingest.images.describe import Job, describe_file
         from lamella_ingest.images.settings import ImageSettings, feature_groups
 

@@ -166,6 +166,8 @@ def _could_ask(collection: Layout, query: Any) -> bool:
             return collection.kind == ("image" if is_image(os.fspath(query)) else "curve")
         query = parse_vector(os.fspath(query))
     if isinstance(query, Mapping):
+        if collection.kind == "curve":
+            return query.keys() == {"x", "y"}
         return collection.kind == "table" and all(collection.find(str(key)) or key == "id" for key in query)
     size = np.size(query) if hasattr(query, "__len__") else 0
     return size == collection.width or (collection.kind == "curve" and size > 16)

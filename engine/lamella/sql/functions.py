@@ -25,8 +25,8 @@ _REJECTED = """lamella_rejected(" cond") AS (
     SELECT lamella_filter(list(candidate.rowid)) FROM archive.main.items AS candidate
     WHERE CASE WHEN " cond" THEN false ELSE true END
 )"""
-_DISTANCE = """distance(a, b, metric := NULL, collection := NULL) AS
-    lamella_distance(a::VARCHAR, b::VARCHAR, metric::VARCHAR, collection::VARCHAR)"""
+_DISTANCE = """distance(a, b, metric := NULL, collection := NULL, range := NULL) AS
+    lamella_distance(a::VARCHAR, b::VARCHAR, metric::VARCHAR, collection::VARCHAR, range::DOUBLE[])"""
 _SCOPE = {"metric := NULL": "VARCHAR", "collection := NULL": "VARCHAR"}
 _COND = {"cond := true": "BIGINT"}
 
@@ -41,12 +41,15 @@ class SqlFunctions:
         self.macros = [_REJECTED, _DISTANCE]
         self.functions: dict[str, Function] = {
             "lamella_filter": (self._filter, ["BIGINT[]"], "BIGINT"),
-            "lamella_distance": (self._distance, ["VARCHAR"] * 4, "DOUBLE"),
+            "lamella_distance": (self._distance, [*["VARCHAR"] * 4, "DOUBLE[]"], "DOUBLE"),
         }
         hits = "id VARCHAR, distance DOUBLE"
         limits = {"k := NULL": "BIGINT", **_COND, "within := NULL": "DOUBLE"}
         self._table(
-            "nearest", self._nearest, {"query": "VARCHAR", **limits, **_SCOPE}, f"rank BIGINT, {hits}"
+            "nearest",
+            self._nearest,
+            {"query": "VARCHAR", **limits, **_SCOPE, "range := NULL": "DOUBLE[]"},
+            f"rank BIGINT, {hits}",
         )
         self._table("path", self._path, {"a": "VARCHAR", "b": "VARCHAR", **_SCOPE}, f"step BIGINT, {hits}")
 
@@ -70,7 +73,7 @@ class SqlFunctions:
         """One call for each value of the side that has fewer, as `ORDER BY distance('a', id)` has one."""
         result, swap = np.full(len(a), np.nan), not _is_constant(a) and len(b.unique()) < len(a.unique())
         many, few = (a.combine_chunks(), b) if swap else (b.combine_chunks(), a)
-        for (one, metric, collection), rows in _grouped(many, few, *scope).items():
+        for (one, metric, collection, part), rows in _grouped(many, few, *scope).items():
             if one is None:
                 continue
             query, home, foreign = self._prepared(one, collection)
@@ -83,7 +86,7 @@ class SqlFunctions:
                 ]
                 rows, texts = np.array([row for row, _ in own], int), [text for _, text in own]
             sides = (texts, [query]) if swap else ([query], texts)
-            result[rows] = self._archive.distances(*sides, metric=metric, collection=home).ravel()
+            result[rows] = self._archive.distances(*sides, metric=metric, range=part, collection=home).ravel()
         return pa.array(result, mask=np.isnan(result))
 
     def _prepared(self, text: str, collection: str | None) -> tuple[Any, str, set[str]]:

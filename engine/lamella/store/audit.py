@@ -29,7 +29,8 @@ _RULES = {
         FROM (SELECT collection, default_metric AS name FROM {item_collections} WHERE name NOTNULL)
         ANTI JOIN {metrics} USING (collection, name)""",
     "items that a metric has not placed": """
-        FROM (SELECT metric, item FROM {metrics} JOIN {item_keys} USING (collection) WHERE kind <> 'learned')
+        FROM (SELECT metric, item FROM {metrics} JOIN {item_keys} USING (collection)
+              WHERE kind NOT IN ('learned', 'overlap'))
         ANTI JOIN item_nodes USING (metric, item)""",
     "items on a node that does not exist": "FROM item_nodes ANTI JOIN nodes USING (metric, node)",
     "edges to a node that does not exist": """

@@ -11,7 +11,7 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from lamella.arrays import NUMBERS_A_BLOCK, Floats, Ints, Ints32
+from lamella.arrays import NUMBERS_A_BLOCK, Floats, Ints, Ints32, Mask
 from lamella.errors import InputError
 from lamella.store import checksums, migrations, statements
 from lamella.store.collections import Layout
@@ -153,6 +153,22 @@ def curves(connection: Connection, collection: Layout) -> pa.Table:
     checksums.verify(connection, "curves")
     query = f"SELECT x, y FROM archive.curves JOIN {collection.keys} USING (item) {_PRESENT} ORDER BY item"
     return connection.sql(query).to_arrow_table()
+
+
+def curve(connection: Connection, number: int) -> tuple[Floats, Floats]:
+    found = connection.execute("SELECT x, y FROM archive.curves WHERE item = ?", [number]).fetchnumpy()
+    return np.asarray(found["x"][0]), np.asarray(found["y"][0])
+
+
+def other_points(connection: Connection, numbers: Ints32, points: pa.Table) -> Mask:
+    """Which of these items are stored with other points than their rows of `points`."""
+    connection.register("incoming", points.append_column("item", [numbers]))
+    changed = connection.execute(
+        "SELECT item FROM incoming JOIN archive.curves AS old USING (item) "
+        "WHERE incoming.x <> old.x OR incoming.y <> old.y"
+    ).fetchnumpy()
+    connection.unregister("incoming")
+    return np.isin(numbers, changed["item"])
 
 
 def preview(connection: Connection, item_id: str) -> bytes | None:

@@ -63,7 +63,7 @@ CREATE TABLE staged_images (recipe VARCHAR NOT NULL, vector DOUBLE[] NOT NULL, m
 
 CREATE TABLE metrics (
     metric    VARCHAR NOT NULL,  -- its key in the tables below: its name, or collection/name
-    kind      VARCHAR NOT NULL,  -- adaptive, laminar, euclidean or learned
+    kind      VARCHAR NOT NULL,  -- adaptive, laminar, euclidean, overlap or learned
     power     DOUBLE  NOT NULL,  -- distance = (summed edge length) ^ (1 / power)
     settings  VARCHAR NOT NULL,  -- JSON
     built_on  INTEGER NOT NULL,  -- how many items it was fitted to

@@ -16,6 +16,8 @@ from lamella.store import items
 def differences(snapshot: Snapshot, query: Any, others: list[Any], metric: str | None) -> dict[str, Floats]:
     if (entry := snapshot.entry(metric)).kind == "learned":
         raise InputError(f"{entry.name!r} is learned, so `nearest` splits its distances, with `explain`.")
+    if entry.kind == "overlap":  # It reads one curve, which has no parts.
+        return {}
     origins = resolve_all(snapshot, [query, *others])
     stored = sorted({origin for origin in origins if not isinstance(origin, NewItem)})
     with snapshot.reading() as connection:

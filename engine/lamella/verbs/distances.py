@@ -1,14 +1,15 @@
 """The distance between two items, or between each of some and each of others."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from lamella.arrays import Floats
-from lamella.metrics.loading import load_metric
 from lamella.metrics.metric import Metric
-from lamella.queries import NewItem, Origin
+from lamella.metrics.overlap.choice import metric_for
+from lamella.queries import NewItem, Origin, XRange
 from lamella.reading.origins import resolve_all
 from lamella.reading.snapshot import Snapshot
 from lamella.verbs.limits import require_room
@@ -24,16 +25,18 @@ _REMEMBERED_FROM = 256
 """SQL asks for one item's distances a chunk of targets at a time, so a search to so many is kept."""
 
 
-def distance(snapshot: Snapshot, a: Any, b: Any, metric_name: str | None) -> float:
-    return load_metric(snapshot, metric_name).distance(*resolve_all(snapshot, [a, b]))
+def distance(
+    snapshot: Snapshot, a: Any, b: Any, metric_name: str | None, x_range: XRange | None = None
+) -> float:
+    pair = resolve_all(snapshot, [a, b])
+    return metric_for(snapshot, metric_name, pair, x_range).distance(*pair)
 
 
-def distances(snapshot: Snapshot, sources: Side, targets: Side, metric_name: str | None) -> Floats:
-    metric, origins, ends = (
-        load_metric(snapshot, metric_name),
-        _resolved(snapshot, sources),
-        _resolved(snapshot, targets),
-    )
+def distances(
+    snapshot: Snapshot, sources: Side, targets: Side, metric_name: str | None, x_range: XRange | None = None
+) -> Floats:
+    origins, ends = (_resolved(snapshot, sources), _resolved(snapshot, targets))
+    metric = metric_for(snapshot, metric_name, chain(origins, ends), x_range)
     require_room(len(origins), len(ends), "sources", "targets")
     stored = [isinstance(side, range) or NewItem not in set(map(type, side)) for side in (origins, ends)]
     # One search a row, so the shorter side searches, or the one that has new items.

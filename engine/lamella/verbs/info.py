@@ -32,7 +32,7 @@ def _items(snapshot: Snapshot, section: str) -> list[tuple[str, str, str]]:
         (section, "kind", layout.kind if snapshot.state.layouts else "empty"),
         (section, "items", str(snapshot.count)),
     ]
-    rows += [(section, key, str(value)) for key, value in layout.settings.items() if value is not None]
+    rows += [(section, key, str(value)) for key, value in layout.settings.items() if value not in (None, "")]
     rows += [("feature", g.name, f"{g.width} values" if g.width > 1 else "numeric") for g in layout.groups]
     for column in layout.columns:
         if column.role != "feature":
@@ -62,6 +62,8 @@ def _summary(connection: Connection, entry: metrics.Entry) -> str:
     settings = json.loads(entry.settings)
     if entry.kind == "learned":
         return f"learned: {settings['summary']}"
+    if entry.kind == "overlap":
+        return "overlap: each pair of curves where both were measured"
     nodes, edges = metrics.node_count(connection, entry.key), metrics.edge_count(connection, entry.key)
     return f"{entry.kind}: {nodes:,} distinct points" + (f", {edges:,} edges" if edges else "")
 

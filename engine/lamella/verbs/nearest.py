@@ -8,7 +8,8 @@ import numpy as np
 
 from lamella.metrics.geodesic.on_demand import nearest_on_demand
 from lamella.metrics.loading import load_metric
-from lamella.queries import Filter, Origin, Region
+from lamella.metrics.overlap.choice import metric_for
+from lamella.queries import Filter, Origin, Region, XRange
 from lamella.reading.origins import name_of, resolve, resolve_all
 from lamella.reading.snapshot import Snapshot
 from lamella.reading.state import State
@@ -26,8 +27,9 @@ def nearest(
     explain: bool = False,
     region: Region | None = None,
     attributes: Mapping[str, Any] | None = None,
+    x_range: XRange | None = None,
 ) -> Hits:
-    by_id = isinstance(query, str) and region is None and attributes is None
+    by_id = isinstance(query, str) and region is None and attributes is None and x_range is None
     if type(k) is int and within is None and 0 < k <= snapshot.count:
         count, radius = k, math.inf
     else:
@@ -43,6 +45,7 @@ def nearest(
     origin: Origin | None = snapshot.positions.get(query) if by_id else None
     if origin is None:
         origin = resolve(snapshot, query, region, attributes)
+        metric = metric_for(snapshot, metric_name, [origin], x_range)
     if not count:
         return Hits([], np.zeros(0))
     items, distances = metric.nearest(
@@ -71,9 +74,11 @@ def _nearest_many(
     where: Filter,
     within: float | None,
     metric_name: str | None,
+    x_range: XRange | None = None,
 ) -> ManyHits:
     count, radius = count_and_radius(snapshot, k, within)
-    metric, origins = load_metric(snapshot, metric_name), resolve_all(snapshot, queries)
+    origins = resolve_all(snapshot, queries)
+    metric = metric_for(snapshot, metric_name, origins, x_range)
     allowed = snapshot.allowed(where)
     # With a radius and no k, rows start narrow and widen until none is full.
     width = min(count, 64) if k is None else count

@@ -1,89 +1,100 @@
-"""One curve a file, or one curve a column beside a shared x."""
+"""The curves in one file, whatever its format, and in a folder of files."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import pyarrow as pa
-
-from lamella_ingest.batch import Attributes
-from lamella_ingest.curves.points import Curve, CurveSet, checked_curves, named_axes, order_axes, read_numbers
+from lamella_ingest.curves.blocks import Export
+from lamella_ingest.curves.curve import NoCurveError
+from lamella_ingest.curves.exports import is_export, read_export
+from lamella_ingest.curves.jcamp import is_jcamp, read_jcamp
+from lamella_ingest.curves.layouts import named_curves, read_grid, runs_down
+from lamella_ingest.curves.options import CurveOptions
+from lamella_ingest.curves.points import CurveSet
+from lamella_ingest.curves.vendors import CLOSED_SUFFIXES, read_vendor_file, vendor_reader
 from lamella_ingest.errors import IngestError
-from lamella_ingest.tables.grid import Grid
 from lamella_ingest.tables.identity import without_row_index
 from lamella_ingest.tables.options import TABLE_SUFFIXES, TEXT_SUFFIXES, TableOptions
 from lamella_ingest.tables.sources import load_grid
 from lamella_ingest.tables.text import decode
-from lamella_ingest.tables.values import ValueReader
-from lamella_ingest.tables.wording import count, quote_few
 
-_PLAIN_SUFFIXES = TEXT_SUFFIXES | {".xy", ".xye", ".asc", ".dpt", ".prn"}
-CURVE_SUFFIXES = TABLE_SUFFIXES | _PLAIN_SUFFIXES
-_NUMBER = r'"?[-+]?[.,]?\d[-+.,\deE]*"?'
-_LINE_OF_NUMBERS = re.compile(rf"^[ \t]*{_NUMBER}[,;|\t ]+{_NUMBER}[,;|\t ]*", re.MULTILINE)
+_PLAIN_SUFFIXES = TEXT_SUFFIXES | {".xy", ".xye", ".asc", ".dpt", ".prn", ".jdx", ".dx"}
+_BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
 
 
-def read_pair(grid: Grid, name: str | None, options: TableOptions) -> CurveSet:
-    """A table that is one curve."""
-    values = ValueReader(grid, options.decimal, None)
-    columns = range(len(grid.columns))
-    axes = named_axes(grid, columns) or [i for i in columns if len(columns) == 2 or values.is_numeric(i)]
-    if len(axes) != 2:
-        raise IngestError(
-            f"{grid.source} has {count(len(axes), 'column')} of numbers, but a curve has two. "
-            "Keep only those, or name them x and y in a header."
-        )
-    names = [grid.columns[index] for index in columns if index not in axes and not values.is_numeric(index)]
-    if any(len(column.unique()) > len(column) / 2 for column in names):
-        raise IngestError(f"{grid.source} names something new in most rows, so it is no single curve.")
-    if spare := [grid.names[index] for index in columns if index not in axes]:
-        grid.note(f"left out, since they are neither x nor y: the columns {quote_few(spare)}.")
-    pair = {index: read_numbers(values, index) for index in axes}
-    x, y = order_axes(grid, pair)
-    return replace(_bare(grid, [name or "0"], [(pair[x], pair[y])]), numbered=name is None)
+def read_source(source: object, options: CurveOptions) -> CurveSet:
+    """A file, an array, a data frame or an Arrow table."""
+    if isinstance(source, Path):
+        return read_file(source, source.name, options)
+    return read_grid(without_row_index(load_grid(source, options.table), options.table), None, options)
 
 
-def read_columns(grid: Grid, options: TableOptions) -> CurveSet:
-    """The first column is x, and each other column is a curve named by its header."""
-    values = ValueReader(grid, options.decimal, None)
-    x, *ys = (read_numbers(values, index) for index in range(len(grid.columns)))
-    grid.note(f"each column is read as one curve over {grid.names[0]!r}.")
-    return _bare(grid, grid.names[1:], [(x, y) for y in ys])
+def read_file(path: Path, name: str, options: CurveOptions, *, in_folder: bool = False) -> CurveSet:
+    """In a folder, a table of items is most likely the sheet, and is no curve."""
+    if in_folder:
+        table = options.table
+        how = TableOptions(decimal=table.decimal, delimiter=table.delimiter, encoding=table.encoding)
+        options = replace(options, table=replace(how, header_row=table.header_row))
+    try:
+        found = _read_instrument_file(path, name, options)
+    except OSError as error:
+        raise IngestError(f"{path} cannot be read: {error.strerror or error}.") from None
+    if found is None:
+        grid = without_row_index(load_grid(path, options.table, ragged=True), options.table)
+        if in_folder and not runs_down(grid, options):
+            raise NoCurveError(f"{path} is a table of items. To read it as curves, name it as a source.")
+        found = read_grid(grid, name, options)
+    # The columns of a table that is given by itself are known by their headers alone.
+    by_header = [curve.name for curve in found.curves if curve.is_column]
+    return replace(found, ids=by_header) if len(by_header) == len(found.ids) and not in_folder else found
 
 
-def _bare(grid: Grid, ids: Sequence[str], raw: list[Curve]) -> CurveSet:
-    curves = checked_curves(grid, ids, raw)
-    return CurveSet(Attributes(pa.table({"id": ids}), (), tuple(grid.notes)), curves)
+def _read_instrument_file(path: Path, name: str, options: CurveOptions) -> CurveSet | None:
+    """None for a table."""
+    source, suffix = str(path), path.suffix.lower()
+    with path.open("rb") as file:
+        head = file.read(64)
+    if reader := vendor_reader(path, head):
+        return named_curves(source, name, read_vendor_file(path, reader), [])
+    if suffix in TABLE_SUFFIXES - TEXT_SUFFIXES:
+        return None
+    if b"\0" in head and not head.startswith(_BYTE_ORDER_MARKS) and suffix not in _PLAIN_SUFFIXES:
+        if suffix in CLOSED_SUFFIXES:
+            raise IngestError(f"{path} is in its maker's own format. Export it as text or JCAMP-DX.")
+        raise NoCurveError(f"{path} is no text, table, JCAMP-DX, SPC, OPUS, WDF or XRDML file.")
+    text = decode(path, options.table.encoding)
+    notes: list[str] = []
+    if is_jcamp(text.content):
+        curves = read_jcamp(source, text.content)
+    else:
+        export = Export(text.content, options.table.delimiter, options.table.header_row)
+        if (
+            not export.has_numbers
+            and suffix not in (".csv", ".tsv")
+            and (head or suffix not in _PLAIN_SUFFIXES)
+        ):
+            raise NoCurveError(f"{path} holds no curve: no line has two numbers.")
+        if not is_export(source, export, options):
+            return None
+        curves, notes = read_export(source, export, options)
+    if text.assumed:
+        legible = [
+            {k: v for k, v in curve.fields.items() if not text.is_garbled(k + " " + v)} for curve in curves
+        ]
+        if any(len(kept) < len(curve.fields) for kept, curve in zip(legible, curves, strict=True)):
+            notes.append(
+                f"{source}: settings in an unknown encoding are left out. To keep them, give --encoding."
+            )
+        curves = [replace(curve, fields=kept) for curve, kept in zip(curves, legible, strict=True)]
+    return named_curves(source, name, curves, notes)
 
 
-def read_file(path: Path, name: str, options: TableOptions) -> CurveSet:
-    plain = TableOptions(decimal=options.decimal)
-    return read_pair(without_row_index(load_grid(path, plain, ragged=True), plain), name, plain)
-
-
-def read_folder(folder: Path, options: TableOptions) -> tuple[list[CurveSet], list[str]]:
-    """The folder's curves, and notes. A damaged curve is an error; a file that is no curve is reported."""
-    found: list[CurveSet] = []
-    skipped: list[str] = []
-    for path in sorted(folder.rglob("*")):
-        below = path.relative_to(folder)
-        if path.is_dir() or any(part.startswith((".", "~$", "__MACOSX")) for part in below.parts):
-            continue
-        if path.suffix.lower() not in CURVE_SUFFIXES:
-            skipped.append(below.as_posix())
-            continue
-        try:
-            found.append(read_file(path, below.as_posix(), options))
-        except IngestError:
-            if path.suffix.lower() not in _PLAIN_SUFFIXES or _LINE_OF_NUMBERS.search(decode(path, None)[0]):
-                raise
-            skipped.append(below.as_posix())
-    if not found:
-        raise IngestError(
-            f"{folder} holds no curves. Curves are two-column files: {', '.join(sorted(CURVE_SUFFIXES))}."
-        )
-    note = f"{folder}: {count(len(skipped), 'file')} left out as no curve: {quote_few(skipped)}."
-    return found, [note] if skipped else []
+def files_below(folder: Path) -> list[tuple[Path, str]]:
+    """Each with its path from the folder. Hidden and temporary files are passed over."""
+    below = ((path, path.relative_to(folder)) for path in sorted(folder.rglob("*")) if not path.is_dir())
+    return [
+        (path, name.as_posix())
+        for path, name in below
+        if not any(part.startswith((".", "~$", "__MACOSX")) for part in name.parts)
+    ]

@@ -1,60 +1,95 @@
-"""Telling how a table holds its curves."""
+"""Telling how a table holds its curves: one a row, one point a row beside an id, or down its columns."""
 
 from __future__ import annotations
 
-import os
-from pathlib import Path
+from collections import Counter
+from collections.abc import Sequence
 
-from lamella_ingest.curves.files import read_columns, read_pair
+import numpy as np
+import pyarrow.compute as pc
+
+from lamella_ingest.curves.channels import Channels, read_channels
+from lamella_ingest.curves.curve import Curve
+from lamella_ingest.curves.labels import is_axis_name
 from lamella_ingest.curves.long import Groups, read_long
-from lamella_ingest.curves.points import CurveSet, is_axis_name, is_monotone, named_axes, read_numbers
+from lamella_ingest.curves.options import CurveOptions
+from lamella_ingest.curves.points import CurveSet, checked_curves, named_axes, read_numbers
 from lamella_ingest.curves.wide import read_wide, series
-from lamella_ingest.errors import IngestError
 from lamella_ingest.tables.cells import as_text, filled
 from lamella_ingest.tables.columns import ColumnReader
 from lamella_ingest.tables.grid import Grid
-from lamella_ingest.tables.identity import id_column, without_row_index
+from lamella_ingest.tables.identity import id_column
 from lamella_ingest.tables.numbers import is_number
-from lamella_ingest.tables.options import TableOptions
-from lamella_ingest.tables.sources import load_grid
 from lamella_ingest.tables.typed import from_array, is_list
 from lamella_ingest.tables.values import ValueReader
-from lamella_ingest.tables.wording import fold, quote, quote_few
+from lamella_ingest.tables.wording import fold, quote
 
 _CURVE_NAMES = ("curve", "series", "trace", "spectrum", "run", "name", "file", "sample", "specimen")
 
 
-def read_source(source: object, options: TableOptions) -> CurveSet:
-    grid = without_row_index(load_grid(source, options, ragged=True), options)
-    is_array = bool(grid.typed) and not grid.has_header
-    if is_array and len(grid.columns) == 1:
-        row = read_numbers(ValueReader(grid, None, None), 0)[None]
-        grid = from_array(grid.source, row)
-    key = id_column(grid, options)
-    reader = ColumnReader(grid, options, key)
-    free = [i for i in range(len(grid.columns)) if i != key and not reader.is_attribute(i)]
-    name = Path(source).name if isinstance(source, str | os.PathLike) else None
-    if len(grid.columns) == 2 == len(free) and not any(map(is_list, grid.columns)):
-        return read_pair(grid, name, options)
-    runs = series(grid, free) if grid.has_header else []
-    if is_array or any(is_list(grid.columns[index]) for index in free):
+def read_grid(grid: Grid, name: str | None, options: CurveOptions) -> CurveSet:
+    """`name` is the file's, if it is one."""
+    if grid.typed and not grid.has_header and len(grid.columns) == 1:
+        grid = from_array(grid.source, read_numbers(ValueReader(grid, None, None), 0)[None])
+    if runs_down(grid, options):
+        return named_curves(grid.source, name, read_channels(grid, options), grid.notes)
+    channels, key = Channels(grid, options), id_column(grid, options.table)
+    if key is None and (key := _long_form_key(channels)) is not None:
+        grid.note(f"the column {quote(grid.names[key])} names the curves.")
+        return read_long(channels, key, ColumnReader(grid, options.table, key))
+    reader = ColumnReader(grid, options.table, key)
+    if key is None or any(map(is_list, grid.columns)):
         return read_wide(grid, key, reader)
-    has_xy = named_axes(grid, free) is not None
-    has_series = bool(runs) and len(runs[0]) > 2
-    if key is not None:
-        repeats = _repeats(grid, key)
-        # Beside a series of points, x and y are more likely the place where each spectrum was taken.
-        is_long = (has_xy and repeats) if has_series else (has_xy or repeats)
-        return read_long(grid, key, reader) if is_long else read_wide(grid, key, reader)
+    free = [at for at in range(len(grid.columns)) if at != key and not reader.is_attribute(at)]
+    has_xy, repeats = named_axes(grid, free) is not None, _repeats(grid, key)
+    # Beside a series of points, x and y are more likely the place where each spectrum was taken.
+    is_long = (has_xy and repeats) if _series_length(grid, free) > 2 else (has_xy or repeats)
+    is_long |= repeats and channels.has_named_columns()
+    return read_long(channels, key, reader) if is_long else read_wide(grid, key, reader)
 
-    numeric = [index for index in free if reader.values.is_numeric(index)]
-    if not has_series and (key := _long_form_key(grid, free, numeric)) is not None:
-        return read_long(grid, key, ColumnReader(grid, options, key))
-    if (has_xy and not has_series) or (len(numeric) == 2 and not runs):
-        return read_pair(grid, name, options)
-    if not has_xy and _is_beside_an_axis(grid, reader, numeric):
-        return read_columns(grid, options)
-    return read_wide(grid, None, reader)
+
+def named_curves(source: str, file: str | None, curves: Sequence[Curve], notes: list[str]) -> CurveSet:
+    """One curve has its file's name. Several add their own, or else their number."""
+    times = Counter(curve.name for curve in curves)
+    names = [c.name if c.name and times[c.name] == 1 else str(at + 1) for at, c in enumerate(curves)]
+    if len(set(names)) < len(names):
+        names = [str(at + 1) for at in range(len(curves))]
+    ids = [file or "0"] if len(curves) == 1 else [f"{file}#{name}" if file else name for name in names]
+    checked = checked_curves(source, ids, curves, notes)
+    return CurveSet(source, ids, checked, notes, numbered=file is None and not curves[0].name)
+
+
+def runs_down(grid: Grid, options: CurveOptions) -> bool:
+    """Whether the columns are channels or curves, so that no row is an item and no column names one."""
+    channels, (height, width) = Channels(grid, options), (len(grid.rows), len(grid.columns))
+    table = options.table
+    described = [grid.lookup(name) for name in (*table.attributes, *table.ordinal)]
+    if any(map(is_list, grid.columns)) or id_column(grid, table) is not None:
+        return False
+    if width == 2 or (_long_form_key(channels) is None and channels.has_named_columns()):
+        return width > 2 or all(at is None for at in described)
+    if _long_form_key(channels) is not None or (grid.typed and not grid.has_header):
+        return False
+    stated = (options.x or options.y) and not options.remembered
+    if any(at is not None for at in described) or _names_rows(channels):
+        return len(channels.numeric) == 2 + len(set(described) & set(channels.numeric)) and not _names_rows(
+            channels
+        )
+    first_is_steady = 0 in channels.numeric and height > 2 and channels.is_steady(0)
+    if not grid.has_header:
+        return bool(stated) or (height > max(width, 4) and (first_is_steady or _is_smooth(channels)))
+    if (length := _series_length(grid, range(width))) > 2 or length == len(channels.numeric):
+        down = height > width or not all(map(is_number, grid.names[1:]))
+        down &= named_axes(grid, range(width)) is None
+        return first_is_steady and down and (channels.is_axis(0) or (not grid.headers[0] and height > width))
+    if stated or len(channels.numeric) == 2 or any(map(channels.is_axis, channels.numeric)):
+        return True
+    return height > max(width, 4) and (first_is_steady or _is_smooth(channels))
+
+
+def _series_length(grid: Grid, columns: Sequence[int]) -> int:
+    runs = series(grid, list(columns)) if grid.has_header else []
+    return len(runs[0]) if runs else 0
 
 
 def _repeats(grid: Grid, index: int) -> bool:
@@ -63,48 +98,55 @@ def _repeats(grid: Grid, index: int) -> bool:
     return 0 < 2 * len(values.unique()) <= len(values)
 
 
-def _long_form_key(grid: Grid, free: list[int], numeric: list[int]) -> int | None:
-    """The column that names the curves, in a table that has no column `id`."""
-    axes = named_axes(grid, free) or ()
-    if not grid.has_header:
-        return 0 if len(free) == 3 and numeric[-2:] == [1, 2] and _repeats(grid, 0) else None
-    repeating = [i for i in free if i not in axes and not is_axis_name(grid.names[i]) and _repeats(grid, i)]
-    named = [i for i in repeating if fold(grid.names[i]).removesuffix("id") in _CURVE_NAMES]
-    named = named or [i for i in repeating if grid.names[i].lower().endswith(("_id", " id"))]
-    worded = [i for i in repeating if i not in numeric and filled(grid.columns[i]) == len(grid.rows)]
-    candidates = named or worded or repeating[:1]
-    if not candidates:
-        return None
-    # The finest division is the curves; a coarser one, such as their material, is an attribute.
-    key = max(candidates, key=lambda index: len(grid.columns[index].unique()))
-    if not named and len(grid.columns[key].unique()) == 1:
-        return None
-    points = Groups(as_text(grid.columns[key]).fill_null("")).varying(grid, numeric)
-    has_axis = bool(axes) or any(is_axis_name(grid.names[index]) for index in points)
-    if not (len(points) == 2 or has_axis or named):
-        return None
-    grid.note(f"the column {quote(grid.names[key])} names the curves.")
-    return key
-
-
-def _is_beside_an_axis(grid: Grid, reader: ColumnReader, numeric: list[int]) -> bool:
-    """Whether the curves run down the columns, with x in the first."""
-    width, height = len(grid.columns), len(grid.rows)
-    if len(numeric) < width or width < 3 or height < 3 or not is_monotone(read_numbers(reader.values, 0)):
-        return False
-    if grid.has_header:
-        runs = series(grid, numeric)
-        numbers_as_names = all(map(is_number, grid.names[1:]))
-        if grid.names[0].lower() == "x" and (height > width or not numbers_as_names):
-            return True
-        if numbers_as_names or any(0 in run for run in runs):
-            return False
-        if is_axis_name(grid.names[0]) and (height > width or not runs):
-            return True
-    if height <= max(width, 4) and not is_axis_name(grid.names[0]):
-        return False
-    raise IngestError(
-        f"{grid.source}: the first of the columns {quote_few(grid.names)} rises or falls steadily, so the "
-        "curves could run down the columns or along the rows. For one curve a column, call it x in a header. "
-        f"For one curve a row, name it with --id {grid.names[0]!r} or --attribute {grid.names[0]!r}."
+def _names_rows(channels: Channels) -> bool:
+    """Whether a column of words has something new in most rows. Time stamps are no words."""
+    grid = channels.grid
+    return any(
+        not _repeats(grid, at)
+        and not pc.any(pc.match_substring_regex(as_text(column[:5]), r"^\d+[-/.:]\d+[-/.:]")).as_py()
+        for at, column in enumerate(grid.columns)
+        if at not in channels.numeric and filled(column)
     )
+
+
+def _is_smooth(channels: Channels) -> bool:
+    """Whether each row is much like the one before, as points are and separate curves are not."""
+    columns = (channels.numbers(at) for at in channels.varying[-12:])
+    smooth = [np.nanmean(np.diff(values) ** 2) < 0.05 * np.nanvar(values) for values in columns]
+    return 3 * sum(smooth) > len(smooth)
+
+
+def _long_form_key(channels: Channels) -> int | None:
+    """The column that names the curves, in a table that has no column `id`."""
+    grid, numeric = channels.grid, channels.numeric
+    everything = range(len(grid.columns))
+    if any(map(is_list, grid.columns)) or _series_length(grid, everything) > 2:
+        return None
+    if not grid.has_header:
+        is_long = len(everything) == 3 and numeric[-2:] == [1, 2] and not grid.typed and _repeats(grid, 0)
+        return 0 if is_long and _starts_again(channels, 0) else None
+    repeating = [at for at in everything if not is_axis_name(grid.names[at]) and fold(grid.names[at]) != "y"]
+    named = [at for at in repeating if fold(grid.names[at]).removesuffix("id") in _CURVE_NAMES]
+    named = named or [at for at in repeating if grid.names[at].lower().endswith(("_id", " id"))]
+    named = [at for at in named if _repeats(grid, at) and (at not in numeric or _is_whole(channels, at))]
+    worded = [at for at in repeating if at not in numeric and filled(grid.columns[at]) == len(grid.rows)]
+    counted = [at for at in repeating[:1] if at in numeric and not channels.has_named_columns()]
+    counted = [at for at in counted if not channels.labels[at].unit and _is_whole(channels, at)]
+    unnamed = [at for at in worded or counted if _repeats(grid, at) and _starts_again(channels, at)]
+    # The finest division is the curves; a coarser one, such as their material, is an attribute.
+    return max(named or unnamed, key=lambda at: len(grid.columns[at].unique()), default=None)
+
+
+def _is_whole(channels: Channels, index: int) -> bool:
+    return not (channels.numbers(index) % 1 > 0).any() and not channels.labels[index].unit
+
+
+def _starts_again(channels: Channels, key: int) -> bool:
+    """Whether each value of `key` has a curve of its own, unlike a step, a flag or a coarse channel.
+
+    Then no column runs on from one to the next, as a clock would.
+    """
+    groups = Groups(as_text(channels.grid.columns[key]).fill_null(""))
+    points = groups.varying(channels.grid, channels.numeric)
+    has_axis = len(points) == 2 or any(is_axis_name(channels.grid.names[at]) for at in points)
+    return len(groups.ids) > 1 and len(points) > 1 and has_axis and not any(map(channels.is_steady, points))

@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lamella_ingest.curves.channels import Channels
+from lamella_ingest.curves.curve import Curve
 from lamella_ingest.curves.points import CurveSet, checked_curves, named_axes, order_axes, read_numbers
 from lamella_ingest.errors import IngestError
 from lamella_ingest.tables.cells import as_text, first
@@ -41,12 +43,15 @@ class Groups:
         return [index for index in columns if self.change(as_text(grid.columns[index])) >= 0]
 
 
-def read_long(grid: Grid, key: int, reader: ColumnReader) -> CurveSet:
+def read_long(channels: Channels, key: int, reader: ColumnReader) -> CurveSet:
+    grid = channels.grid
     groups = Groups(read_ids(grid, key, unique=False))
     others = [index for index in range(len(grid.columns)) if index != key]
-    x, y = _axes(grid, key, reader, groups, [index for index in others if not reader.is_attribute(index)])
+    free = [index for index in others if not reader.is_attribute(index)]
+    x, y = (channels.named() or [_axes(grid, key, reader, groups, free)])[0]
     xs, ys = read_numbers(reader.values, x), read_numbers(reader.values, y)
-    curves = checked_curves(grid, groups.ids.to_pylist(), [(xs[rows], ys[rows]) for rows in groups.rows])
+    raw = [Curve(xs[rows], ys[rows], channels.labels[x], channels.labels[y]) for rows in groups.rows]
+    curves = checked_curves(grid.source, groups.ids.to_pylist(), raw, grid.notes)
 
     columns = []
     rest = (index for index in others if index not in (x, y))
@@ -65,7 +70,9 @@ def read_long(grid: Grid, key: int, reader: ColumnReader) -> CurveSet:
                 "curve an id of its own.",
             )
     note_missing(grid, columns)
-    return CurveSet(describe(grid, groups.ids, columns), curves)
+    return CurveSet(
+        grid.source, groups.ids.to_pylist(), curves, grid.notes, describe(grid, groups.ids, columns)
+    )
 
 
 def _axes(grid: Grid, key: int, reader: ColumnReader, groups: Groups, free: list[int]) -> tuple[int, int]:
@@ -76,7 +83,7 @@ def _axes(grid: Grid, key: int, reader: ColumnReader, groups: Groups, free: list
         raise IngestError(
             f"{grid.source}: the ids in {quote(grid.names[key])} repeat, so each row is read as one point, "
             f"which needs two columns of numbers. Those that vary along a curve are: "
-            f"{quote_few([grid.names[index] for index in numeric]) or 'none'}. Name the right two x and y, "
+            f"{quote_few([grid.names[index] for index in numeric]) or 'none'}. Choose two with --x and --y, "
             "or, if each row is a whole curve, give it an id of its own."
         )
     pair = {index: read_numbers(reader.values, index) for index in numeric}

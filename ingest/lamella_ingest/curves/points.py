@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,30 +9,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lamella_ingest.batch import Attributes
-from lamella_ingest.curves.shape import Floats, sorted_points
+from lamella_ingest.curves.curve import Curve, Floats, complete
+from lamella_ingest.curves.labels import is_axis_name
 from lamella_ingest.tables.grid import Grid
 from lamella_ingest.tables.items import as_floats
 from lamella_ingest.tables.values import ValueReader
 from lamella_ingest.tables.wording import count, quote
 
-Curve = tuple[Floats, Floats]
-
-_AXIS_NAME = re.compile(
-    r"(x|(?-i:t)|time|zeit|seconds|wave ?length|wave ?number|lambda|raman ?shift|freq|frequency"
-    r"|(2|two)?[- ]?(theta|θ)|angle|strain|channel)\b",
-    re.IGNORECASE,
-)
-
 
 @dataclass(frozen=True)
 class CurveSet:
-    attributes: Attributes
-    curves: list[Curve]
+    """What one file or table holds."""
+
+    source: str
+    ids: Sequence[str]
+    curves: Sequence[Curve]
+    notes: Sequence[str] = ()
+    attributes: Attributes | None = None
     numbered: bool = False
-
-
-def is_axis_name(name: str) -> bool:
-    return _AXIS_NAME.match(name.replace("_", " ")) is not None
 
 
 def read_numbers(values: ValueReader, index: int) -> Floats:
@@ -46,9 +39,9 @@ def is_monotone(values: Floats) -> bool:
 
 
 def named_axes(grid: Grid, columns: Sequence[int]) -> tuple[int, int] | None:
-    """The columns that are called x and y."""
-    x, y = grid.lookup("x"), grid.lookup("y")
-    return (x, y) if x is not None and y is not None and x in columns and y in columns else None
+    """The columns that are called x and y, with or without a unit."""
+    by_name = {grid.names[at].lower().partition(" (")[0]: at for at in reversed(columns)}
+    return (by_name["x"], by_name["y"]) if {"x", "y"} <= by_name.keys() else None
 
 
 def order_axes(
@@ -66,15 +59,17 @@ def order_axes(
     return first, second
 
 
-def checked_curves(grid: Grid, ids: Sequence[str], raw: Sequence[Curve]) -> list[Curve]:
-    """Sorts each curve, and reports gaps. Cells that are empty after a curve's end are no gaps."""
+def checked_curves(source: str, ids: Sequence[str], raw: Sequence[Curve], notes: list[str]) -> list[Curve]:
+    """Leaves out and reports gaps. Cells that are empty after a curve's end are no gaps."""
     curves, gaps = [], {}
-    for name, (x, y) in zip(ids, raw, strict=True):
-        curves.append(sorted_points(x, y, f"{grid.source}: the curve {quote(name)}"))
-        if len(curves[-1][0]) < len(y):
-            length = np.flatnonzero(~np.isnan(y))[-1] + 1
-            gaps[name] = int(length) - len(curves[-1][0])
+    for name, curve in zip(ids, raw, strict=True):
+        curves.append(complete(curve, f"{source}: the curve {quote(name)}"))
+        if len(curves[-1].x) < len(curve.y):
+            length = np.flatnonzero(~np.isnan(curve.y))[-1] + 1
+            gaps[name] = int(length) - len(curves[-1].x)
     if total := sum(gaps.values()):
         example = next(name for name, number in gaps.items() if number)
-        grid.note(f"{count(total, 'point')} left out for a missing value, first in {quote(example)}.")
+        notes.append(
+            f"{source}: {count(total, 'point')} left out for a missing value, first in {quote(example)}."
+        )
     return curves

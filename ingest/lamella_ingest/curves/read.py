@@ -1,102 +1,179 @@
-"""Curves from any source as a batch."""
+"""Curves from any sources, with their ids and attributes."""
 
 from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from lamella_ingest.batch import Attributes, Batch, Column
-from lamella_ingest.curves.files import read_file, read_folder
-from lamella_ingest.curves.layouts import read_source
-from lamella_ingest.curves.points import Curve, CurveSet
-from lamella_ingest.curves.shape import SHAPE_GROUPS, Floats, features_of_sorted
+from lamella_ingest.batch import Attributes, Column
+from lamella_ingest.curves.curve import Curve, NoCurveError
+from lamella_ingest.curves.fields import field_columns
+from lamella_ingest.curves.files import files_below, read_file, read_source
+from lamella_ingest.curves.options import CurveOptions
+from lamella_ingest.curves.points import CurveSet
 from lamella_ingest.errors import IngestError
+from lamella_ingest.tables.cells import as_text, try_cast
 from lamella_ingest.tables.dates import TIMESTAMP
-from lamella_ingest.tables.options import TableOptions
-from lamella_ingest.tables.wording import quote
+from lamella_ingest.tables.wording import count, quote, quote_few
+
+Progress = Callable[[str, int, int], None]
 
 _MOST_NOTES = 20
+_FILES_A_JOB = 64
+_WIDER_NUMBERS = [pa.float64(), pa.decimal128(38, 18)]
 
 
-def read_curves(sources: Sequence[object], options: TableOptions) -> Batch:
-    """Each source is a table of curves, a two-column file or a folder of such files."""
-    sets: list[CurveSet] = []
-    notes: list[str] = []
-    columns: dict[str, Column] = {}
-    for source in sources:
-        if isinstance(source, str | os.PathLike) and Path(source).is_dir():
-            found, skipped = read_folder(Path(source), options)
-            sets += found
-            notes += skipped
-        else:
-            sets.append(read_source(source, replace(options, known=(*options.known, *columns.values()))))
-            columns |= {column.name: column for column in sets[-1].attributes.columns}
-    if not sets:
-        raise IngestError("No curves were given. Name a file or a folder.")
+@dataclass
+class Reading:
+    sets: list[CurveSet] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    skipped: list[tuple[str, str]] = field(default_factory=list)
 
-    curves = [curve for found in sets for curve in found.curves]
-    features = np.empty((len(curves), sum(group.width for group in SHAPE_GROUPS)))
-    for row, curve in zip(features, curves, strict=True):
-        row[:] = features_of_sorted(*curve)
-    notes += _range_note(curves)
-    notes += (note for found in sets for note in found.attributes.notes)
-    if len(notes) > _MOST_NOTES and len(sets) > len(sources):
-        notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES:,} more notes on single files are not shown."]
-    numbered = all(found.numbered for found in sets)
-    return Batch(
-        "curve",
-        Attributes(_joined(sets, numbered=numbered), tuple(columns.values()), tuple(notes)),
-        SHAPE_GROUPS,
-        features,
-        numbered=numbered,
-        curves=pa.table({"x": _lists([x for x, _ in curves]), "y": _lists([y for _, y in curves])}),
-    )
+    @property
+    def curves(self) -> list[Curve]:
+        return [curve for found in self.sets for curve in found.curves]
 
+    @property
+    def numbered(self) -> bool:
+        return all(found.numbered for found in self.sets)
 
-def read_curve_file(path: str | os.PathLike[str], decimal: str | None = None) -> Curve:
-    """x, ascending, and y of a two-column file."""
-    return read_file(Path(path), Path(path).name, TableOptions(decimal=decimal)).curves[0]
-
-
-def _joined(sets: list[CurveSet], *, numbered: bool) -> pa.Table:
-    tables = [found.attributes.table for found in sets]
-    timed = {field.name for table in tables for field in table.schema if field.type == TIMESTAMP}
-    if timed:
-        tables = [
-            table.cast(pa.schema(f.with_type(TIMESTAMP) if f.name in timed else f for f in table.schema))
-            for table in tables
+    def attributes(self, known: Sequence[Column]) -> Attributes:
+        columns = {c.name: c for found in self.sets if found.attributes for c in found.attributes.columns}
+        ids = [name for found in self.sets for name in found.ids]
+        name, times = Counter(ids).most_common(1)[0]
+        if times > 1 and not self.numbered:
+            raise IngestError(
+                f"{times} curves would get the id {quote(name)}. Rename them, or ingest the folder that "
+                "holds them all, so that their paths differ."
+            )
+        values = {"id": pa.array(np.arange(len(ids)) if self.numbered else ids).cast(pa.string())}
+        values |= {name: self._joined(name) for name in columns}
+        for column, array in field_columns(self.curves, (*known, *columns.values())):
+            if column.name not in columns:
+                columns[column.name], values[column.name] = column, array
+        # One note tells of a habit that a hundred files share.
+        kinds: dict[str, list[str]] = {}
+        for note in (note for found in self.sets for note in found.notes):
+            kinds.setdefault(note.partition(": ")[2], []).append(note)
+        notes = [
+            alike[0] + f" So it is in {count(len(alike) - 1, 'more file')}." * (len(alike) > 1)
+            for alike in kinds.values()
         ]
-    joined = pa.concat_tables(tables, promote_options="permissive").combine_chunks()
-    if numbered:
-        return joined.set_column(0, "id", pa.array(np.arange(len(joined))).cast(pa.string()))
-    name, times = Counter(joined["id"].to_pylist()).most_common(1)[0]
-    if times > 1:
+        if len(notes) > _MOST_NOTES < len(self.sets):
+            notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES:,} more notes on single files are not shown."]
+        return Attributes(pa.table(values), tuple(columns.values()), (*self.notes, *notes))
+
+    def _joined(self, name: str) -> pa.Array:
+        """In the first type that holds every source's values without loss."""
+        tables = [found.attributes.table if found.attributes else None for found in self.sets]
+        parts = [
+            table[name].combine_chunks() if table and name in table.column_names else pa.nulls(len(found.ids))
+            for table, found in zip(tables, self.sets, strict=True)
+        ]
+        types = {part.type for part in parts} - {pa.null()}
+        wider = [] if pa.string() in types else [TIMESTAMP] if TIMESTAMP in types else _WIDER_NUMBERS
+        for kind in types if len(types) == 1 else wider:
+            cast = [try_cast(part, kind) for part in parts]
+            if all(part is not None for part in cast):
+                return pa.concat_arrays(cast)
+        return pa.concat_arrays([as_text(part) for part in parts])
+
+
+def read_curves(
+    sources: Sequence[object],
+    options: CurveOptions,
+    executor: Executor | None = None,
+    progress: Progress = lambda *_: None,
+) -> Reading:
+    """Each source is a table of curves, a file or a folder. Of several files, a bad one is skipped."""
+    reading, known = Reading(), options.table.known
+    for source in sources:
+        source = Path(source) if isinstance(source, str | os.PathLike) else source
+        if isinstance(source, Path) and source.is_dir():
+            _read_folder(source, options, reading, executor, progress)
+            continue
+        try:
+            found = read_source(source, replace(options, table=replace(options.table, known=known)))
+        except IngestError as error:
+            if len(sources) == 1 or not isinstance(source, Path):
+                raise
+            reading.skipped.append(skipped_entry(source, error))
+        else:
+            reading.sets.append(found)
+            known += found.attributes.columns if found.attributes else ()
+    if not reading.sets and reading.skipped:
+        path, reason = reading.skipped[0]
         raise IngestError(
-            f"{times} curves would get the id {quote(name)}. Rename them, or ingest the folder that holds "
-            "them all, so that their paths differ."
+            f"No file could be read as a curve ({len(reading.skipped):,} tried). {path}: {reason}"
         )
-    return joined
+    if not reading.sets:
+        raise IngestError(" ".join(["No curves were found.", *reading.notes]))
+    return reading
 
 
-def _lists(rows: list[Floats]) -> pa.Array:
-    offsets = np.concatenate([[0], np.cumsum([len(row) for row in rows])])
-    return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), np.concatenate(rows))
+def _read_folder(
+    folder: Path, options: CurveOptions, reading: Reading, executor: Executor | None, progress: Progress
+) -> None:
+    files, others = files_below(folder), []
+    for done, ((path, name), result) in enumerate(
+        zip(files, _results(files, options, executor), strict=True)
+    ):
+        progress("Reading curves", done + 1, len(files))
+        if isinstance(result, CurveSet):
+            reading.sets.append(result)
+        elif isinstance(result, NoCurveError):
+            others.append(name)
+        else:
+            reading.skipped.append(skipped_entry(path, result))
+    if others:
+        reading.notes.append(
+            f"{folder}: {count(len(others), 'file')} left out as no curve: {quote_few(others)}."
+        )
 
 
-def _range_note(curves: list[Curve]) -> list[str]:
-    ends = np.array([(x[0], x[-1]) for x, _ in curves])
-    usual = np.median(ends, axis=0)
-    offsets = np.abs(ends - usual).max(axis=1)
-    if offsets.max() <= 0.1 * (usual[1] - usual[0]):
-        return []
-    start, end = ends[offsets.argmax()]
-    return [
-        f"The curves cover different x ranges, such as {start:g} to {end:g} where {usual[0]:g} to "
-        f"{usual[1]:g} is typical. Each is compared over its own range, from start to end."
-    ]
+def _results(
+    files: list[tuple[Path, str]], options: CurveOptions, executor: Executor | None
+) -> Iterator[CurveSet | IngestError]:
+    jobs = [files[start : start + _FILES_A_JOB] for start in range(0, len(files), _FILES_A_JOB)]
+    for results in (executor.map if executor else map)(partial(_read_files, options), jobs):
+        yield from results
+
+
+def _read_files(options: CurveOptions, files: list[tuple[Path, str]]) -> list[CurveSet | IngestError]:
+    results: list[CurveSet | IngestError] = []
+    for path, name in files:
+        try:
+            results.append(read_file(path, name, options, in_folder=True))
+        except IngestError as error:
+            results.append(error.with_traceback(None))
+    return results
+
+
+def skipped_entry(path: Path | str, error: IngestError) -> tuple[str, str]:
+    return str(path), str(error).removeprefix(str(path)).lstrip(":, ")
+
+
+def read_one_curve(path: Path, options: CurveOptions) -> Curve:
+    try:
+        found = read_source(path, options)
+    except IngestError as error:
+        if "--" not in str(error).removeprefix(str(path)):
+            raise
+        raise IngestError(
+            f"{error} Those are options of `ingest`: ingest the file and search by its id, or save its two "
+            "columns as plain CSV."
+        ) from None
+    if len(found.curves) > 1:
+        raise IngestError(
+            f"{path} holds {len(found.curves):,} curves, such as {quote_few(found.ids, 2)}. Save the one to "
+            "search for as a file of its own, or ingest them all and search by id."
+        )
+    return found.curves[0]

@@ -8,8 +8,9 @@ from collections import defaultdict
 import numpy as np
 import pyarrow as pa
 
-from lamella_ingest.curves.points import Curve, CurveSet, checked_curves, is_axis_name, read_numbers
-from lamella_ingest.curves.shape import Floats
+from lamella_ingest.curves.curve import Curve, Floats, NoCurveError
+from lamella_ingest.curves.labels import Label, is_axis_name, parse_label
+from lamella_ingest.curves.points import CurveSet, checked_curves, read_numbers
 from lamella_ingest.errors import IngestError
 from lamella_ingest.tables.columns import ColumnReader, note_missing
 from lamella_ingest.tables.grid import Grid
@@ -33,15 +34,24 @@ def read_wide(grid: Grid, key: int | None, reader: ColumnReader) -> CurveSet:
         used, raw = lists, _from_lists(grid, lists)
     else:
         used, x, matrix = _from_columns(grid, reader, free)
-        raw = [(x, y) for y in matrix]
-    curves = checked_curves(grid, ids.to_pylist(), raw)
+        label = _axis_label(grid.headers[used[0]])
+        raw = [Curve(x, y, label) for y in matrix]
+    curves = checked_curves(grid.source, ids.to_pylist(), raw, grid.notes)
     others = sorted(set(range(len(grid.columns))) - set(used) - {key})
     columns = reader.read(others, "attribute")
     numbers = [c.name for i, (c, _) in columns.items() if c.scale == "numeric" and not reader.is_attribute(i)]
     if numbers:
         grid.note(f"read as attributes, not as points of the curves: {quote_few(numbers)}.")
     note_missing(grid, columns.values())
-    return CurveSet(describe(grid, ids, columns.values()), curves, numbered=key is None)
+    return CurveSet(
+        grid.source, ids.to_pylist(), curves, grid.notes, describe(grid, ids, columns.values()), key is None
+    )
+
+
+def _axis_label(header: str) -> Label:
+    """The unit of a header such as `400 nm`."""
+    match = _NUMBERED.fullmatch(header)
+    return Label("", parse_label(f"x ({match[3].strip(' _()')})").unit) if match and match[3] else Label()
 
 
 def series(grid: Grid, columns: list[int]) -> list[dict[int, str]]:
@@ -89,7 +99,7 @@ def _unnumbered_points(grid: Grid, reader: ColumnReader, free: list[int]) -> lis
     """Where the headers do not mark the points, they are the numeric columns that are no labels."""
     used = [i for i in free if fold(grid.names[i]) not in _LABEL_NAMES and reader.values.is_numeric(i)]
     if len(used) < 2:
-        raise IngestError(
+        raise NoCurveError(
             f"{grid.source} holds no curves: it has fewer than two columns of points. Give one curve a row, "
             "the columns id, x, y, or a folder of two-column files."
         )
@@ -115,11 +125,14 @@ def _from_lists(grid: Grid, lists: list[int]) -> list[Curve]:
         return np.split(as_floats(column.flatten()), np.cumsum(lengths)[:-1])
 
     if len(lists) == 1:
-        return [(np.arange(len(y), dtype=np.float64), y) for y in rows(grid.columns[lists[0]])]
+        return [Curve(np.arange(len(y), dtype=np.float64), y) for y in rows(grid.columns[lists[0]])]
     if len(lists) > 2:
         raise IngestError(
             f"{grid.source} has the list columns {quote_few([grid.names[index] for index in lists])}. "
             "Keep two, for x and y, or name the others with --attribute."
         )
     x, y = sorted(lists, key=lambda index: not is_axis_name(grid.names[index]))
-    return list(zip(rows(grid.columns[x]), rows(grid.columns[y]), strict=True))
+    labels = parse_label(grid.names[x]), parse_label(grid.names[y])
+    return [
+        Curve(*points, *labels) for points in zip(rows(grid.columns[x]), rows(grid.columns[y]), strict=True)
+    ]

@@ -37,7 +37,7 @@ def read_delimited(path: Path, expected: frozenset[str], options: TableOptions, 
     first = options.header_row or 1
     text = text[sum(map(len, islice(_lines(text), first - 1))) :]
     lines = _head_lines(text)
-    delimiter = options.delimiter or max(_DELIMITERS, key=lambda candidate: _fitness(lines, candidate))
+    delimiter = options.delimiter or likeliest_delimiter(lines) or "\t"
     head = [Row(at, [tidy_cell(c) for c in cells]) for at, cells in _split(source, lines, delimiter, first)]
     check_width(source, max((len(row.cells) for row in head), default=0))
     if delimiter == " ":
@@ -49,9 +49,7 @@ def read_delimited(path: Path, expected: frozenset[str], options: TableOptions, 
     data = text[sum(map(len, lines[: layout.start - first])) :]
     del text  # It may be gigabytes.
     width = next((len(row.cells) for row in head if row.number >= layout.start and row.values), 0)
-    body = _read_regular(data, delimiter, width, layout.start) or gather(
-        source, _split(source, _lines(data), delimiter, layout.start, strict=True)
-    )
+    body = read_body(source, data, delimiter, width, layout.start)
     if layout.header:
         names = list(layout.header.cells)
         # numpy.savetxt and its kin mark the header as a comment. "# of pores" and "% C" are names.
@@ -60,6 +58,22 @@ def read_delimited(path: Path, expected: frozenset[str], options: TableOptions, 
     grid = build_grid(source, layout, body, row_word="line", delimiter=delimiter, ragged=ragged)
     grid.notes.extend(notes)
     return grid
+
+
+def read_body(source: str, data: str, delimiter: str, width: int, start: int) -> Body:
+    """The cells of `data`, whose first line has the number `start` and probably `width` cells."""
+    return _read_regular(data, delimiter, width, start) or gather(
+        source, _split(source, _lines(data), delimiter, start, strict=True)
+    )
+
+
+def likeliest_delimiter(lines: list[str]) -> str | None:
+    """None if no delimiter splits most lines."""
+    fitness = {
+        candidate: _fitness(lines, candidate) for candidate in _DELIMITERS if candidate in "".join(lines)
+    }
+    best = max(fitness, key=fitness.__getitem__, default=None)
+    return best if best and fitness[best] > -1 else None
 
 
 def _lines(text: str) -> Iterator[str]:

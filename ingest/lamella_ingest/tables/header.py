@@ -18,6 +18,7 @@ from lamella_ingest.tables.wording import fold, quote
 HEAD_ROWS = 1000
 """The header is looked for among this many rows."""
 _HEAD_COLUMNS = 100
+_LONG_AXIS = 20
 _TITLE_ROWS_OF_TEXT_TABLE = 30
 _USUAL_NAMES = frozenset(
     {"id", "name", "file", "filename", "path", "image", "sample", "specimen", "curve", "label"}
@@ -188,6 +189,10 @@ def _is_axis(row: Row, shortest: int = 5) -> bool:
         return True
     if len(values) < shortest or not np.isfinite(values).all():
         return False
+    steps = np.diff(values)
+    # A spectrometer's axis bends slowly, and rounding makes its steps jitter.
+    if len(values) >= _LONG_AXIS and steps[0] and np.ptp(ratios := steps / steps[0]) <= 1.001 * ratios.min():
+        return True
     scales = [values, np.log(values)] if (values > 0).all() else [values]
     return any(
         steps[0] != 0 and np.allclose(steps, np.median(steps), rtol=0.05, atol=0)
@@ -198,11 +203,11 @@ def _is_axis(row: Row, shortest: int = 5) -> bool:
 def _is_units(row: Row, numeric: set[int]) -> bool:
     """Units, or dashes for "no unit", over the numbers, and nothing that could be an item's name."""
     return bool(numeric & row.values.keys()) and all(
-        _NO_UNIT.fullmatch(cell) or _BRACKETED.fullmatch(cell) or (column in numeric and _is_unit(cell))
+        _NO_UNIT.fullmatch(cell) or _BRACKETED.fullmatch(cell) or (column in numeric and is_unit(cell))
         for column, cell in row.values.items()
     )
 
 
-def _is_unit(cell: str) -> bool:
+def is_unit(cell: str) -> bool:
     symbols = re.findall(r"[^-\s\d/·*^().²³¹⁻]+", cell.removeprefix("1/"))
     return bool(symbols) and not re.match(r"[-.]?\d(?!/)", cell) and all(map(_UNIT.fullmatch, symbols))

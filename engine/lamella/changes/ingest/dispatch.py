@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -19,11 +19,15 @@ from lamella.progress import Progress
 from lamella.store import collections, item_writes, items, samples
 from lamella.store.collections import Layout
 from lamella.store.file import ArchiveFile
-from lamella_ingest.batch import Batch, ItemKind
+from lamella_ingest.batch import ItemKind
+from lamella_ingest.curves.options import CurveOptions
 from lamella_ingest.devices import usable_device
 from lamella_ingest.errors import IngestError
 from lamella_ingest.images.folder import UNREADABLE_SUFFIXES, is_image
 from lamella_ingest.tables.options import TableOptions, is_table
+
+if TYPE_CHECKING:
+    from lamella.changes.ingest.curves import CurveIngest
 
 
 def ingest(
@@ -34,17 +38,13 @@ def ingest(
     sample: str | None,
     table_options: TableOptions,
     image_options: ImageOptions,
-    curves: bool,
+    curves: CurveOptions | None,
     replace_stored: bool,
     progress: Progress,
 ) -> IngestReport:
     sources, sheet, layouts = [_existing(source) for source in sources], _existing(sheet), {}
-    if (
-        not sources
-        and sheet is None
-        and not (table_options.ordinal or sample)
-        and image_options == ImageOptions()
-    ):
+    told = table_options.ordinal or sample or image_options != ImageOptions() or (curves and curves.compare)
+    if not sources and sheet is None and not told:
         raise InputError("There is nothing to ingest. Give a folder of images, a table, curves or a sheet.")
     if not file.stamp() and (is_image(file.path) or is_table(file.path)):
         raise InputError(
@@ -61,7 +61,7 @@ def ingest(
         target = Target(collection, "table")
     else:
         others = {name: each for name, each in layouts.items() if name != samples.COLLECTION}
-        target = Target(collection, _kind(sources, curves, Target(collection, None), others))
+        target = Target(collection, _kind(sources, curves is not None, Target(collection, None), others))
     current = target.among(layouts)
     if sample is not None and not (isinstance(sample, str) and sample.strip()):
         raise InputError(f"--sample takes a column's name, `folder` or `id`, not {sample!r}.")
@@ -94,8 +94,15 @@ def ingest(
                 file, target, sample, sources, described, image_options, replace_stored, progress
             )
         else:
+            reader = None
+            if current.kind == "curve":
+                from lamella.changes.ingest.curves import CurveIngest
+
+                reader = CurveIngest(
+                    file, current, curves or CurveOptions(), image_options.executor, progress
+                )
             report = _ingest_rows(
-                file, target, sample, sources, sheet, table_options, current, replace_stored
+                file, target, sample, sources, sheet, table_options, current, replace_stored, reader
             )
     with file.reading() as connection:
         current = collections.read(connection)[current.name]
@@ -155,8 +162,11 @@ def _ingest_rows(
     options: TableOptions,
     current: Layout,
     replace_stored: bool,
+    curves: "CurveIngest | None",
 ) -> IngestReport:
-    sheet_options, curves = options, current.kind == "curve"
+    from lamella_ingest.tables.items import read_table
+
+    sheet_options = options
     if sources and sheet is not None:
         options, sheet_options = _split_options(options, sheet)
     sheet_options = _keeping_text(sheet_options, sample, current)
@@ -169,18 +179,22 @@ def _ingest_rows(
     if curves and len(files) == len(sources) > 1:  # A shell's glob is read as its folder would be.
         parts = [(list(sources), os.path.commonpath(files))]
     batches = []
-    for together, path in parts:
-        batch = _read(together, replace(options, known=tuple(known.values())), curves)
+    read = curves and curves.read([part for part, _ in parts], replace(options, known=tuple(known.values())))
+    for at, (together, path) in enumerate(parts):
+        batch = read[at] if read else read_table(together[0], replace(options, known=tuple(known.values())))
         known |= {column.name: column for column in batch.attributes.columns}
         batches.append((batch, path))
     pa.default_memory_pool().release_unused()  # DuckDB cannot reuse what Arrow has kept from the reading.
 
     report = IngestReport()
     with editing(file, create=True) as connection:
+        if curves:
+            curves.prepare(connection, target.made(connection))
         for batch, path in batches:
             merge(connection, target.made(connection), batch, path, replace_stored, report)
         described = None if sheet is None else Sheet(sheet, sheet_options)
         finishing.finish(connection, current.name, sample, described, replace_stored, report)
+    report.notes += curves.finish() if curves else []
     return report
 
 
@@ -205,16 +219,6 @@ def _keeping_text(options: TableOptions, sample: str | None, current: Layout) ->
         text=(*options.text, sample),
         optional=options.optional | {sample},
     )
-
-
-def _read(sources: list[Any], options: TableOptions, curves: bool) -> Batch:
-    if curves:
-        from lamella_ingest.curves.read import read_curves
-
-        return read_curves(sources, options)
-    from lamella_ingest.tables.items import read_table
-
-    return read_table(sources[0], options)
 
 
 def _split_options(options: TableOptions, sheet: Any) -> tuple[TableOptions, TableOptions]:

@@ -56,6 +56,8 @@ def merge(
     stored = items.already_stored(connection, ids)
     rows = stored["row"].to_numpy()
     differs, changed = _differs(connection, stored["item"].to_numpy(), batch.features, rows)
+    if batch.curves is not None and len(rows):  # A spectrum's features do not show its gain.
+        differs |= items.other_points(connection, stored["item"].to_numpy(), batch.curves.take(rows))
     update = Update(connection, batch.attributes, path or "", replace_stored, untracked)
     if not (replace_stored or batch.identified):
         # A file with ids speaks for its own items. Row numbers, or another source's ids, may mean others.

@@ -9,13 +9,10 @@ from lamella.arrays import Floats
 from lamella.metrics.learned.components.base import Component, Rows
 from lamella.metrics.learned.components.inputs import Items
 
-SHAPE = "shape"
-"""The feature group that holds y at even steps over the curve's own x range."""
-
 
 class Euclidean(Component):
     def describe(self, items: Items) -> Rows:
-        return np.ascontiguousarray(items.group(SHAPE))
+        return items.shapes
 
 
 class Manhattan(Euclidean):
@@ -29,7 +26,7 @@ class Coarse(Component):
     points: int = 128
 
     def describe(self, items: Items) -> Rows:
-        shape = items.group(SHAPE)
+        shape = items.shapes
         cells = (shape[:, 1:] + shape[:, :-1]) / 2
         return np.asarray(cells.reshape(len(cells), self.points, cells.shape[1] // self.points).mean(axis=2))
 
@@ -62,6 +59,11 @@ class Warping(Coarse):
 
 class SlopeWarping(Warping, Slope):
     pass
+
+
+def _ascending(curve: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
+    order = np.argsort(curve[0], kind="stable")
+    return curve[0][order], curve[1][order]
 
 
 def _even(x: Floats, y: Floats) -> Floats:
@@ -129,7 +131,7 @@ class Summary(Component):
 
     def describe(self, items: Items) -> Rows:
         arguments = getattr(self, self.summary, ())
-        values = [SUMMARIES[self.summary](x, y, *arguments) for x, y in items.curves]
+        values = [SUMMARIES[self.summary](x, y, *arguments) for x, y in map(_ascending, items.levelled)]
         return np.asarray(np.reshape(values, (-1, len(self.gain))) * self.gain)
 
 

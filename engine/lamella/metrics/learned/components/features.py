@@ -62,6 +62,10 @@ class Geodesic(Component):
             return replace(self, metric=metric, build=build, mean=mean)
         return replace(self, metric=metric, factor=self.mean / mean)
 
+    @property
+    def triangular(self) -> bool:
+        return self.metric.triangular
+
     def describe(self, items: Items) -> Rows:
         return np.array(items.origins)[:, None]
 

@@ -92,6 +92,22 @@ class Items:
         xs, ys = (np.split(axis.flatten().to_numpy(), ends)[:-1] for axis in lists)
         return list(zip(xs, ys, strict=True))
 
+    @cached_property
+    def levelled(self) -> list[tuple[Floats, Floats]]:
+        """The curves, but a spectrum from 0 to 1, since its gain says nothing."""
+        if self.layout.settings.get("compare") != "peaks":
+            return self.curves
+        return [(x, (y - y.min()) / (np.ptp(y) or 1)) for x, y in self.curves]
+
+    @cached_property
+    def shapes(self) -> Floats:
+        """Each curve's y at even steps over its own range, or along its path."""
+        from lamella_ingest.curves.curve import Curve
+        from lamella_ingest.curves.shape import SHAPE_POINTS, own_shape
+
+        as_loops = self.layout.settings.get("compare") == "loop"
+        return np.reshape([own_shape(Curve(*curve), as_loops) for curve in self.levelled], (-1, SHAPE_POINTS))
+
 
 def is_comparable(layout: Layout, column: Column) -> bool:
     """Lists and structures are not."""

@@ -168,7 +168,7 @@ class Candidates:
         columns = [column.name for column in self._usual_columns]
         if layout.kind == "curve":
             names += [self._free(name) for name in (*curves.WHOLE_CURVE, *curves.SUMMARIES)]
-            names += [name for name in groups if name != curves.SHAPE]
+            names += [name for name in groups if name != "shape"]
         elif len(groups) > _MOST_SINGLE_FEATURES:
             names.append(self._free("features"))
             columns = [name for name in columns if name not in groups]
@@ -215,7 +215,7 @@ class Candidates:
 
     def _of_summary(self, name: str, summary: str) -> Component:
         """A critical point's x and y count in units of a typical curve's width and height."""
-        extents = np.array([(np.ptp(x), np.ptp(y)) for x, y in self._items.curves]).mean(axis=0)
+        extents = np.array([(np.ptp(x), np.ptp(y)) for x, y in self._items.levelled]).mean(axis=0)
         gain = 1 / np.where(extents > 0, extents, 1.0)
         return curves.Summary(name, summary, gain if summary in curves.POINTS else gain[1:])
 

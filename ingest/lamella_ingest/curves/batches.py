@@ -1,0 +1,96 @@
+"""From the curves that were read to a batch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from lamella_ingest.batch import Batch, Column
+from lamella_ingest.curves.curve import Curve, Floats, ascending, is_loop
+from lamella_ingest.curves.read import Progress, Reading
+from lamella_ingest.curves.scheme import Scheme
+from lamella_ingest.curves.shape import SHAPE_GROUPS, shape_features
+from lamella_ingest.curves.units import Units
+from lamella_ingest.errors import IngestError
+from lamella_ingest.tables.wording import count
+
+_CURVES_A_JOB = 512
+
+
+def in_units(reading: Reading, units: Units) -> Reading:
+    """A source whose unit cannot be converted is skipped."""
+    converted, changed = Reading([], reading.notes.copy(), reading.skipped.copy()), 0
+    for found in reading.sets:
+        try:
+            curves = [units.convert(curve) for curve in found.curves]
+        except IngestError as error:
+            converted.skipped.append((found.source, str(error)))
+        else:
+            converted.sets.append(replace(found, curves=curves))
+            changed += sum(new is not old for new, old in zip(curves, found.curves, strict=True))
+    if not converted.sets:
+        raise IngestError("{}: {}".format(*converted.skipped[-1]))
+    if changed:
+        stated = " and ".join(f"{axis} in {unit}" for axis, unit in zip("xy", units, strict=True) if unit)
+        converted.notes.append(f"{count(changed, 'curve')} converted to the collection's units: {stated}.")
+    return converted
+
+
+def describe(
+    curves: Sequence[Curve], scheme: Scheme | None, executor: Executor | None, progress: Progress
+) -> Floats:
+    """A row of features for each curve. Without a scheme, those of format 1."""
+    features = np.empty((len(curves), sum(g.width for g in (scheme.groups if scheme else SHAPE_GROUPS))))
+    starts = range(0, len(curves), _CURVES_A_JOB)
+    jobs = [
+        [replace(curve, fields={}) for curve in curves[start : start + _CURVES_A_JOB]] for start in starts
+    ]
+    work = partial(_describe_some, scheme.features if scheme else shape_features)
+    for start, rows in zip(starts, (executor.map if executor else map)(work, jobs), strict=True):
+        features[start : start + len(rows)] = rows
+        progress("Describing curves", start + len(rows), len(curves))
+    return features
+
+
+def _describe_some(features_of: Callable[[Curve], Floats], curves: list[Curve]) -> Floats:
+    return np.array([features_of(curve) for curve in curves])
+
+
+def make_batch(
+    reading: Reading,
+    settings: Mapping[str, Any],
+    known: Sequence[Column],
+    executor: Executor | None,
+    progress: Progress,
+) -> Batch:
+    scheme, curves, attributes = Scheme.from_settings(settings), reading.curves, reading.attributes(known)
+    as_loops = scheme is not None and scheme.compare == "loop"
+    ordered = [curve if as_loops or is_loop(curve.x) else ascending(curve) for curve in curves]
+    features, notes = describe(ordered, scheme, executor, progress), []
+    if not as_loops and (loops := sum(bool((np.diff(curve.x) < 0).any()) for curve in ordered)):
+        notes.append(
+            f"x turns back in {count(loops, 'curve')}. Such a curve is stored in its order, but compared "
+            "by the mean of its sweeps. To compare along the path, give --compare loop."
+        )
+    if scheme and (outside := sum(not scheme.covers(curve) for curve in ordered)):
+        notes.append(f"A part of {count(outside, 'curve')} lies too far from the others' x to be compared.")
+    return Batch(
+        "curve",
+        replace(attributes, notes=(*attributes.notes, *notes)),
+        scheme.groups if scheme else SHAPE_GROUPS,
+        features,
+        numbered=reading.numbered,
+        curves=pa.table({"x": _lists([c.x for c in ordered]), "y": _lists([c.y for c in ordered])}),
+        settings=settings,
+        skipped=tuple(reading.skipped),
+    )
+
+
+def _lists(rows: list[Floats]) -> pa.Array:
+    return pa.LargeListArray.from_arrays(np.cumsum([0, *map(len, rows)]), np.concatenate(rows))

@@ -1,0 +1,221 @@
+"""Text as instruments export it."""
+
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lamella_ingest.curves.curve import is_loop
+from lamella_ingest.curves.labels import Label, parse_label
+from lamella_ingest.errors import IngestError
+from tests.curves.support import lines, read
+
+X = [400 + 2.5 * step for step in range(12)]
+Y = [3.5, 1.25, 4.5, 1.5, 5.75, 9.5, 2.25, 6.5, 5.5, 3.25, 5.25, 8.5]
+Z = [7.5, 2.5, 8.25, 1.75, 8.5, 2.75, 8.75, 4.25, 5.5, 9.25, 0.5, 4.75]
+COUNT = range(1, 13)
+POINTS, TABBED = lines(X, Y), lines(X, Y, delimiter="\t")
+
+
+def points(found):
+    return [(curve.x.tolist(), curve.y.tolist()) for curve in found.given]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "##NAMES=Quartz\n##CHEMISTRY=SiO2, pure\n" + POINTS + "##END=\n\n\n",
+        "NPOINTS\t12\nXUNITS\tNANOMETERS\nXYDATA\n" + TABBED + "\nSpeed\t200\nAccumulations\t4\n",
+        "12\n" + POINTS,
+        "400 2.5 427.5\n" + lines(X, Y, delimiter="  "),
+        "07/12/10\n13:48:37\n1 0 0\n#DATA\n" + TABBED,
+        "2 Theta,Counts\n" + POINTS,
+        lines(X, Y, delimiter=" ") + "2 scans were averaged\n",
+        ">>>>>Begin Spectral Data<<<<<\n" + TABBED + ">>>>>End Spectral Data<<<<<\n",
+        "#Wave\t\t#Intensity\n" + TABBED,
+        "dye,,\nWavelength (nm),Abs,\n" + POINTS.replace("\n", ",\n") + "\ndye,\nRate  600\n",
+        lines(X, Y, delimiter=";").replace(".", ","),
+        lines(X, Y, delimiter="\t").replace(".", ",").encode("utf-16"),
+        '"Time","Load"\n"(s)","(kN)"\n' + re.sub(r"[\d.]+", r'"\g<0>"', POINTS),
+        "a,b\n" + lines(X[:6], Y[:6]) + "\na,b\n" + lines(X[6:], Y[6:]),
+        lines(X[:6], Y[:6]) + "-- paused --\n" + lines(X[6:], Y[6:]),
+        POINTS.replace("\n", "\n\n"),
+        "Index,Shift,Counts\n" + lines(COUNT, X, Y),
+        "2theta I sigma\n" + lines(X, Y, Z, delimiter=" "),
+        lines(X, Y, np.sqrt(Y) / 4, delimiter=" "),
+        "Stamp,Time (s),Force (N)\n" + lines([f"2024-01-31 10:00:{n:02}" for n in COUNT], X, Y),
+        "mode,time/s,I/mA\n" + lines([2] * 12, X, Y),
+        "Time,Crosshead,x,y\ns,mm,mm,N\n" + lines(COUNT, [6.1] * 6 + [6.2] * 6, X, Y),
+        "Time (s),Temperature (K),Mass (mg)\n" + lines(COUNT, X, Y),
+        "Step,Time,Heat flow\n" + lines(["ramp"] * 6 + ["hold"] * 6, X, Y),
+        ("試料名\t温度計測\nXYDATA\n" + TABBED).encode("cp932"),
+    ],
+    ids=lambda content: ascii(content[:20]),
+)
+def test_the_points_are_found(save, content):
+    assert points(read(save(content, "export.dat"))) == [(X, Y)]
+
+
+settings = st.lists(
+    st.sampled_from(
+        ["", "Rate: 20", "Gain\t1.5", "[Data]", "# 3 scans", "Range = 200, 800", "Kim, Monday", "7"]
+    ),
+    max_size=6,
+)
+
+
+@given(above=settings, below=settings, delimiter=st.sampled_from([",", ";", "\t", " ", ", ", "   "]))
+def test_whatever_surrounds_them(save, above, below, delimiter):
+    content = "\n".join([*above, lines(X, Y, delimiter=delimiter), *below])
+    assert points(read(save(content, "export.txt"))) == [(X, Y)]
+
+
+@pytest.mark.parametrize(
+    ("content", "ids"),
+    [
+        ("A,,B,,\nnm,Abs,nm,%T,\n" + lines(X, Y, X, Z), ["f.csv#A", "f.csv#B"]),
+        (f"Title = A\n[Data]\n{POINTS}\nTitle = B\n[Data]\n{lines(X, Z)}", ["f.csv#A", "f.csv#B"]),
+        (POINTS + "\n" + lines(X, Z), ["f.csv#1", "f.csv#2"]),
+        ("Wavelength (nm),20,30\n" + lines(X, Y, Z), ["20", "30"]),
+        (
+            "#X,#Y,#Wave,#Intensity\n" + lines([0.5] * 24, [1] * 12 + [2] * 12, X * 2, Y + Z),
+            ["f.csv#1", "f.csv#2"],
+        ),
+        (",," + lines(*zip(X)) + "0,1," + lines(*zip(Y)) + "0,2," + lines(*zip(Z)), ["0", "1"]),
+    ],
+)
+def test_several_curves_in_a_file(save, content, ids):
+    found = read(save(content, "f.csv"))
+    assert points(found) == [(X, Y), (X, Z)]
+    assert found.attributes.table["id"].to_pylist() == ids
+
+
+@pytest.mark.parametrize("heading", ["12\n400\n427.5\n1\n2\n", "Run 7\n400 2.5 427.5\n"])
+def test_one_column_with_its_range_above(save, heading):
+    heading = heading.replace("12\n", "24\n").replace("427.5", "457.5")
+    assert points(read(save(heading + lines(Y + Z), "y.asp"))) == [
+        ([400 + 2.5 * n for n in range(24)], Y + Z)
+    ]
+
+
+CHANNELS = "day\tclock\tEwe\t<I>\tP\n\ts\tV\tmA\tW\n" + lines(
+    [7] * 12, [n // 3 for n in COUNT], X, Y, Z, delimiter="\t"
+)
+
+
+@pytest.mark.parametrize(("x", "y"), [("Ewe", "<I>"), ("ewe (V)", "<I>/mA"), ("3", "4")])
+def test_channels_are_asked_for_and_chosen(save, x, y):
+    path = save("Pt\tT\n" + lines(COUNT, Z, delimiter="\t") + "CURVE\tTABLE\n" + CHANNELS, "cell.DTA")
+    with pytest.raises(IngestError, match=r"--x and --y.*3 'Ewe \(V\)'"):
+        read(path)
+    found = read(path, x=x, y=y)
+    assert points(found) == [(X, Y)]
+    assert found.given[0].y_label == Label("<I>", "mA")
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (CHANNELS, {}, "several channels"),
+        (CHANNELS, {"x": "Ewee", "y": "P"}, "no column 'Ewee'.*Did you mean"),
+        (CHANNELS, {"x": "P", "y": "5"}, "the same column"),
+        (POINTS.replace("5.75", "OVER"), {}, "line 5.*'OVER'"),
+        (POINTS.replace("410.0", "4l0"), {}, "line 5.*'4l0'"),
+        (POINTS.replace("8.5", "?!"), {}, "line 12"),
+    ],
+)
+def test_mistakes(save, content, options, message):
+    with pytest.raises(IngestError, match=message):
+        read(save(content), **options)
+
+
+def test_settings_become_columns(save, tmp_path):
+    save("##NAMES=Quartz\n##Laser (nm)=532\n##ID=007\nShift (cm-1),Counts\n" + POINTS, "a.txt")
+    save("Laser (nm): 785.5\n" + POINTS + "Operator\tKim\n", "b.txt")
+    table = read(tmp_path).attributes.table.drop_columns(["x_name", "y_name"])
+    assert table.to_pydict() == {
+        "id": ["a.txt", "b.txt"],
+        "x_unit": ["cm-1", None],
+        "names": ["Quartz", None],
+        "laser_nm": [532, 785.5],
+        "header_id": ["007", None],
+        "operator": [None, "Kim"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("header", "label"),
+    [
+        *((header, ("time", "s")) for header in ("time (s)", "time [sec]", "time/s", "time_s", "time in s")),
+        *((f"shift ({unit})", ("shift", "cm-1")) for unit in ("1/cm", "cm^-1", "cm⁻¹", "rel. 1/cm")),
+        ("NANOMETERS", ("", "nm")),
+        ("Wavenumber", ("Wavenumber", "cm-1")),
+        ("sample A", ("sample A", "")),
+        ("Load (corrected)", ("Load (corrected)", "")),
+        ("x", ("", "")),
+    ],
+)
+def test_labels(header, label):
+    assert parse_label(header) == label
+
+
+def test_what_is_a_loop():
+    random, sweep = np.random.default_rng(0), np.linspace(0, 1, 50)
+    assert is_loop(np.r_[sweep, sweep[::-1]] + random.normal(0, 0.02, 100))
+    assert is_loop(np.r_[sweep, sweep])
+    assert not is_loop(sweep + random.normal(0, 0.02, 50))
+    assert not is_loop(random.permutation(sweep))
+    assert not is_loop(np.r_[sweep + 1, sweep])
+
+
+# Each with the lines that hold its points, its separator and its columns, as seen in an editor.
+REAL = [
+    ("andor.asc", 1, 63, ",", 0, 1, {}),
+    ("avantes_uvvis.txt", 9, 1929, ";", 0, 1, {"x": "Wave", "y": "Sample"}),
+    ("biologic_voltammogram.mpt", 74, 296, "\t", 8, 9, {"x": "Ewe/V", "y": "<I>/mA"}),
+    ("cary_several.csv", 3, 123, ",", 0, 1, {}),
+    ("cary_uvvis.csv", 3, 143, ",", 0, 1, {}),
+    ("chi_impedance.txt", 19, 91, ",", 0, 3, {"x": "Freq", "y": "Z/ohm"}),
+    ("dilatometry.asc", 5, 621, None, 2, 3, {"x": "Temperature", "y": "rel. Change in Length"}),
+    ("gamry_impedance.DTA", 449, 520, "\t", 3, 7, {"x": "Freq", "y": "Zmod"}),
+    ("horiba_raman.txt", 49, 389, "\t", 0, 1, {}),
+    ("jasco_uvvis.txt", 19, 1819, "\t", 0, 1, {}),
+    ("load_cycles.dat", 16, 543, "\t", 4, 3, {"x": "Ch 1 Weg", "y": "Ch 1 Kraft"}),
+    ("perkinelmer_fluorescence.txt", 55, 235, "\t", 0, 1, {}),
+    ("powder.xye", 1, 599, None, 0, 1, {}),
+    ("powder_mythen.dat", 1, 730, None, 0, 1, {}),
+    ("renishaw_raman.txt", 2, 1012, "\t", 0, 1, {}),
+    ("shimadzu_uvvis.txt", 1, 821, ",", 0, 1, {}),
+    ("tga_a.csv", 2, 1528, ",", 1, 2, {}),
+    ("tga_b.csv", 3, 1323, ",", 1, 2, {}),
+    ("witec_truematch.txt", 31, 1054, "\t", 0, 1, {}),
+    ("../cases/cycles.csv", 2, 481, ",", 0, 1, {}),
+    ("../cases/sweep.txt", 4, 303, "\t", 2, 3, {}),
+    ("../cases/pull.txt", 3, 302, ",", 2, 3, {}),
+    ("../cases/tga.csv", 2, 301, ",", 1, 2, {}),
+    ("../cases/raman.txt", 2, 201, "\t", 0, 1, {}),
+    ("../cases/film.txt", 11, 210, "\t", 0, 1, {}),
+    ("../cases/dye.csv", 3, 122, ",", 0, 1, {}),
+    ("../cases/powder.xye", 1, 200, None, 0, 1, {}),
+]
+
+
+@pytest.mark.parametrize("case", REAL, ids=lambda case: case[0])
+def test_real_exports_equal_a_plain_reading(real_data, case):
+    name, first, last, separator, x, y, options = case
+    path = real_data / "exports" / name
+    rows = [line.split(separator) for line in path.read_text("latin-1").split("\n")[first - 1 : last]]
+    expected = tuple([float(row[at].replace(",", ".")) for row in rows] for at in (x, y))
+    assert points(read(path, **options))[0] == expected
+
+
+def test_real_files_of_other_shapes(real_data):
+    (agilent,) = read(real_data / "exports" / "agilent_ftir.asp").given
+    stated = np.loadtxt(real_data / "exports" / "agilent_ftir.asp")
+    assert (agilent.x[[0, -1]].tolist(), agilent.y.tolist()) == (stated[1:3].tolist(), stated[6:].tolist())
+    flat = read(real_data / "cases" / "flat.csv")
+    assert (len(flat.given[0].x), flat.attributes.table["material"].to_pylist()) == (200, ["polymer"])
+    for path in sorted((real_data / "spectra" / "rruff" / "files").iterdir())[::60]:
+        assert points(read(path)) == [tuple(np.loadtxt(path, delimiter=",", encoding="latin-1").T.tolist())]
