@@ -288,7 +288,7 @@ class Archive:
                 if each.layout.kind == "curve":
                     from lamella.changes.curve_features import renew_if_outdated
 
-                    notes += renew_if_outdated(self._file, each.layout, workers, self._progress)
+                    notes += renew_if_outdated(each, workers, self._progress)
                 own = each.layout.name
                 names[own] = build(self._file, own, kind, name, seed, self._progress, device, workers)
         if notes:

@@ -50,6 +50,11 @@ def points(found):
         "Time,Crosshead,x,y\ns,mm,mm,N\n" + lines(COUNT, [6.1] * 6 + [6.2] * 6, X, Y),
         "Time (s),Temperature (K),Mass (mg)\n" + lines(COUNT, X, Y),
         "Step,Time,Heat flow\n" + lines(["ramp"] * 6 + ["hold"] * 6, X, Y),
+        ",shift,counts\n" + lines(COUNT, X, Y),
+        "ID,Strain,Stress\n" + lines(COUNT, X, Y),
+        "cycle,E/V,I/A\n" + lines([1] * 6 + [2] * 6, X, Y),
+        lines(["Length,12", "Source,CH1", *[","] * 10], X, Y),
+        "".join(f"{x:.4E} {y:.4E}\n" for x, y in zip(X, Y, strict=True)).replace("E", "D"),
         ("試料名\t温度計測\nXYDATA\n" + TABBED).encode("cp932"),
     ],
     ids=lambda content: ascii(content[:20]),
@@ -100,6 +105,25 @@ def test_one_column_with_its_range_above(save, heading):
     ]
 
 
+def test_several_values_to_a_line(save):
+    rows = lines(*np.reshape(Y + Z, (6, 4)).T, delimiter=" ")
+    assert points(read(save("10 0.5 21.5 quartz\n" + rows))) == [([10 + n / 2 for n in range(24)], Y + Z)]
+
+
+@pytest.mark.parametrize("stamp", ["2024-01-31 10:00:{:02}", "31.01.2024 10:00:{:02}", "23:59:{:02}"])
+def test_a_clock_is_x_in_seconds(save, stamp):
+    found = read(save("When;Temp\n" + lines([stamp.format(5 * n) for n in range(12)], Y, delimiter=";")))
+    assert (points(found), found.given[0].x_label.unit) == ([(list(range(0, 60, 5)), Y)], "s")
+
+
+def test_a_constant_column_describes_the_curve_and_a_peak_list_is_no_curve(save):
+    found = read(
+        save("nm,Abs,dye\n" + lines(X * 3, Y * 3, ["red"] * 36) + "\nPeaks\n" + lines(X[:5], Y[:5], Z[:5]))
+    )
+    assert (len(found.given), found.attributes.table["dye"].to_pylist()) == (1, ["red"])
+    assert "lines 40 to 44" in found.attributes.notes[0]
+
+
 CHANNELS = "day\tclock\tEwe\t<I>\tP\n\ts\tV\tmA\tW\n" + lines(
     [7] * 12, [n // 3 for n in COUNT], X, Y, Z, delimiter="\t"
 )
@@ -123,6 +147,8 @@ def test_channels_are_asked_for_and_chosen(save, x, y):
         (CHANNELS, {"x": "P", "y": "5"}, "the same column"),
         (POINTS.replace("5.75", "OVER"), {}, "line 5.*'OVER'"),
         (POINTS.replace("410.0", "4l0"), {}, "line 5.*'4l0'"),
+        ("Time,Load\n" + POINTS.replace("400.0", "#DIV/0!"), {}, "line 2.*'#DIV/0!'"),
+        ("Time,Load\n" + lines(X, [""] * 12), {}, "only one of"),
         (POINTS.replace("8.5", "?!"), {}, "line 12"),
     ],
 )

@@ -227,6 +227,15 @@ def test_channels_and_the_comparison_are_remembered(archive, save, tmp_path):
     assert archive.ingest(tmp_path / "1.csv").changed == 1
 
 
+def test_index_mends_a_choice_that_one_odd_curve_made(archive):
+    assert "by their values" in str(archive.ingest(table({"blank": (X, X / 9)}), curves=True))
+    archive.ingest(table({str(number): (X, substance(number)(X)) for number in range(5, 9)}))
+    with pytest.warns(UserWarning, match="first few.*by their peaks"):
+        assert archive.index() == "overlap"
+    assert archive.nearest((X, 50 * Y), 1).ids == ["7"]
+    assert not archive.index().notes
+
+
 def test_learning_on_spectra_survives_a_wider_range(archive):
     random = np.random.default_rng(0)
     # The label is a minor component beside a major one that tells nothing.

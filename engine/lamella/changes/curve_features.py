@@ -14,14 +14,14 @@ from lamella.changes.stored_metrics import set_default
 from lamella.changes.transaction import editing
 from lamella.errors import ArchiveError, BusyError, LamellaError
 from lamella.progress import Progress
+from lamella.reading.snapshot import Snapshot
 from lamella.reading.state import Reader
 from lamella.store import collections, item_writes, items, metrics
-from lamella.store.collections import Layout
 from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
 from lamella_ingest.curves.batches import describe
 from lamella_ingest.curves.curve import LABEL_COLUMNS, Curve, labels_of
-from lamella_ingest.curves.scheme import Scheme, choose_comparison, choose_scheme
+from lamella_ingest.curves.scheme import EXAMINED, Scheme, choose_comparison, choose_scheme
 
 
 class Renewal:
@@ -87,22 +87,34 @@ class Renewal:
         learn(self._file, task, progress, keep_default=True)
 
 
-def renew_if_outdated(
-    file: ArchiveFile, collection: Layout, executor: Executor | None, progress: Progress
-) -> list[str]:
-    """Before `index` builds a metric. Returns notes."""
-    stored = Scheme.from_settings(collection.settings)
-    if stored and stored.groups == collection.groups:
+def renew_if_outdated(snapshot: Snapshot, executor: Executor | None, progress: Progress) -> list[str]:
+    """Before `index`: renews an earlier release's features, or those chosen from the first few curves.
+
+    Returns notes.
+    """
+    layout, settings = snapshot.layout, snapshot.layout.settings
+    stored = Scheme.from_settings(settings)
+    is_current = stored is not None and stored.groups == layout.groups
+    if not snapshot.count or (
+        is_current and settings.get("chosen_from", 0) > min(snapshot.count // 2, EXAMINED)
+    ):
         return []
-    renewal = Renewal(file, collection.name)
-    if not renewal.curves:
-        return []
-    compare, why = (stored.compare, "it was so before") if stored else choose_comparison(renewal.curves)
+    renewal = Renewal(snapshot.file, layout.name)
+    if stored and settings.get("compare_given"):
+        compare, why = stored.compare, "--compare said so"
+    else:
+        compare, why = choose_comparison(renewal.curves)
     scheme = choose_scheme(renewal.curves, compare)
+    if (
+        is_current
+        and stored
+        and stored.compare == compare
+        and 0.7 < stored.sampling.step / scheme.sampling.step < 1.5
+    ):
+        return []
     renewal.compute(scheme, executor, progress)
-    with editing(file) as connection:
-        renewal.write(connection, {**collection.settings, **scheme.as_settings()})
-    moved = (
-        f"The curves were moved from an earlier release's features to the new ones. {scheme.explained(why)}"
-    )
+    with editing(snapshot.file) as connection:
+        renewal.write(connection, {**settings, **scheme.as_settings(), "chosen_from": len(renewal.curves)})
+    former = "features that were chosen from the first few" if is_current else "an earlier release's features"
+    moved = f"The curves were moved from {former} to new ones. {scheme.explained(why)}"
     return [moved, *renewal.remake_metrics(progress)]

@@ -47,7 +47,9 @@ class Block:
 
 class Export:
     def __init__(self, text: str, delimiter: str | None, header_row: int | None) -> None:
-        self.lines = text.split("\n")
+        if "D+" in text or "D-" in text:  # Fortran's exponents.
+            text = re.sub(r"(?<=\.\d)(\d*)D(?=[-+]\d\d)", r"\1E", text)
+        self.lines = text.replace("\N{NO-BREAK SPACE}", " ").split("\n")
         self._header_row = header_row
         starts = [False] * (header_row or 0)
         starts += (_STARTS_WITH_NUMBER.match(line) is not None for line in self.lines[len(starts) :])
@@ -68,6 +70,7 @@ class Export:
         self.blocks = [block for block in blocks if len(block) >= LEAST_ROWS]
         self.scraps = [block for block in blocks if 1 < len(block) < LEAST_ROWS and block.width > 1]
         for before, block in pairwise([Block(0, 0, 0), *self.blocks]):
+            self._extend(block, before.stop)
             self._name(block, before.stop)
 
     def cells(self, line: str) -> list[str]:
@@ -148,6 +151,22 @@ class Export:
             min(len(before), len(block)) >= LEAST_ROWS and abs(following - last) > abs(following - first) * 2
         )
 
+    def _extend(self, block: Block, limit: int) -> None:
+        """Takes in first rows that start with a word: beside settings, or with a damaged first cell."""
+        first = self.cells(self.lines[block.start])
+        margin = next(at for at, cell in enumerate(first) if cell)
+        while block.start > max(limit, self._header_row or 0) and block.width > max(margin, 1):
+            cells = self.cells(self.lines[block.start - 1])
+            if len(cells) != block.width or not all(map(is_number, cells[max(margin, 1) :])):
+                return
+            if margin:
+                self.lines[block.start - 1] = self.delimiter.join([""] * margin + cells[margin:])
+            else:
+                above = self.cells(self.lines[block.start - 2]) if block.start > 1 else []
+                if len(above) != block.width or not self._could_head(above, adjacent=False):
+                    return
+            block.start -= 1
+
     def _name(self, block: Block, limit: int) -> None:
         above = [at for at in range(max(limit, block.start - 8), block.start) if self.cells(self.lines[at])]
         block.top = block.start
@@ -188,7 +207,7 @@ class Export:
         """
         line = line if line.startswith((self.delimiter, "%T", "% T")) else line.lstrip(_MARKS[:-1])
         plain = self.cells(line)
-        if re.match(r"[^,;\t]*=", line):
+        if re.match(r"[^,;\t]*(=|\s:|:(\s|$))", line):
             return []
         ways = [
             plain,
@@ -218,6 +237,11 @@ class Export:
         filled = [cell for cell in cells if cell]
         units = sum(cell[0] in "[(" or is_unit(cell) or usual_spelling(cell) != cell for cell in filled)
         return 2 * units >= len(filled)
+
+    def is_row(self, at: int, block: Block) -> bool:
+        """Whether a line outside the block looks like one of it, but for its first cell."""
+        cells = self.cells(self.lines[at]) if at < len(self.lines) else []
+        return len(cells) == block.width > 1 and all(map(is_number, cells[1:]))
 
     def settings(self, start: int, stop: int) -> dict[str, str]:
         """From lines such as `name = value`, `name: value` and `name<tab>value`."""

@@ -8,19 +8,26 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from lamella_ingest.curves.curve import Curve, Floats, NoCurveError, turns
-from lamella_ingest.curves.labels import is_axis_name, parse_label
+from lamella_ingest.curves.labels import Label, is_axis_name, parse_label
 from lamella_ingest.curves.options import CurveOptions
 from lamella_ingest.curves.points import named_axes, order_axes, read_numbers
 from lamella_ingest.errors import IngestError
+from lamella_ingest.tables.cells import as_text
+from lamella_ingest.tables.dates import read_dates
 from lamella_ingest.tables.grid import Grid
+from lamella_ingest.tables.items import as_floats
 from lamella_ingest.tables.values import ValueReader
 from lamella_ingest.tables.wording import count, did_you_mean, first_few, fold, quote
 
-_COUNTER = r"^(index|idx|n|no|nr|pt|points?|row|pixel|number|#)\W*$"
+_COUNTER = r"^(index|idx|n|no|nr|pt|points?|row|pixel|number|id|#)\W*$"
+FLAG = r"^(cycle|segment|step|sweep|loop|mode|ns)\b"
+"""Columns that divide one curve."""
 _UNCERTAINTY = r"\b(err(or)?s?|sig(ma)?|esd|std|sd|uncertainty)\b|^(e|dy) $"
+_CLOCK = r"(\d+):(\d\d):(\d\d(?:[.,]\d+)?)"
 _TIME = r"time|zeit|^(?-i:t) "
 _DRIVEN = r"temp|strain|potential|voltage|displacement|extension|^e(we)? "
 _QUANTITY = (
@@ -48,7 +55,10 @@ class Channels:
 
     def numbers(self, index: int) -> Floats:
         if index not in self._numbers:
-            self._numbers[index] = read_numbers(self._values, index)
+            seconds = _seconds(self.grid, index)
+            self._numbers[index] = read_numbers(self._values, index) if seconds is None else seconds
+            if seconds is not None:
+                self.labels[index] = Label(self.labels[index].name or "time", "s")
         return self._numbers[index]
 
     @cached_property
@@ -73,6 +83,7 @@ class Channels:
                 fold(own.name) == fold(label.name) != "" and label.unit in ("", own.unit)
                 for own in self.labels
             ],
+            [fold(header.partition(" (")[0]) == wanted for header in headers],
             [name == str(at + 1) and len(headers) > 2 for at in range(len(headers))],
         )
         return next(([at for at, fits in enumerate(way) if fits] for way in ways if any(way)), [])
@@ -105,29 +116,46 @@ class Channels:
     def evident(self) -> list[tuple[int, int]]:
         """The pairs that the file itself makes plain."""
         grid, columns = self.grid, self.numeric
+        if len(columns) == 1 and columns[0] and _seconds(grid, 0) is not None:
+            return [(0, columns[0])]
         if len(columns) < 2:
+            words = [
+                cell for at, c in enumerate(grid.columns) if at not in columns for cell in c.drop_null()[:1]
+            ]
             raise NoCurveError(
                 f"{grid.source} has {count(len(columns), 'column')} of numbers; a curve has two."
+                + (f" {quote(words[0])} is no number." if words else "")
             )
         if axes := named_axes(grid, columns):
             return [axes]
         if pairs := self._side_by_side():
             return pairs
         if len(columns) > 2 and len(self.varying) > 1:
-            columns = [at for at in self.varying if not self.labels[at].says(_UNCERTAINTY)]
-            columns = columns[1:] if len(columns) > 2 and self.labels[columns[0]].says(_COUNTER) else columns
+            columns = [at for at in self.varying if not self.labels[at].says(f"{_UNCERTAINTY}|{FLAG}")]
+            columns = columns[1:] if len(columns) > 2 and self._counts_rows(*columns[:2]) else columns
+            columns = columns if len(columns) > 1 else self.varying
         if len(columns) == 3 and self._is_uncertainty(*columns[1:]):
             columns = columns[:2]
         if len(columns) == 2:
             return [order_axes(grid, {at: self.numbers(at) for at in columns})]
         if len(columns) > 2 and self.is_steady(columns[0]):
             x, *ys = columns
-            if self.are_alike(ys) and (self.is_axis(x) or not grid.has_header):
+            if grid.names[x].lower() == "x" or (
+                self.are_alike(ys) and (self.is_axis(x) or not grid.has_header)
+            ):
                 grid.note(f"each column is read as one curve over {quote(grid.names[x])}.")
                 return [(x, y) for y in self.numeric if y > x and (y in ys or y not in self.varying)]
             if pair := self._response(x, ys):
                 return [pair]
         raise self.undecided()
+
+    def _counts_rows(self, index: int, following: int) -> bool:
+        """Without a header, a column of 1, 2, 3 is x itself, unless the next one is in order too."""
+        if self.labels[index].says(_COUNTER):
+            return True
+        nameless = not self.grid.headers[index] if self.grid.has_header else self.is_steady(following)
+        values = self.numbers(index)
+        return nameless and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
     def undecided(self) -> IngestError:
         return IngestError(
@@ -206,7 +234,26 @@ class Channels:
         parts = np.split(values[:, -1], starts)
         if len(parts[0]) < 5 or not all(np.array_equal(part, parts[0]) for part in parts):
             return None
+        if any(self.labels[at].says(FLAG) for at in keys):
+            return None
         return keys, np.split(np.arange(len(values)), starts)
+
+
+def _seconds(grid: Grid, index: int) -> Floats | None:
+    """Since the first row, if the column holds time stamps or times such as 1:02:03."""
+    column = grid.columns[index]
+    first = column.drop_null()[:1].to_pylist()
+    if first and isinstance(first[0], str) and re.fullmatch(_CLOCK, first[0]):
+        clocks = (re.fullmatch(_CLOCK, cell or "") for cell in column.to_pylist())
+        parts = [[float(p.replace(",", ".")) for p in c.groups()] if c else [np.nan] * 3 for c in clocks]
+        seconds = np.array(parts) @ [3600, 60, 1]
+        seconds += 86_400 * np.cumsum(np.diff(seconds, prepend=seconds[0]) < -43_200)  # Past midnight.
+    elif first and re.match(r"\d+[-/.]\d+[-/.]\d+[ T]\d+:", str(first[0])):
+        text = replace(grid, columns=[as_text(each) for each in grid.columns])
+        seconds = as_floats(read_dates(text, index, guess_is_error=False).cast(pa.int64())) / 1e6
+    else:
+        return None
+    return None if np.isnan(seconds).all() else np.asarray(seconds - np.nanmin(seconds))
 
 
 def read_channels(grid: Grid, options: CurveOptions, titles: Sequence[str] = ()) -> list[Curve]:
@@ -230,7 +277,10 @@ def read_channels(grid: Grid, options: CurveOptions, titles: Sequence[str] = ())
             x, y = (quote(grid.names[at]) if grid.has_header else f"column {at + 1}" for at in pairs[0])
             grid.note(f"x is {x}, and y is {y}. To choose other columns, give --x and --y.")
     if len(pairs) == 1:
-        return [_curve(channels, *pairs[0], "")]
+        others = (at for at in range(len(grid.columns)) if at not in pairs[0] and grid.has_header)
+        values = {grid.names[at]: as_text(grid.columns[at]).drop_null().unique() for at in others}
+        constants = {name: str(distinct[0]) for name, distinct in values.items() if len(distinct) == 1}
+        return [replace(_curve(channels, *pairs[0], ""), fields=constants)]
     named = {at: title for at, title in enumerate(titles) if title} if len(titles) > 2 else {}
     shared = len({x for x, _ in pairs}) == 1
     return [
@@ -242,8 +292,9 @@ def read_channels(grid: Grid, options: CurveOptions, titles: Sequence[str] = ())
 
 
 def _curve(channels: Channels, x: int, y: int, name: str) -> Curve:
+    xs, ys = channels.numbers(x), channels.numbers(y)
     x_label, y_label = channels.labels[x], channels.labels[y]
     is_column = name == channels.grid.names[y]
     if is_column and not y_label.says(_QUANTITY):
         y_label = y_label._replace(name="")
-    return Curve(channels.numbers(x), channels.numbers(y), x_label, y_label, name, is_column=is_column)
+    return Curve(xs, ys, x_label, y_label, name, is_column=is_column)

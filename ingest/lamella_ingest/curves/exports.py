@@ -9,8 +9,8 @@ import numpy as np
 
 from lamella_ingest.curves.blocks import Block, Export
 from lamella_ingest.curves.channels import Channels, read_channels
-from lamella_ingest.curves.curve import Curve, Floats
-from lamella_ingest.curves.labels import Label, parse_label, usual_spelling
+from lamella_ingest.curves.curve import Curve
+from lamella_ingest.curves.labels import Label, is_axis_name, parse_label, usual_spelling
 from lamella_ingest.curves.layouts import runs_down
 from lamella_ingest.curves.options import CurveOptions
 from lamella_ingest.errors import IngestError
@@ -18,8 +18,8 @@ from lamella_ingest.tables.body import build_grid
 from lamella_ingest.tables.delimited import read_body
 from lamella_ingest.tables.grid import Grid
 from lamella_ingest.tables.header import Layout, Row
-from lamella_ingest.tables.numbers import is_number
-from lamella_ingest.tables.wording import first_few
+from lamella_ingest.tables.numbers import is_number, parse_cells
+from lamella_ingest.tables.wording import first_few, quote_few
 
 _MOST_HEADING_NUMBERS = 12
 
@@ -29,6 +29,8 @@ def is_export(source: str, export: Export, options: CurveOptions) -> bool:
     if not export.blocks:
         return False
     block = max(export.blocks, key=len)
+    if _below_a_range(export, block) is not None:
+        return True
     inside = {at for other in export.blocks for at in range(other.top, other.stop)}
     outside = (export.cells(line) for at, line in enumerate(export.lines) if at not in inside)
     rows_with_ids = sum(len(cells) == block.width and sum(map(is_number, cells[:9])) > 1 for cells in outside)
@@ -41,6 +43,8 @@ def is_export(source: str, export: Export, options: CurveOptions) -> bool:
 
 def read_export(source: str, export: Export, options: CurveOptions) -> tuple[list[Curve], list[str]]:
     """The curves, and notes."""
+    if (listed_y := _below_a_range(export, max(export.blocks, key=len))) is not None:
+        return [_described(listed_y, export.settings(0, export.blocks[0].start), titled=False)], []
     tables = [block for block in export.blocks if block.width > 1]
     largest = max(tables or export.blocks, key=len)
     if len(longest := max(export.blocks, key=len)) > 10 * len(largest):
@@ -51,14 +55,18 @@ def read_export(source: str, export: Export, options: CurveOptions) -> tuple[lis
         largest = max(named, key=len)
     else:
         kinds = {block.width: block for block in tables if block.names and 10 * len(block) > len(largest)}
-        if len(kinds) > 1:
+        # Beside one long curve, a short table lists its peaks or results.
+        is_plain = largest.width == 2 and all(
+            2 * len(b) < len(largest) for b in kinds.values() if b.width > 2
+        )
+        if len(kinds) > 1 and not is_plain:
             listed = (
                 f"Line {b.start + 1} on has {Channels(grids[b.start], options)}." for b in kinds.values()
             )
             raise IngestError(f"{source} holds several tables. Name --x and --y. {' '.join(listed)}")
 
     chosen = named or [block for block in tables if block.width == largest.width]
-    chosen = [block for block in chosen if 10 * len(block) > len(largest)]
+    chosen = [block for block in chosen if 4 * len(block) > len(largest)]
     curves: list[Curve] = []
     notes: list[str] = []
     common = export.settings(0, export.blocks[0].top)
@@ -73,6 +81,8 @@ def read_export(source: str, export: Export, options: CurveOptions) -> tuple[lis
         else:
             found = read_channels(grid, options, block.titles)
         curves += (_described(curve, fields, titled=len(chosen) > 1) for curve in found)
+        if export.is_row(block.stop, block):
+            grid.note(f"line {block.stop + 1} is left out, since it does not start with a number.")
         notes += grid.notes
     if others := [b for b in (*export.blocks, *export.scraps) if b not in chosen and b.width > 1]:
         places = first_few((f"{block.start + 1} to {block.stop}" for block in others), len(others))
@@ -103,24 +113,32 @@ def _grid(source: str, export: Export, block: Block) -> Grid:
 
 
 def _from_one_column(grid: Grid, export: Export, block: Block, options: CurveOptions) -> Curve:
-    """y alone. The numbers that head it may state x: a count with both ends, or a start, step and end."""
+    """y alone. The numbers that head it may be a count and the ends of x."""
     values = Channels(grid, options).numbers(0)
     for at in range(min(_MOST_HEADING_NUMBERS, len(values) - 8)):
         count = values[at]
         if count % 1 == 0 and 3 <= len(values) - at - count <= _MOST_HEADING_NUMBERS and count > 20:
             return Curve(np.linspace(values[at + 1], values[at + 2], int(count)), values[-int(count) :])
-    for line in export.lines[max(block.start - 8, 0) : block.start]:
-        stated = [float(word) for word in re.findall(r"-?\d*\.?\d+", line)[:3]]
-        if (x := _stepped(stated, len(values))) is not None:
-            return Curve(x, values)
+    heading = export.cells(export.lines[block.start - 1]) if block.start else []
+    if len(heading) == 2 and is_axis_name(heading[0]):
+        raise IngestError(f"{grid.source} has values for only one of {quote_few(heading)}. Export it again.")
     grid.note("there is only one column, so x counts the points.")
     return Curve(np.arange(len(values), dtype=np.float64), values)
 
 
-def _stepped(stated: list[float], count: int) -> Floats | None:
-    if len(stated) < 3 or not stated[1] or abs((stated[2] - stated[0]) / stated[1] + 1 - count) > 0.5:
-        return None
-    return np.linspace(stated[0], stated[2], count)
+def _below_a_range(export: Export, block: Block) -> Curve | None:
+    """y alone, any number to a line, below a start, a step and an end that fit their count."""
+    for at in range(max(block.start - 8, 0), block.start + 1):
+        stated = [float(word) for word in re.findall(r"-?\d*\.?\d+", export.lines[at][:200])[:3]]
+        if len(stated) < 3 or not stated[1] or block.names:
+            continue
+        count, rows = (stated[2] - stated[0]) / stated[1] + 1, range(max(at + 1, block.start), block.stop)
+        if abs(count - round(count)) < 0.01 and 0 <= len(rows) * block.width - round(count) < block.width:
+            cells = [cell for row in rows for cell in export.cells(export.lines[row])]
+            if len(cells) == round(count) and all(map(is_number, cells)):
+                y = np.array(parse_cells(cells), np.float64)
+                return Curve(np.linspace(stated[0], stated[2], len(y)), y)
+    return None
 
 
 def _described(curve: Curve, fields: dict[str, str], *, titled: bool) -> Curve:

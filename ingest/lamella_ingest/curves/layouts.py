@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow.compute as pc
 
-from lamella_ingest.curves.channels import Channels, read_channels
+from lamella_ingest.curves.channels import FLAG, Channels, read_channels
 from lamella_ingest.curves.curve import Curve
 from lamella_ingest.curves.labels import is_axis_name
 from lamella_ingest.curves.long import Groups, read_long
@@ -64,8 +64,17 @@ def runs_down(grid: Grid, options: CurveOptions) -> bool:
     channels, (height, width) = Channels(grid, options), (len(grid.rows), len(grid.columns))
     table = options.table
     described = [grid.lookup(name) for name in (*table.attributes, *table.ordinal)]
-    if any(map(is_list, grid.columns)) or id_column(grid, table) is not None:
+    if any(map(is_list, grid.columns)):
         return False
+    if (key := id_column(grid, table)) is not None:
+        # Rows of two points each would be no curves, so there the ids only count the points.
+        return (
+            not table.id
+            and len(channels.numeric) == width == 3
+            and height > 4
+            and not _repeats(grid, key)
+            and not _series_length(grid, range(width))
+        )
     if width == 2 or (_long_form_key(channels) is None and channels.has_named_columns()):
         return width > 2 or all(at is None for at in described)
     if _long_form_key(channels) is not None or (grid.typed and not grid.has_header):
@@ -131,7 +140,7 @@ def _long_form_key(channels: Channels) -> int | None:
     named = [at for at in named if _repeats(grid, at) and (at not in numeric or _is_whole(channels, at))]
     worded = [at for at in repeating if at not in numeric and filled(grid.columns[at]) == len(grid.rows)]
     counted = [at for at in repeating[:1] if at in numeric and not channels.has_named_columns()]
-    counted = [at for at in counted if not channels.labels[at].unit and _is_whole(channels, at)]
+    counted = [at for at in counted if _is_whole(channels, at) and not channels.labels[at].says(FLAG)]
     unnamed = [at for at in worded or counted if _repeats(grid, at) and _starts_again(channels, at)]
     # The finest division is the curves; a coarser one, such as their material, is an attribute.
     return max(named or unnamed, key=lambda at: len(grid.columns[at].unique()), default=None)

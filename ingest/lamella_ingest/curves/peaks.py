@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import warnings
+
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, median_filter
 
@@ -118,6 +120,8 @@ def peak_widths(x: Floats, y: Floats) -> Floats:
     from scipy.signal import find_peaks
 
     least = np.maximum(0.03 * np.ptp(y), 10 * local_noise(y))
-    _, found = find_peaks(y, prominence=least, width=1.5, wlen=max(len(y) // 2, 3))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "some peaks")  # Of a plateau that is wider than the window.
+        _, found = find_peaks(y, prominence=least, width=1.5, wlen=max(len(y) // 2, 3))
     left, right = (np.interp(found[side], np.arange(len(x)), x) for side in ("left_ips", "right_ips"))
     return np.asarray(right - left)

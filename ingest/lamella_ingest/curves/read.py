@@ -64,7 +64,7 @@ class Reading:
         for note in (note for found in self.sets for note in found.notes):
             kinds.setdefault(note.partition(": ")[2], []).append(note)
         notes = [
-            alike[0] + f" So it is in {count(len(alike) - 1, 'more file')}." * (len(alike) > 1)
+            alike[0] + f" The same holds for {count(len(alike) - 1, 'more file')}." * (len(alike) > 1)
             for alike in kinds.values()
         ]
         if len(notes) > _MOST_NOTES < len(self.sets):

@@ -20,7 +20,7 @@ _CELLS_A_SWEEP = 64
 _MOST_SWEEPS = 32
 _SPARE = 0.02
 """So much of a new curve may lie outside the sampling before that is widened."""
-_EXAMINED = 200
+EXAMINED = 200
 """So many curves show what a collection is like."""
 _SPECTRAL_X = r"wave|raman|theta|θ|lambda|shift|binding|cm-1|m/z|\bppm|\b[kM]?eV\b|^ (nm|μm|Å|Hz)$"
 _SPECTRAL_Y = r"\babs|transmi|reflect|intens|count|cnt|cps|kubelka|%\s*[TR]\b"
@@ -115,7 +115,7 @@ def _ends(curve: Curve) -> tuple[float, float]:
 
 
 def _examined(curves: Sequence[Curve]) -> Sequence[Curve]:
-    return curves[:: 1 + len(curves) // _EXAMINED]
+    return curves[:: 1 + len(curves) // EXAMINED]
 
 
 def choose_comparison(curves: Sequence[Curve]) -> tuple[Comparison, str]:
@@ -142,8 +142,8 @@ def _verdict(curve: Curve) -> tuple[Comparison, str]:
     side = lopsidedness(y)
     narrow = (peak_widths(x, y * np.sign(side)) < 0.2 * (x[-1] - x[0])).any()
     if len(x) >= 50 and narrow and abs(side) > 0.3 and _peaks_matter(coarsened(y)):
-        return "peaks", "they have peaks on a baseline"
-    return "values", "they have no peaks on a baseline"
+        return "peaks", "they look like spectra"
+    return "values", "they do not look like spectra"
 
 
 def _peaks_matter(coarse: Floats) -> bool:

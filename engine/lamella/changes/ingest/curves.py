@@ -92,7 +92,11 @@ class CurveIngest:
                 self._notes.append(
                     f"The curves now {scheme.extent}, so all their features were computed again."
                 )
+            if not stored or self._renewal:
+                self._settings["chosen_from"] = len(new) + len(renewal.curves if renewal else ())
         assert scheme is not None
+        if options.compare:
+            self._settings["compare_given"] = True
         self._settings |= scheme.as_settings() | {"x_unit": units.x, "y_unit": units.y}
         return readings
 
