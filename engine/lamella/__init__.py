@@ -10,7 +10,17 @@ if TYPE_CHECKING:
     from lamella.estimator import NeighborsTransformer as NeighborsTransformer
     from lamella.metrics.learned.components.custom import register_component
     from lamella.queries import Id
-    from lamella.results import Clusters, Hits, ManyHits, Records, Route, SqlResult
+    from lamella.results import (
+        Clusters,
+        Duplicates,
+        Hits,
+        ManyHits,
+        Outliers,
+        Predictions,
+        Records,
+        Route,
+        SqlResult,
+    )
 
 __version__ = "0.1.0"
 __all__ = [
@@ -18,12 +28,15 @@ __all__ = [
     "ArchiveError",
     "BusyError",
     "Clusters",
+    "Duplicates",
     "Hits",
     "Id",
     "InputError",
     "LamellaError",
     "ManyHits",
     "NotFoundError",
+    "Outliers",
+    "Predictions",
     "Records",
     "Route",
     "SqlResult",

@@ -18,7 +18,19 @@ from lamella.progress import Progress, on_terminal, silent
 from lamella.queries import Filter, Id, NewItem, Region, XRange
 from lamella.reading.origins import prepare
 from lamella.reading.state import Reader
-from lamella.results import Built, Clusters, Hits, ManyHits, Records, Route, SqlResult
+from lamella.results import (
+    Built,
+    Clusters,
+    Duplicates,
+    Findings,
+    Hits,
+    ManyHits,
+    Outliers,
+    Predictions,
+    Records,
+    Route,
+    SqlResult,
+)
 from lamella.store.file import ArchiveFile
 from lamella.verbs.distances import distance, distances
 from lamella.verbs.nearest import nearest, nearest_many
@@ -396,6 +408,100 @@ class Archive:
             nearest_many, self._named(collection), _listed(queries), k, where, within, metric, range
         )
 
+    def like(
+        self,
+        queries: Any,
+        k: int = 10,
+        *,
+        unlike: Any = (),
+        where: Filter = None,
+        metric: str | None = None,
+        collection: str | None = None,
+    ) -> Hits:
+        """The k items that are most like the `queries` and least like those in `unlike`, without either.
+
+        Nothing is trained. With one example and no `unlike`, it is `nearest`. `where` restricts the answers.
+        """
+        from lamella.verbs.like import like
+
+        liked, unliked = _queries(queries), _queries(unlike)
+        hits = self._ask(collection, like, liked, unliked, k, where, metric, queries=[*liked, *unliked])
+        hits.illustrate = self._illustrate
+        return hits
+
+    def predict(
+        self,
+        queries: Any = None,
+        *,
+        labels: str,
+        group: str | None = None,
+        where: Filter = None,
+        scale: str | None = None,
+        attributes: Mapping[str, Any] | None = None,
+        save: str | None = None,
+        metric: str | None = None,
+        collection: str | None = None,
+    ) -> Predictions:
+        """The likeliest value of the column `labels` for each query, or for each item that has none.
+
+        `group` names what is held out whole for the score and the confidence; by default, the sample.
+        `where` restricts the answers. `scale` takes numeric labels as "classes" or "numbers".
+        `attributes` describe new items. `save` names a column for the result: new, or of earlier predictions.
+        """
+        from lamella.verbs.predict import predict
+
+        listed = None if queries is None else _queries(queries)
+        options = listed, attributes, group, where, metric, scale, self._progress
+        found = self._ask(collection, predict, labels, *options, queries=listed or (), column=labels)
+        if save is not None:
+            from lamella.changes.predictions import save_predictions
+
+            save_predictions(self._file, save, found)
+        return found
+
+    def outliers(
+        self,
+        k: int = 20,
+        *,
+        labels: str | None = None,
+        group: str | None = None,
+        where: Filter = None,
+        scale: str | None = None,
+        metric: str | None = None,
+        collection: str | None = None,
+    ) -> Outliers:
+        """The k oddest items. With `labels`, the likeliest wrong ones there, and what they should be.
+
+        `where` restricts the answers, which are still judged against all items.
+        `group` and `scale` are as in `predict`.
+        """
+        from lamella.verbs.outliers import outliers, wrong_labels
+
+        options = k, where, metric, self._progress
+        if labels is not None:
+            return self._ask(collection, wrong_labels, *options, labels, group, scale, column=labels)
+        if group is not None or scale is not None:
+            raise InputError(
+                "A group and a scale belong to the search for wrong labels. Name them with --labels."
+            )
+        return self._ask(collection, outliers, *options, metric=metric)
+
+    def duplicates(
+        self,
+        *,
+        within: float | None = None,
+        where: Filter = None,
+        metric: str | None = None,
+        collection: str | None = None,
+    ) -> Duplicates:
+        """Groups of copies among the items that meet `where`: images saved again, rows typed twice.
+
+        `metric` only measures them, unless `within` asks for the groups that steps up to that distance join.
+        """
+        from lamella.verbs.duplicates import duplicates
+
+        return self._ask(collection, duplicates, within, where, metric, self._progress, metric=metric)
+
     def prepare(
         self,
         query: Any,
@@ -700,3 +806,13 @@ def _listed(values: Any) -> list[Any]:
     if hasattr(values, "columns") and hasattr(values, "to_dict"):
         return list(values.to_dict("records"))
     return values.tolist() if isinstance(values, np.ndarray) and values.dtype.kind == "U" else list(values)
+
+
+def _queries(values: Any) -> list[Any]:
+    """One query or several, as a list. Whole numbers are ids, so only floats make a bare vector."""
+    if isinstance(values, Mapping) or (
+        hasattr(values, "iloc") and values.ndim == 1 and values.dtype.kind == "f"
+    ):
+        return [values]
+    listed = [] if values is None else values.ids if isinstance(values, Findings) else _listed(values)
+    return [listed] if any(isinstance(each, float | np.floating) for each in listed) else listed

@@ -1,24 +1,22 @@
-"""Lamella's distance for people with just an array. Needs the `sklearn` extra."""
+"""Lamella's distance for people with just an array."""
 
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_matrix
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lamella.arrays import Floats, Ints
-from lamella.errors import InputError, requiring_extra, some_of
+from lamella.errors import InputError, some_of
 from lamella.index.records import KINDS
 from lamella.metrics.build import build_index
 from lamella.metrics.indexes import metric_of
 from lamella.queries import NewItem, Origin
 from lamella_ingest.batch import FeatureGroup
-
-with requiring_extra("sklearn"):
-    from scipy.sparse import csr_matrix
-    from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-    from sklearn.utils import check_random_state
-    from sklearn.utils.validation import check_is_fitted, validate_data
 
 
 class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]

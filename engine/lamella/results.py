@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import html
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import islice
-from typing import TYPE_CHECKING, Any, overload
+from functools import partial
+from itertools import groupby, islice
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Protocol, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,25 +70,58 @@ class Result:
         return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{more}"
 
 
+class Fit(Protocol):
+    """How well a query fits the collection."""
+
+    @property
+    def match(self) -> float: ...
+
+    @property
+    def notes(self) -> Sequence[str]: ...
+
+
 class Hits(Result):
     """Neighbours, nearest first."""
 
-    __slots__ = ("components", "distances", "ids", "illustrate", "notes")
+    __slots__ = ("_fit", "_notes", "components", "distances", "ids", "illustrate")
 
     def __init__(
-        self, ids: list[str], distances: Floats, components: Mapping[str, Floats] | None = None
+        self,
+        ids: list[str],
+        distances: Floats,
+        components: Mapping[str, Floats] | None = None,
+        notes: Sequence[str] = (),
+        fit: Callable[[], Fit] | None = None,
     ) -> None:
         self.ids = ids
         self.distances = distances
         self.components = components
-        """With `explain=True`: each component's share of the distances."""
-        self.notes: Sequence[str] = ()
-        """Reasons to doubt the answer."""
+        """With `explain=True`: the part of the distances due to each column, group or range of x."""
+        self._notes, self._fit = notes, fit
         self.illustrate: Callable[[Hits], str] | None = None
         """Draws the items as thumbnails."""
 
+    @property
+    def match(self) -> float | None:
+        """The share of stored items that fit the rest no better than the query fits them.
+
+        Under 0.05, nothing stored is like the query. It is worked out when it is read.
+        """
+        return None if self._fit is None else self._fit().match
+
+    @property
+    def notes(self) -> Sequence[str]:
+        """Reasons to doubt the answer."""
+        return (*self._notes, *(() if self._fit is None else self._fit().notes))
+
+    @notes.setter
+    def notes(self, notes: Sequence[str]) -> None:
+        self._notes = notes
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.ids, self.distances, self.components)  # Without the archive that draws them.
+        """Without the archive that draws them."""
+        fit = self._fit and partial(SimpleNamespace, match=self.match, notes=self._fit().notes)
+        return type(self), (self.ids, self.distances, self.components, self._notes, fit)
 
     def __repr__(self) -> str:
         return "\n".join([super().__repr__(), *self.notes])
@@ -124,8 +159,16 @@ class Route(Hits):
 class ManyHits(Result, Sequence[Hits]):
     """One `Hits` a query, in the order of the queries."""
 
-    def __init__(self, queries: list[str], ids: NDArray[np.object_], distances: Floats, counts: Ints) -> None:
-        self.queries = queries
+    def __init__(
+        self,
+        queries: list[str],
+        ids: NDArray[np.object_],
+        distances: Floats,
+        counts: Ints,
+        fit: Callable[[int], Fit] | None = None,
+    ) -> None:
+        """`fit` takes a query's index."""
+        self.queries, self._fit = queries, fit
         self._ids, self._distances, self._counts = ids, distances, counts
 
     @classmethod
@@ -136,9 +179,11 @@ class ManyHits(Result, Sequence[Hits]):
         every = [(query, hits) for part in parts for query, hits in zip(part.queries, part, strict=True)]
         for row, (_, hits) in enumerate(every[at] for at in order):
             ids[row, : len(hits)], distances[row, : len(hits)] = hits.ids, hits.distances
-        return cls(
-            [every[at][0] for at in order], ids, distances, np.array([len(every[at][1]) for at in order], int)
-        )
+        counts, fits = np.array([len(every[at][1]) for at in order], int), [every[at][1]._fit for at in order]
+        return cls([every[at][0] for at in order], ids, distances, counts, lambda row: fits[row]())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.queries, self._ids, self._distances, self._counts)
 
     @property
     def ids(self) -> list[list[str]]:
@@ -168,7 +213,8 @@ class ManyHits(Result, Sequence[Hits]):
         if isinstance(index, slice):
             return [self[row] for row in range(len(self))[index]]
         count = self._counts[index]
-        return Hits(self._ids[index, :count].tolist(), self._distances[index, :count])
+        fit = self._fit and partial(self._fit, index)
+        return Hits(self._ids[index, :count].tolist(), self._distances[index, :count], fit=fit)
 
 
 class Clusters(Result):
@@ -192,6 +238,70 @@ class Records(Result):
 
     def to_dict(self) -> Mapping[str, Sequence[Any] | NDArray[Any]]:
         return self._columns
+
+
+class Findings(Result):
+    """Items, with a column for each thing that was found out about them."""
+
+    def __init__(
+        self, columns: Mapping[str, Sequence[Any] | NDArray[Any]], notes: Sequence[str] = ()
+    ) -> None:
+        self._columns, self.notes = columns, list(notes)
+        self.ids: list[str] = list(columns["id"])
+
+    def to_dict(self) -> Mapping[str, Sequence[Any] | NDArray[Any]]:
+        return self._columns
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return "\n".join([super().__repr__(), *self.notes])
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() + "".join(f"<pre>{html.escape(note)}</pre>" for note in self.notes)
+
+
+class Outliers(Findings):
+    """The oddest items, or those with the likeliest wrong labels, highest score first."""
+
+    @property
+    def scores(self) -> Floats:
+        return np.asarray(self._columns["score"])
+
+
+class Duplicates(Findings):
+    """Groups of copies. Each begins with its `original`, the one to keep."""
+
+    @property
+    def groups(self) -> list[list[str]]:
+        return [[row[1] for row in rows] for _, rows in groupby(self.rows(), lambda row: row[0])]
+
+    @property
+    def copies(self) -> list[str]:
+        """All but the originals."""
+        return [item_id for group in self.groups for item_id in group[1:]]
+
+
+class Predictions(Findings):
+    """A label for each query, with its confidence and the labelled `neighbours` that are nearest."""
+
+    def __init__(
+        self,
+        columns: Mapping[str, Sequence[Any] | NDArray[Any]],
+        notes: Sequence[str],
+        scale: str,
+        held_out: dict[str, float],
+        confusion: Records | None,
+    ) -> None:
+        super().__init__(columns, notes)
+        self.predictions, self.confidences = list(columns["prediction"]), list(columns["confidence"])
+        self.scale = scale
+        """What the labels were taken for: classes, levels or numbers."""
+        self.held_out = held_out
+        """Scores by name, from labelled items that were predicted without their group's labels."""
+        self.confusion = confusion
+        """How often each label was predicted as each other, when held out. None for numbers."""
 
 
 class SqlResult(Result):

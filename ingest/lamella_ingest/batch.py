@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 ItemKind = Literal["image", "table", "curve"]
-Role = Literal["feature", "attribute", "measurement", "instrument", "cluster", "path"]
+Role = Literal["feature", "attribute", "measurement", "instrument", "cluster", "path", "prediction"]
 Scale = Literal["numeric", "ordinal", "categorical", "boolean", "time"]
 
 

@@ -122,8 +122,8 @@ def test_a_query_that_reads_only_its_edges_agrees_with_the_oracle(archive, path,
         for source in ids[::9]
     }
     for source, hits in answers.items():
-        assert hits.ids == ranked(ids, truth, source, 6)
-        np.testing.assert_allclose(hits.distances, np.sort(truth[ids.index(source)])[1:7])
+        assert hits[0] == ranked(ids, truth, source, 6)
+        np.testing.assert_allclose(hits[1], np.sort(truth[ids.index(source)])[1:7])
 
 
 @pytest.mark.parametrize("where", ["k % 3 = 0", "x > 0", "k = 7", "false", " "])

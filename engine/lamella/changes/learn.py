@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from lamella.changes.stored_metrics import store_learned
 from lamella.errors import some_of
-from lamella.metrics.copies import copy_notes
+from lamella.metrics.copies.originals import copy_notes
 from lamella.metrics.learned.components import Term, to_model
 from lamella.metrics.learned.components.base import Component
 from lamella.metrics.learned.components.features import Geodesic

@@ -26,6 +26,11 @@ collection_option = click.option(
     "--collection", metavar="NAME", help="Which collection, if there are several."
 )
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster.")
+scale_option = click.option(
+    "--scale",
+    type=click.Choice(["classes", "numbers"]),
+    help="What numeric labels are.  [default: classes if they look like codes]",
+)
 seed_option = click.option(
     "--seed", type=click.IntRange(0), default=0, help="The same seed gives the same result."
 )

@@ -1,21 +1,55 @@
 """The items that a column of labels can test or teach a metric with."""
 
 import json
+import shlex
 from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lamella.arrays import Ints
-from lamella.errors import InputError, LamellaError
+from lamella.arrays import Floats, Ints
+from lamella.errors import InputError, LamellaError, some_of
+from lamella.metrics.learned.components.projections import Linear
 from lamella.metrics.learned.labels import taught_labels
 from lamella.metrics.learned.metric import LearnedMetric
 from lamella.metrics.loading import load_metric
+from lamella.metrics.metric import Metric
 from lamella.quality import association, encode, restates
 from lamella.reading.snapshot import Snapshot
 from lamella.store import samples
+from lamella_ingest.batch import Column
 
 _RELATED = 0.12
 """The association of two columns of two labels that agree on two items in three."""
+SCALES = ("classes", "numbers")
+_FEW_CODES, _RANGES = 12, 8
+
+
+class Labels(NamedTuple):
+    """The arrays have an entry for each item that has a label."""
+
+    members: Ints
+    """Their positions."""
+    codes: Ints
+    """Indices into `values`."""
+    groups: Ints
+    """What is held out whole, numbered from 0."""
+    values: list[Any]
+    """The labels that occur. Levels and numbers ascend."""
+    scale: str
+    """`classes`, `numbers`, or the `levels` of an ordinal."""
+    numbers: Floats | None
+    """The number, or the level's place. None for classes."""
+
+    @property
+    def strata(self) -> Ints:
+        """The codes; for numbers, a few ranges that hold about equally many items."""
+        if self.scale != "numbers" or len(self.values) <= _RANGES:
+            return self.codes
+        sizes = np.bincount(self.codes)
+        count = int(np.clip(len(self.codes) // 6, 2, _RANGES))
+        ranges = (sizes.cumsum() - sizes / 2) * count // len(self.codes)
+        return encode(ranges[self.codes])
 
 
 def held_out_by(snapshot: Snapshot, labels: str, group: str | None) -> str | None:
@@ -27,28 +61,85 @@ def held_out_by(snapshot: Snapshot, labels: str, group: str | None) -> str | Non
 
 
 def labelled_items(
-    snapshot: Snapshot, labels: str, group: str | None, where: str | None
-) -> tuple[Ints, Ints, Ints]:
-    """The positions of the items that have a label, their labels, and their groups, both numbered from 0.
-
-    An item with no group is a group of its own.
-    """
+    snapshot: Snapshot, labels: str, group: str | None, where: str | None, scale: str | None = None
+) -> Labels:
+    """An item with no group is a group of its own. `scale` overrules what the column suggests."""
+    if not isinstance(labels, str) or not isinstance(group, str | None):
+        raise InputError(
+            "Labels and groups are given by a column's name. `annotate` can store such a column."
+        )
     if (column := snapshot.layout.find(labels)) and column.role == "feature":
         raise InputError(
             f"{column.name!r} is a feature, so every distance has seen it and any score would flatter. "
-            f"Ingest the table again with --attribute {column.name} (and --replace), then index."
+            f"Ingest the table again with --attribute {shlex.quote(column.name)} (and --replace), then index."
         )
-    codes = snapshot.labels(labels)[0]
+    codes, values = snapshot.labels(labels)
+    places = None
+    if column and column.scale in ("numeric", "ordinal"):
+        places = np.array([column.levels.index(v) if column.levels else v for v in values], np.float64)
+        codes = np.where(np.isfinite(np.append(places, np.nan)[codes]), codes, -1)
     members = np.flatnonzero((codes >= 0) & (snapshot.matching(where) if where else True))
-    sizes = np.bincount(codes[members])
-    if np.count_nonzero(sizes) < 2 or sizes.max() < 2:
-        raise InputError(
-            f"{labels!r} must put the items into at least two groups, one of them with two members; "
-            f"it gives {len(members):,} items {np.count_nonzero(sizes):,} different labels."
-        )
+    used = np.unique(codes[members])
+    if len(used) < 2:
+        raise _too_few(labels, len(members), len(used))
+    if places is not None:
+        used = used[np.argsort(places[used], kind="stable")]
+        places = places[used]
+    renumbered = np.zeros(len(values), np.int64)
+    renumbered[used] = np.arange(len(used))
+    codes = renumbered[codes[members]]
+    scale = _scale(labels, column, places, codes, scale)
     group = held_out_by(snapshot, labels, group)
     groups = np.full(len(members), -1) if group is None else snapshot.labels(group)[0][members]
-    return members, encode(codes[members]), encode(np.where(groups < 0, -1 - np.arange(len(members)), groups))
+    groups = encode(np.where(groups < 0, -1 - np.arange(len(members)), groups))
+    numbers = None if places is None or scale == "classes" else places[codes]
+    return Labels(members, codes, groups, [values[code] for code in used], scale, numbers)
+
+
+def require_matches(labels: str, found: Labels) -> None:
+    """To rank by classes, some two items must share one."""
+    if len(found.values) == len(found.members) and (found.numbers is None or len(found.members) < 4):
+        raise _too_few(labels, len(found.members), len(found.values))
+
+
+def scale_notes(snapshot: Snapshot, labels: str, found: Labels) -> list[str]:
+    """Says which way a column of whole numbers was taken, since it might have been the other."""
+    column = snapshot.layout.find(labels)
+    if not column or column.scale != "numeric" or len(found.values) < 3 or any(v % 1 for v in found.values):
+        return []
+    other = "numbers" if found.scale == "classes" else "classes"
+    return [f"The values of {labels!r} are taken as {found.scale}. `--scale {other}` changes that."]
+
+
+def _too_few(labels: str, count: int, distinct: int) -> InputError:
+    return InputError(
+        f"{labels!r} must put the items into at least two groups, one of them with two members; "
+        f"it gives {count:,} items {distinct:,} different labels."
+    )
+
+
+def _scale(labels: str, column: Column | None, places: Floats | None, codes: Ints, asked: str | None) -> str:
+    if asked is not None and asked not in SCALES:
+        raise InputError(f"There is no scale {asked!r}. Choose {some_of(SCALES)}.")
+    if column is None or places is None:
+        if asked not in (None, "classes"):
+            raise InputError(
+                f"{labels!r} holds no numbers and is no ordinal. `ingest --ordinal` gives it an order."
+            )
+        return "classes"
+    if column.levels:
+        return "classes" if asked == "classes" else "levels"
+    return asked or ("classes" if _are_codes(places, np.bincount(codes)) else "numbers")
+
+
+def _are_codes(values: Floats, sizes: Ints) -> bool:
+    """Classes are numbered in a run. So are counts and ages, but their extremes are rare."""
+    if len(values) == 2:
+        return True
+    if (values % 1).any() or np.ptp(values) >= 1.5 * len(values):
+        return False
+    even = values[0] <= 1 and 4 * sizes.min() >= sizes.mean() >= 2
+    return bool(even or (len(values) <= _FEW_CODES and (values[0] <= 1 or sizes.mean() >= 2)))
 
 
 def flattery(snapshot: Snapshot, name: str, labels: str, members: Ints, codes: Ints) -> str | None:
@@ -74,3 +165,38 @@ def flattery(snapshot: Snapshot, name: str, labels: str, members: Ints, codes: I
             f"{name!r} was learned from {source!r}, which groups the items much as {labels!r} does. {remedy}"
         )
     return None
+
+
+def fair_metric(snapshot: Snapshot, name: str | None, labels: str, found: Labels) -> tuple[Metric, list[str]]:
+    """The metric less all that knows these labels, and a note on what that took away.
+
+    With that left in, every labelled item would seem to be predicted rightly, a wrong label too.
+    """
+    metric, members, codes = load_metric(snapshot, name), found.members, found.strata
+    if not isinstance(metric, LearnedMetric) or not flattery(snapshot, metric.name, labels, members, codes):
+        return metric, list(metric.notes)
+    settings = json.loads(snapshot.entries[metric.name].settings)
+    indexes = [entry.name for entry in snapshot.entries.values() if entry.kind != "learned"]
+    if name is None and settings.get("labels") and indexes:
+        index = (settings.get("uses") or indexes)[-1]
+        return load_metric(snapshot, index), [
+            f"Compared by {index!r}, since {metric.name!r} knows the labels."
+        ]
+
+    def tells(column: str) -> bool:
+        same = snapshot.layout.find(column) is snapshot.layout.find(labels)
+        return same or restates(snapshot.labels(column)[0][members], found.codes)
+
+    known = [
+        term.component.name
+        for term in metric.terms
+        if isinstance(term.component, Linear) or any(map(tells, term.component.attributes(snapshot.layout)))
+    ]
+    if len(known) < len(metric.terms):
+        note = f"Compared by {metric.name!r} without {some_of(known)}, which would give the labels away."
+        return metric.without(known), [note] * bool(known)
+    if not indexes:
+        raise InputError(f"All of {metric.name!r} rests on {labels!r}, so it cannot be tested. Run `index`.")
+    return load_metric(snapshot, indexes[-1]), [
+        f"Compared by {indexes[-1]!r}, since {metric.name!r} knows the labels."
+    ]

@@ -1,12 +1,17 @@
 """What every kind of metric can do. Items are known by their positions in the snapshot."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from lamella.arrays import Floats, Ints, Mask
-from lamella.queries import Origin
+from lamella.queries import NewItem, Origin
+
+_BLOCK_CELLS = 1 << 21
+_MOST_PAIRS = 100_000_000
+"""Beyond this, `nearest_among` compares each item only with those around it."""
+_CELL, _CANDIDATES = 256, 768
 
 
 class Metric(ABC):
@@ -50,6 +55,61 @@ class Metric(ABC):
             counts[row] = len(found)
             items[row, : len(found)], distances[row, : len(found)] = found, found_distances
         return items, distances, counts
+
+    def blocks(self, origins: Sequence[Origin], targets: Ints) -> Iterator[tuple[slice, slice, Floats]]:
+        """`distances` in pieces, each with its rows and columns. The shorter side searches."""
+        if self.symmetric and len(targets) < len(origins) and NewItem not in set(map(type, origins)):
+            for columns, rows, block in self.blocks(targets.tolist(), np.array(origins)):
+                yield rows, columns, block.T
+            return
+        step = max(2, _BLOCK_CELLS // max(len(targets), 1))
+        for rows in (slice(start, start + step) for start in range(0, len(origins), step)):
+            yield rows, slice(None), self.distances(origins[rows], targets)
+
+    def nearest_among(self, origins: Sequence[Origin], members: Ints, k: int) -> tuple[Ints, Floats]:
+        """For very many origins: the k nearest members of each, itself included, and their distances.
+
+        The origins are all stored or all new, and k is from 1 to the number of members.
+        Where a scan would take too long, a few may be missed.
+        """
+        if len(origins) * len(members) <= _MOST_PAIRS or NewItem in set(map(type, origins)):
+            return self._scan_among(origins, members, k)
+        sources, allowed = np.array(origins), self.mask_of(members)
+        count = min(len(sources) // _CELL + 1, 2 * int(len(sources) ** 0.5))
+        centres = np.random.default_rng(0).choice(sources, count, replace=False)
+        cell_of = self.closest_of(centres)
+        items, distances = np.empty((len(sources), k), np.int64), np.empty((len(sources), k))
+        for cell, centre in enumerate(centres.tolist()):
+            around = self.nearest(centre, min(max(_CANDIDATES, k), len(members)), allowed, np.inf)[0]
+            candidates = np.union1d(around, np.flatnonzero((cell_of == cell) & allowed))
+            rows = np.flatnonzero(cell_of[sources] == cell)
+            items[rows], distances[rows] = self._scan_among(sources[rows].tolist(), candidates, k)
+        return items, distances
+
+    def _scan_among(self, origins: Sequence[Origin], members: Ints, k: int) -> tuple[Ints, Floats]:
+        items, distances = np.zeros((len(origins), k), np.int64), np.full((len(origins), k), np.inf)
+        for rows, columns, block in self.blocks(origins, members):
+            both = np.hstack([distances[rows], block])
+            best = np.argpartition(both, k - 1, axis=1)[:, :k]
+            earlier = np.take_along_axis(items[rows], np.minimum(best, k - 1), axis=1)
+            items[rows] = np.where(best < k, earlier, members[columns][np.maximum(best - k, 0)])
+            distances[rows] = np.take_along_axis(both, best, axis=1)
+        order = np.lexsort((items, distances))
+        return np.take_along_axis(items, order, axis=1), np.take_along_axis(distances, order, axis=1)
+
+    def mask_of(self, members: Ints) -> Mask:
+        mask = np.zeros(self.item_count, np.bool_)
+        mask[members] = True
+        return mask
+
+    def gaps(self, items: Ints) -> Floats:
+        """From each item to the nearest that is no equal of it; 0 if there is none."""
+        gaps, waiting, k = np.zeros(len(items)), np.arange(len(items)), 1
+        while len(waiting) and k < 8 * self.item_count:
+            found = self.nearest_many(items[waiting].tolist(), min(k, self.item_count), None, np.inf)[1]
+            gaps[waiting] = found[np.arange(len(found)), (found > 0).argmax(axis=1)]
+            waiting, k = waiting[gaps[waiting] == 0], 8 * k
+        return gaps
 
     def explain(self, origin: Origin, targets: Ints) -> dict[str, Floats]:
         """The distances split by component."""

@@ -64,6 +64,8 @@ class Snapshot:
         """Those that are loaded, by the name that was asked for."""
         self.on_demand_left = 1
         """How many queries may still read just their own edges; a second one suggests that many follow."""
+        self.fitted: Any = None
+        """What `predict` last fitted."""
         self._filters: dict[str, Mask] = {}
         self._searches: dict[tuple[Metric, Origin], Floats] = {}
         self._searching = threading.Lock()

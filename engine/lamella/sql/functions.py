@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from itertools import count
+from itertools import chain, count
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from lamella.queries import Id, RejectedRows
-from lamella.results import Result
+from lamella.results import Findings, Result
 
 if TYPE_CHECKING:
     from lamella.archive import Archive
@@ -27,7 +27,15 @@ _REJECTED = """lamella_rejected(" cond") AS (
 )"""
 _DISTANCE = """distance(a, b, metric := NULL, collection := NULL, range := NULL) AS
     lamella_distance(a::VARCHAR, b::VARCHAR, metric::VARCHAR, collection::VARCHAR, range::DOUBLE[])"""
+_MATCH = """match(query, metric := NULL, collection := NULL) AS
+    lamella_match(query::VARCHAR, metric::VARCHAR, collection::VARCHAR)"""
 _SCOPE = {"metric := NULL": "VARCHAR", "collection := NULL": "VARCHAR"}
+_ARROW_TYPES = {
+    "BIGINT": pa.int64(),
+    "DOUBLE": pa.float64(),
+    "VARCHAR": pa.string(),
+    "VARCHAR[]": pa.list_(pa.string()),
+}
 _COND = {"cond := true": "BIGINT"}
 
 
@@ -38,9 +46,10 @@ class SqlFunctions:
         self._archive, self._text = archive, str if read_files else Id
         self._tokens = count()
         self.begin()
-        self.macros = [_REJECTED, _DISTANCE]
+        self.macros = [_REJECTED, _DISTANCE, _MATCH]
         self.functions: dict[str, Function] = {
             "lamella_filter": (self._filter, ["BIGINT[]"], "BIGINT"),
+            "lamella_match": (self._match, ["VARCHAR"] * 3, "DOUBLE"),
             "lamella_distance": (self._distance, [*["VARCHAR"] * 4, "DOUBLE[]"], "DOUBLE"),
         }
         hits = "id VARCHAR, distance DOUBLE"
@@ -52,6 +61,33 @@ class SqlFunctions:
             f"rank BIGINT, {hits}",
         )
         self._table("path", self._path, {"a": "VARCHAR", "b": "VARCHAR", **_SCOPE}, f"step BIGINT, {hits}")
+        self._table(
+            "nearest_like",
+            self._like,
+            {"queries": "VARCHAR[]", "k := 10": "BIGINT", "unlike := NULL": "VARCHAR[]", **_COND, **_SCOPE},
+            f"rank BIGINT, {hits}",
+        )
+        labelling = {'"group" := NULL': "VARCHAR", **_COND, "scale := NULL": "VARCHAR", **_SCOPE}
+        self._table(
+            "predict",
+            self._predict,
+            {"labels": "VARCHAR", "queries := NULL": "VARCHAR[]", **labelling},
+            "id VARCHAR, prediction VARCHAR, confidence DOUBLE, value DOUBLE, low DOUBLE, high DOUBLE, "
+            "neighbours VARCHAR[]",
+        )
+        self._table(
+            "outliers",
+            self._outliers,
+            {"k := 20": "BIGINT", "labels := NULL": "VARCHAR", **labelling},
+            "rank BIGINT, id VARCHAR, score DOUBLE, label VARCHAR, prediction VARCHAR",
+        )
+        self._table(
+            "duplicates",
+            lambda rows, **options: [archive.duplicates(**options)] * len(rows),
+            {"within := NULL": "DOUBLE", **_COND, **_SCOPE},
+            f'"group" BIGINT, {hits}, original VARCHAR',
+            needs_first=False,
+        )
 
     def begin(self) -> None:
         """Forget the last statement."""
@@ -68,6 +104,51 @@ class SqlFunctions:
         return [
             None if b is None else self._archive.path(self._text(one), self._text(b), **options) for one in a
         ]
+
+    def _like(self, queries: list[list[str | None]], unlike: Any, **options: Any) -> Sequence[Result | None]:
+        return [
+            self._archive.like(liked, unlike=self._texts(unlike), **options) if liked else None
+            for liked in map(self._texts, queries)
+        ]
+
+    def _predict(self, labels: list[str], queries: Any, **options: Any) -> Sequence[Result]:
+        """A column has one type, so `prediction` is text, and `value` the same as a number."""
+        results = {}
+        for column in set(labels):
+            found = self._archive.predict(
+                None if queries is None else self._texts(queries), labels=column, **options
+            )
+            columns = {
+                **found.to_dict(),
+                "value": found.predictions,
+                "prediction": _as_text(found.predictions),
+            }
+            unused = () if found.scale == "numbers" else ("value", "low", "high")
+            results[column] = Findings(
+                {name: values for name, values in columns.items() if name not in unused}
+            )
+        return [results[column] for column in labels]
+
+    def _outliers(self, counts: list[int], **options: Any) -> Sequence[Result]:
+        results = {}
+        for k in set(counts):
+            found = self._archive.outliers(k, **options).to_dict()
+            texts = {name: _as_text(found[name]) for name in ("label", "prediction") if name in found}
+            results[k] = Findings({**found, **texts})
+        return [results[k] for k in counts]
+
+    def _match(self, queries: pa.ChunkedArray, *scope: pa.ChunkedArray) -> pa.Array:
+        result, texts = np.full(len(queries), np.nan), queries.to_pylist()
+        for (metric, collection), rows in _grouped(queries, *scope).items():
+            asked = [self._text(texts[row]) for row in rows]
+            result[rows] = [
+                hits.match
+                for hits in self._archive.nearest_many(asked, 1, metric=metric, collection=collection)
+            ]
+        return pa.array(result, mask=np.isnan(result))
+
+    def _texts(self, values: Sequence[str | None] | None) -> list[str]:
+        return [self._text(value) for value in values or () if value is not None]
 
     def _distance(self, a: pa.ChunkedArray, b: pa.ChunkedArray, *scope: pa.ChunkedArray) -> pa.Array:
         """One call for each value of the side that has fewer, as `ORDER BY distance('a', id)` has one."""
@@ -117,12 +198,18 @@ class SqlFunctions:
         answer: Callable[..., Sequence[Result | None]],
         parameters: dict[str, str],
         columns: str,
+        needs_first: bool = True,
     ) -> None:
         """Define a table function. Python has none, so its macro unnests a list of rows.
 
         `answer` takes the first parameter's values, none of them NULL, and the others by name. It returns a
-        result for each value. `cond` comes as `where`.
+        result for each value. `cond` comes as `where`. Without `needs_first`, all come by name, after one
+        placeholder for each row.
         """
+        declared, parameters = (
+            ", ".join(parameters),
+            parameters if needs_first else {"true": "BOOLEAN", **parameters},
+        )
         names = [parameter.split()[0] for parameter in parameters]
         arguments = ", ".join(
             "lamella_rejected(cond)" if each == "cond" else f"{each}::{kind}"
@@ -133,16 +220,16 @@ class SqlFunctions:
             results: list[Result | None] = [None] * len(subjects)
             values = subjects.to_pylist()
             for key, rows in _grouped(subjects, *others).items():
-                options = dict(zip(names[1:], key, strict=True))
+                options = {each.strip('"'): value for each, value in zip(names[1:], key, strict=True)}
                 if "cond" in options:
                     options["where"] = self._filters.get(options.pop("cond"))
                 for row, result in zip(rows, answer([values[row] for row in rows], **options), strict=True):
                     results[row] = result
-            return _as_lists(results, [column.split()[0] for column in columns.split(", ")])
+            return _as_lists(results, dict(column.replace('"', "").split() for column in columns.split(", ")))
 
         self.functions[f"lamella_{name}"] = call, list(parameters.values()), f"STRUCT({columns})[]"
         self.macros.append(
-            f"{name}({', '.join(parameters)}) AS TABLE SELECT unnest(found, recursive := true) "
+            f"{name}({declared}) AS TABLE SELECT unnest(found, recursive := true) "
             f"FROM (SELECT lamella_{name}({arguments}) AS found)"
         )
 
@@ -168,23 +255,21 @@ def _grouped(subject: pa.ChunkedArray, *options: pa.ChunkedArray) -> Mapping[tup
     return groups
 
 
-def _as_lists(results: Sequence[Result | None], names: list[str]) -> pa.Array:
+def _as_text(values: Any) -> list[str | None]:
+    return list(pa.array(values).cast(pa.string()).to_pylist())
+
+
+def _as_lists(results: Sequence[Result | None], types: dict[str, str]) -> pa.Array:
+    """A column that the results lack is NULL."""
     found = [{} if result is None else result.to_dict() for result in results]
-    sizes = [len(columns.get(names[0], ())) for columns in found]
+    sizes = [len(columns.get("id", ())) for columns in found]
     if not any(sizes):
         return pa.nulls(len(results))
-    fields = [
-        pa.array(
-            np.concatenate(
-                [
-                    np.asarray(c[name], object if isinstance(c[name], list) else None)
-                    for c, size in zip(found, sizes, strict=True)
-                    if size
-                ]
-            )
-        )
-        for name in names
-    ]
+    fields = []
+    for name, kind in types.items():
+        parts = [each.get(name, [None] * size) for each, size in zip(found, sizes, strict=True) if size]
+        arrays = all(isinstance(part, np.ndarray) for part in parts)
+        fields.append(pa.array(np.concatenate(parts) if arrays else list(chain(*parts)), _ARROW_TYPES[kind]))
     return pa.ListArray.from_arrays(
-        np.cumsum([0, *sizes], dtype=np.int32), pa.StructArray.from_arrays(fields, names)
+        np.cumsum([0, *sizes], dtype=np.int32), pa.StructArray.from_arrays(fields, list(types))
     )

@@ -109,3 +109,13 @@ def _rebuild(
     for subject, text in remarks.items():
         if text is not None:
             connection.execute(f"COMMENT ON {subject} IS {literal(text)}")
+
+
+def remarks(connection: Connection) -> dict[str, str | None]:
+    """The comment on each column of `items`, by its name in lower case."""
+    found = connection.execute(f"SELECT column_name, comment FROM duckdb_columns() WHERE {_ITEMS}").fetchall()
+    return {title.casefold(): text for title, text in found}
+
+
+def put_remark(connection: Connection, title: str, text: str) -> None:
+    connection.execute(f"COMMENT ON COLUMN archive.items.{name(title)} IS {literal(text)}")

@@ -177,6 +177,14 @@ def preview(connection: Connection, item_id: str) -> bytes | None:
     return next((jpeg for (jpeg,) in connection.execute(query, [item_id]).fetchall()), None)
 
 
+def previews(connection: Connection, numbers: Ints32) -> dict[int, bytes]:
+    """Of the items with these numbers that have one."""
+    query = f"SELECT item, jpeg FROM {migrations.readable(connection, 'item_previews')}"
+    return dict(
+        connection.execute(f"{query} WHERE item IN (SELECT unnest(?))", [numbers.tolist()]).fetchall()
+    )
+
+
 def without_preview(connection: Connection, collection: Layout) -> set[str]:
     query = f"SELECT id FROM {collection.keys} ANTI JOIN {migrations.readable(connection, 'item_previews')}"
     return {item_id for (item_id,) in connection.execute(f"{query} USING (item)").fetchall()}

@@ -9,9 +9,9 @@ import pyarrow as pa
 from lamella.arrays import Floats, Ints
 from lamella.errors import InputError, NotFoundError, some_of
 from lamella.index.space import standardise
-from lamella.metrics.copies import copy_notes, originals
+from lamella.metrics.copies.originals import copy_notes, originals
 from lamella.metrics.euclidean import EuclideanMetric
-from lamella.metrics.labelled import flattery, labelled_items
+from lamella.metrics.labelled import flattery, labelled_items, require_matches
 from lamella.metrics.learned.components.inputs import stored_items
 from lamella.metrics.learned.labels import stale_notes
 from lamella.metrics.learned.metric import LearnedMetric
@@ -37,7 +37,9 @@ def evaluate(
     if not isinstance(k, int | np.integer) or k < 1:
         raise InputError(f"k is a whole number of 1 or more, not {k!r}.")
     with snapshot.reading():
-        members, codes, groups = labelled_items(snapshot, labels, group, where)
+        found = labelled_items(snapshot, labels, group, where, "classes")
+        require_matches(labels, found)
+        members, codes, groups = found[:3]
         contenders, cautions = _stored_metrics(snapshot, labels, members, codes)
         contenders |= _baselines(snapshot)
         hidden = [snapshot.layout.find(name) for name in (labels, group) if name]
@@ -45,7 +47,7 @@ def evaluate(
     random = np.random.default_rng(0)
     count = min(len(members), max(_FEWEST_QUERIES, _RANKED_ENTRIES // snapshot.count))
     queries = np.sort(random.choice(len(members), count, replace=False))
-    classes, original = int(codes.max()) + 1, originals(items, codes, queries)
+    classes, original = int(codes.max()) + 1, originals(snapshot, items, codes, queries)
     groups, distinct = encode(groups[original]), np.unique(original)
 
     def retrieve(distances: Callable[[Ints], Floats]) -> RetrievalScores:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from lamella.reading.snapshot import Snapshot
 from lamella.reading.state import State
 from lamella.results import Hits, ManyHits
 from lamella.verbs.limits import count_and_radius, require_room
+from lamella.verbs.match import Match, MatchOnDemand
 
 
 def nearest(
@@ -39,8 +41,9 @@ def nearest(
         plain = by_id and within is None and not explain and snapshot.on_demand_left
         if plain and (where is None or (isinstance(where, str) and where.strip())):
             snapshot.on_demand_left -= 1
-            if hits := nearest_on_demand(snapshot, query, count, where, metric_name):
-                return hits
+            if found := nearest_on_demand(snapshot, query, count, where, metric_name):
+                least = found[1].copy() if where is None else None
+                return Hits(*found, fit=partial(MatchOnDemand, snapshot, metric_name, query, least))
         metric = load_metric(snapshot, metric_name)
     origin: Origin | None = snapshot.positions.get(query) if by_id else None
     if origin is None:
@@ -51,9 +54,13 @@ def nearest(
     items, distances = metric.nearest(
         origin, count, None if where is None else snapshot.allowed(where), radius
     )
-    hits = Hits(snapshot.ids[items].tolist(), distances, metric.explain(origin, items) if explain else None)
-    hits.notes = metric.notes
-    return hits
+    return Hits(
+        snapshot.ids[items].tolist(),
+        distances,
+        metric.explain(origin, items) if explain else None,
+        metric.notes,
+        partial(Match, snapshot, metric, (origin,), distances if where is None else None),
+    )
 
 
 def nearest_many(state: State, collection: str | None, queries: list[Any], *options: Any) -> ManyHits:
@@ -96,4 +103,6 @@ def _nearest_many(
         return ManyHits(
             names, np.zeros((len(names), 0), object), np.zeros((len(names), 0)), np.zeros(len(names), int)
         )
-    return ManyHits(names, snapshot.ids[items], distances, counts)
+    return ManyHits(
+        names, snapshot.ids[items], distances, counts, lambda row: Match(snapshot, metric, [origins[row]])
+    )

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 _BLOCK_CELLS = 1 << 22
 _LINKED_AT_ONCE = 4096
+_SPARSE = 8
+"""With so many origins a member, one search from all members is quicker than one from each origin."""
 
 
 def length_limit(within: float, power: float) -> float:
@@ -69,6 +71,31 @@ class GeodesicMetric(Metric):
         items, lengths, counts = self.search.nearest_many(sources, k, mask, sources, limit)
         distances = lengths**self._root
         return items, distances, counts - (distances > within).sum(axis=1)
+
+    def nearest_among(self, origins: Sequence[Origin], members: Ints, k: int) -> tuple[Ints, Floats]:
+        if NewItem in set(map(type, origins)):
+            return self.nearest_many(origins, k, self.mask_of(members), inf)[:2]
+        if len(origins) > _SPARSE * len(members):
+            from lamella.graph.nearest_sources import nearest_sources
+
+            nodes = self.search.node_of_item
+            owners, lengths = nearest_sources(*self.search.graph, nodes[members], k)
+            own = nodes[np.array(origins)]
+            return members[owners[own]], lengths[own] ** self._root
+        nobody = np.full(len(origins), -1)
+        items, lengths, _ = self.search.nearest_many(np.array(origins), k, self.mask_of(members), nobody, inf)
+        return items, lengths**self._root
+
+    def gaps(self, items: Ints) -> Floats:
+        """A node's first edge is its shortest, so no search is needed unless that leads to a removed item."""
+        graph, item_starts = self.search.graph, self.search.item_starts
+        if not len(graph.targets):
+            return np.zeros(len(items))
+        first = graph.starts[self.search.node_of_item[items]]
+        gaps = graph.lengths[first].astype(np.float64) ** self._root
+        vacant = item_starts[graph.targets[first]] == item_starts[graph.targets[first] + 1]
+        gaps[vacant] = super().gaps(items[vacant])
+        return gaps
 
     def distances(self, origins: Sequence[Origin], targets: Ints) -> Floats:
         matrix = np.empty((len(origins), len(targets)))

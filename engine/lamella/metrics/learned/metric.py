@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -41,9 +43,19 @@ class LearnedMetric(Metric):
         items = stored_items(snapshot, self._columns)
         self._features = items.features
         self._rows = [term.component.describe(items) for term in self.terms]
-        geodesics = [at for at, term in enumerate(self.terms) if isinstance(term.component, Geodesic)]
-        self._guide = max(geodesics, key=lambda at: self.terms[at].weight, default=None)
         self._last_described: tuple[NewItem, list[Rows]] | None = None
+        self._guide = self._heaviest_geodesic()
+
+    def without(self, names: Sequence[str]) -> LearnedMetric:
+        """The sum of the other components."""
+        rest, kept = copy.copy(self), [term.component.name not in names for term in self.terms]
+        rest.terms, rest._rows = list(compress(self.terms, kept)), list(compress(self._rows, kept))
+        rest._guide, rest._last_described = rest._heaviest_geodesic(), None
+        return rest
+
+    def _heaviest_geodesic(self) -> int | None:
+        geodesics = [at for at, term in enumerate(self.terms) if isinstance(term.component, Geodesic)]
+        return max(geodesics, key=lambda at: self.terms[at].weight, default=None)
 
     @property
     def attributes(self) -> list[str]:

@@ -38,6 +38,11 @@ class Items:
     def __len__(self) -> int:
         return len(self.origins)
 
+    def take(self, rows: Ints) -> Items:
+        table = {name: column.take(rows) for name, column in self.table.items()}
+        origins = [self.origins[row] for row in rows.tolist()]
+        return Items(self.layout, origins, self.features[rows], table, self.points and self.points.take(rows))
+
     def group(self, name: str) -> Floats:
         return self.features[:, self._slices[name]]
 
@@ -132,11 +137,10 @@ def stored_items(snapshot: Snapshot, columns: Sequence[str], positions: Ints | N
     with snapshot.reading():
         table, features = snapshot.columns(names) if names else pa.table({}), snapshot.features
         points = snapshot.curves if layout.kind == "curve" else None
-    origins: Sequence[Origin] = range(snapshot.count)
-    if positions is not None:
-        origins, features = positions.tolist(), features[positions]
-        table, points = table.take(positions) if names else table, points and points.take(positions)
-    return Items(layout, origins, features, {name: table[name].combine_chunks() for name in names}, points)
+    items = Items(
+        layout, range(snapshot.count), features, {n: table[n].combine_chunks() for n in names}, points
+    )
+    return items if positions is None else items.take(positions)
 
 
 def new_items(layout: Layout, columns: Sequence[str], item: NewItem) -> Items:

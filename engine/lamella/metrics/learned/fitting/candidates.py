@@ -101,6 +101,10 @@ class Candidates:
             trainables += [Trainable(self._free(f"{n} (features)"), fit, bare, n) for n, fit in fits.items()]
         return trainables
 
+    def usual_inputs(self) -> list[Input]:
+        """The features, and the attributes that give no label away."""
+        return self._inputs([], {*self.left_out, *self._hidden})
+
     def left_out_note(self, used: Sequence[str]) -> str | None:
         listed = [f"{name} ({why})" for name, why in self.left_out.items() if name not in used]
         more = f" and {len(listed) - 8} more" if len(listed) > 8 else ""
@@ -125,6 +129,7 @@ class Candidates:
         if np.count_nonzero(np.bincount(codes[codes >= 0])) < 2:
             return False
         by_role = {"instrument": "an instrument setting", "cluster": "a saved clustering", "path": "a folder"}
+        by_role["prediction"] = "a saved prediction"
         why = "groups for teaching" if column.name in self._teaching else by_role.get(column.role)
         if why := why or leaks.suspicion(column, codes, self._items, self._labels):
             self.left_out[column.name] = why

@@ -9,8 +9,8 @@ import numpy as np
 
 from lamella.arrays import Floats, Ints
 from lamella.errors import InputError, LamellaError
-from lamella.metrics.copies import originals
-from lamella.metrics.labelled import flattery, held_out_by, labelled_items
+from lamella.metrics.copies.originals import originals
+from lamella.metrics.labelled import flattery, held_out_by, labelled_items, require_matches
 from lamella.metrics.learned.components.inputs import Items, stored_items
 from lamella.metrics.learned.fitting.candidates import Candidate, Candidates
 from lamella.metrics.learned.fitting.folds import Labelled, sample_in_pairs
@@ -70,7 +70,9 @@ def read_task(snapshot: Snapshot, name: str, recipe: Recipe) -> Task:
                 )
             members = np.sort(random.permutation(members)[:MOST_LABELLED])
         else:
-            members, codes, groups = labelled_items(snapshot, labels, group, where)
+            found = labelled_items(snapshot, labels, group, where, "classes")
+            require_matches(labels, found)
+            members, codes, groups = found[:3]
             if groups.max() == 0:
                 raise InputError(f"All labelled items have the same {group!r}, so none can be held out.")
             taught = as_parameters(snapshot.numbers[members], codes)
@@ -81,7 +83,7 @@ def read_task(snapshot: Snapshot, name: str, recipe: Recipe) -> Task:
         items = stored_items(snapshot, [c.name for c in layout.columns if c.name not in hidden], members)
     labelled = None
     if labels is not None:
-        original = originals(items, codes)
+        original = originals(snapshot, items, codes)
         labelled = Labelled(codes, encode(groups[original]), original)
     with snapshot.reading():
         default = snapshot.entry(None).name if snapshot.entries else None

@@ -1,31 +1,27 @@
 """Finds copies and near-copies. Any distance puts them together, so as matches they would flatter a score."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from lamella.arrays import Floats, Ints
-from lamella.graph.neighbours import exact_nearest
 from lamella.index.space import distinct_rows, standardise
+from lamella.metrics.copies.links import NO_LINKS, Surroundings, joined
 from lamella.metrics.learned.components.inputs import Items, is_comparable
 from lamella.quality import encode
+from lamella.reading.snapshot import Snapshot
 from lamella.store import samples
 
 _NEIGHBOURS = 64
-_MOST_AXES = 64
 _WIDEST_RATIO = 0.7
 """Of the distance to the farthest near-copy to that to the next item."""
-_FEWEST_SETS = 16
-"""Fewer tight sets than this may well be kinds of item, so they must stand ever farther apart."""
 _FALSE_DISCOVERIES = 0.005, 0.1
-"""The share of wrong finds that is put up with where few items have near-copies, and where all do."""
 _MANY_VALUES = 10
 
 
-def originals(items: Items, labels: Ints, queries: Ints | None = None) -> Ints:
+def originals(snapshot: Snapshot, items: Items, labels: Ints, queries: Ints | None = None) -> Ints:
     """For each item, the one that stands for it and its copies. Near-copies are sought for `queries`, or all.
 
-    Copies are alike in their features, or in the features and the attributes that `items` has.
+    Copies are alike in their features, or in the features and the attributes that `items` has. Images of
+    one field count too.
     """
     count, layout = len(items), items.layout
     points = standardise(items.features, layout.groups) if layout.width else np.zeros((count, 0))
@@ -41,8 +37,13 @@ def originals(items: Items, labels: Ints, queries: Ints | None = None) -> Ints:
             views.append(np.column_stack([points, *attributes]))
         points = points[:, (values < count) | (items.features % 1 != 0).any(axis=0)]
     links = [_equal(view) for view in views]
-    exact = _joined(count, links)
-    sets = _joined(count, [*links, _near(points, np.arange(count) if queries is None else queries)])
+    if layout.kind == "image":
+        from lamella.metrics.copies.pictures import twins
+
+        links.append(twins(snapshot, np.array(items.origins)).fields)
+    exact = joined(count, links)
+    near = Surroundings(points, _NEIGHBOURS, queries).before_a_gap(_WIDEST_RATIO, _FALSE_DISCOVERIES)
+    sets = joined(count, [*links, near])
 
     # A set that holds most of a label is that kind of item, unless the items evidently come in copies.
     cells = encode(sets * count + labels)
@@ -61,13 +62,6 @@ def copy_notes(original: Ints) -> list[str]:
     ] * bool(copies)
 
 
-def _joined(count: int, links: list[Ints]) -> Ints:
-    """Numbers the sets that the links join. A link is a column of two items."""
-    ends = np.hstack([np.zeros((2, 0), np.int64), *links])
-    graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), (count, count))
-    return np.asarray(connected_components(graph, directed=False)[1], np.int64)
-
-
 def _equal(rows: Floats) -> Ints:
     """Links equal rows, unless the columns have so few values that rows coincide about as often by chance."""
 
@@ -80,31 +74,4 @@ def _equal(rows: Floats) -> Ints:
         share = equal_share(codes.astype(np.int64))
         if share and share > (2 + share * len(rows)) * np.prod([equal_share(encode(c)) for c in rows.T]):
             return np.array([np.arange(len(rows)), first[codes]])
-    return np.zeros((2, 0), np.int64)
-
-
-def _near(points: Floats, queries: Ints) -> Ints:
-    """Links each query to its nearest points, as far as the last gap that is too wide for chance.
-
-    Among random points of d dimensions, the distances r of the m-th and the next neighbour have
-    P(r_m / r_m+1 < t) = t^(m d). Real data is clumpier, so m counts up to 2. Benjamini and Hochberg's rule
-    sets the limit on P, so that a smaller gap will do where most items have one.
-    """
-    if points.shape[1] > _MOST_AXES:
-        points = points @ np.random.default_rng(0).normal(size=(points.shape[1], _MOST_AXES))
-    first = distinct_rows(points.astype(np.float32))[0] if points.size else queries[:0]
-    if (width := min(_NEIGHBOURS, len(first) - 1)) < 4:
-        return np.zeros((2, 0), np.int64)
-    found = first[exact_nearest(points[queries], points[first], width + 1)]
-    radii = np.sort([np.linalg.norm(points[some] - points[queries], axis=1) for some in found.T], axis=0)
-    radii = np.maximum(radii[1:].T, 1e-12)
-    dimensions = np.log(2) / max(np.median(np.log(radii[:, -1] / radii[:, width // 2 - 1])), 1e-3)
-    ratios, ranks = radii[:, :-1] / radii[:, 1:], np.arange(1, width)
-    widest = _WIDEST_RATIO * np.minimum(len(first) / (_FEWEST_SETS * (ranks + 1)), 1) ** 2
-    chances = np.where(ratios < widest, ratios ** (np.minimum(ranks, 2) * dimensions), 1)
-    least = np.sort(chances.min(axis=1))
-    share = np.arange(1, len(least) + 1) / len(least)
-    limit = least[least <= share * np.interp(share, (0, 1), _FALSE_DISCOVERIES)].max(initial=-1)
-    reach = np.where(chances <= limit, ranks + 1, 0).max(axis=1)
-    rows, places = np.nonzero(np.arange(width + 1) < reach[:, None])
-    return np.array([queries[rows], found[rows, places]])
+    return NO_LINKS

@@ -1,0 +1,212 @@
+"""Scores `like`, `predict`, `outliers` and `match` beside scikit-learn, on samples of 1,000 rows."""
+
+import argparse
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_diabetes
+from sklearn.ensemble import IsolationForest, RandomForestClassifier, RandomForestRegressor
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score, r2_score, roc_auc_score
+from sklearn.model_selection import KFold
+from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
+from sklearn.preprocessing import StandardScaler, scale
+from sklearn.semi_supervised import LabelSpreading
+from sklearn.svm import SVC
+
+import lamella
+from benchmarks import DATA, datasets
+from benchmarks.datasets import Dataset
+
+ROWS = 1000
+Scores = dict[str, float]
+
+
+@contextmanager
+def indexed(features: np.ndarray, curves: bool = False) -> Iterator[lamella.Archive]:
+    with tempfile.TemporaryDirectory() as scratch:
+        archive = lamella.connect(Path(scratch) / "a.duckdb", progress=None)
+        archive.ingest(features, curves=curves)
+        archive.index()
+        yield archive
+        archive.close()
+
+
+def label(archive: lamella.Archive, column: str, rows: np.ndarray, values: np.ndarray) -> None:
+    given = dict(zip(map(str, rows.tolist()), values.tolist(), strict=True))
+    archive.annotate(column, dict.fromkeys(archive.ids) | given)
+
+
+def named(classes: np.ndarray) -> np.ndarray:
+    return np.char.add("class ", classes.astype(str))
+
+
+def like(
+    archive: lamella.Archive, x: np.ndarray, y: np.ndarray, random: np.random.Generator
+) -> Iterator[Scores]:
+    for kind in np.resize(np.flatnonzero(np.bincount(y) >= 10), 60):
+        liked, unliked = (
+            random.choice(np.flatnonzero(side), 3, replace=False) for side in (y == kind, y != kind)
+        )
+        order = np.array(archive.like(liked, len(y), unlike=unliked).ids, int)
+        machine = SVC().fit(x[np.r_[liked, unliked]], [1, 1, 1, 0, 0, 0])
+        yield {
+            "lamella": average_precision_score(y[order] == kind, -np.arange(len(order))),
+            "SVM": average_precision_score(y[order] == kind, machine.decision_function(x[order])),
+        }
+
+
+def _predicted(archive: lamella.Archive, y: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, Scores]:
+    label(archive, "kind", known, named(y[known]))
+    found = archive.predict(labels="kind")
+    rest = np.array(found.ids, int)
+    right, confidences = named(y[rest]) == found.predictions, np.array(found.confidences)
+    tenths = np.argsort(np.argsort(confidences)) * 10 // len(rest)
+    error = np.abs(np.bincount(tenths, right - confidences)).sum() / len(rest)
+    scores = {"held-out score": found.held_out["accuracy"], "confidence": confidences.mean()}
+    return rest, {"lamella": right.mean(), **scores, "calibration error": error}
+
+
+def few(
+    archive: lamella.Archive, x: np.ndarray, y: np.ndarray, random: np.random.Generator
+) -> Iterator[Scores]:
+    for _ in range(8):
+        known = np.concatenate([random.permutation(np.flatnonzero(y == kind))[:3] for kind in np.unique(y)])
+        rest, scores = _predicted(archive, y, known)
+        spread = LabelSpreading("knn", n_neighbors=10).fit(x, np.where(np.isin(range(len(y)), known), y, -1))
+        yield scores | {
+            "logistic": LogisticRegression().fit(x[known], y[known]).score(x[rest], y[rest]),
+            "label spreading": np.mean(spread.transduction_[rest] == y[rest]),
+        }
+
+
+def half(
+    archive: lamella.Archive, x: np.ndarray, y: np.ndarray, random: np.random.Generator
+) -> Iterator[Scores]:
+    for known in np.array_split(random.permutation(len(y)), 2):
+        rest, scores = _predicted(archive, y, known)
+        forest = RandomForestClassifier(random_state=0).fit(x[known], y[known])
+        yield scores | {"random forest": forest.score(x[rest], y[rest])}
+
+
+def wrong(
+    archive: lamella.Archive, x: np.ndarray, y: np.ndarray, random: np.random.Generator
+) -> Iterator[Scores]:
+    for _ in range(2):
+        flipped, kinds = random.permutation(len(y)) < 0.05 * len(y), y.max() + 1
+        given = np.where(flipped, (y + random.integers(1, kinds, len(y))) % kinds, y)
+        label(archive, "kind", np.arange(len(y)), named(given))
+        found = archive.outliers(len(y), labels="kind")
+        ours, rows, chances = np.zeros(len(y)), np.array(found.ids, int), np.zeros((len(y), kinds))
+        ours[rows] = found.scores
+        for train, test in KFold(5, shuffle=True, random_state=0).split(x):
+            forest = RandomForestClassifier(random_state=0).fit(x[train], given[train])
+            chances[np.ix_(test, forest.classes_)] = forest.predict_proba(x[test])
+        yield {
+            "lamella": average_precision_score(flipped, ours),
+            "right suggestions": np.mean((named(y[rows]) == found.to_dict()["prediction"])[flipped[rows]]),
+            "random forest": average_precision_score(flipped, -chances[np.arange(len(y)), given]),
+        }
+
+
+def odd(data: Dataset, random: np.random.Generator) -> Iterator[Scores]:
+    """Eight rows of one class among the other classes."""
+    for kind in random.permutation(np.flatnonzero(np.bincount(data.labels) >= 8))[:5]:
+        rows = np.r_[np.flatnonzero(data.labels == kind)[:8], np.flatnonzero(data.labels != kind)[: ROWS - 8]]
+        x, truth = scale(data.features[rows]), np.arange(len(rows)) < 8
+        with indexed(data.features[rows], data.groups[0].shared_scale) as archive:
+            found = archive.outliers(len(rows))
+        yield {
+            "lamella": roc_auc_score(truth[np.array(found.ids, int)], found.scores),
+            "kNN": roc_auc_score(truth, NearestNeighbors().fit(x).kneighbors(n_neighbors=20)[0][:, -1]),
+            "isolation forest": roc_auc_score(
+                truth, -IsolationForest(random_state=0).fit(x).score_samples(x)
+            ),
+            "local outlier factor": roc_auc_score(
+                truth, -LocalOutlierFactor().fit(x).negative_outlier_factor_
+            ),
+        }
+
+
+def match(data: Dataset, random: np.random.Generator) -> Iterator[Scores]:
+    """The share of queries that are called foreign."""
+    stored, true = np.split(data.features, [min(ROWS, len(data.features) * 4 // 5)])
+    queries = {
+        "true": true[:200],
+        "shuffled columns": np.column_stack([random.choice(column, 100) for column in stored.T]),
+        "uniform": random.uniform(stored.min(axis=0), stored.max(axis=0), (100, stored.shape[1])),
+    }
+    scaler, scores = StandardScaler().fit(stored), {}
+    peer = LocalOutlierFactor(novelty=True, contamination=0.05).fit(scaler.transform(stored))
+    with indexed(stored, data.groups[0].shared_scale) as archive:
+        for name, rows in queries.items():
+            scores[name] = np.mean([hits.match < 0.05 for hits in archive.nearest_many(rows)])
+            scores[f"LOF: {name}"] = np.mean(peer.predict(scaler.transform(rows)) < 0)
+    yield scores
+
+
+def numbers(x: np.ndarray, y: np.ndarray, random: np.random.Generator) -> Iterator[Scores]:
+    filled = np.where(np.isnan(x), np.nanmean(x, axis=0), x)
+    with indexed(x) as archive:
+        for known in np.array_split(random.permutation(len(y)), 2):
+            label(archive, "value", known, y[known].astype(float))
+            found = archive.predict(labels="value", scale="numbers").to_pandas()
+            rest = found["id"].astype(int).to_numpy()
+            forest = RandomForestRegressor(random_state=0).fit(filled[known], y[known])
+            yield {
+                "lamella": r2_score(y[rest], found["prediction"]),
+                "random forest": forest.score(filled[rest], y[rest]),
+                "90% intervals hold": np.mean((found["low"] <= y[rest]) & (y[rest] <= found["high"])),
+            }
+
+
+def measured(sets: list[Dataset]) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """Each table's first column from its others, and three tables that were made for regression."""
+    for data in sets:
+        yield data.name, data.features[:ROWS, 1:], data.features[:ROWS, 0]
+    yield "diabetes", *load_diabetes(return_X_y=True)
+    for path, column in (("mixed/diamonds.csv", "price"), ("alloys/mpea.csv", "PROPERTY: YS (MPa)")):
+        table = pd.read_csv(DATA / path).select_dtypes("number").iloc[:, 1:].dropna(subset=column)
+        table = table.sample(ROWS, random_state=0).dropna(axis=1, thresh=20)
+        yield Path(path).stem, table.drop(columns=column).to_numpy(), table[column].to_numpy()
+
+
+def on_one_archive(work: Callable[..., Iterator[Scores]]) -> Callable[..., Iterator[Scores]]:
+    def run(data: Dataset, random: np.random.Generator) -> Iterator[Scores]:
+        with indexed(data.features[:ROWS], data.groups[0].shared_scale) as archive:
+            yield from work(archive, scale(data.features[:ROWS]), data.labels[:ROWS], random)
+
+    return run
+
+
+WORKS = {work.__name__: on_one_archive(work) for work in (like, few, half, wrong)} | {
+    "odd": odd,
+    "match": match,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("works", nargs="*", choices=[*WORKS, "numbers"], help="All, unless some are named.")
+    parser.add_argument("--sets", choices=["tables", "held-out", "curves"], default="tables")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    sets = list(datasets.COLLECTIONS[arguments.sets](0))
+    for work in arguments.works or [*WORKS, "numbers"]:
+        random = np.random.default_rng(0)
+        if work == "numbers":
+            trials = {name: numbers(x, y, random) for name, x, y in measured(sets) if x.shape[1]}
+        else:
+            trials = {data.name: WORKS[work](data, random) for data in sets}
+        table = pd.DataFrame({name: pd.DataFrame(scores).mean() for name, scores in trials.items()}).T
+        table.loc["mean"] = table.mean()
+        print(f"\n{work}\n{table.round(3).to_string()}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

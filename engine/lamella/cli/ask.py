@@ -1,0 +1,125 @@
+"""Commands for the questions that follow a search."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lamella.cli.common import (
+    QUERY,
+    TAKES_QUERIES,
+    assignments,
+    collection_option,
+    format_option,
+    metric_option,
+    scale_option,
+    show,
+    with_archive,
+)
+
+if TYPE_CHECKING:
+    from lamella.archive import Archive
+
+where_option = click.option("--where", metavar="SQL", help="Only items that meet this condition.")
+group_option = click.option(
+    "--group", metavar="COL", help="Hold out whole specimens, which this column names.  [default: the sample]"
+)
+
+
+@click.command(context_settings=TAKES_QUERIES)
+@with_archive
+@click.argument("queries", nargs=-1, required=True, type=QUERY, metavar="QUERY...")
+@click.option(
+    "--unlike", multiple=True, type=QUERY, metavar="QUERY", help="An example of what you do not want."
+)
+@click.option("-k", type=int, default=10, show_default=True, help="How many items.")
+@where_option
+@metric_option
+@format_option
+@collection_option
+def like(archive: Archive, output_format: str, **options: Any) -> None:
+    """List the items most like several examples.
+
+    \b
+    Example:
+      lamella like steel.duckdb a/17.tif new.tif --unlike b/40.tif -k 20
+    """
+    show(archive.like(**options), output_format)
+
+
+@click.command(context_settings=TAKES_QUERIES)
+@with_archive
+@click.argument("queries", nargs=-1, type=QUERY, metavar="[QUERY]...")
+@click.option(
+    "--labels", required=True, metavar="COL", help="The column to predict: classes, levels or numbers."
+)
+@click.option("--save", metavar="COL", help="Also store the predictions, as COL and COL_confidence.")
+@click.option(
+    "--set",
+    "attributes",
+    multiple=True,
+    callback=assignments,
+    metavar="COL=VALUE",
+    help="An attribute of the new items.",
+)
+@group_option
+@scale_option
+@where_option
+@metric_option
+@format_option
+@collection_option
+def predict(archive: Archive, queries: tuple[str, ...], output_format: str, **options: Any) -> None:
+    """Predict a column where it is empty, or for each QUERY.
+
+    The held-out score goes to standard error.
+
+    \b
+    Examples:
+      lamella predict steel.duckdb --labels phase --group specimen --save likely_phase
+      lamella predict steel.duckdb --labels hardness new.tif
+    """
+    show(archive.predict(queries=queries or None, **options), output_format)
+
+
+@click.command()
+@with_archive
+@click.option("-k", type=int, default=20, show_default=True, help="How many items.")
+@click.option("--labels", metavar="COL", help="List the likeliest wrong labels in this column instead.")
+@group_option
+@scale_option
+@where_option
+@metric_option
+@format_option
+@collection_option
+def outliers(archive: Archive, output_format: str, **options: Any) -> None:
+    """List the oddest items, or the likeliest wrong labels.
+
+    \b
+    Examples:
+      lamella outliers steel.duckdb
+      lamella outliers steel.duckdb --labels phase --group specimen
+    """
+    show(archive.outliers(**options), output_format)
+
+
+@click.command()
+@with_archive
+@click.option(
+    "--within", type=float, metavar="R", help="Instead, group the items that steps of R or less join."
+)
+@where_option
+@metric_option
+@format_option
+@collection_option
+def duplicates(archive: Archive, output_format: str, **options: Any) -> None:
+    """List groups of copies: images resized or saved again, rows typed twice.
+
+    \b
+    Example:
+      lamella duplicates steel.duckdb
+    """
+    show(archive.duplicates(**options), output_format)
+
+
+COMMANDS = (like, predict, outliers, duplicates)

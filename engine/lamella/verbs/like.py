@@ -1,0 +1,65 @@
+"""The items that are most like some examples, and least like others."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lamella.arrays import NUMBERS_A_BLOCK, Floats, Mask
+from lamella.errors import InputError, some_of
+from lamella.metrics.metric import Metric
+from lamella.metrics.overlap.choice import metric_for
+from lamella.queries import Filter, NewItem, Origin
+from lamella.reading.origins import name_of, resolve_all
+from lamella.reading.snapshot import Snapshot
+from lamella.results import Hits
+from lamella.verbs.limits import count_and_radius
+from lamella.verbs.match import Match
+
+_HORIZON, _SEEN_FOR_A_HIT = 8192, 16
+"""Each example sees so many items, or more for a long list. The rest count as just beyond the last."""
+_TINY = 1e-100
+
+
+def like(
+    snapshot: Snapshot, liked: list[Any], unliked: list[Any], k: int, where: Filter, metric_name: str | None
+) -> Hits:
+    """distance = d+ max(d-) / d-, where each d is a soft minimum, mean(distance^-2)^(-1/2), over one side."""
+    if not liked:
+        raise InputError("Give at least one example of what you are looking for.")
+    count = count_and_radius(snapshot, k, None)[0]
+    good, bad = (list(dict.fromkeys(resolve_all(snapshot, side))) for side in (liked, unliked))
+    metric = metric_for(snapshot, metric_name, [*good, *bad])
+    if both := set(good) & set(bad):
+        names = sorted(name_of(snapshot, origin) for origin in both)
+        raise InputError(f"{some_of(names)} is both liked and unliked. Give it once.")
+    passing = snapshot.allowed(where)
+    allowed = np.ones(snapshot.count, np.bool_) if passing is None else passing.copy()
+    allowed[[origin for origin in (*good, *bad) if not isinstance(origin, NewItem)]] = False
+    fit = partial(Match, snapshot, metric, [each for each in good if isinstance(each, NewItem)] or good[:1])
+    if not (horizon := min(int(allowed.sum()), max(_HORIZON, _SEEN_FOR_A_HIT * count))):
+        return Hits([], np.zeros(0), None, metric.notes, fit)
+    distances, seen = _soft_minimum(metric, good, allowed, horizon)
+    if bad:
+        away = _soft_minimum(metric, bad, allowed, horizon)[0]
+        distances *= away[allowed].max() / np.maximum(away, 1e-9 * away.max())
+    items = np.flatnonzero(seen)
+    items = items[np.argsort(distances[items], kind="stable")[:count]]
+    found = np.where(distances[items] > 1e-80, distances[items], 0.0)
+    return Hits(snapshot.ids[items].tolist(), found, None, metric.notes, fit)
+
+
+def _soft_minimum(
+    metric: Metric, examples: Sequence[Origin], allowed: Mask, horizon: int
+) -> tuple[Floats, Mask]:
+    """For every item, and whether any example has seen it."""
+    pull, beyond, seen = np.zeros(metric.item_count), 0.0, np.zeros(metric.item_count, np.bool_)
+    step = max(1, NUMBERS_A_BLOCK // horizon)
+    for start in range(0, len(examples), step):
+        items, distances, _ = metric.nearest_many(examples[start : start + step], horizon, allowed, np.inf)
+        pulls = np.maximum(distances, _TINY) ** -2
+        pull += np.bincount(items.ravel(), (pulls - pulls[:, -1:]).ravel(), metric.item_count)
+        beyond += pulls[:, -1].sum()
+        seen[items] = True
+    return 1 / np.sqrt((pull + beyond) / len(examples)), seen

@@ -1,0 +1,154 @@
+"""Labels for the items that have none, from those that have one."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from lamella.arrays import NUMBERS_A_BLOCK, Floats, Ints
+from lamella.errors import InputError
+from lamella.metrics.learned.components.inputs import level_text
+from lamella.printing import as_table
+from lamella.progress import Progress
+from lamella.queries import Filter, NewItem
+from lamella.reading.origins import name_of, resolve
+from lamella.reading.snapshot import Snapshot
+from lamella.results import Predictions, Records
+from lamella.verbs.match import Match
+from lamella.verbs.outliers import chosen_items
+from lamella.verbs.predictors.blend import LEVEL, Blend
+from lamella.verbs.predictors.experts import Neighbours
+from lamella.verbs.predictors.lesson import Lesson, read_lesson
+
+_SHOWN_NEIGHBOURS, _MOST_SHOWN_CLASSES, _MOST_NOTES = 3, 12, 5
+
+
+def predict(
+    snapshot: Snapshot,
+    column: str,
+    queries: list[Any] | None,
+    attributes: Mapping[str, Any] | None,
+    group: str | None,
+    where: Filter,
+    metric_name: str | None,
+    scale: str | None,
+    progress: Progress,
+) -> Predictions:
+    """A query that has a label gets the prediction that was made without it."""
+    if attributes and not queries:
+        raise InputError("Attributes describe a new item. Give one as a query.")
+    origins = [resolve(snapshot, query, None, attributes) for query in queries or ()]
+    new = [origin for origin in origins if isinstance(origin, NewItem)]
+    known = [{name for name, value in each.values.items() if level_text(value)} for each in new]
+    options = column, group, metric_name, scale, progress, frozenset(set.union(*known)) if new else None
+    if (last := snapshot.fitted) is None or last[0] != options:
+        lesson = read_lesson(snapshot, *options)
+        last = snapshot.fitted = options, lesson, Blend(lesson)
+    _, lesson, blend = last
+    members, chosen = lesson.labels.members, chosen_items(snapshot, where)
+    if queries is None:
+        origins = np.setdiff1d(chosen, members).tolist()
+    elif len(chosen) < snapshot.count:
+        passing = set(chosen.tolist())
+        origins = [origin for origin in origins if isinstance(origin, NewItem) or origin in passing]
+
+    stored = np.array([-1 if isinstance(origin, NewItem) else origin for origin in origins], np.int64)
+    labelled, rows = np.isin(stored, members), np.searchsorted(members, stored)
+    around = Neighbours(*(part[rows[labelled]] for part in blend.around))
+    parts = [_answers(lesson, blend, blend.held_out[rows[labelled]], around)]
+    order, step = [np.flatnonzero(labelled)], max(1, 4 * NUMBERS_A_BLOCK // blend.held_out.shape[1])
+    for sort in (np.flatnonzero(~labelled & (stored >= 0)), np.flatnonzero(stored < 0)):
+        for some in (sort[start : start + step] for start in range(0, len(sort), step)):
+            parts.append(_answers(lesson, blend, *blend.scores([origins[at] for at in some.tolist()])))
+            order.append(some)
+    back = np.argsort(np.concatenate(order))
+    found = {name: np.concatenate([part[name] for part in parts])[back] for name in parts[0]}
+
+    columns: dict[str, Sequence[Any]] = {"id": [name_of(snapshot, origin) for origin in origins]}
+    shown = snapshot.ids[members[found.pop("neighbours")]].tolist()
+    columns |= {name: [None if v != v else v for v in values.tolist()] for name, values in found.items()}
+    columns["neighbours"] = [list(dict.fromkeys(ids)) for ids in shown]
+    held_out, confusion, report = _held_out(lesson, blend)
+    foreign = Match(snapshot, lesson.metric, new).notes
+    more = [f"The same holds for {len(foreign) - _MOST_NOTES:,} more."] * (len(foreign) > _MOST_NOTES)
+    notes = [*lesson.notes, *report, *foreign[:_MOST_NOTES], *more]
+    if queries is None and not origins:
+        notes.append(f"No item lacks a value of {column!r}, so there is nothing to predict.")
+    return Predictions(columns, notes, lesson.labels.scale, held_out, confusion)
+
+
+def _answers(lesson: Lesson, blend: Blend, scores: Floats, around: Neighbours) -> dict[str, Any]:
+    labels, nearest = lesson.labels, {"neighbours": around.rows[:, :_SHOWN_NEIGHBOURS]}
+    if labels.scale == "numbers":
+        margins = blend.margins(around)
+        middle, low, high = (blend.numbers(scores[:, 0] + shift) for shift in (0, -margins, margins))
+        return {"prediction": middle, "confidence": LEVEL + 0 * margins, "low": low, "high": high} | nearest
+    chances, names = blend.chances(scores), np.array(labels.values, object)
+    codes = _chosen(lesson, blend, scores)
+    confidence = chances[np.arange(len(codes)), codes] * (1 if lesson.scored.any() else np.nan)
+    found = {"prediction": names[codes], "confidence": confidence}
+    if labels.scale == "levels":
+        ends = {"low": (1 - LEVEL) / 2, "high": (1 + LEVEL) / 2}
+        found |= {end: names[_quantile(chances, share)] for end, share in ends.items()}
+    return found | nearest
+
+
+def _chosen(lesson: Lesson, blend: Blend, scores: Floats) -> Ints:
+    """The likeliest class. Of levels the median, which is the fewest steps off."""
+    ordered = lesson.labels.scale == "levels" and lesson.scored.any()
+    return _quantile(blend.chances(scores), 0.5) if ordered else scores.argmax(axis=1)
+
+
+def _quantile(chances: Floats, share: float) -> Ints:
+    return np.asarray((chances.cumsum(axis=1) >= share).argmax(axis=1))
+
+
+def _held_out(lesson: Lesson, blend: Blend) -> tuple[dict[str, float], Records | None, list[str]]:
+    """The scores, the confusion table, and both in words."""
+    labels, rows = lesson.labels, np.flatnonzero(lesson.scored)
+    if not len(rows):
+        return (
+            {},
+            None,
+            ["No label occurs twice in items held apart, so there is no score and no confidence."],
+        )
+    apart = f", by whole groups of {lesson.held_by!r}" if lesson.held_by else ""
+    heading, untested = f"Held out ({len(rows):,} labelled items{apart}):", np.count_nonzero(~lesson.testable)
+    notes = [f"{untested:,} more are not scored, since nothing held apart from them has their label."] * bool(
+        untested
+    )
+    if labels.numbers is not None and labels.scale == "numbers":
+        given = labels.numbers[rows]
+        errors = blend.numbers(blend.held_out[rows, 0]) - given
+        scores = {"mae": np.abs(errors).mean(), "r2": 1 - np.mean(errors**2) / (given.var() or np.nan)}
+        scores["baseline"] = np.abs(given - np.median(given)).mean()
+        line = "mean error {mae:.4g}, R² {r2:.3f}. The median alone errs by {baseline:.4g}.".format(**scores)
+        return {name: float(value) for name, value in scores.items()}, None, [f"{heading} {line}"]
+    truth, guessed = labels.codes[rows], _chosen(lesson, blend, blend.held_out[rows])
+    scores = {"accuracy": np.mean(truth == guessed), "baseline": np.bincount(truth).max() / len(rows)}
+    line = "accuracy {accuracy:.3f}. The commonest label alone has {baseline:.3f}.".format(**scores)
+    if labels.numbers is not None:
+        places = np.unique(labels.numbers)
+        scores["mae"] = np.abs(places[truth] - places[guessed]).mean()
+        line += f" The mean error is {scores['mae']:.3f} levels."
+    size, names = len(labels.values), labels.values
+    cells, counts = np.unique(truth * size + guessed, return_counts=True)
+    listed = [
+        (names[cell // size], names[cell % size], count)
+        for cell, count in zip(cells, counts.tolist(), strict=True)
+    ]
+    if size <= _MOST_SHOWN_CLASSES:
+        table = np.bincount(cells, counts, size**2).reshape(size, size).astype(int).tolist()
+        shown = as_table(
+            ["label \\ predicted", *map(str, names)],
+            [[str(n), *row] for n, row in zip(names, table, strict=True)],
+        )
+    else:
+        wrong = sorted((row for row in listed if row[0] != row[1]), key=lambda row: -row[2])
+        shown = as_table(["label", "mistaken for", "items"], wrong[:_MOST_SHOWN_CLASSES])
+    confusion = Records(["label", "prediction", "items"], listed)
+    return (
+        {name: float(value) for name, value in scores.items()},
+        confusion,
+        [f"{heading} {line}", *notes, shown],
+    )

@@ -1,0 +1,96 @@
+"""Weighs the experts by their held-out scores, and turns the sum into chances or intervals."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import minimize_scalar, nnls
+from scipy.special import log_softmax, softmax
+
+from lamella.arrays import Floats, Floats32, Ints, Mask
+from lamella.queries import Origin
+from lamella.verbs.predictors.experts import Kernel, Neighbours, Trees, Vote, held_out_neighbours, neighbours
+from lamella.verbs.predictors.lesson import Lesson
+
+LEVEL = 0.9
+"""The share of the true values that intervals are to hold."""
+_USUAL_WEIGHTS = {Kernel: 0.8, Trees: 0.2, Vote: 0.05}
+_USUAL_EVIDENCE = 3.0
+"""The weights leave the usual ones as far as it saves this many items' squared error."""
+_JUDGED_SCORES = 2_000_000
+_SHARPNESS = 0.1, 300.0
+
+
+class Blend:
+    def __init__(self, lesson: Lesson, trusted: Mask | None = None) -> None:
+        self._lesson = lesson
+        self._trusted = trusted = np.ones(len(lesson.folds), np.bool_) if trusted is None else trusted
+        self.around = held_out_neighbours(lesson, trusted)
+        self._experts: list[Vote | Kernel | Trees] = [Vote(lesson, self.around)]
+        kinds: list[type[Kernel | Trees]] = [Kernel, Trees]
+        for done, kind in enumerate(kinds, 1):
+            lesson.progress("Fitting", done, 3)
+            if kind.affordable(lesson):
+                self._experts.append(kind(lesson, trusted))
+        lesson.progress("Fitting", 3, 3)
+        targets, judges = lesson.targets, np.flatnonzero(lesson.scored & trusted)
+        self._judges = judges = judges[:: len(judges) * targets.shape[1] // _JUDGED_SCORES + 1]
+        self._weights = self._weigh(targets[judges].ravel())
+        self.held_out = self._sum([expert.held_out for expert in self._experts])
+        self._sharpness = 1.0
+        if lesson.labels.scale != "numbers":
+            self._sharpness = _sharpness(self.held_out[judges], lesson.labels.codes[judges])
+        self._errors = np.abs(targets - self.held_out)[:, 0]
+
+    def scores(self, origins: Sequence[Origin]) -> tuple[Floats, Neighbours]:
+        around = neighbours(self._lesson, origins, self._trusted)
+        return self._sum([expert.scores(origins, around) for expert in self._experts]), around
+
+    def chances(self, scores: Floats) -> Floats:
+        """Of each class or level."""
+        return np.asarray(softmax(scores * self._sharpness, axis=1))
+
+    def numbers(self, scores: Floats) -> Floats:
+        """In the labels' own unit, and not below 0 if none of them is."""
+        given = self._lesson.labels.numbers
+        assert given is not None
+        return np.asarray(scores * given.std() + given.mean()).clip(0 if given.min() >= 0 else -np.inf)
+
+    def usual_errors(self, around: Neighbours) -> Floats:
+        """Of standardised numbers: half from the neighbours' held-out errors, and half from everyone's."""
+        return np.asarray((around.mean(self._errors) + self._errors[self._trusted].mean() + 1e-12) / 2)
+
+    def margins(self, around: Neighbours) -> Floats:
+        """Half the width of a conformal interval (Papadopoulos et al. 2002). NaN from under nine labels."""
+        ratios = np.sort((self._errors / self.usual_errors(self.around))[self._judges])
+        rank = int(np.ceil(LEVEL * (len(ratios) + 1) - 1e-9))
+        return self.usual_errors(around) * (ratios[rank - 1] if rank <= len(ratios) else np.nan)
+
+    def _weigh(self, wanted: Floats32) -> Floats:
+        usual = np.array([_USUAL_WEIGHTS[type(expert)] for expert in self._experts])
+        if not any(isinstance(expert, Kernel) for expert in self._experts):
+            usual[0] = _USUAL_WEIGHTS[Kernel]
+        scores = np.column_stack([expert.held_out[self._judges].ravel() for expert in self._experts])
+        errors = scores - wanted[:, None]
+        tie = np.sqrt(
+            _USUAL_EVIDENCE * np.square(errors).sum(axis=0).min() / max(len(self._judges), 1) + 1e-12
+        )
+        # The last row holds the sum at 1.
+        system = np.vstack([errors, tie * np.eye(len(usual)), np.full(len(usual), 1e5)])
+        return np.asarray(nnls(system, np.r_[np.zeros(len(errors)), tie * usual / usual.sum(), 1e5])[0])
+
+    def _sum(self, scores: list[Floats]) -> Floats:
+        return np.asarray(sum(weight * each for weight, each in zip(self._weights, scores, strict=True)))
+
+
+def _sharpness(scores: Floats, codes: Ints) -> float:
+    """The factor under which a softmax gives the labels the highest likelihood.
+
+    As in Platt's scaling, each label is doubted by 1 / (n + 2), so that a few successes make nothing certain.
+    """
+    doubt, rows = 1 / (len(codes) + 2), np.arange(len(codes))
+
+    def loss(exponent: float) -> float:
+        logs = log_softmax(scores * np.exp(exponent), axis=1)
+        return float(-(1 - doubt) * logs[rows, codes].sum() - doubt * logs.mean(axis=1).sum())
+
+    return float(np.exp(minimize_scalar(loss, bounds=np.log(_SHARPNESS), options={"xatol": 0.02}).x))

@@ -1,0 +1,39 @@
+"""How far each label is from what the other items say that it should be."""
+
+from typing import Any
+
+import numpy as np
+
+from lamella.arrays import Floats
+from lamella.verbs.predictors.blend import Blend
+from lamella.verbs.predictors.lesson import Lesson
+
+_MOST_DISTRUSTED = 0.1
+_WILD = 4.0
+
+
+def doubts(lesson: Lesson) -> tuple[Floats, list[Any]]:
+    """A score for each labelled item, and its held-out prediction.
+
+    A wrong label misleads its neighbours, so all is fitted a second time without the most doubtful ones.
+    """
+    scores, predicted = _judge(lesson, Blend(lesson))
+    least = max(
+        np.quantile(scores, 1 - _MOST_DISTRUSTED), _WILD if lesson.labels.scale == "numbers" else 0.75
+    )
+    trusted = ~lesson.testable | (scores <= least)
+    if trusted.all() or len(np.unique(lesson.folds[trusted])) < 2:
+        return scores, predicted
+    return _judge(lesson, Blend(lesson, trusted))
+
+
+def _judge(lesson: Lesson, blend: Blend) -> tuple[Floats, list[Any]]:
+    """For a number, its error over the usual one. Else 0 to 1: above 1/2, another label is likelier."""
+    labels, scores = lesson.labels, blend.held_out
+    if labels.scale == "numbers":
+        errors = np.abs(lesson.targets - scores)[:, 0]
+        return errors / blend.usual_errors(blend.around), blend.numbers(scores[:, 0]).tolist()
+    rivals, rows = scores.copy(), np.arange(len(scores))
+    rivals[rows, labels.codes] = -np.inf
+    margins = rivals.max(axis=1) - scores[rows, labels.codes]
+    return (1 + np.tanh(margins)) / 2, [labels.values[code] for code in scores.argmax(axis=1)]

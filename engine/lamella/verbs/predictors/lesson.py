@@ -1,0 +1,131 @@
+"""The labelled items, and all that a predictor may know of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lamella.arrays import Floats, Floats32, Ints, Mask
+from lamella.errors import InputError
+from lamella.metrics.copies.originals import copy_notes, originals
+from lamella.metrics.labelled import Labels, fair_metric, held_out_by, labelled_items, scale_notes
+from lamella.metrics.learned.components.inputs import Items, new_items, stored_items
+from lamella.metrics.learned.components.projections import Input, design
+from lamella.metrics.learned.fitting.candidates import Candidates
+from lamella.metrics.learned.fitting.folds import Labelled
+from lamella.metrics.metric import Metric
+from lamella.progress import Progress
+from lamella.quality import encode
+from lamella.queries import NewItem, Origin
+from lamella.reading.snapshot import Snapshot
+
+FOLDS = 5
+MOST_SCORES = 100_000_000
+"""Labelled items x classes."""
+_RARER = 0.25
+"""An attribute is no help if the items to predict lack it so much more often than the labelled ones do."""
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """The arrays have a row for each labelled item."""
+
+    labels: Labels
+    metric: Metric
+    items: Items
+    """All of the collection."""
+    inputs: list[Input]
+    """The features and attributes that the trees read."""
+    groups: Ints
+    """A copy is in the group of its original."""
+    folds: Ints
+    testable: Mask
+    """Whether the other groups hold the item's class."""
+    scored: Mask
+    """The testable items, less their copies."""
+    held_by: str | None
+    notes: list[str]
+    progress: Progress
+
+    @property
+    def targets(self) -> Floats32:
+        """An indicator for each class or level, or the one standardised number."""
+        labels = self.labels
+        if labels.numbers is not None and labels.scale == "numbers":
+            spread = labels.numbers[:, None] - labels.numbers.mean()
+            return np.asarray(spread / spread.std(), np.float32)
+        return np.asarray(labels.codes[:, None] == np.arange(len(labels.values)), np.float32)
+
+    def columns(self, origins: Sequence[Origin]) -> Floats:
+        """The inputs of stored items, or of new ones."""
+        if not isinstance(origins[0], NewItem):
+            return design(self.items.take(np.array(origins)), self.inputs)
+        names = [source["column"] for source in self.inputs if "column" in source]
+        new = (new_items(self.items.layout, names, each) for each in origins if isinstance(each, NewItem))
+        return np.vstack([design(each, self.inputs) for each in new])
+
+
+def read_lesson(
+    snapshot: Snapshot,
+    column: str,
+    group: str | None,
+    metric_name: str | None,
+    scale: str | None,
+    progress: Progress,
+    given: frozenset[str] | None = None,
+) -> Lesson:
+    """`given` names the attributes of the new items that are to be predicted. None is for stored ones."""
+    layout = snapshot.layout
+    with snapshot.reading():
+        labels, group = (
+            labelled_items(snapshot, column, group, None, scale),
+            held_out_by(snapshot, column, group),
+        )
+        members, codes = labels.members, labels.codes
+        if group is not None and group.strip().casefold() == column.strip().casefold():
+            raise InputError(
+                f"--group names what is held out whole, such as a specimen, not the labels {column!r}."
+            )
+        if labels.scale != "numbers" and len(members) * len(labels.values) > MOST_SCORES:
+            raise InputError(
+                f"{len(members):,} labelled items x {len(labels.values):,} classes is past the limit of "
+                f"{MOST_SCORES:,}. To identify one item among so many, use `nearest`."
+            )
+        metric, notes = fair_metric(snapshot, metric_name, column, labels)
+        hidden = [found.name for name in (column, group) if name and (found := layout.find(name))]
+        items = stored_items(snapshot, [c.name for c in layout.columns if c.name not in hidden])
+    own = items.take(members)
+    original = originals(snapshot, own, labels.strata)
+    groups = encode(labels.groups[original])
+    if not groups.max():
+        notes.append(
+            "The labelled items form one group, so single items are held out, and the scores flatter."
+        )
+        groups, group = np.arange(len(members)), None
+    inputs = Candidates(snapshot, own, Labelled(labels.strata, groups, original), hidden, None).usual_inputs()
+    inputs = [
+        each for each in inputs if "column" not in each or _at_hand(items, each["column"], members, given)
+    ]
+
+    classes = np.zeros_like(codes) if labels.scale == "numbers" else codes
+    testable = np.bincount(np.unique(groups * len(codes) + classes) % len(codes))[classes] > 1
+    scored = testable & (original == np.arange(len(members)))
+    notes += [*scale_notes(snapshot, column, labels), *copy_notes(original)]
+    folds = _deal(groups, labels.strata)
+    return Lesson(labels, metric, items, inputs, groups, folds, testable, scored, group, notes, progress)
+
+
+def _at_hand(items: Items, column: str, members: Ints, given: frozenset[str] | None) -> bool:
+    if given is not None:
+        return column in given
+    known = items.codes(column) >= 0
+    return len(members) == len(items) or bool(
+        np.delete(known, members).mean() > known[members].mean() - _RARER
+    )
+
+
+def _deal(groups: Ints, strata: Ints) -> Ints:
+    """Whole groups go to the folds in turn, class by class, so that each fold has its share of each."""
+    firsts = np.unique(groups, return_index=True)[1]
+    order = np.lexsort((np.random.default_rng(0).random(len(firsts)), strata[firsts]))
+    return np.asarray(np.argsort(order)[groups] % FOLDS)
