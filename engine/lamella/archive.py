@@ -355,6 +355,14 @@ class Archive:
 
         drop(self._file, name, self._named(collection))
 
+    def restore_metric(self, earlier: StoredMetric) -> None:
+        """Store a learned metric again, as `metric` returned it before it was replaced or removed."""
+        from lamella.changes.stored_metrics import store_learned
+
+        if earlier.learned is None:
+            raise InputError(f"{earlier.name!r} is an index, which only `index` can make again.")
+        store_learned(self._file, earlier.name, *earlier.learned, None)
+
     def nearest(
         self,
         query: Any,
@@ -558,10 +566,18 @@ class Archive:
         return self._session.run(query, parameters)
 
     def sandboxed_sql(
-        self, query: str, *, max_rows: int = 10**6, seconds: float = 10, memory_bytes: int = 10**9
+        self,
+        query: str,
+        *,
+        max_rows: int = 10**6,
+        max_bytes: float = np.inf,
+        as_text: bool = False,
+        seconds: float = 10,
+        memory_bytes: int = 10**9,
     ) -> SqlResult:
         """The first rows of somebody else's SELECT, in a DuckDB that can read the archive and nothing else.
 
+        Rows end soon after `max_bytes`. `as_text` gives DuckDB's own text for each value.
         DuckDB may overrun its limits on time and memory. To be sure of them, use a process of its own.
         """
         from lamella.sql.functions import SqlFunctions
@@ -570,7 +586,7 @@ class Archive:
         with locked_down(
             self._file, SqlFunctions(self, read_files=False), seconds, memory_bytes
         ) as connection:
-            return SqlResult(select(connection, query, max_rows))
+            return SqlResult(select(connection, query, max_rows, max_bytes, as_text))
 
     @staticmethod
     def split_sql(text: str) -> tuple[list[str], str]:
@@ -752,15 +768,17 @@ class Archive:
         side: int = 400,
         overlay: bool = False,
         behind: Any = None,
+        range: XRange | None = None,
         collection: str | None = None,
     ) -> Picture:
         """An image as a JPEG of up to `side` pixels, from its file or else its preview; a curve as an SVG.
 
-        `overlay` marks the data bar and the measured particles. `behind` is a curve to draw on the same axes.
+        `overlay` marks the data bar and the measured particles. `behind` is a curve to draw on the same axes,
+        and `range` the part of x to show.
         """
         from lamella.pictures.album import picture
 
-        return self._ask(collection, picture, query, side, overlay, behind, queries=(query,))
+        return self._ask(collection, picture, query, side, overlay, behind, range, queries=(query,))
 
     def frame(self, query: Any, *, collection: str | None = None) -> Frame | None:
         """An image's `width`, `height` and `databar` in the file's pixels, and a `scale` bar that fits it."""

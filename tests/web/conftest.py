@@ -2,6 +2,7 @@
 
 import csv
 import os
+import secrets
 import shutil
 import threading
 from contextlib import ExitStack, contextmanager
@@ -49,8 +50,22 @@ class Served:
         assert response.is_client_error, response.text
         return response.json()["error"]
 
-    def upload(self, name, content):
-        return self.client.post("api/upload", params={"name": name}, content=content).json()["upload"]
+    def upload(self, name, content, drop=None):
+        parameters = {"name": name, "drop": drop or secrets.token_hex(4)}
+        return self.client.post("api/upload", params=parameters, content=content).json()["upload"]
+
+    def write(self, name, /, **body):
+        """With consent to whatever is asked. Returns the message."""
+        if (response := self.post(name, **body)).status_code == 409:
+            response = self.post(name, **body, confirmed=response.json()["error"])
+        assert response.status_code == 200, response.text
+        return response.json()["message"]
+
+    def take(self, way):
+        return self.write(way, step=self.json("archive")[way]["step"])
+
+    def column(self, name):
+        return dict(self.archive.sql(f'SELECT id, "{name}" FROM items WHERE "{name}" NOTNULL').fetchall())
 
 
 @contextmanager
@@ -128,6 +143,50 @@ def table_path(tmp_path_factory):
         archive.ingest(pa.table(columns))
         archive.index("euclidean")
     return path
+
+
+@pytest.fixture(scope="session")
+def lab_path(image_folder, tmp_path_factory):
+    """Six samples, each with two images, a curve and five rows that have long ids, times and a class."""
+    folder, number = tmp_path_factory.mktemp("lab"), np.arange(30)
+    (folder / "sem").mkdir(), (folder / "cooling").mkdir()
+    for at in range(12):
+        shutil.copy(image_folder / f"{2 * at:02}.png", folder / "sem")
+    sheet = pa.table(
+        {"file": [f"{2 * at:02}.png" for at in range(12)], "of": [f"S{at // 2}" for at in range(12)]}
+    )
+    for at in range(6):  # Alike in pairs below 50 s, and in threes above.
+        points = (
+            f"{x},{900 - x - (20 * (at // 2) if x < 50 else 40 * (at % 2)) - at / 9}" for x in range(100)
+        )
+        (folder / "cooling" / f"S{at}.csv").write_text("\n".join(["Time (s),Temperature (K)", *points]))
+    rows = {
+        "id": [f"furnace-2024-run-{at:04}" for at in number],
+        "of": [f"S{at // 5}" for at in number],
+        "at": np.datetime64("2024-07-01T00", "s") + number * np.timedelta64(1, "h"),
+        "class": number % 3,
+        "lattice": 2.86644 + number,
+        "load": 1000.0 * number,
+    }
+    with lamella.connect(path := folder / "lab.duckdb") as archive:
+        archive.ingest(folder / "sem", sheet=sheet, collection="sem", sample="of", databar_px=20)
+        archive.ingest(folder / "cooling", curves=True, collection="cooling", sample="id")
+        archive.ingest(pa.table(rows), collection="runs", sample="of", id="id", attributes=["class"])
+        archive.index("euclidean")
+    return path
+
+
+@pytest.fixture(scope="session")
+def lab(lab_path):
+    with serving(lab_path) as served:
+        yield served
+
+
+@pytest.fixture(scope="session")
+def workbench(image_path, tmp_path_factory):
+    """The images, for tests that write. Each keeps to columns of its own, or undoes what it did."""
+    with serving(shutil.copy(image_path, tmp_path_factory.mktemp("workbench"))) as served:
+        yield served
 
 
 @pytest.fixture(scope="session")

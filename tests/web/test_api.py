@@ -1,7 +1,8 @@
 """The page's answers are the library's."""
 
+import csv
 import io
-import shutil
+import re
 
 import numpy as np
 import pytest
@@ -57,14 +58,12 @@ def test_an_upload_that_is_no_image_is_explained(images):
 def test_a_bad_region_is_explained_without_the_servers_paths(images, image_folder):
     token = images.upload("new.png", (image_folder / "07.png").read_bytes())
     for query in ({"id": "07.png"}, {"upload": token}):
-        assert images.error("nearest", region="100,0,100,90", **query).startswith(
-            "Cannot search by this file"
+        assert re.match(
+            r"Cannot search by \w+\.png: ", images.error("nearest", region="100,0,100,90", **query)
         )
 
 
-def test_saving_a_group_keeps_the_map_and_other_changes_do_not(
-    serve_copy, image_path, monkeypatch, tmp_path, tmp_path_factory
-):
+def test_saving_a_group_keeps_the_map_and_other_changes_do_not(serve_copy, image_path, monkeypatch):
     drawn = []
     monkeypatch.setattr(
         "lamella.verbs.map.map_points", lambda metric: drawn.append(1) or np.zeros((metric.item_count, 2))
@@ -75,34 +74,38 @@ def test_saving_a_group_keeps_the_map_and_other_changes_do_not(
     served.post("assign", column="mine", group="a", ids=["00.png"])
     served.json("map")
     assert len(drawn) == 1
-    served.archive.index(seed=1)
+    served.archive.index("euclidean", name="adaptive")
     served.json("map")
     assert len(drawn) == 2
     served.archive.remove("00.png")
     assert len(served.json("map")["x"]) == 23
-    fresh = serve_copy(shutil.copy(tmp_path / image_path.name, tmp_path_factory.mktemp("x") / "fresh.duckdb"))
-    assert served.json("map") == fresh.json("map")
 
 
-def test_a_column_made_for_teaching_is_no_component(serve_copy, image_path):
-    served = serve_copy(image_path)
-    served.post("assign", column="mine", group="a", ids=["00.png", "01.png"])
-    served.post("assign", column="mine", group="b", ids=["02.png", "03.png"], confirmed=True)
-    assert "mine (groups for teaching)" in str(served.archive.learn("etching"))
+def test_an_image_finds_its_sidecar_or_takes_a_pixel_size(images, image_folder):
+    picture = (image_folder / "07.png").read_bytes()
+    files = {
+        "a.txt": b"[SemImageFile]\nPixelSize=12.5\n",
+        "a.png": picture,
+        "b.png": picture,
+        "c.txt": b"notes",
+    }
+    _, a, b, c = tokens = [images.upload(*file, drop="0123abcd") for file in files.items()]
+    assert images.post("dropped", uploads=tokens).json()["uploads"] == [a, b, c]
+    sizes = [
+        images.json("item", **q)["values"]["pixel_size_nm"]
+        for q in ({"upload": a}, {"upload": b}, {"upload": b, "pixel": "3"})
+    ]
+    assert sizes == [12.5, None, 3]
+    assert "no unit" in images.error("item", upload=b, pixel="3 nm")
 
 
-def test_the_weights_of_any_learned_metric_show(serve_copy, image_path):
-    served = serve_copy(image_path)
-    served.archive.learn(weights={"geodesic": 0.25, "etching": 0.75}, name="mine")
-    assert served.json("lesson", metric="mine")["weights"] == [["etching", 0.75], ["geodesic", 0.25]]
-    assert "not learned" in served.error("lesson", metric="adaptive")
+def test_a_dropped_file_goes_to_a_collection_that_reads_it(lab, lab_path):
+    def home(collection, file):
+        token = lab.upload(file.name, file.read_bytes())
+        return lab.post("dropped", collection=collection, uploads=[token]).json()["collection"]
 
-
-def test_the_scores_of_a_metric_learned_elsewhere_show(serve_copy, image_path):
-    served = serve_copy(image_path)
-    report = served.archive.learn("etching", name="mine")
-    lesson = served.json("lesson", metric="mine")
-    assert (lesson["after"]["map"], lesson["notes"][-1]) == (report.after.map, report.notes[-1])
+    curve, image = lab_path.parent / "cooling" / "S1.csv", lab_path.parent / "sem" / "02.png"
+    assert [home("sem", curve), home("runs", image), home("samples", curve)] == ["cooling", "sem", "samples"]
 
 
 def test_a_curve_file_is_a_query(curves):
@@ -137,7 +140,9 @@ def test_the_map_keeps_100000_rows_in_their_batches(table):
         ("items", {"where": "grian = 'fine'"}, "grain"),
         ("items", {"sort": "grian"}, "Did you mean 'grain'"),
         ("sql", {"sql": "SELEC 1"}, "SELEC"),
-        ("csv", {"sql": "SELECT 'infinity'::DATE"}, "VARCHAR"),
+        ("items", {"where": "blur >= 01.07.2024"}, "01.07.2024"),
+        ("items", {"collection": "imges"}, "Did you mean 'images'"),
+        ("csv", {"result": "gone"}, "Press Run"),
     ],
 )
 def test_mistakes_are_named(images, name, parameters, words):
@@ -150,7 +155,7 @@ def test_sql_marks_ids_and_downloads_inert_csv(images):
     found = images.json("sql", sql=sql)
     assert found["ofIds"] == [True, False, False, True]
     assert {card["id"] for card in found["items"]} == {first, second}
-    assert images.get("csv", sql=sql).text.splitlines()[:2] == [
+    assert images.get("csv", result=found["result"]).text.splitlines()[:2] == [
         "id,note,one,id",
         f"{first},'=1+1,1.0,{first}",
     ]
@@ -159,24 +164,34 @@ def test_sql_marks_ids_and_downloads_inert_csv(images):
 def test_sql_rows_are_capped(images):
     endless = "FROM range(1000000000000)"
     found = images.json("sql", sql=endless)
-    assert (len(found["rows"]), found["more"]) == (500, True)
-    assert "up to 1,000,000 rows" in images.error("csv", sql=endless)
+    assert (len(found["rows"]), found["total"]) == (500, None)
+    assert "up to 1,000,000 rows" in images.error("csv", result=found["result"])
 
 
-def test_groups_never_replace_a_column_unasked(serve_copy, image_path):
-    served = serve_copy(image_path)
+def test_a_download_is_the_result_that_is_shown(images):
+    found = images.json("sql", sql="SELECT id, random() FROM items USING SAMPLE 3")
+    assert list(csv.reader(images.get("csv", result=found["result"]).text.splitlines()))[1:] == found["rows"]
 
-    def grain():
-        return served.archive.sql("SELECT grain FROM items WHERE id = '00.png'").fetchone()[0]
 
-    request = {"ids": ["00.png"], "group": "mine"}
-    assert served.post("assign", column="GRAIN", **request).status_code == 409
-    for column in ("blur", "particle_polarity", "id"):
-        assert served.post("assign", column=column, confirmed=True, **request).status_code == 400
-    assert grain() == "fine"
-    assert served.post("assign", column="grain", confirmed=True, **request).status_code == 200
-    assert grain() == "mine"
-    assert served.post("learn", column="grain", name="adaptive").status_code == 409
+def test_sql_cells_are_duckdbs_own_text(table):
+    values = (
+        "1.5, [1.5, NULL], {'a': DATE '2024-01-31'}, 2.86644::FLOAT, 9007199254740993, 'nan'::DOUBLE, sum(3)"
+    )
+    found = table.json("sql", sql=f"SELECT {values}")
+    assert found["rows"] == [
+        ["1.5", "[1.5, NULL]", "{'a': 2024-01-31}", "2.86644", "9007199254740993", "nan", "3"]
+    ]
+    assert found["numeric"] == [True, False, False, True, True, True, True]
+    assert not any(found["ofIds"])  # Although 3 is the id of a row.
+
+
+def test_pivots_and_long_lists_run(images):
+    pivot = "PIVOT items ON etching USING count(*) GROUP BY grain ORDER BY grain"
+    expected = [list(map(str, row)) for row in images.archive.sql(pivot).fetchall()]
+    assert images.json("sql", sql=pivot)["rows"] == expected
+    listed = f"id IN {tuple(f'{number:02}.png' for number in range(20, 20_000))}"
+    assert images.post("sql", sql=f"SELECT count(*) FROM items WHERE {listed}").json()["rows"] == [["3"]]
+    assert images.post("items", where=listed).json()["total"] == 3
 
 
 def test_odd_columns_and_a_missing_metric(serve_copy, tmp_path):
@@ -187,13 +202,17 @@ def test_odd_columns_and_a_missing_metric(serve_copy, tmp_path):
             "day": "DATE '2024-01-31'", "moment": "now()", "parts": "[1, 2]", "flag": "true",
             "price": "1.5::DECIMAL(4, 2)", "raw": "'\\xFF'::BLOB", "far": "'inf'::DOUBLE",
             "span": "INTERVAL 1 DAY", "record": "{'a': 1}", "nothing": "NULL::INTEGER",
+            "single": "2.86644::FLOAT", "serial": "9007199254740993",
         }  # fmt: skip
         added = ", ".join(f"{value} AS {name}" for name, value in columns.items())
         archive.sql(f"CREATE OR REPLACE TABLE items AS SELECT *, {added} FROM items")
     served = serve_copy(path)
     assert served.json("archive")["defaultMetric"] is None
     assert "lamella index" in served.error("nearest", id="0")
+    shown = served.json("item", id="0")["values"]
+    assert (shown["single"], shown["serial"]) == (2.86644, "9007199254740993")
     for name in columns:
         assert len(served.ids("items", sort=name)) == 3
         served.json("colours", column=name)
         served.json("groups", column=name)
+        assert served.post("assign", column=name, ids=["0"], group="2").status_code < 500

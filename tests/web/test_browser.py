@@ -6,18 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def drag(page, element, start, end):
-    """Between two points, given as shares of the element's size."""
-    box = element.bounding_box()
-    page.mouse.move(box["x"] + start[0] * box["width"], box["y"] + start[1] * box["height"])
-    page.mouse.down()
-    page.mouse.move(box["x"] + end[0] * box["width"], box["y"] + end[1] * box["height"], steps=2)
-    page.mouse.up()
+from tests.web.people import button, click, click_twice, drag, drop, link, settled
 
 
 def test_the_grid_has_true_scale_bars_and_filters_that_live_in_the_address(page, images):
@@ -28,7 +17,7 @@ def test_the_grid_has_true_scale_bars_and_filters_that_live_in_the_address(page,
     bar, picture = (first.locator(part).bounding_box()["width"] for part in (".scale", "img"))
     assert bar / picture * 160 * 25 == pytest.approx(1000, rel=0.01)
 
-    page.locator("label.value", has_text="heavy").click()
+    click(page.locator("label.value", has_text="heavy"))
     expect(page.locator("h1")).to_have_text("8 of 24 items")
     page.get_by_label("max blur").fill("2")
     page.keyboard.press("Enter")
@@ -44,9 +33,9 @@ def test_the_grid_has_true_scale_bars_and_filters_that_live_in_the_address(page,
 
 def test_markup_in_ids_and_values_stays_text(page, images, markup):
     page.goto(images.url)
-    page.locator("label.value", has_text=markup).click()
+    click(page.locator("label.value", has_text=markup))
     expect(page.locator(".tile .caption")).to_have_text([re.compile(re.escape(markup))])
-    page.locator(".tile").click()
+    click(page.locator(".tile"))
     expect(page.locator("h1")).to_have_text(f"Like {markup} & #?'.png")
     expect(page.locator(".stage img")).to_have_js_property("naturalWidth", 160)
     assert page.locator("img[src=x]").count() == 0
@@ -54,15 +43,15 @@ def test_markup_in_ids_and_values_stays_text(page, images, markup):
 
 def test_neighbours_two_metrics_overlay_and_region(page, images):
     page.goto(images.url)
-    page.locator('[data-id="03.png"]').click()
+    click(page.locator('[data-id="03.png"]'))
     expect(page.locator(".hits .name")).to_have_text(images.archive.nearest("03.png", 12).ids)
     page.get_by_label("Compare with").select_option("euclidean")
     straight = images.archive.nearest("03.png", 12, metric="euclidean")
     expect(page.locator(".sides > section:last-child .name")).to_have_text(straight.ids)
 
-    button(page, "Crop and particles").click()
+    click(button(page, "Crop and particles"))
     expect(page.locator(".stage img")).to_have_js_property("naturalHeight", 140)
-    expect(page.locator(".subject .hint")).to_contain_text("No particles were measured")
+    expect(page.locator(".about .hint")).to_contain_text("No particles were measured")
     drag(page, page.locator(".above-bar"), (0.25, 0.25), (0.75, 1.1))
     expect(page).to_have_url(re.compile("region=40%2C30%2C80%2C90"))
     in_region = images.ids("nearest", id="03.png", region="40,30,80,90")
@@ -84,40 +73,165 @@ def test_a_narrow_window_reaches_every_control(page, images):
     page.goto(images.url)
     expect(button(page, "Search with a file…")).to_be_in_viewport(ratio=1)
     expect(page.locator("#filters")).to_be_hidden()
-    button(page, "Filters").click()
-    page.locator("label.value", has_text="heavy").click()
+    click(button(page, "Filters"))
+    click(page.locator("label.value", has_text="heavy"))
     expect(page.locator("h1")).to_have_text("8 of 24 items")
 
 
-def test_a_dropped_file_is_a_query(page, images, image_folder):
+def test_dropped_files_are_queries(page, images, image_folder):
     page.goto(images.url)
     expect(page.locator("h1")).to_have_text("24 items")
-    transfer = page.evaluate_handle(
-        """(bytes) => {
-            const transfer = new DataTransfer();
-            transfer.items.add(new File([new Uint8Array(bytes)], "new.png"));
-            return transfer;
-        }""",
-        list((image_folder / "15.png").read_bytes()),
-    )
-    page.dispatch_event("#view", "drop", {"dataTransfer": transfer})
+    sidecar = b"[SemImageFile]\nPixelSize=12.5\n"
+    first, second = ((image_folder / name).read_bytes() for name in ("15.png", "02.png"))
+    drop(page, "#view", "drop", {"new.txt": sidecar, "new.png": first, "other.png": second})
     expect(page.locator("h1")).to_have_text("Like new.png")
     expect(page.locator(".hits .name").first).to_have_text("15.png")
+    expect(page.locator(".stage .scale")).to_have_text("500 nm")
+    expect(page.locator(".files a")).to_have_text(["new.png", "other.png"])
+    click(link(page, "other.png"))
+    expect(page.locator(".hits .name").first).to_have_text("02.png")
+    page.get_by_label("Pixel size in nm").fill("1000")
+    page.keyboard.press("Enter")
+    expect(page.locator(".stage .scale")).to_have_text("20 µm")
 
     with page.expect_file_chooser() as chooser:
-        button(page, "Search with a file…").click()
+        click(button(page, "Search with a file…"))
     chooser.value.set_files(image_folder.parent / "sheet.csv")
-    expect(page.locator("#toast")).to_contain_text("no image")
+    expect(page.locator(".problem")).to_contain_text("no image")
+
+
+def test_a_dropped_folder_stands_for_its_files(page, lab, lab_path):
+    page.goto(lab.url)
+    settled(page)
+    data = {"items": [], "files": [str(lab_path.parent / "cooling")], "dragOperationsMask": 1}
+    session = page.context.new_cdp_session(page)
+    for step in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": step, "x": 600, "y": 300, "data": data})
+    expect(page.locator(".files a")).to_have_text([f"S{number}.csv" for number in range(6)])
+    expect(page.get_by_label("Collection")).to_have_value("cooling")
+
+
+def test_only_a_pasted_picture_starts_a_search(page, images, image_folder):
+    page.goto(images.url)
+    settled(page)
+    sent, picture = [], (image_folder / "15.png").read_bytes()
+    page.on("request", lambda request: "api/upload" in request.url and sent.append(request.url))
+    drop(page, "#filters input", "paste", {"typed.png": picture})
+    drop(page, "#view", "paste", {"cell.png": picture}, {"text/plain": "12", "text/html": "<td>12</td>"})
+    drop(page, "#view", "paste", {"copied.png": picture})
+    expect(page.locator("h1")).to_have_text("Like copied.png")
+    assert len(sent) == 1
 
 
 def test_two_picks_make_a_film_strip(page, images):
     page.goto(images.url)
     for item_id in ("00.png", "11.png"):
-        button(page, f"Select {item_id}").click()
-    page.get_by_role("link", name="Path between").click()
+        click(button(page, f"Select {item_id}"))
+    click(page.get_by_role("link", name="Path between"))
     route = images.archive.path("00.png", "11.png")
     assert len(route) > 2
     expect(page.locator(".film .name")).to_have_text(route.ids)
+
+
+def test_an_address_names_its_metric_and_outlives_it(page, serve_copy, image_path):
+    served = serve_copy(image_path)
+    page.goto(f"{served.url}#/path?a=00.png&b=11.png")
+    expect(page).to_have_url(re.compile("metric=adaptive"))
+    route, served.archive.default_metric = served.archive.path("00.png", "11.png").ids, "euclidean"
+    page.reload()
+    expect(page.locator(".film .name")).to_have_text(route)
+    served.archive.remove_metric("adaptive")
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator(".banner")).to_contain_text("no metric adaptive")
+    expect(page.locator(".film .name")).to_have_text(["00.png", "11.png"])
+
+    served.archive.remove(where="true")
+    click(link(page, "Map"))
+    expect(page.locator(".problem")).to_contain_text("no items")
+
+
+def test_controls_stay_put_under_the_pointer_and_the_caret(page, images):
+    page.goto(images.url)
+    page.get_by_label("max blur").press_sequentially("2")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("9 of 24 items")
+    page.keyboard.type(".5")
+    expect(page.get_by_label("max blur")).to_have_value("2.5")
+    click(page.locator("label.value", has_text="heavy"))  # The same click enters the bound.
+    expect(page.locator("h1")).to_have_text("4 of 24 items")
+
+    page.get_by_label("Sort").focus()
+    for _ in range(2):
+        page.keyboard.press("ArrowDown")
+        settled(page)
+    expect(page.get_by_label("Sort")).to_have_value("grain")
+
+    page.get_by_label("min blur").fill("2")
+    page.locator('[data-id="02.png"]').click(
+        delay=600
+    )  # The filter's answer, which lacks it, comes meanwhile.
+    expect(page.locator("h1")).to_have_text("Like 02.png")
+    expect(page.locator(".hits .name")).to_have_text(["08.png", "11.png"])
+
+
+def test_a_double_click_opens_one_item_and_its_list_starts_at_the_top(page, table):
+    page.goto(f"{table.url}#/neighbours?id=0&k=96")
+    far = table.archive.nearest("0", 41).ids[-1]
+    click_twice(page.locator(f'.row[data-id="{far}"] .name'), between=lambda: settled(page))
+    expect(page.locator("h1")).to_have_text(f"Like {far}")
+    expect(page.locator(".rows a.name").first).to_have_text(table.archive.nearest(far).ids[0])
+    expect(page.locator(".rows a.name").first).to_be_in_viewport()
+    page.go_back()
+    expect(page.locator("h1")).to_have_text("Like 0")
+    expect(page.locator(f'.row[data-id="{far}"]')).to_be_in_viewport()
+
+
+def test_rows_keep_their_ids_digits_and_times(page, lab):
+    page.set_viewport_size({"width": 800, "height": 600})
+    page.goto(f"{lab.url}#/browse?collection=runs")
+    first = page.locator(".sheet .row").first
+    expect(first).to_contain_text("2.86644")
+    page.locator(".scroller").evaluate("(element) => (element.scrollLeft = element.scrollWidth)")
+    expect(first.locator(".name")).to_be_in_viewport(ratio=1)
+    assert first.locator(".name").evaluate("(name) => name.scrollWidth <= name.clientWidth")
+
+    for bound, rows in [("2024-07-01 11:00", 12), ("2024-07-01", 24), ("01.07.2024", None)]:
+        page.get_by_label("max at").fill(bound)
+        page.keyboard.press("Enter")
+        expect(page.locator("#view")).to_contain_text(
+            f"{rows} of 30" if rows else "Write a date as 2024-07-01"
+        )
+
+
+def test_each_collection_keeps_its_own_filters_and_selection(page, lab):
+    page.goto(f"{lab.url}#/browse?collection=runs&max.load=4000")
+    click(button(page, "Select all"))
+    expect(page.locator("#tray")).to_contain_text("5 selected")
+    page.get_by_label("Collection").select_option("sem")
+    expect(page.locator("h1")).to_have_text("12 items")
+    expect(page.locator("#tray")).to_have_count(0)
+    page.get_by_label("Collection").select_option("runs")
+    expect(page.locator("h1")).to_have_text("5 of 30 items")
+    expect(page.locator("#tray")).to_contain_text("5 selected")
+
+    page.goto(f"{lab.url}#/sql?collection=runs&sql=SELECT id FROM items WHERE sample = 'S1' ORDER BY id")
+    expect(page.locator("td img")).to_have_count(3)
+    click(page.locator("td a", has_text="06.png"))
+    expect(page.locator(".hits .name")).to_have_text(lab.archive.nearest("06.png", 12).ids)
+
+
+def test_a_sample_shows_its_items_and_each_collections_share(page, lab):
+    page.goto(f"{lab.url}#/neighbours?collection=sem&id=06.png")
+    click(link(page, "Sample S1"))
+    hits = lab.archive.nearest("S1", 12, explain=True)
+    expect(page.locator(".hits .name")).to_have_text(hits.ids)
+    expect(page.locator(".measurements h2")).to_have_text(["sem2", "cooling1", "runs5"])
+    expect(page.locator(".hits .tile").first.locator("img")).to_have_count(3)
+    shares = dict(
+        line.split(": ") for line in page.locator(".distance").first.get_attribute("title").splitlines()
+    )
+    for name in ("sem", "cooling", "runs"):
+        assert float(shares[name]) == pytest.approx(hits.components[name][0], rel=0.01)
 
 
 def test_the_map_selects_zooms_and_opens_items(page, images):
@@ -129,6 +243,12 @@ def test_the_map_selects_zooms_and_opens_items(page, images):
     expect(page.locator("#tray")).to_contain_text("12 selected")
     page.mouse.wheel(0, -200)
     expect(page).to_have_url(re.compile("camera="))
+    page.get_by_label("Colour").select_option("etching")
+    left_at = page.url
+    click(link(page, "Browse"))
+    click(link(page, "Map"))
+    expect(page.locator(".legend")).to_contain_text("heavy")
+    assert sorted(re.split("[?&]", page.url)) == sorted(re.split("[?&]", left_at))
 
     points = images.json("map")
     page.goto(f"{images.url}#/map?camera={points['x'][5]},{points['y'][5]},40")
@@ -136,79 +256,48 @@ def test_the_map_selects_zooms_and_opens_items(page, images):
     expect(page.locator(".map")).not_to_have_attribute("aria-busy", "true")
     canvas.hover()
     expect(page.locator(".tip .name")).to_have_text(points["ids"][5])
-    canvas.click()
+    click(canvas)
     expect(page.locator("h1")).to_have_text(f"Like {points['ids'][5]}")
-
-
-def test_teaching_saves_groups_and_shows_what_was_learned(page, serve_copy, image_path):
-    served = serve_copy(image_path)
-    page.goto(f"{served.url}#/teach")
-    groups = {"sharp": range(6), "soft": range(12, 18)}
-    for name, numbers in groups.items():
-        expect(page.locator("[aria-busy]")).to_have_count(0)
-        for number in numbers:
-            page.locator(f'[data-id="{number:02}.png"]').click()
-        page.get_by_label("New group's name").fill(name)
-        button(page, "Create").click()
-        expect(page.locator(".group", has_text=name).locator(".member")).to_have_count(6)
-    button(page, "Take 00.png out").click()
-    expect(page.locator(".member")).to_have_count(11)
-    saved = "SELECT my_group, count(*) FROM items GROUP BY 1 ORDER BY 1"
-    assert served.archive.sql(saved).fetchall() == [("sharp", 5), ("soft", 6), (None, 13)]
-
-    button(page, "Learn").click()
-    learned = page.locator(".sides > section:last-child .name")
-    expect(learned).to_have_count(6)
-    hits = served.archive.nearest("01.png", 6, metric="taught_my_group")
-    expect(learned).to_have_text(hits.ids)
-    lesson = served.json("lesson", metric="taught_my_group")
-    expect(page.locator(".weights")).to_contain_text(lesson["weights"][0][0])
-    expect(page.locator(".scores")).to_contain_text(f"{lesson['after']['map']:.3f}")
-
-    page.locator("label.value", has_text="heavy").click()
-    heavy = served.archive.nearest("01.png", 6, metric="taught_my_group", where="etching = 'heavy'")
-    expect(learned).to_have_text(heavy.ids)
-
-    page.goto(f"{served.url}#/teach?column=grain")
-    expect(page.get_by_label("Hold out by")).to_contain_text("blur")
-    page.locator('.sheet [data-id="00.png"]').click()
-    button(page, "Add to coarse").click()
-    expect(page.locator("dialog")).to_contain_text("already has a column 'grain'")
-    button(page, "Cancel").click()
-    expect(button(page, "Add to coarse")).to_be_enabled()
-    assert served.json("item", id="00.png")["values"]["grain"] == "fine"
 
 
 def test_sql_shows_thumbnails_and_downloads(page, images):
     page.goto(f"{images.url}#/sql")
     for example in ("Neighbours", "Farthest", "Closest pairs", "Columns"):
-        with page.expect_response("**/api/sql?*") as response:
-            button(page, example).click()
+        with page.expect_response("**/api/sql") as response:
+            click(button(page, example))
         assert response.value.json()["rows"]
     expect(page.locator("thead")).to_contain_text("column_name")
     page.get_by_label("SQL", exact=True).fill("SELECT id, blur FROM items ORDER BY blur LIMIT 2")
     page.keyboard.press("Control+Enter")
     expect(page.locator("td img")).to_have_count(2)
+    page.get_by_label("SQL", exact=True).clear()
+    page.keyboard.type("SELECT 'not run'")
+    click(link(page, "Browse"))
+    click(link(page, "SQL"))
     page.reload()
+    expect(page.get_by_label("SQL", exact=True)).to_have_value("SELECT 'not run'")
     with page.expect_download() as download:
-        button(page, "Download CSV").click()
+        click(button(page, "Download CSV"))
     assert Path(download.value.path()).read_text() == "id,blur\n00.png,1.0\n01.png,1.125\n"
-    button(page, "As a grid").click()
+    click(button(page, "As a grid"))
     expect(page.locator(".tile .caption")).to_have_text(["blur 1", "blur 1.125"])
 
 
-def test_an_emptied_archive_says_so(page, serve_copy, curve_path):
-    served = serve_copy(curve_path)
-    served.archive.remove(where="true")
-    page.goto(f"{served.url}#/map")
-    expect(page.locator(".problem")).to_contain_text("no items")
-
-
-def test_curves_show_as_plots(page, curves):
-    page.goto(curves.url)
-    page.locator('[data-id="4"]').click()
-    expect(page.locator(".hits .name")).to_have_text(curves.archive.nearest("4", 12).ids)
-    expect(page.locator(".hits img").first).to_have_js_property("naturalWidth", 320)
+def test_curves_are_overlaid_with_units_and_compared_over_a_range(page, lab):
+    page.goto(f"{lab.url}#/neighbours?collection=cooling&id=S0.csv")
+    whole, early = (lab.archive.nearest("S0.csv", range=part).ids for part in (None, (0, 45)))
+    assert whole[0] != early[0]
+    expect(page.locator(".hits .name")).to_have_text(whole)
+    page.get_by_label("Range to").fill("45")
+    page.keyboard.press("Enter")
+    expect(page.locator(".hits .name")).to_have_text(early)
+    page.locator(".hits .tile").nth(2).hover()
+    expect(page.locator(".about .key")).to_have_text(["S0.csv", early[2]])
+    plot = lab.client.get(page.locator(".plot img").get_attribute("src")).text
+    assert plot.count("<polyline") == 2
+    assert "Time (s)" in plot
+    assert ">40<" in plot
+    assert ">80<" not in plot
 
 
 def test_100000_rows_scroll_with_few_elements(page, table):
@@ -220,7 +309,7 @@ def test_100000_rows_scroll_with_few_elements(page, table):
     assert page.locator(".row").count() < 50
     expect(page).to_have_url(re.compile("at=999"))
     page.reload()
-    page.locator('[data-id="99990"]').click()
+    click(page.locator('[data-id="99990"]'))
     expect(page.locator(".rows a.name")).to_have_text(table.archive.nearest("99990", 12).ids)
 
 
@@ -235,11 +324,13 @@ def test_a_million_tiles_scroll_to_the_last(page, curves):
     """Taller than a browser lets an element be. The server's list is mocked."""
 
     def answer(route):
-        offset = int(re.search(r"offset=(\d+)", route.request.url)[1])
-        cards = [{"id": f"n{number}", "values": {}} for number in range(offset, offset + 120)]
+        offset = route.request.post_data_json.get("offset", 0)
+        cards = [
+            {"id": f"n{number}", "kind": "table", "values": {}} for number in range(offset, offset + 120)
+        ]
         route.fulfill(json={"total": 1_000_000, "items": cards})
 
-    page.route("**/api/items?*", answer)
+    page.route("**/api/items", answer)
     page.goto(curves.url)
     expect(page.locator('[data-id="n0"]')).to_be_in_viewport()
     page.locator(".scroller").evaluate("(element) => (element.scrollTop = element.scrollHeight)")

@@ -103,7 +103,7 @@ def test_an_archive_sent_alone_is_browsed_from_its_previews(serve_copy, image_fo
     shutil.rmtree(folder)
     served = serve_copy(path)
     for card in served.json("nearest", id="03.png", k=3)["items"]:
-        shown = np.asarray(Image.open(io.BytesIO(served.get("picture", id=card["id"], large=1).content)))
+        shown = np.asarray(Image.open(io.BytesIO(served.get("picture", id=card["id"], side=1400).content)))
         original = np.asarray(Image.open(image_folder / card["id"]))[:120]
         assert np.corrcoef(shown.ravel(), original.ravel())[0, 1] > 0.98
         assert (card["frame"]["width"], card["frame"]["height"]) == (160, 120)

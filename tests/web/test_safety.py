@@ -41,7 +41,7 @@ def test_the_page_itself_is_served_under_a_strict_policy(images):
 
 def test_uploads_are_limited_even_without_a_declared_length(images, monkeypatch):
     monkeypatch.setattr(app, "MAX_UPLOAD_BYTES", 1000)
-    assert images.client.post("api/upload", content=b"x" * 1000).status_code == 200
+    assert images.client.post("api/upload?drop=abcdef12&name=a", content=b"x" * 1000).status_code == 200
     assert images.client.post("api/upload", content=iter([b"x" * 600] * 2)).status_code == 413
 
 
@@ -59,6 +59,8 @@ def test_sql_and_filters_cannot_touch_files_or_write(images, image_path, tmp_pat
         "WITH gone AS (DELETE FROM items RETURNING id) FROM gone",
         "SELECT 1; DROP TABLE items",
         "SET enable_external_access = true",
+        "CREATE TABLE archive.turned AS PIVOT items ON grain",
+        f"COPY (PIVOT items ON grain) TO '{written}'",
     ]:
         images.error("sql", sql=sql)
     # These pass for a SELECT, and can name a file to write.
@@ -110,7 +112,7 @@ def test_only_the_ingested_files_are_served(serve_copy, image_folder, tmp_path):
     for name in ("00.png", "01.png"):
         shown, ingested = (
             np.asarray(Image.open(file), float)
-            for file in (io.BytesIO(served.get("picture", id=name, large=1).content), image_folder / name)
+            for file in (io.BytesIO(served.get("picture", id=name, side=1400).content), image_folder / name)
         )
         assert np.corrcoef(shown.ravel(), ingested[: len(shown)].ravel())[0, 1] > 0.9  # Its preview.
     assert "moved or changed" in served.error("picture", id="00.png", overlay=1)
@@ -132,7 +134,7 @@ def test_slow_sql_stops_and_frees_the_archive(serve_copy, table_path):
 def test_greedy_sql_stops_and_the_next_query_runs(serve_copy, curve_path):
     served = serve_copy(curve_path, memory_bytes=200_000_000)
     assert "memory" in served.error("sql", sql="SELECT md5(repeat(id, 900000000)) FROM items").lower()
-    assert served.json("sql", sql="SELECT count(*) FROM items")["rows"] == [[20]]
+    assert served.json("sql", sql="SELECT count(*) FROM items")["rows"] == [["20"]]
 
 
 def test_another_process_ingests_and_the_page_sees_it(serve_copy, curve_path, tmp_path):

@@ -18,7 +18,7 @@ def test_it_prints_a_loopback_address_and_stops_cleanly(curve_path):
         url = process.stdout.readline().strip()
         assert url.startswith("http://127.0.0.1:")
         answer = httpx.get(f"{url}api/sql", params={"sql": "SELECT 42"}, timeout=120, trust_env=False)
-        assert answer.json()["rows"] == [[42]]
+        assert answer.json()["rows"] == [["42"]]
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate(timeout=120)[1]
         assert process.returncode == 0

@@ -116,13 +116,15 @@ def frame(snapshot: Snapshot, query: Any) -> Frame | None:
     return frame_of(origin.values if isinstance(origin, NewItem) else Album(snapshot).rows([origin])[0])
 
 
-def picture(snapshot: Snapshot, query: Any, side: int, marked: bool, behind: Any) -> Picture:
+def picture(
+    snapshot: Snapshot, query: Any, side: int, marked: bool, behind: Any, x_range: XRange | None
+) -> Picture:
     album, origin = Album(snapshot), resolve(snapshot, query)
     if not isinstance(side, int) or side < 1:
         raise InputError(f"A picture's side is a whole number of pixels, not {side!r}.")
     if snapshot.layout.kind == "curve":
         other = None if behind is None else resolve(snapshot, behind)
-        return Picture("image/svg+xml", album.plot(origin, other))
+        return Picture("image/svg+xml", album.plot(origin, other, x_range))
     if snapshot.layout.kind != "image" or (isinstance(origin, NewItem) and origin.name == NewItem.name):
         raise NotFoundError("Only images and curves have pictures.")
     if isinstance(origin, NewItem):

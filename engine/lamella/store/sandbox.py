@@ -42,13 +42,28 @@ def locked_down(
             yield connection
 
 
-def select(connection: Connection, sql: str, max_rows: int) -> pa.Table:
+def select(connection: Connection, sql: str, max_rows: int, max_bytes: float, as_text: bool) -> pa.Table:
     """The first rows of one query. The check of its kind gives a clear error; the lock-down is the guard."""
     try:
         kinds = [statement.type.name for statement in connection.extract_statements(sql)]
-        if kinds != ["SELECT"]:
+        # A PIVOT counts as several statements, since it first lists its columns.
+        relation = (
+            connection.sql(text := vetted(connection, sql)) if kinds in (["SELECT"], ["MULTI"]) else None
+        )
+        if relation is None:
             raise InputError("Only one SELECT at a time can run here. For anything else, use `lamella sql`.")
-        relation = connection.sql(vetted(connection, sql))
-        return relation.limit(max_rows).to_arrow_table().rename_columns(connection.sql(sql).columns)
+        names, types = (relation if text == sql else connection.sql(sql)).columns, relation.types
+        if as_text:
+            relation = relation.project(", ".join(f"#{at + 1}::VARCHAR" for at in range(len(names))))
+        reader, batches, size = relation.limit(max_rows).to_arrow_reader(2048), [], 0
+        for batch in reader:
+            batches.append(batch)
+            if (size := size + batch.nbytes) > max_bytes:
+                break
+        fields = (
+            field.with_name(name).with_metadata({"type": str(kind)})
+            for field, name, kind in zip(reader.schema, names, types, strict=True)
+        )
+        return pa.table(pa.Table.from_batches(batches, reader.schema).columns, schema=pa.schema(fields))
     except (duckdb.Error, OSError, pa.ArrowException) as error:
         raise InputError(statements.explain(error)) from None

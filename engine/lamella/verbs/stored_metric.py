@@ -22,6 +22,7 @@ class StoredMetric(Records):
         """Those that `learn` was given."""
         self.held_out: dict[str, Any] = settings.get("held_out", {})
         """The scores `before` and `after`, what it was `compared_with`, and `notes`, as first found."""
-        terms = from_model(snapshot.model(entry.name)) if entry.kind == "learned" else []
+        self.learned = (snapshot.model(entry.name), snapshot.layout) if entry.kind == "learned" else None
+        terms = from_model(self.learned[0]) if self.learned else []
         rows = [(term.component.name, kind_of(term.component), term.weight) for term in terms]
         super().__init__(["component", "kind", "weight"], rows, stale_notes(snapshot, entry.name))

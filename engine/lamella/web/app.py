@@ -1,9 +1,10 @@
-"""The gallery's routes. Reads are GETs; the three POSTs upload a query, save groups and learn."""
+"""The gallery's routes. The page posts JSON, since a filter or a selection may be too long for an address."""
 
 import json
 import mimetypes
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,11 @@ from starlette.staticfiles import StaticFiles
 from lamella.archive import Archive
 from lamella.errors import BusyError, InputError, LamellaError, NotFoundError
 from lamella.printing import json_value
-from lamella.web import searching, sql_routes, teaching
+from lamella.web import groups, lessons, searching, sql_routes
 from lamella.web.catalogue import Catalogue
 from lamella.web.gallery import Gallery
 from lamella.web.guard import Guard
-from lamella.web.parameters import Parameters
+from lamella.web.parameters import Parameters, UnconfirmedError
 from lamella.web.sql_worker import Limits
 from lamella.web.uploads import MAX_UPLOAD_BYTES
 
@@ -30,7 +31,7 @@ Handler = Callable[[Gallery, Parameters], Any]
 Reader = Callable[[Gallery, Catalogue, Parameters], Any]
 
 STATIC = Path(__file__).with_name("static")
-MAX_JSON_BYTES = 20_000_000
+MAX_JSON_BYTES = 100_000_000
 
 
 class TooLargeError(InputError):
@@ -38,7 +39,7 @@ class TooLargeError(InputError):
 
 
 _STATUSES = (
-    (teaching.UnconfirmedError, 409),
+    (UnconfirmedError, 409),
     (TooLargeError, 413),
     (InputError, 400),
     (NotFoundError, 404),
@@ -61,23 +62,27 @@ def make_app(archive: Archive, limits: Limits | None = None) -> Starlette:
     readers: dict[str, Reader] = {
         "archive": searching.overview,
         "items": searching.items,
+        "ids": searching.ids,
         "item": searching.item,
+        "dropped": searching.dropped,
         "nearest": searching.nearest,
         "path": searching.path,
         "map": searching.map_points,
         "colours": searching.map_colours,
         "picture": searching.picture,
-        "groups": teaching.groups,
-        "lesson": teaching.lesson,
+        "groups": groups.groups,
+        "members": groups.members,
+        "lesson": lessons.lesson,
     }
+    reads: dict[str, Handler] = {name: partial(_read, reader) for name, reader in readers.items()}
+    reads |= {"sql": sql_routes.rows, "csv": sql_routes.download}
+    writes: dict[str, Handler] = {"assign": _assign, "learn": partial(_on_catalogue, lessons.learn)}
+    writes |= {way: partial(_take_step, way) for way in ("undo", "redo")}
     routes = [
         Route("/", lambda _: FileResponse(STATIC / "index.html")),
         Mount("/static", StaticFiles(directory=STATIC)),
-        *(Route(f"/api/{name}", _endpoint(_on_catalogue(reader))) for name, reader in readers.items()),
-        Route("/api/sql", _endpoint(sql_routes.rows)),
-        Route("/api/csv", _endpoint(sql_routes.download)),
-        Route("/api/assign", _endpoint(teaching.assign), methods=["POST"]),
-        Route("/api/learn", _endpoint(teaching.learn), methods=["POST"]),
+        *(Route(f"/api/{name}", _endpoint(read), methods=["GET", "POST"]) for name, read in reads.items()),
+        *(Route(f"/api/{name}", _endpoint(write), methods=["POST"]) for name, write in writes.items()),
         Route("/api/upload", _upload, methods=["POST"]),
     ]
     return Starlette(
@@ -88,10 +93,21 @@ def make_app(archive: Archive, limits: Limits | None = None) -> Starlette:
     )
 
 
-def _on_catalogue(reader: Reader) -> Handler:
-    return lambda gallery, given: gallery.read(
-        lambda: reader(gallery, gallery.catalogue(given.optional("collection")), given)
-    )
+def _on_catalogue(work: Reader, gallery: Gallery, given: Parameters) -> Any:
+    return work(gallery, gallery.catalogue(given.optional("collection")), given)
+
+
+def _read(reader: Reader, gallery: Gallery, given: Parameters) -> Any:
+    return gallery.read(lambda: _on_catalogue(reader, gallery, given))
+
+
+def _assign(gallery: Gallery, given: Parameters) -> Any:
+    with gallery.journal.writing:
+        return _on_catalogue(groups.assign, gallery, given)
+
+
+def _take_step(way: str, gallery: Gallery, given: Parameters) -> Any:
+    return {"message": gallery.journal.take(way, given.whole("step", 0, 1))}
 
 
 def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
@@ -110,9 +126,10 @@ def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
 
 
 async def _upload(request: Request) -> Response:
-    name, content = request.query_params.get("name", ""), await _body(request, MAX_UPLOAD_BYTES)
+    given, content = Parameters(request.query_params), await _body(request, MAX_UPLOAD_BYTES)
+    add = request.app.state.gallery.uploads.add
     return _as_response(
-        {"upload": await run_in_threadpool(request.app.state.gallery.uploads.add, name, content)}
+        {"upload": await run_in_threadpool(add, given.text("drop"), given.text("name"), content)}
     )
 
 
@@ -140,4 +157,4 @@ def _as_response(answer: Any, status: int = 200) -> Response:
 
 def _report(_: Request, error: Exception) -> Response:
     status = next(status for kind, status in _STATUSES if isinstance(error, kind))
-    return _as_response({"error": str(error)}, status)
+    return _as_response({"error": str(error), **getattr(error, "choices", {})}, status)

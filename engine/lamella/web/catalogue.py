@@ -13,37 +13,41 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lamella.archive import Archive
 from lamella.arrays import Ints, Mask
-from lamella.errors import InputError, NotFoundError
+from lamella.errors import InputError, LamellaError, NotFoundError
 from lamella.queries import Id, NewItem, Region
 from lamella.web import facets
-from lamella.web.sql_worker import SqlWorker
 
 if TYPE_CHECKING:
+    from lamella.web.gallery import Gallery
     from lamella_ingest.batch import Column
 
+SAMPLES = "samples"
 SHOWN_COLUMNS = 40
 """A card carries this many values. An item's own view has them all."""
 _MOST_COLUMNS = 200
+_MEMBERS, _MEMBERS_IN_FULL = 3, 60
 _ASPECT_SAMPLE = 50
 # A caption uses the user's own columns first.
 _TELLING_ROLES = {"attribute": 0, "cluster": 1, "feature": 2}
 
 
 class Catalogue:
-    def __init__(self, archive: Archive, name: str, sql: SqlWorker, run: str) -> None:
-        self.archive, self.name, self.kind = archive.collection(name), name, archive.collections[name]
-        self.items, self._sql, self._run = self.archive.items(), sql, run
+    def __init__(self, gallery: Gallery, name: str) -> None:
+        self._gallery, self.name, self.archive = gallery, name, gallery.archive.collection(name)
+        self.items = self.archive.items()
         self.table = self.items.to_arrow()
         self.columns = sorted(
             map(self.items.column, self.items.columns[1:]), key=lambda each: _TELLING_ROLES.get(each.role, 3)
         )
+        self.kind: str = self.archive.collections[name]
+        if name == SAMPLES and any(kind != "table" for kind in self.archive.collections.values()):
+            self.kind = "sample"  # One that has pictures to show.
+        self.metric = cache(self.archive.metric)
         # Besides saving time, this keeps a filter such as `random() < 0.1` steady from page to page.
         self.mask = lru_cache(32)(self._mask)
         self.ordered = lru_cache(8)(self._ordered)
-        self.metric = cache(self.archive.metric)
-        self.new_item = lru_cache(32)(self._new_item)
+        self.new_item = lru_cache(128)(self._new_item)
 
     def find(self, name: str) -> Column | None:
         with suppress(NotFoundError):
@@ -65,31 +69,69 @@ class Catalogue:
         aspects = [frame.width / frame.height for frame in frames]
         return {
             "name": archive.file.name,
-            "kind": self.kind,
+            "file": str(archive.file.resolve()),
             "version": archive.version,
+            "collections": list(archive.collections),
+            "collection": self.name,
+            "kind": self.kind,
             "count": count,
             "first": self.ids[0] if count else None,
+            "idLength": facets.longest(self.table["id"]),
             "aspect": float(np.median(aspects)) if aspects else None,
-            "metrics": [{"name": name} for name in archive.metrics],
+            "metrics": list(map(self._metric_facts, archive.metrics)),
             "defaultMetric": archive.default_metric if archive.metrics else None,
             "columns": [facets.facet(each, self.table[each.name]) for each in self.columns[:_MOST_COLUMNS]],
         }
 
-    def cards(self, ids: Iterable[str], *, in_full: bool = False) -> list[dict[str, Any]]:
-        return self.cards_at([self.positions[each] for each in ids], in_full=in_full)
+    def _metric_facts(self, name: str) -> dict[str, Any]:
+        try:
+            metric = self.metric(name)
+        except LamellaError as error:  # One damaged metric must not close the page.
+            return {"name": name, "notes": [str(error)]}
+        return {"name": name, "kind": metric.kind, "labels": metric.labels, "notes": metric.notes}
 
-    def cards_at(self, positions: Iterable[int], *, in_full: bool = False) -> list[dict[str, Any]]:
-        table = self.table.select([each.name for each in self.columns[: None if in_full else SHOWN_COLUMNS]])
+    def cards(self, ids: Iterable[str], *, columns: int | None = SHOWN_COLUMNS) -> list[dict[str, Any]]:
+        return self.cards_at([self.positions[each] for each in ids], columns=columns)
+
+    def cards_at(
+        self, positions: Iterable[int], *, columns: int | None = SHOWN_COLUMNS
+    ) -> list[dict[str, Any]]:
+        """With the values of that many columns. None asks for everything."""
+        table, cards = self._shown.select(range(self._shown.num_columns)[:columns]), []
+        for at in positions:
+            frame = self.frame(item_id := Id(self.ids[at]))
+            card: dict[str, Any] = {"id": item_id, "collection": self.name, "kind": self.kind, "frame": frame}
+            card["values"] = next(iter(table.slice(at, 1).to_pylist()), {})  # `take` would join the chunks.
+            # The version is part of the picture's address, so a browser may keep the picture for good.
+            card["version"] = f"{self._gallery.run}-{self.items.revisions[at]}-{frame and frame['databar']}"
+            if self.name == SAMPLES:
+                card["members"] = self._measurements(
+                    item_id, _MEMBERS_IN_FULL if columns is None else _MEMBERS
+                )
+            cards.append(card)
+        return cards
+
+    @cached_property
+    def _shown(self) -> pa.Table:
+        return pa.table({each.name: facets.for_script(self.table[each.name]) for each in self.columns})
+
+    def _measurements(self, sample: str, most: int) -> list[dict[str, Any]]:
+        """A sample's first items in each collection that has any."""
+        others = (self._gallery.catalogue(name) for name in self.archive.collections if name != SAMPLES)
         return [
-            {
-                "id": self.ids[at],
-                "values": (table.slice(at, 1).to_pylist() or [{}])[0],  # `take` would first join the chunks.
-                "frame": (frame := self.frame(Id(self.ids[at]))),
-                # The version is part of the picture's address, so a browser may keep the picture for good.
-                "version": f"{self._run}-{self.items.revisions[at]}-{frame and frame['databar']}",
-            }
-            for at in positions
+            {"collection": each.name, "count": len(own), "items": each.cards_at(own[:most], columns=0)}
+            for each in others
+            if (own := each.by_sample.get(sample))
         ]
+
+    @cached_property
+    def by_sample(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for at, sample in enumerate(
+            self.table[column.name].to_pylist() if (column := self.find("sample")) else ()
+        ):
+            found.setdefault(sample, []).append(at)
+        return found
 
     def frame(self, query: Id | NewItem) -> dict[str, Any] | None:
         frame = self.archive.frame(query) if self.kind == "image" else None
@@ -98,7 +140,7 @@ class Catalogue:
     def _mask(self, where: str) -> Mask | None:
         if not where.strip():
             return None
-        found = self._sql.select(f"SELECT id FROM items WHERE ({where}\n)", 10**12)
+        found = self._gallery.sql.select(f"SELECT id FROM items WHERE ({where}\n)", max_rows=10**12)
         return np.asarray(pc.is_in(self.table["id"], found.column(0).combine_chunks().cast(pa.string())))
 
     def _ordered(self, where: str, search: str, sort: str, descending: bool) -> Ints:
@@ -126,22 +168,22 @@ class Catalogue:
         text = facets.as_text(values)
         return pc.index_in(text, pa.array(column.levels)) if column.levels else text
 
-    def colours(self, name: str) -> dict[str, Any]:
+    def colours(self, name: str, *, as_groups: bool) -> dict[str, Any]:
         """For each item a number, or the index of its value in `names`; None if it has neither."""
         column = self.items.column(name)
         values = self.table[column.name]
-        if facets.is_continuous(column, values):
+        if facets.is_continuous(column, values) and not as_groups:
             return {"numbers": pa.array(facets.as_numbers(values), from_pandas=True).to_pylist()}
         names = list(facets.value_counts(column, values))[: facets.LISTED_VALUES]
         codes = pc.index_in(facets.as_text(values), pa.array(names, pa.string()))
         return {"names": names, "codes": codes.to_pylist()}
 
-    def _new_item(self, source: Id | Path, region: Region | None) -> Id | NewItem:
-        """An uploaded file, or a region of that or of the stored image with this id."""
+    def _new_item(self, source: Id | Path, region: Region | None, pixel_size: float | None) -> Id | NewItem:
+        """An uploaded file or a stored item, or a region of either."""
+        known = {"pixel_size_nm": pixel_size} if pixel_size is not None and self.kind == "image" else None
         try:
-            return self.archive.prepare(source, region=region)
+            return self.archive.prepare(source, region=region, attributes=known)
         except InputError as error:  # The server's path to the file means nothing in the page.
-            message = re.sub(r"(?<=Cannot search by ).*?(?=: )", "this file", str(error)).rstrip(".")
-            if isinstance(source, Path):
-                message = message.replace(str(source), "this file").replace(source.name, "this file")
-            raise InputError(f"{message[:1].upper()}{message[1:]}.") from None
+            name = source.name if isinstance(source, Path) else source
+            message = re.sub(r"(?<=Cannot search by ).*?(?=: )", lambda _: name, str(error))
+            raise InputError(f"{message.replace(str(source), name).rstrip('.')}.") from None

@@ -15,12 +15,15 @@ if TYPE_CHECKING:
 
 LISTED_VALUES = 40
 _BINS = 24
+_MEASURED_ROWS = 2000
+_LARGEST_EXACT_INTEGER = 2**53  # In JavaScript.
 _FEW_WHOLE_NUMBERS = 10
 
 
 def facet(column: Column, values: pa.ChunkedArray) -> dict[str, Any]:
     """A number's range and histogram, or a category's commonest values with their counts."""
     summary: dict[str, Any] = {"name": column.name, "role": column.role, "scale": column.scale}
+    summary |= {"missing": values.null_count, "length": longest(values.slice(0, _MEASURED_ROWS))}
     if pa.types.is_nested(values.type):
         return summary
     if column.scale == "time":
@@ -51,6 +54,19 @@ def value_counts(column: Column, values: pa.ChunkedArray) -> dict[str, int]:
     if pa.types.is_integer(values.type):
         order = sorted(order, key=int)
     return {value: counts.get(value, 0) for value in order}
+
+
+def longest(values: pa.ChunkedArray) -> int:
+    return int(pc.max(pc.utf8_length(as_text(values))).as_py() or 0)
+
+
+def for_script(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """In a type that keeps its digits, and gains none, as a number in JavaScript or else as text."""
+    if pa.types.is_float32(values.type):
+        return as_text(values).cast(pa.float64())
+    if pa.types.is_integer(values.type) or pa.types.is_decimal(values.type):
+        return as_text(values) if (np.abs(as_numbers(values)) >= _LARGEST_EXACT_INTEGER).any() else values
+    return values
 
 
 def as_numbers(values: pa.ChunkedArray) -> Floats:

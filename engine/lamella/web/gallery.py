@@ -5,9 +5,12 @@ import threading
 from collections.abc import Callable
 from typing import TypeVar
 
+import pyarrow as pa
+
 from lamella.archive import Archive
 from lamella.errors import not_found
 from lamella.web.catalogue import Catalogue
+from lamella.web.journal import Journal
 from lamella.web.sql_worker import Limits, SqlWorker
 from lamella.web.uploads import Uploads
 
@@ -23,9 +26,13 @@ class Gallery:
         self.archive = archive
         self.sql = SqlWorker(archive.file.resolve(), limits)
         self.uploads = Uploads()
-        self.teaching = threading.Lock()
-        """Held while the page writes, so that a check and its write see the same archive."""
-        self._run = secrets.token_hex(4)
+        self.journal = Journal()
+        self.learning = threading.Lock()
+        self.taught: set[tuple[str, str]] = set()
+        """The collections and names of the metrics that the page has made, and so may replace unasked."""
+        self.results: dict[str, pa.Table | None] = {}
+        """Of the last few queries, by token. None for one that is too large to download."""
+        self.run = secrets.token_hex(4)
         self._catalogues: tuple[str, dict[str, Catalogue]] = "", {}
 
     def catalogue(self, collection: str | None) -> Catalogue:
@@ -36,7 +43,7 @@ class Gallery:
         names = self.archive.collections
         if (name := collection or next(iter(names), "")) not in names:
             raise not_found("collection", name, names, "Add one with `lamella ingest`." * (not names))
-        return kept.get(name) or kept.setdefault(name, Catalogue(self.archive, name, self.sql, self._run))
+        return kept.get(name) or kept.setdefault(name, Catalogue(self, name))
 
     def read(self, work: Callable[[], Answer]) -> Answer:
         """An answer takes several calls. If a commit comes between them, it is worked out again."""

@@ -1,5 +1,6 @@
 """The answers behind the grid, the neighbours, the path and the map."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -7,51 +8,97 @@ from starlette.responses import Response
 
 from lamella.errors import InputError
 from lamella.queries import Id, NewItem, Region
-from lamella.web.catalogue import Catalogue
+from lamella.web.catalogue import SAMPLES, Catalogue
 from lamella.web.gallery import Gallery
 from lamella.web.parameters import Parameters
 
 MOST_CARDS = 500
-SMALL_SIDE, LARGE_SIDE = 400, 1400
 _FOR_GOOD = {"Cache-Control": "private, max-age=31536000, immutable"}
 
 
-def overview(_: Gallery, catalogue: Catalogue, __: Parameters) -> dict[str, Any]:
-    return catalogue.overview
+def overview(gallery: Gallery, catalogue: Catalogue, _: Parameters) -> dict[str, Any]:
+    return catalogue.overview | gallery.journal.offers() | {"learning": gallery.learning.locked()}
 
 
-def items(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
+def _listed(catalogue: Catalogue, given: Parameters, limit: int, most: int) -> tuple[int, list[int]]:
     positions = catalogue.ordered(
         given.text("where", ""), given.text("search", ""), given.text("sort", ""), given.flag("descending")
     )
-    offset, limit = given.whole("offset", 0, 0, 10**12), given.whole("limit", 100, 0, MOST_CARDS)
-    return {"total": len(positions), "items": catalogue.cards_at(positions[offset : offset + limit])}
+    return len(positions), positions[given.whole("offset", 0, 0) :][
+        : given.whole("limit", limit, 0, most)
+    ].tolist()
 
 
-def _query(
+def items(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
+    total, positions = _listed(catalogue, given, 100, MOST_CARDS)
+    return {"total": total, "items": catalogue.cards_at(positions)}
+
+
+def ids(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
+    """Of all that `items` would list, to select them."""
+    return {"ids": [catalogue.ids[at] for at in _listed(catalogue, given, 10**12, 10**12)[1]]}
+
+
+def dropped(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
+    """Which collection can read the dropped files, this one if possible, and which are no sidecars."""
+    paths = {token: gallery.uploads.path(token) for token in given.texts("uploads")}
+    names = dict.fromkeys(
+        [catalogue.name, *sorted(gallery.archive.collections, key=lambda name: name == SAMPLES)]
+    )
+    if (
+        not (candidates := [each for each in map(gallery.catalogue, names) if each.kind != "table"])
+        or not paths
+    ):
+        raise InputError("This archive holds table rows, so a file cannot be a query. Click a row instead.")
+
+    def reads(candidate: Catalogue, token: str) -> bool:
+        with suppress(InputError):
+            return bool(candidate.new_item(paths[token], None, None))
+        return False
+
+    largest = max(paths, key=lambda token: paths[token].stat().st_size)
+    home = next((each for each in candidates if reads(each, largest)), candidates[0])
+
+    def is_sidecar(token: str) -> bool:
+        owners = [
+            other for other in paths if other != token and paths[token].stem.startswith(paths[other].stem)
+        ]
+        return any(reads(home, other) for other in owners) and not reads(home, token)
+
+    return {"collection": home.name, "uploads": [token for token in paths if not is_sidecar(token)]}
+
+
+def query_of(
     gallery: Gallery, catalogue: Catalogue, given: Parameters, region: Region | None = None
 ) -> Id | NewItem:
     if token := given.optional("upload"):
-        if catalogue.kind not in ("image", "curve"):
-            raise InputError("These items are table rows, so a file cannot be a query. Click a row instead.")
-        return catalogue.new_item(gallery.uploads.path(token), region)
-    return catalogue.new_item(given.id(), region)
+        return catalogue.new_item(gallery.uploads.path(token), region, given.number("pixel", "A pixel size"))
+    return catalogue.new_item(given.id(), region, None)
 
 
 def item(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
     """All that is known of a stored item or an upload."""
-    if isinstance(query := _query(gallery, catalogue, given), Id):
-        return catalogue.cards([query], in_full=True)[0]
-    return {"upload": given.optional("upload"), "values": dict(query.values), "frame": catalogue.frame(query)}
+    if isinstance(query := query_of(gallery, catalogue, given), Id):
+        return catalogue.cards([query], columns=None)[0]
+    if query.measurements:  # Among samples, a file or an item stands for a sample that has only that.
+        return item(gallery, gallery.catalogue(next(iter(query.measurements))), given)
+    return {
+        **{key: given.optional(key) for key in ("upload", "pixel")},
+        "collection": catalogue.name,
+        "kind": catalogue.kind,
+        "values": dict(query.values),
+        "frame": catalogue.frame(query),
+    }
 
 
 def picture(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> Response:
     other = Parameters({"id": given.optional("behind"), "upload": given.optional("behindUpload")})
     media_type, content = catalogue.archive.picture(
-        _query(gallery, catalogue, given) if given.optional("upload") else given.id(),
-        side=LARGE_SIDE if given.flag("large") else SMALL_SIDE,
+        query_of(gallery, catalogue, given) if given.optional("upload") else given.id(),
+        side=given.whole("side", 400, 1, 4000),
         overlay=given.flag("overlay"),
-        behind=_query(gallery, catalogue, other)
+        range=given.range(),
+        behind=query_of(gallery, catalogue, other)
         if other.optional("id") or other.optional("upload")
         else None,
     )
@@ -60,15 +107,17 @@ def picture(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> Respon
 
 
 def nearest(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
-    archive, query = catalogue.archive, _query(gallery, catalogue, given, given.region())
+    archive, query = catalogue.archive, query_of(gallery, catalogue, given, given.region())
     k, allowed = given.whole("k", 12, 1, MOST_CARDS), catalogue.mask(given.text("where", ""))
     metric = catalogue.metric(given.optional("metric"))
     learned = metric.kind == "learned"
-    hits = archive.nearest(query, k, where=allowed, metric=metric.name, explain=learned)
-    parts = hits.components or {} if learned else archive.differences(query, hits.ids, metric=metric.name)
+    hits = archive.nearest(query, k, where=allowed, metric=metric.name, explain=learned, range=given.range())
+    whole = not learned and given.range() is None
+    parts = archive.differences(query, hits.ids, metric=metric.name) if whole else hits.components or {}
     return {
         "items": catalogue.cards(hits.ids),
         "distances": hits.distances.tolist(),
+        "notes": list(hits.notes),
         "split": "components" if learned else "features",
         "parts": [{"name": name, "values": values.tolist()} for name, values in parts.items()],
     }
@@ -94,5 +143,5 @@ def map_points(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str,
 def map_colours(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
     """In the order of the map's points."""
     column, mask = given.optional("column"), catalogue.mask(given.text("where", ""))
-    colours = catalogue.colours(column) if column else {}
+    colours = catalogue.colours(column, as_groups=given.flag("asGroups")) if column else {}
     return colours | {"matches": None if mask is None else mask.astype(int).tolist()}

@@ -1,60 +1,67 @@
-"""The SQL box's answers."""
+"""The SQL box's answers. A query runs once: what is downloaded is the result that is shown."""
 
 import io
+import re
+import secrets
 from typing import Any
 
 from starlette.responses import Response
 
 from lamella import printing
-from lamella.errors import InputError
+from lamella.errors import InputError, NotFoundError
 from lamella.results import SqlResult
-from lamella.web.catalogue import Catalogue
 from lamella.web.gallery import Gallery
 from lamella.web.parameters import Parameters
 
-SHOWN_ROWS, DOWNLOADED_ROWS = 500, 1_000_000
+SHOWN_ROWS, DOWNLOADED_ROWS, DOWNLOADED_BYTES = 500, 1_000_000, 200_000_000
+KEPT_RESULTS = 4
 _SHOWN_CHARACTERS = 1000
-_LARGEST_EXACT_INTEGER = 2**53  # In JavaScript.
+_NUMERIC_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\([\d, ]*\)")
 
 
 def rows(gallery: Gallery, given: Parameters) -> dict[str, Any]:
-    result = SqlResult(gallery.sql.select(given.text("sql"), SHOWN_ROWS + 1))
-    found = result.fetchall()
-    shown = found[:SHOWN_ROWS]
+    table = gallery.sql.select(
+        given.text("sql"), max_rows=DOWNLOADED_ROWS + 1, max_bytes=DOWNLOADED_BYTES, as_text=True
+    )
+    whole, token = (
+        table.num_rows <= DOWNLOADED_ROWS and table.nbytes <= DOWNLOADED_BYTES,
+        secrets.token_hex(8),
+    )
+    gallery.results = dict([*gallery.results.items(), (token, table if whole else None)][-KEPT_RESULTS:])
+    shown = SqlResult(table.slice(0, SHOWN_ROWS)).fetchall()
+    types = [field.metadata[b"type"].decode() for field in table.schema]
+    texts = [
+        {row[at] for row in shown} - {None} if kind == "VARCHAR" else set() for at, kind in enumerate(types)
+    ]
 
-    def with_cards(catalogue: Catalogue) -> dict[str, Any]:
-        positions = catalogue.positions
-        columns = [
-            {row[at] for row in shown if isinstance(row[at], str)} for at in range(len(result.columns))
-        ]
-        of_ids = [bool(texts) and texts <= positions.keys() for texts in columns]
-        ids = set().union(*(texts for texts, wanted in zip(columns, of_ids, strict=True) if wanted))
-        return {"ofIds": of_ids, "items": catalogue.cards(ids)}
+    def with_cards() -> dict[str, Any]:
+        catalogues = list(map(gallery.catalogue, gallery.archive.collections))
+        homes = {text: each for each in catalogues for text in set().union(*texts) if text in each.positions}
+        of_ids = [bool(column) and column <= homes.keys() for column in texts]
+        ids = set().union(*(column for column, wanted in zip(texts, of_ids, strict=True) if wanted))
+        return {"ofIds": of_ids, "items": [homes[each].cards([each], columns=0)[0] for each in ids]}
 
-    return gallery.read(lambda: with_cards(gallery.catalogue(None))) | {
-        "columns": result.columns,
-        "rows": [[_cell(value) for value in row] for row in shown],
-        "more": len(found) > SHOWN_ROWS,
+    return gallery.read(with_cards) | {
+        "columns": table.column_names,
+        "numeric": [bool(_NUMERIC_TYPE.fullmatch(kind)) for kind in types],
+        "rows": [[_shortened(text) for text in row] for row in shown],
+        "total": table.num_rows if whole else None,
+        "result": token,
     }
 
 
 def download(gallery: Gallery, given: Parameters) -> Response:
-    table, stream = gallery.sql.select(given.text("sql"), DOWNLOADED_ROWS + 1), io.StringIO()
-    if table.num_rows > DOWNLOADED_ROWS:
+    results, stream = gallery.results, io.StringIO()
+    if given.text("result") not in results:
+        raise NotFoundError("The server no longer has this result. Press Run, and download the new one.")
+    if (table := results[given.text("result")]) is None:
         raise InputError(
-            f"The page downloads up to {DOWNLOADED_ROWS:,} rows. For more, use `lamella sql --format csv`."
+            f"The page downloads up to {DOWNLOADED_ROWS:,} rows and {DOWNLOADED_BYTES // 10**6} MB. "
+            "For more, use `lamella sql --format csv`."
         )
     printing.write_csv(table.column_names, SqlResult(table).rows(), stream)
-    headers = {"Content-Disposition": 'attachment; filename="result.csv"'}
-    return Response(stream.getvalue(), media_type="text/csv", headers=headers)
+    return Response(stream.getvalue(), media_type="text/csv")
 
 
-def _cell(value: Any) -> Any:
-    if (
-        value is None
-        or isinstance(value, float)
-        or (isinstance(value, int) and abs(value) < _LARGEST_EXACT_INTEGER)
-    ):
-        return value
-    text = str(value)
-    return text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "…"
+def _shortened(text: str | None) -> str | None:
+    return text if text is None or len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "…"

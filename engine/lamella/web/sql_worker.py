@@ -23,7 +23,6 @@ from lamella.errors import InputError, LamellaError
 _POLL_SECONDS = 0.02
 # The worker gets this long to report DuckDB's own time-out, which saves starting another.
 _GRACE_SECONDS = 0.5
-_LARGEST_RESULT_BYTES = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -58,10 +57,11 @@ class SqlWorker:
         self._ready = False
         far_end.close()
 
-    def select(self, sql: str, max_rows: int) -> pa.Table:
+    def select(self, sql: str, **options: Any) -> pa.Table:
+        """The options are those of `Archive.sandboxed_sql`."""
         with self._turn:
             try:
-                answer = self._exchange((sql, max_rows))
+                answer = self._exchange((sql, options))
             except (InputError, EOFError, OSError, psutil.Error) as error:
                 self.close()
                 self._start()
@@ -71,7 +71,7 @@ class SqlWorker:
             raise answer
         return answer
 
-    def _exchange(self, request: tuple[str, int]) -> Any:
+    def _exchange(self, request: tuple[str, dict[str, Any]]) -> Any:
         self._ready = self._ready or self._pipe.recv()  # Starting up does not count against the limit.
         watched = psutil.Process(self._process.pid)
         most_memory = watched.memory_info().rss + self._limits.memory_bytes
@@ -97,15 +97,9 @@ def _serve(pipe: Pipe, path: Path, limits: Limits) -> None:
             pipe.send(_answer(archive, limits, *pipe.recv()))
 
 
-def _answer(archive: Archive, limits: Limits, sql: str, max_rows: int) -> pa.Table | LamellaError:
+def _answer(archive: Archive, limits: Limits, sql: str, options: dict[str, Any]) -> pa.Table | LamellaError:
     started, memory = time.monotonic(), limits.memory_bytes // 2
     try:
-        result = archive.sandboxed_sql(sql, max_rows=max_rows, seconds=limits.seconds, memory_bytes=memory)
+        return archive.sandboxed_sql(sql, seconds=limits.seconds, memory_bytes=memory, **options).to_arrow()
     except LamellaError as error:
         return limits.too_slow() if time.monotonic() - started >= limits.seconds else error
-    if result.to_arrow().nbytes > _LARGEST_RESULT_BYTES:
-        return InputError(
-            f"The result is over the page's limit of {_LARGEST_RESULT_BYTES // 10**6} MB. "
-            "Select fewer columns, or use `lamella sql`."
-        )
-    return result.to_arrow()

@@ -1,24 +1,57 @@
-// What the server last said of the archive as a whole.
+// What the server last said of the archive and the collection on show, and questions about that collection.
 
-import { get } from "./api.js";
-import { choice } from "./dom.js";
-import { amend } from "./route.js";
+import { answer, post, retryFailures } from "./api.js";
+import { choice, h } from "./dom.js";
+import { repaint } from "./paint.js";
+import { amend, fresh, link, note, parameter, route } from "./route.js";
+import { openSession } from "./session.js";
 
 export const archive = {};
+let refreshes = 0;
 
-/** Resolves to whether anything changed, as it does when another process ingests. */
-export async function refreshArchive(signal) {
-  const latest = await get("archive", {}, signal);
-  const changed = JSON.stringify(latest) !== JSON.stringify(archive);
-  Object.assign(archive, latest);
-  return changed;
+export function refreshArchive() {
+  refreshes++;
+  retryFailures();
+  repaint();
 }
 
-export const hasPictures = () => archive.kind === "image" || archive.kind === "curve";
+/** While the page is drawn: { ready, error }. It asks again at each step, since other processes write too. */
+export function loadArchive() {
+  const collection = parameter("collection");
+  const { value, error, busy } = answer(
+    "archive",
+    "archive",
+    { collection, asked: [route.visits, refreshes] },
+    { lasting: true },
+  );
+  const ready = value != null && value.collection === (collection ?? value.collections[0]);
+  if (ready) {
+    Object.assign(archive, { undo: null, redo: null }, value);
+    route.usual = { collection: value.collections[0], metric: value.defaultMetric };
+    openSession(value.file);
+    if (value.collections.length > 1 && !collection) note({ collection: value.collection });
+  }
+  return { ready, error, busy };
+}
+
+/** `answer` for this collection as it is now. */
+export const ask = (slot, name, parameters, options) =>
+  answer(
+    `${archive.collection} ${slot}`,
+    name,
+    { collection: archive.collection, version: archive.version, ...parameters },
+    options,
+  );
+
+export const send = (name, parameters) => post(name, { collection: archive.collection, ...parameters });
+
+export const hasPictures = (kind = archive.kind) => kind !== "table";
 export const columnNames = () => archive.columns.map((column) => column.name);
+export const columnNamed = (wanted) =>
+  archive.columns.find(({ name }) => name.toLowerCase() === wanted?.trim().toLowerCase());
 export const varies = (column) => column.distinct > 1 || column.min < column.max;
+export const metricNamed = (wanted) => archive.metrics.find(({ name }) => name === wanted);
 export const metricNames = () => archive.metrics.map((metric) => metric.name);
-export const metricOf = (parameters) => parameters.get("metric") ?? archive.defaultMetric;
 
 /** The user's own columns of few values, which make the best captions and colours. */
 export const labelColumns = () =>
@@ -26,6 +59,29 @@ export const labelColumns = () =>
     .filter((column) => ["attribute", "cluster"].includes(column.role) && column.distinct > 1)
     .sort((a, b) => (a.scale === "numeric") - (b.scale === "numeric"));
 
-export const metricChoice = (parameters) =>
-  archive.metrics.length > 0 &&
-  choice("Metric", metricNames(), metricOf(parameters), (metric) => amend({ metric }));
+/** The address's metric, or the default if that one is gone. A bookmark must name it, as the default may change. */
+export function currentMetric() {
+  if (!parameter("metric") && archive.defaultMetric) note({ metric: archive.defaultMetric });
+  return metricNamed(parameter("metric"))?.name ?? archive.defaultMetric;
+}
+
+export function metricChoice(changes = {}) {
+  const metric = metricNamed(currentMetric());
+  return (
+    metric && [
+      choice("Metric", metricNames(), metric.name, (name) => amend({ metric: name, ...changes })),
+      metric.kind === "learned" &&
+        h(
+          "a.button",
+          link(() => fresh("teach", { learned: metric.name })),
+          "Weights",
+        ),
+    ]
+  );
+}
+
+export function lostMetrics() {
+  const lost = ["metric", "versus"].map(parameter).filter((name) => name && !metricNamed(name));
+  const instead = archive.defaultMetric ? ` This is ${currentMetric()}.` : "";
+  return lost.map((name) => `The archive has no metric ${name} any more.${instead}`);
+}

@@ -3,73 +3,102 @@
 import { address } from "./api.js";
 import { archive, hasPictures, labelColumns } from "./archive.js";
 import { clamp, h, percent } from "./dom.js";
-import { text } from "./format.js";
-import { current, go, link } from "./route.js";
-import { mark, toggleSelected } from "./selection.js";
+import { exact, text } from "./format.js";
+import { fresh, go, link, parameter } from "./route.js";
+import { pick, selected } from "./selection.js";
 
+export const SIDES = { small: 160, tile: 400, large: 1400 };
 const CURVE_ASPECT = 1.6;
 const VALUES_ON_A_TILE = 5;
+const VALUES_IN_A_ROW = 40;
 
 export const tileAspect = () =>
   archive.kind === "image" ? clamp(archive.aspect ?? 1, 0.75, 2) : CURVE_ASPECT;
 
-/** Walking from neighbour to neighbour keeps the count and the second metric. */
-export function neighboursLink(id) {
-  const { parameters } = current();
-  return link("neighbours", { id, k: parameters.get("k"), versus: parameters.get("versus") });
-}
-
-export const pictureAddress = ({ id, upload, version }, options = {}) =>
-  address("picture", { id, upload, version, ...options });
-
-export function scaleBar({ share, label }) {
-  return h("span.scale", { style: { width: percent(share) } }, label);
-}
-
-/** Fits the picture in a box of the archive's usual shape, so that its scale bar stays true. */
-export function picture(card, options) {
-  if (!hasPictures()) return h(".picture.values", valueList(card, VALUES_ON_A_TILE));
-  const aspect = card.frame ? card.frame.width / card.frame.height : tileAspect();
-  const image = h("img", {
-    src: pictureAddress(card, options),
-    alt: "",
-    loading: "lazy",
-    draggable: "false",
+/** Walking from neighbour to neighbour keeps the count, the second metric and the range. */
+export function neighboursAddress({ id, collection = archive.collection }) {
+  const kept = collection === archive.collection ? ["k", "versus", "from", "to"] : [];
+  return fresh("neighbours", {
+    collection,
+    id,
+    ...Object.fromEntries(kept.map((key) => [key, parameter(key)])),
   });
-  const box = h(
+}
+
+export const pictureAddress = ({ collection, id, upload, pixel, version }, options = {}) =>
+  address("picture", { collection, id, upload, pixel, version, side: SIDES.tile, ...options });
+
+export const scaleBar = ({ share, label }) => h("span.scale", { style: { width: percent(share) } }, label);
+
+/** An <img> that says so if it fails. */
+export const image = (src, properties) =>
+  h("img", {
+    src,
+    alt: "",
+    draggable: "false",
+    onerror: ({ target }) => (target.alt = "No picture"),
+    ...properties,
+  });
+
+const aspectOf = ({ frame }) => (frame ? frame.width / frame.height : CURVE_ASPECT);
+
+/** Fits the picture in a box of the collection's usual shape, so that its scale bar stays true. */
+export function picture(card, options, boxAspect = tileAspect()) {
+  const style = { "aspect-ratio": boxAspect };
+  if (card.members && hasPictures(card.kind)) return h(".picture.mosaic", { style }, mosaic(card));
+  if (!hasPictures(card.kind)) return h(".picture.values", valueList(card, VALUES_ON_A_TILE));
+  const aspect = aspectOf(card);
+  return h(
     ".picture",
-    { style: { "aspect-ratio": tileAspect() } },
+    { style },
     h(
       ".frame",
-      { style: { "aspect-ratio": aspect, width: percent(Math.min(1, aspect / tileAspect())) } },
-      image,
+      { style: { "aspect-ratio": aspect, width: percent(Math.min(1, aspect / boxAspect)) } },
+      image(pictureAddress(card, options), { loading: "lazy" }),
       card.frame && scaleBar(card.frame.scale),
     ),
   );
-  image.onerror = () => box.replaceChildren(h("span.missing", "No picture"));
-  return box;
 }
 
-export function valueList(card, limit = Infinity) {
-  const known = Object.entries(card.values).filter(([, value]) => value != null);
-  return h(
-    "dl",
-    known.slice(0, limit).map(([name, value]) => [h("dt", { title: name }, name), h("dd", text(value))]),
+/** A strip for each of a sample's first collections that have pictures. */
+function mosaic({ members }) {
+  const strips = members.filter(({ items }) => hasPictures(items[0].kind)).slice(0, 2);
+  const part = (item) =>
+    image(pictureAddress(item, { side: SIDES.small }), { class: item.kind, loading: "lazy" });
+  return strips.map(({ items }) =>
+    h(".strip", { class: items[0].kind }, items.slice(0, items[0].kind === "curve" ? 1 : 2).map(part)),
   );
 }
 
-export function pickButton(id) {
-  return h("button.pick", { "aria-label": `Select ${id}`, onclick: () => toggleSelected(id) });
+export function valueList(card, limit = Infinity) {
+  const known = Object.entries(card.values).filter(([, value]) => value != null && value !== "");
+  const entry = ([name, value]) => [
+    h("dt", { title: name }, name),
+    h("dd", { title: exact(value) }, text(value)),
+  ];
+  return h("dl", known.slice(0, limit).map(entry));
 }
 
-/** A click shows the neighbours. With Shift, or where `picks` is set, it selects. */
-function opener(id, picks) {
-  return (event) => {
-    if (event.ctrlKey || event.metaKey || event.target.closest(".pick")) return;
+const isHere = (card) => card.collection === archive.collection;
+const isSelected = (card) => isHere(card) && selected().has(card.id);
+
+export const pickButton = (card, place) =>
+  isHere(card) &&
+  h("button.pick", {
+    "aria-label": `Select ${card.id}`,
+    "aria-pressed": String(isSelected(card)),
+    onclick: (event) => pick(card.id, event, place),
+  });
+
+/** A click opens the item. With Shift, or where `picks` is set, it selects. */
+function opener(card, { picks, place, opens = () => neighboursAddress(card) }) {
+  const onclick = (event) => {
+    if (event.ctrlKey || event.metaKey || event.target.closest("button")) return;
     event.preventDefault();
-    if (picks || event.shiftKey) toggleSelected(id);
-    else go(neighboursLink(id));
+    if ((picks || event.shiftKey) && isHere(card)) pick(card.id, event, place);
+    else go(opens());
   };
+  return { href: opens(), onclick };
 }
 
 export function caption(
@@ -85,59 +114,95 @@ export function caption(
   return h("span.caption", { title: known.map(named).join("\n") }, known.map(brief).join(" · "));
 }
 
-export function tile(card, { picks, captionColumns, badge, footer, pictureOptions } = {}) {
-  return mark(
+export const nameOf = (id) => h("span.name", { title: id }, h("bdi", id));
+
+/** `shows` stands in for the picture, and `tools` are buttons that lie on it. */
+export function tile(card, options = {}) {
+  const {
+    key = card.id,
+    captionColumns,
+    badge,
+    footer,
+    pictureOptions,
+    shows,
+    tools,
+    marks,
+    place,
+  } = options;
+  return h(
+    "article.tile",
+    {
+      key,
+      "data-id": card.id,
+      class: [isSelected(card) && "selected", marks],
+      onpointerenter: options.onPoint,
+    },
     h(
-      "article.tile",
-      { "data-id": card.id },
-      h(
-        "a",
-        { href: neighboursLink(card.id), onclick: opener(card.id, picks) },
-        picture(card, pictureOptions),
-        h("span.name", { title: card.id }, h("bdi", card.id)),
-        caption(card, captionColumns),
-        footer,
-      ),
-      badge != null && h("span.badge", badge),
-      pickButton(card.id),
+      "a",
+      opener(card, options),
+      shows ?? picture(card, pictureOptions),
+      nameOf(card.id),
+      caption(card, captionColumns),
+      footer,
     ),
+    badge != null && h("span.badge", badge),
+    tools && h(".tools", tools),
+    pickButton(card, place),
   );
 }
 
 /** A small picture with no caption. */
 export function chip(card) {
-  const content = hasPictures() ? picture(card) : h("span", card.id);
-  return h("a.mini", { href: neighboursLink(card.id), title: card.id, "aria-label": card.id }, content);
+  const content = hasPictures(card.kind)
+    ? picture(card, { side: SIDES.small }, isHere(card) ? tileAspect() : aspectOf(card))
+    : h("span", card.id);
+  return h(
+    "a.mini",
+    { key: card.id, title: card.id, "aria-label": card.id, ...link(() => neighboursAddress(card)) },
+    content,
+  );
 }
 
-export function cell(value) {
-  return h(typeof value === "number" ? "span.number" : "span", { title: text(value) }, text(value));
+const rowColumns = () => archive.columns.slice(0, VALUES_IN_A_ROW);
+const widthOf = (characters, most) => ({ width: `calc(${clamp(characters, 4, most)}ch + 22px)` });
+
+function cell({ name, scale, length }, title, content) {
+  const style = widthOf(
+    Math.max(Math.min(name.length + 2, 22), scale === "numeric" ? Math.min(length, 13) : length),
+    40,
+  );
+  return h(scale === "numeric" ? "span.number" : "span", { title, style }, content);
 }
+
+/** It stays in view while the row scrolls sideways. */
+const rowStart = (...content) =>
+  h("span.start", { style: widthOf(1.15 * archive.idLength + 5, 70) }, content);
 
 /** A table's row. `leading` cells stand between the id and the values. */
-export function row(card, { picks, leading = [] } = {}) {
-  return mark(
-    h(
-      ".row",
-      { "data-id": card.id, onclick: opener(card.id, picks) },
-      pickButton(card.id),
-      h("a.name", { href: neighboursLink(card.id), title: card.id }, card.id),
-      leading,
-      Object.values(card.values).map(cell),
+export function row(card, options = {}) {
+  const { href, onclick } = opener(card, options);
+  return h(
+    ".row",
+    {
+      key: options.key ?? card.id,
+      "data-id": card.id,
+      class: [isSelected(card) && "selected", options.marks],
+      onclick,
+    },
+    rowStart(pickButton(card, options.place), h("a.name", { href, title: card.id }, h("bdi", card.id))),
+    options.tools && h("span.tools", options.tools),
+    options.leading,
+    rowColumns().map((column) =>
+      cell(column, exact(card.values[column.name]), text(card.values[column.name])),
     ),
   );
 }
 
 /** `title` makes a column's heading from its name. */
-export function rowHeading(card, { leading = [], title = (name) => name } = {}) {
-  const numeric = new Set(archive.columns.filter(({ scale }) => scale === "numeric").map(({ name }) => name));
-  return h(
+export const rowHeading = ({ leading, title = (name) => name } = {}) =>
+  h(
     ".row.heading",
-    h("span.pick-space"),
-    h("span.name", title("id")),
+    rowStart(h("span.pick-space"), title("id")),
     leading,
-    Object.keys(card.values).map((name) =>
-      h(numeric.has(name) ? "span.number" : "span", { title: name }, title(name)),
-    ),
+    rowColumns().map((column) => cell(column, column.name, title(column.name))),
   );
-}

@@ -1,133 +1,163 @@
 // The side bar, and the SQL condition that its state in the address stands for.
 
-import { archive, varies } from "./archive.js";
-import { fill, h, percent } from "./dom.js";
+import { archive, columnNamed, varies } from "./archive.js";
+import { h, percent, quiet } from "./dom.js";
 import { count, text } from "./format.js";
-import { amend, current, isFilter } from "./route.js";
+import { repaint } from "./paint.js";
+import { amend, isFilter, listed, parameter, route } from "./route.js";
 
 const OPEN_AT_FIRST = 4;
 const SHORT_LIST = 8;
+const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
+const MOMENT = /^\d{4}-\d\d?-\d\d?([ T]\d\d?:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d(:?\d\d)?)?)?$/;
 const opened = new Map();
 const expanded = new Set();
 
 export const quoteName = (name) => `"${name.replaceAll('"', '""')}"`;
 export const quoteText = (value) => `'${value.replaceAll("'", "''")}'`;
 
-export function condition(parameters) {
-  const terms = [];
-  for (const key of new Set(parameters.keys())) {
-    const [, test, name] = key.match(/^(is|min|max)\.(.*)$/s) ?? [];
-    const values = parameters.getAll(key);
-    if (test === "is") {
-      terms.push(`${quoteName(name)}::VARCHAR IN (${values.map(quoteText).join(", ")})`);
-    } else if (test) {
-      const bound = /^-?[\d.]+(e[-+]?\d+)?$/i.test(values[0]) ? values[0] : `${quoteText(values[0])}::DATE`;
-      const side = bound === values[0] ? quoteName(name) : `${quoteName(name)}::DATE`;
-      terms.push(`${side} ${test === "min" ? ">=" : "<="} ${bound}`);
-    }
-  }
-  const written = parameters.get("where")?.trim();
+/** Throws if a bound is no value of its column. */
+export function condition() {
+  const terms = archive.columns.flatMap(termsOf);
+  const written = parameter("where")?.trim();
   if (written) terms.push(terms.length ? `(${written}\n)` : written);
   return terms.join(" AND ");
 }
 
-export function drawFilters(element, parameters) {
-  const active = [...parameters.keys()].filter(isFilter);
-  const reset = () => change(Object.fromEntries(active.map((key) => [key, null])));
-  const useful = archive.columns.filter((column) => varies(column) || inUse(column));
-  const focused = document.activeElement.closest("#filters [data-key]")?.dataset.key;
-  const scrolled = element.scrollTop;
-  fill(
-    element,
-    h("header", h("h2", "Filters"), active.length > 0 && h("button.quiet", { onclick: reset }, "Reset")),
-    h("input.code", {
-      "aria-label": "SQL condition",
-      "data-key": "where",
-      placeholder: "Any SQL condition",
-      spellcheck: "false",
-      value: parameters.get("where"),
-      onchange: (event) => change({ where: event.target.value }),
-    }),
-    useful.map((column, index) => section(column, index, parameters)),
-  );
-  element.scrollTop = scrolled;
-  [...element.querySelectorAll("[data-key]")].find(({ dataset }) => dataset.key === focused)?.focus();
-}
-
-const change = (changes) => amend({ ...changes, at: null });
-const inUse = ({ name }) => ["is", "min", "max"].some((test) => current().parameters.has(`${test}.${name}`));
-
-function section(column, index, parameters) {
-  return h(
-    "details",
-    {
-      open: inUse(column) || (opened.get(column.name) ?? index < OPEN_AT_FIRST),
-      ontoggle: (event) => opened.set(column.name, event.target.open),
-    },
-    h(
-      inUse(column) ? "summary.active" : "summary",
-      { title: `${column.name} (${column.role})` },
-      column.name,
-    ),
-    column.values ? valueList(column, parameters) : range(column, parameters),
-  );
-}
-
-function valueList(column, parameters) {
-  const key = `is.${column.name}`;
-  const chosen = parameters.getAll(key);
-  const most = Math.max(1, ...column.values.map(([, number]) => number));
-  const whole = expanded.has(column.name) || column.values.length <= SHORT_LIST + 1;
-  const listed = column.values.filter(
-    ([value], index) => whole || index < SHORT_LIST || chosen.includes(value),
-  );
-  const expand = () => {
-    expanded.add(column.name);
-    drawFilters(document.getElementById("filters"), parameters);
+function termsOf({ name, scale }) {
+  const [column, values] = [quoteName(name), listed(`is.${name}`)];
+  const options = [
+    values.length &&
+      `${column}${["numeric", "time"].includes(scale) ? "" : "::VARCHAR"} IN (${values.map(quoteText).join(", ")})`,
+    parameter(`empty.${name}`) && `${column} IS NULL`,
+  ].filter(Boolean);
+  const bound = ([side, comparison]) => {
+    const value = parameter(`${side}.${name}`)?.trim();
+    if (!value) return [];
+    if (scale !== "time" && NUMBER.test(value)) return `${column} ${comparison} ${value}`;
+    // A day without a time means all of that day.
+    if (scale === "time" && MOMENT.test(value))
+      return `${column}${value.includes(":") ? "" : "::DATE"} ${comparison} ${quoteText(value)}`;
+    const form = scale === "time" ? "a date as 2024-07-01 or 2024-07-01 14:30" : "a number as 2.5";
+    throw new Error(`${value} cannot be a bound of ${name}. Write ${form}.`);
   };
-  const entry = ([value, number]) =>
-    h(
-      "label.value",
-      { title: value, style: { "--share": percent(number / most) } },
-      h("input", {
-        type: "checkbox",
-        "data-key": `${key}=${value}`,
-        checked: chosen.includes(value),
-        onchange: ({ target }) =>
-          change({ [key]: target.checked ? [...chosen, value] : chosen.filter((other) => other !== value) }),
-      }),
-      h("span", value),
-      h("small", count(number)),
-    );
   return [
-    listed.map(entry),
-    !whole && h("button.quiet", { onclick: expand }, `${count(column.distinct - listed.length)} more`),
-    whole && column.distinct > listed.length && h("small", "Use a SQL condition for the rarer values."),
+    ...(options.length ? [`(${options.join(" OR ")})`] : []),
+    ...[
+      ["min", ">="],
+      ["max", "<="],
+    ].flatMap(bound),
   ];
 }
 
-function range(column, parameters) {
-  const [low, high] = ["min", "max"].map((side) => parameters.get(`${side}.${column.name}`));
-  const bound = (side, value) =>
-    h("input", {
-      type: column.scale === "time" ? "text" : "number",
-      step: "any",
+const activeKeys = () => [...new Set(route.parameters.keys())].filter(isFilter);
+const columnOf = (key) => key.slice(key.indexOf(".") + 1);
+const inUse = ({ name }) => activeKeys().some((key) => key !== "where" && columnOf(key) === name);
+const change = (changes) => amend({ ...changes, at: null });
+
+export const lostFilters = () =>
+  activeKeys()
+    .filter((key) => key !== "where" && columnNamed(columnOf(key))?.name !== columnOf(key))
+    .map((key) => `There is no column ${columnOf(key)} any more, so its filter does nothing.`);
+
+export function filters() {
+  const reset = () => change(Object.fromEntries(activeKeys().map((key) => [key, null])));
+  const useful = (column) => varies(column) || inUse(column) || (column.distinct > 0 && column.missing > 0);
+  return [
+    h("header", h("h2", "Filters"), activeKeys().length > 0 && quiet("Reset", reset)),
+    box("where", { class: "code", "aria-label": "SQL condition", placeholder: "Any SQL condition" }),
+    archive.columns.filter(useful).map(section),
+  ];
+}
+
+const box = (key, properties) =>
+  h("input", {
+    key,
+    spellcheck: "false",
+    value: parameter(key),
+    onchange: ({ target }) => change({ [key]: target.value }),
+    ...properties,
+  });
+
+function section(column, index) {
+  const key = `${archive.collection} ${column.name}`;
+  // Decided once, so that a new column does not close another.
+  if (!opened.has(key)) opened.set(key, index < OPEN_AT_FIRST || inUse(column));
+  return h(
+    "details",
+    { key, open: opened.get(key), ontoggle: ({ target }) => (opened.set(key, target.open), repaint()) },
+    h("summary", { class: inUse(column) && "active", title: `${column.name} (${column.role})` }, column.name),
+    opened.get(key) && [
+      column.values ? valueList(column) : range(column),
+      column.missing > 0 && noValue(column),
+    ],
+  );
+}
+
+function entry(label, number, share, checked, onchange, kind) {
+  return h(
+    "label.value",
+    { key: `${kind} ${label}`, class: kind, title: label, style: { "--share": percent(share) } },
+    h("input", { type: "checkbox", checked, onchange: ({ target }) => onchange(target.checked) }),
+    h("span", label),
+    h("small", count(number)),
+  );
+}
+
+function noValue({ name, missing }) {
+  const key = `empty.${name}`;
+  return entry(
+    "no value",
+    missing,
+    0,
+    parameter(key) != null,
+    (ticked) => change({ [key]: ticked ? 1 : null }),
+    "none",
+  );
+}
+
+function valueList(column) {
+  const key = `is.${column.name}`;
+  const chosen = listed(key);
+  const most = Math.max(1, ...column.values.map(([, number]) => number));
+  const whole = expanded.has(column.name) || column.values.length <= SHORT_LIST + 1;
+  const onShow = column.values.filter(
+    ([value], index) => whole || index < SHORT_LIST || chosen.includes(value),
+  );
+  // A ticked value stays in the list when its group is gone, so that it can be unticked.
+  const absent = chosen
+    .filter((value) => !onShow.some(([other]) => other === value))
+    .map((value) => [value, 0]);
+  const tick = (value) => (ticked) =>
+    change({ [key]: [...listed(key).filter((other) => other !== value), ...(ticked ? [value] : [])] });
+  return [
+    [...onShow, ...absent].map(([value, number]) =>
+      entry(value, number, number / most, chosen.includes(value), tick(value)),
+    ),
+    !whole &&
+      quiet(`${count(column.distinct - onShow.length)} more`, () => (expanded.add(column.name), repaint())),
+    whole && column.distinct > onShow.length && h("small", "Use a SQL condition for the rarer values."),
+  ];
+}
+
+function range(column) {
+  const [low, high] = ["min", "max"].map((side) => parameter(`${side}.${column.name}`));
+  const bound = (side) =>
+    box(`${side}.${column.name}`, {
       "aria-label": `${side} ${column.name}`,
-      "data-key": `${side}.${column.name}`,
-      placeholder: column.scale === "time" ? column[side]?.slice(0, 10) : text(column[side]),
-      value,
-      onchange: (event) => change({ [`${side}.${column.name}`]: event.target.value }),
+      placeholder: text(column[side]),
     });
   const bins = column.histogram ?? [];
   const edge = (index) => column.min + ((column.max - column.min) * index) / bins.length;
   const bar = (number, index) => {
     const outside = (low && edge(index + 1) < Number(low)) || (high && edge(index) > Number(high));
-    return h(outside ? "i.outside" : "i", {
+    return h("i", {
+      class: outside && "outside",
       style: { height: percent(Math.sqrt(number / Math.max(...bins))) },
     });
   };
   return [
     bins.length > 0 && h(".histogram", bins.map(bar)),
-    h(".range", bound("min", low), bound("max", high)),
+    h(".range", { class: column.scale }, bound("min"), bound("max")),
   ];
 }

@@ -1,12 +1,13 @@
 // A scrolling grid of any number of items. Only those on the screen exist, and they are fetched by the page.
 
-import { get } from "./api.js";
-import { hasPictures } from "./archive.js";
+import { ask, hasPictures, send } from "./archive.js";
 import { row, rowHeading, tile, tileAspect } from "./cards.js";
 import { h } from "./dom.js";
-import { empty, toast } from "./notices.js";
+import { empty, problem } from "./notices.js";
+import { repaint } from "./paint.js";
+import { note, parameter } from "./route.js";
 
-const PAGE = 120;
+export const PAGE = 120;
 const GAP = 12;
 const CAPTION_HEIGHT = 44;
 const ROW_HEIGHT = 32;
@@ -14,86 +15,87 @@ const SPARE_LINES = 2;
 const FETCH_DELAY = 50; // Dragging the scroll bar passes many pages that nobody will see.
 const TALLEST = 8e6; // Browsers cap an element's height, so a longer list scrolls in proportion.
 
-/** Resolves to { element, total }. `query` holds the filter and order; `start` is the first item to show. */
-export async function itemGrid({ query, tileWidth, start = 0, onScroll, title, ...cardOptions }, signal) {
-  const fetchPage = (page) => get("items", { ...query, offset: page * PAGE, limit: PAGE }, signal);
-  const { total, items } = await fetchPage(0);
-  if (!total) return { total, element: empty("No item matches.") };
+let scroller, laidOut;
+const observer = new ResizeObserver(repaint);
 
+/** `first` is the first page of the items that `query` lists. The address's `at` is the first item on the screen. */
+export function itemGrid(first, query, { tileWidth, title, ...cardOptions }) {
+  const { total } = first;
+  if (!total) return empty("No item matches.");
+  const { where, search, sort, descending, collection } = query;
+  const key = JSON.stringify([collection, where, search, sort, descending]);
   const asTiles = hasPictures();
-  const pages = new Map([[0, items]]); // null while a page is on its way.
-  const shown = new Map();
-  const sheet = h(asTiles ? ".sheet.tiles" : ".sheet");
-  const spacer = h(".spacer", sheet);
-  const scroller = h(".scroller", { tabindex: 0 }, !asTiles && rowHeading(items[0], { title }), spacer);
-  let across = 1,
-    lineHeight = ROW_HEIGHT,
-    stretch = 1,
-    timer;
+  const measured = scroller?.isConnected;
+  const [width, room] = measured ? [scroller.lastChild.clientWidth + GAP, scroller.clientHeight] : [0, 0];
+  const across = asTiles ? Math.max(1, Math.round(width / (tileWidth + GAP))) : 1;
+  const lineHeight = asTiles
+    ? Math.round((width / across - GAP) / tileAspect()) + CAPTION_HEIGHT + GAP
+    : ROW_HEIGHT;
+  const height = Math.ceil(total / across) * lineHeight;
+  const stretch = height > TALLEST ? (height - room) / (TALLEST - room) : 1;
 
-  function measure() {
-    if (!scroller.clientHeight) return;
-    if (asTiles) {
-      const width = spacer.clientWidth + GAP;
-      across = Math.max(1, Math.round(width / (tileWidth + GAP)));
-      lineHeight = Math.round((width / across - GAP) / tileAspect()) + CAPTION_HEIGHT + GAP;
+  // The scroll position leads, unless the layout or the address has changed under it.
+  const at = Math.min(total - 1, Number(parameter("at")) || 0);
+  const layout = [key, across, lineHeight].join();
+  const inStep = measured && laidOut?.layout === layout && laidOut.at === at;
+  const top = inStep
+    ? scroller.scrollTop * stretch
+    : Math.max(0, Math.min(Math.floor(at / across) * lineHeight, height - room));
+  const firstLine = Math.max(0, Math.floor(top / lineHeight) - SPARE_LINES);
+  const [from, to] = [
+    firstLine * across,
+    Math.min(total, (Math.ceil((top + room) / lineHeight) + SPARE_LINES) * across),
+  ];
+
+  const pages = new Map([[0, { value: first }]]);
+  for (
+    let page = Math.floor(from / PAGE) || 1;
+    measured && page * PAGE < Math.min(total, to + PAGE / 2);
+    page++
+  )
+    pages.set(
+      page,
+      ask(`${key} ${page}`, "items", { ...query, offset: page * PAGE }, { delay: FETCH_DELAY }),
+    );
+  const list = { key, slice: (offset, end) => send("ids", { ...query, offset, limit: end - offset }) };
+  const entries = Array.from({ length: measured ? to - from : 0 }, (_, step) => {
+    const index = from + step;
+    const card = pages.get(Math.floor(index / PAGE))?.value?.items[index % PAGE];
+    return card
+      ? (asTiles ? tile : row)(card, { ...cardOptions, place: { list, index } })
+      : h(asTiles ? ".tile.blank" : ".row.blank");
+  });
+
+  function placed(element, isNew) {
+    if (isNew) {
+      observer.disconnect();
+      observer.observe((scroller = element)); // It reports at once, and the grid is drawn again with its size.
     }
-    const height = Math.ceil(total / across) * lineHeight;
-    const room = scroller.clientHeight;
-    stretch = height > TALLEST ? (height - room) / (TALLEST - room) : 1;
-    spacer.style.height = `${Math.min(height, TALLEST)}px`;
-    sheet.style.setProperty("--across", across);
-    sheet.style.setProperty("--line", `${lineHeight - (asTiles ? GAP : 0)}px`);
-    scroller.scrollTop = (Math.floor(start / across) * lineHeight) / stretch;
-    draw();
+    if (!inStep) element.scrollTop = top / stretch;
+    laidOut = isNew ? null : { layout, at };
   }
 
-  function draw() {
-    const top = scroller.scrollTop * stretch;
-    const firstLine = Math.max(0, Math.floor(top / lineHeight) - SPARE_LINES);
-    const lastLine = Math.ceil((top + scroller.clientHeight) / lineHeight) + SPARE_LINES;
-    const from = firstLine * across,
-      to = Math.min(total, lastLine * across);
-    start = Math.round(top / lineHeight) * across;
-    sheet.style.transform = `translateY(${firstLine * lineHeight - top + scroller.scrollTop}px)`;
-
-    for (const [index, element] of shown) {
-      const arrived = element.classList.contains("blank") && pages.get(Math.floor(index / PAGE));
-      if (index >= from && index < to && !arrived) continue;
-      element.querySelector("img")?.removeAttribute("src"); // Cancels its download.
-      element.remove();
-      shown.delete(index);
-    }
-    // From the end, so that each new element knows its successor and the others stay untouched.
-    for (let index = to - 1; index >= from; index--) {
-      if (shown.has(index)) continue;
-      const card = pages.get(Math.floor(index / PAGE))?.[index % PAGE];
-      shown.set(
-        index,
-        card ? (asTiles ? tile : row)(card, cardOptions) : h(asTiles ? ".tile.blank" : ".row.blank"),
-      );
-      sheet.insertBefore(shown.get(index), shown.get(index + 1) ?? null);
-    }
-    clearTimeout(timer);
-    timer = setTimeout(() => settle(from, to), FETCH_DELAY);
+  function onscroll({ target }) {
+    if (!laidOut) return;
+    laidOut.at = Math.min(total - 1, Math.round((target.scrollTop * stretch) / lineHeight) * across);
+    note({ at: laidOut.at || null });
+    repaint();
   }
 
-  function settle(from, to) {
-    if (signal.aborted) return;
-    onScroll?.(start);
-    for (let page = Math.floor(from / PAGE); page * PAGE < Math.min(total, to + PAGE / 2); page++) {
-      if (pages.has(page)) continue;
-      pages.set(page, null);
-      fetchPage(page).then(
-        (answer) => (pages.set(page, answer.items), draw()),
-        (error) => (pages.delete(page), signal.aborted || toast(error)),
-      );
-    }
-  }
-
-  const observer = new ResizeObserver(measure);
-  observer.observe(scroller);
-  scroller.addEventListener("scroll", draw, { passive: true, signal });
-  signal.addEventListener("abort", () => observer.disconnect());
-  return { total, element: scroller };
+  const style = {
+    "--across": across,
+    "--line": `${lineHeight - (asTiles ? GAP : 0)}px`,
+    transform: `translateY(${firstLine * lineHeight - top + top / stretch}px)`,
+  };
+  const failed = [...pages.values()].find(({ error }) => error);
+  return h(
+    ".scroller",
+    { tabindex: 0, placed, onscroll },
+    !asTiles && rowHeading({ title }),
+    h(
+      ".spacer",
+      { style: { height: `${Math.min(height, TALLEST)}px` } },
+      h(asTiles ? ".sheet.tiles" : ".sheet", { style }, failed ? problem(failed.error) : entries),
+    ),
+  );
 }

@@ -1,13 +1,41 @@
-// A list of neighbours, each with its distance as a bar that is split into parts.
+// Lists of items as tiles or rows, and distances as bars that are split into parts.
 
 import { hasPictures } from "./archive.js";
 import { row, rowHeading, tile } from "./cards.js";
+import { colourOf, legendEntry, NO_COLOUR, PALETTE } from "./colours.js";
 import { h, percent } from "./dom.js";
-import { colourOf, distanceText, NO_COLOUR, PALETTE } from "./format.js";
+import { distanceText } from "./format.js";
 import { empty } from "./notices.js";
+import { listOf } from "./selection.js";
 
 const NAMED_PARTS = 5;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
+
+/** `describe(card, index)` gives a tile's options. Its `footer` goes under `heading` if the items are rows. */
+export function cardList(items, describe, heading) {
+  const list = listOf(items);
+  const described = items.map((card, index) => ({ place: { list, index }, ...describe(card, index) }));
+  if (hasPictures())
+    return h(
+      ".hits",
+      items.map((card, index) => tile(card, described[index])),
+    );
+  const leading = [described[0]?.tools && h("span.tools"), heading];
+  return h(
+    ".rows",
+    rowHeading({ leading }),
+    items.map((card, index) => row(card, { ...described[index], leading: described[index].footer })),
+  );
+}
+
+/** A number, and a bar of this share of the full length. */
+export const gauge = (label, share, { title, segments = h("i.plain") } = {}) =>
+  h(
+    "span.distance",
+    { title },
+    h("b", label),
+    h("span.track", h("span.bar", { style: { width: percent(share || 0) } }, segments)),
+  );
 
 /** The parts that get a name of their own, in the server's order. */
 function heaviest(parts) {
@@ -32,45 +60,36 @@ function mainParts(parts, colours) {
   return [...coloured, { name: `${rest.length} more`, values, colour: NO_COLOUR }];
 }
 
-export const legendEntry = (name, colour) => h("span.key", h("i", { style: { background: colour } }), name);
-
 /** `others` holds the ids that a second metric found; those that only this one found are marked. */
-export function hitList({ items, distances, parts, split }, colours, { others, pictureOptions } = {}) {
+export function hitList({ items, distances, parts, split }, colours, { others, describe } = {}) {
   if (!items.length) return empty("No other item matches the filters.");
   const shown = mainParts(parts, colours);
-  const farthest = distances.at(-1) || 1;
   const amount = split === "components" ? distanceText : (share) => `${Math.round(100 * share)}%`;
   const distance = (index) => {
     const total = sum(shown.map(({ values }) => values[index])) || 1;
     const title = shown.map(({ name, values }) => `${name}: ${amount(values[index])}`).join("\n");
     const segment = ({ values, colour }) =>
       h("i", { style: { width: percent(values[index] / total), background: colour } });
-    return h(
-      "span.distance",
-      { title },
-      h("b", distanceText(distances[index])),
-      h(
-        "span.track",
-        h("span.bar", { style: { width: percent(distances[index] / farthest) } }, shown.map(segment)),
-      ),
+    const share = distances[index] / Math.max(...distances);
+    return gauge(
+      distanceText(distances[index]),
+      share,
+      shown.length ? { title, segments: shown.map(segment) } : {},
     );
   };
-  const entries = items.map((card, index) => {
-    const entry = hasPictures()
-      ? tile(card, { badge: index + 1, footer: distance(index), pictureOptions })
-      : row(card, { leading: distance(index) });
-    entry.classList.toggle("alone", others?.has(card.id) === false);
-    return entry;
+  const options = (card, index) => ({
+    badge: index + 1,
+    footer: distance(index),
+    marks: others?.has(card.id) === false && "alone",
+    ...describe?.(card, index),
   });
   return [
-    h(
-      ".legend",
-      { hidden: parts.length < 2 },
-      h("span", split === "components" ? "Distance by component" : "Where the features differ"),
-      shown.map(({ name, colour }) => legendEntry(name, colour)),
-    ),
-    hasPictures()
-      ? h(".hits", entries)
-      : h(".rows", rowHeading(items[0], { leading: h("span.distance", "distance") }), entries),
+    parts.length > 1 &&
+      h(
+        ".legend",
+        h("span", split === "components" ? "Distance by component" : "Where the features differ"),
+        shown.map(({ name, colour }) => legendEntry(name, colour)),
+      ),
+    cardList(items, options, h("span.distance", "distance")),
   ];
 }

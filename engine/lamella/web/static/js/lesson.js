@@ -1,14 +1,13 @@
 // What learning found: the weights, the held-out scores and the new neighbours.
 
-import { get } from "./api.js";
-import { metricNames } from "./archive.js";
+import { archive, ask, metricNamed, metricNames } from "./archive.js";
 import { chip } from "./cards.js";
 import { choice, h, percent } from "./dom.js";
 import { condition } from "./filters.js";
-import { amend, amended, link } from "./route.js";
-import { comparison } from "./views/neighbours.js";
+import { banners, empty, shown } from "./notices.js";
+import { amend, amended, fresh, link, parameter } from "./route.js";
+import { askEach, comparison } from "./views/neighbours.js";
 
-const SHOWN_WEIGHTS = 8;
 const SHOWN_NEIGHBOURS = 6;
 const SCORES = [
   { key: "map", name: "Retrieval (mAP)", better: 1 },
@@ -16,27 +15,48 @@ const SCORES = [
   { key: "pair_error", name: "Pair error", better: -1 },
 ];
 
-export async function lessonPanel(parameters, groups, signal) {
-  const metric = parameters.get("learned");
-  const lesson = await get("lesson", { metric }, signal);
-  const unscored = "These weights were set by hand, so they have no held-out score.";
+export function lessonPanel(name) {
+  const metric = metricNamed(name);
+  const back = h(
+    "a.button",
+    link(() => amended({ learned: null, example: null })),
+    "Back to grouping",
+  );
   return h(
     "section.view",
     h(
       "header.toolbar",
-      h("h1", "Learned ", h("em", metric)),
-      h(".controls", h("a.button", { href: amended({ learned: null, example: null }) }, "Back to grouping")),
+      h("h1", "Learned ", h("em", name), name === archive.defaultMetric && ", the default"),
+      h(".controls", back),
     ),
-    h(
-      ".body.page",
-      h(
-        ".panels",
-        h("section.panel", h("h2", "Weights"), weightBars(lesson.weights)),
-        h("section.panel", h("h2", "Held-out score"), lesson.after ? scores(lesson) : h("p.hint", unscored)),
-      ),
-      await newNeighbours(metric, lesson.compared_with, groups, parameters, signal),
-    ),
+    metric
+      ? shown(".body.page", ask("lesson", "lesson", { metric: name }), (lesson) => panels(metric, lesson))
+      : empty("The archive has no such metric now."),
   );
+}
+
+function panels(metric, lesson) {
+  const { labels, group, without, where } = lesson;
+  const unscored = "These weights were not fitted to labels, so they have no held-out score.";
+  const recipe = [
+    labels && `From ${labels}`,
+    where && `where ${where}`,
+    group && `held out by ${group}`,
+    without?.length && `without ${without.join(", ")}`,
+  ];
+  return [
+    banners(metric.notes),
+    h(
+      ".panels",
+      h("section.panel", h("h2", "Weights"), weightBars(lesson.weights)),
+      h(
+        "section.panel",
+        h("h2", "Held-out score", h("small", recipe.filter(Boolean).join(", "))),
+        lesson.after ? scores(lesson) : h("p.hint", unscored),
+      ),
+    ),
+    labels && newNeighbours(metric.name, lesson),
+  ];
 }
 
 function weightBars(weights) {
@@ -45,11 +65,7 @@ function weightBars(weights) {
     h("span.track", h("span.bar", { style: { width: percent(weight / weights[0][1]) } }, h("i.plain"))),
     h("b", weight.toFixed(3)),
   ];
-  const lighter = weights.length - SHOWN_WEIGHTS;
-  return [
-    h(".weights", weights.slice(0, SHOWN_WEIGHTS).map(line)),
-    lighter > 0 && h("p.hint", `And ${lighter} lighter.`),
-  ];
+  return h(".weights", weights.map(line));
 }
 
 function scores({ before, after, compared_with, notes }) {
@@ -75,13 +91,18 @@ function scores({ before, after, compared_with, notes }) {
   ];
 }
 
-async function newNeighbours(metric, comparedWith, groups, parameters, signal) {
-  const filled = groups.filter(({ items }) => items.length);
-  const group = filled.find(({ name }) => name === parameters.get("example")) ?? filled[0];
+function newNeighbours(metric, { labels, compared_with }) {
+  const filled =
+    ask("examples", "groups", { column: labels }).value?.groups.filter(({ items }) => items.length) ?? [];
+  const group = filled.find(({ name }) => name === parameter("example")) ?? filled[0];
   const others = metricNames().filter((name) => name !== metric);
-  const rival = others.includes(comparedWith) ? comparedWith : others.at(-1);
+  const rival = others.includes(compared_with) ? compared_with : others.at(-1);
   if (!group) return null;
   const [card] = group.items;
+  const found = askEach(
+    { id: card.id, k: SHOWN_NEIGHBOURS, where: condition() },
+    rival ? [rival, metric] : [metric],
+  );
   return [
     h(
       "header.toolbar",
@@ -95,13 +116,18 @@ async function newNeighbours(metric, comparedWith, groups, parameters, signal) {
           group.name,
           (example) => amend({ example }),
         ),
-        h("a.button", { href: link("neighbours", { id: card.id, metric, versus: rival }) }, "Open"),
+        h(
+          "a.button",
+          link(() => fresh("neighbours", { id: card.id, metric, versus: rival })),
+          "Open",
+        ),
       ),
     ),
-    await comparison(
-      { id: card.id, k: SHOWN_NEIGHBOURS, where: condition(parameters) },
-      rival ? [rival, metric] : [metric],
-      signal,
+    shown(".examples", found, (answers, search) =>
+      comparison(
+        answers.map((answer) => ({ ...answer, notes: [] })),
+        search,
+      ),
     ),
   ];
 }

@@ -1,85 +1,115 @@
-// Shows the view that the address names.
-//
-// A view is a function that makes its elements and returns { element, update(parameters, signal) }.
-// The signal aborts when the address changes again.
+// The whole page is a function of the address, the selection and the server's answers. Any change draws it again.
 
-import { archive, hasPictures, refreshArchive } from "./archive.js";
-import { fill, h } from "./dom.js";
-import { drawFilters } from "./filters.js";
+import { dropUnused } from "./api.js";
+import { archive, hasPictures, loadArchive, lostMetrics, refreshArchive } from "./archive.js";
+import { button, choice, draw, h, isTextBox } from "./dom.js";
+import { filters, lostFilters } from "./filters.js";
 import { plural } from "./format.js";
-import { problem } from "./notices.js";
-import { current, link } from "./route.js";
-import { clearSelection, onSelection } from "./selection.js";
-import { drawTray } from "./tray.js";
-import { acceptFiles } from "./upload.js";
+import { banners, notices, problem, waiting } from "./notices.js";
+import { repaint, startPainting } from "./paint.js";
+import { go, link, parameter, resumed, route } from "./route.js";
+import { clearSelection } from "./selection.js";
+import { tray } from "./tray.js";
+import { dropVeil, fileButton } from "./upload.js";
 import { browseView } from "./views/browse.js";
 import { mapView } from "./views/map.js";
 import { neighboursView } from "./views/neighbours.js";
 import { pathView } from "./views/path.js";
 import { sqlView } from "./views/sql.js";
 import { teachView } from "./views/teach.js";
+import { pending, takeStep, undoButtons } from "./writes.js";
 
 const VIEWS = new Map([
-  ["browse", { make: browseView, tab: "Browse", filters: true }],
-  ["neighbours", { make: neighboursView, filters: true }],
-  ["path", { make: pathView }],
-  ["map", { make: mapView, tab: "Map", filters: true }],
-  ["teach", { make: teachView, tab: "Teach", filters: true }],
-  ["sql", { make: sqlView, tab: "SQL" }],
+  ["browse", { show: browseView, tab: "Browse", filters: true }],
+  ["neighbours", { show: neighboursView, tab: "Search", filters: true, metric: true }],
+  ["path", { show: pathView, metric: true }],
+  ["map", { show: mapView, tab: "Map", filters: true, metric: true }],
+  ["teach", { show: teachView, tab: "Teach", filters: true }],
+  ["sql", { show: sqlView, tab: "SQL" }],
 ]);
+const LEARNING_POLL = 1500;
 
-const byId = (id) => document.getElementById(id);
-let showing = new AbortController();
-let mounted = {};
+let filtersOpen = false;
 
-async function show() {
-  showing.abort();
-  const { signal } = (showing = new AbortController());
-  const { view, parameters } = current();
-  const name = VIEWS.has(view) ? view : "browse";
+function paint() {
+  const { ready, error, busy } = loadArchive();
+  const name = VIEWS.has(route.view) ? route.view : "browse";
+  const view = VIEWS.get(name);
+  const start =
+    error?.status === 404 &&
+    parameter("collection") &&
+    h("p.empty", h("a.button", { href: "#/browse" }, "Open the archive"));
+  const lost = ready && [...(view.metric ? lostMetrics() : []), ...(view.filters ? lostFilters() : [])];
+  draw(
+    document.body,
+    topBar(name, view),
+    ready &&
+      view.filters &&
+      h("aside", { id: "filters", "aria-label": "Filters", class: filtersOpen && "open" }, filters()),
+    h(
+      "main",
+      { id: "view", "data-working": busy || pending.writes > 0 },
+      error && [problem(error), start],
+      ready
+        ? [banners(lost), h(".current", { key: `${name} ${archive.collection}` }, content(view))]
+        : !error && waiting(""),
+    ),
+    h(".floating", notices(), ready && tray()),
+    dropVeil(),
+  );
+  dropUnused();
+  if (ready) document.title = `${parameter("id") ?? view.tab ?? "Path"} · ${archive.name} · Lamella`;
+}
+
+function content(view) {
   try {
-    await refreshArchive(signal);
-    drawShell(name, parameters);
-    if (!archive.count) throw new Error("The archive holds no items. Add some with `lamella ingest`.");
-    if (mounted.name !== name) {
-      mounted = { name, ...VIEWS.get(name).make() };
-      fill(byId("view"), mounted.element);
-    }
-    await mounted.update(parameters, signal);
+    if (!archive.count) throw new Error("There are no items here. Add some with `lamella ingest`.");
+    return view.show();
   } catch (error) {
-    if (signal.aborted) return;
-    mounted = {};
-    fill(byId("view"), problem(error));
+    if (error.constructor !== Error) reportError(error); // A fault of the page, not of what was typed.
+    return problem(error);
   }
 }
 
-function drawShell(name, parameters) {
-  const subject = parameters.get("id") ?? parameters.get("name") ?? VIEWS.get(name).tab ?? "Path";
-  const noun = { image: "image", curve: "curve" }[archive.kind] ?? "row";
-  const tab = ([key, view]) =>
-    view.tab && h("a", { href: link(key), "aria-current": key === name && "page" }, view.tab);
-  document.title = `${subject} · ${archive.name} · Lamella`;
-  fill(byId("tabs"), [...VIEWS].map(tab));
-  fill(byId("archive"), h("strong", archive.name), plural(archive.count, noun));
-  byId("open-file").hidden = !hasPictures();
-  byId("filters").hidden = byId("show-filters").hidden = !VIEWS.get(name).filters;
-  drawFilters(byId("filters"), parameters);
-  drawTray();
+function topBar(name, view) {
+  const noun = { image: "image", curve: "curve", sample: "sample" }[archive.kind] ?? "row";
+  const tab = ([key, { tab: text }]) =>
+    text && h("a", { key, "aria-current": key === name && "page", ...link(() => resumed(key)) }, text);
+  const enter = (collection) =>
+    go(resumed(["neighbours", "path"].includes(name) ? "browse" : name, { collection }));
+  return h(
+    "header",
+    { id: "top" },
+    h(
+      "a",
+      { id: "brand", ...link(() => resumed("browse")) },
+      h("img", { src: "static/logo.svg", alt: "" }),
+      "Lamella",
+    ),
+    h("nav", { id: "tabs", "aria-label": "Views" }, [...VIEWS].map(tab)),
+    archive.name && [
+      h("span", { id: "archive" }, h("strong", archive.name), plural(archive.count, noun)),
+      archive.collections.length > 1 &&
+        choice("Collection", archive.collections, parameter("collection") ?? archive.collection, enter),
+      view.filters &&
+        button("Filters", () => ((filtersOpen = !filtersOpen), repaint()), {
+          id: "show-filters",
+          "aria-pressed": String(filtersOpen),
+        }),
+      h(".buttons", undoButtons()),
+      (hasPictures() || archive.collections.length > 1) && fileButton(),
+    ],
+  );
 }
 
-addEventListener("hashchange", show);
 // Coming back from a terminal is when another process is most likely to have changed the archive.
-addEventListener("focus", () =>
-  refreshArchive().then(
-    (changed) => changed && show(),
-    () => {},
-  ),
-);
-addEventListener(
-  "keydown",
-  (event) => event.key === "Escape" && !event.target.closest("dialog") && clearSelection(),
-);
-byId("show-filters").onclick = ({ target }) => (target.ariaPressed = target.ariaPressed === "false");
-onSelection(drawTray);
-acceptFiles();
-show();
+addEventListener("focus", refreshArchive);
+// The page may have been reloaded while the server learns.
+setInterval(() => archive.learning && !pending.learning && refreshArchive(), LEARNING_POLL);
+addEventListener("keydown", (event) => {
+  if (isTextBox(event.target) || document.querySelector("dialog")) return;
+  if (event.key === "Escape" && !event.target.closest("select")) clearSelection();
+  if (event.key.toLowerCase() === "z" && (event.ctrlKey || event.metaKey))
+    takeStep(event.shiftKey ? "redo" : "undo");
+});
+startPainting(paint);

@@ -1,60 +1,62 @@
-// Errors, waiting and questions.
+// Errors, waiting, news and questions.
 
-import { fill, h } from "./dom.js";
+import { button, h, quiet } from "./dom.js";
+import { repaint } from "./paint.js";
 
-const TOAST_MILLISECONDS = 8000;
-let timer;
+const TOAST_MILLISECONDS = 9000;
+let news, timer, question;
 
-export function toast(error) {
-  const element = document.getElementById("toast");
-  fill(element, error.message).hidden = false;
+/** `action` is [text, onclick]. */
+export function toast(message, action) {
+  news = { message: message.message ?? message, failed: message instanceof Error, action };
   clearTimeout(timer);
-  timer = setTimeout(() => (element.hidden = true), TOAST_MILLISECONDS);
+  timer = setTimeout(() => ((news = null), repaint()), TOAST_MILLISECONDS + 30 * news.message.length);
+  repaint();
 }
 
 export const problem = (error) => h("p.problem", { role: "alert" }, error.message);
 export const empty = (...message) => h("p.empty", message);
 export const waiting = (message) => h("p.empty.waiting", message);
+export const banners = (notes = []) => notes.map((note) => h("p.banner", { role: "status" }, note));
 
-/** Put what `make` resolves to, or its error, in the element. The old content dims meanwhile. */
-export async function load(element, signal, make) {
-  element.setAttribute("aria-busy", "true");
-  let content;
-  try {
-    content = await make();
-  } catch (error) {
-    content = problem(error);
-  }
-  if (signal.aborted) return;
-  fill(element, content).removeAttribute("aria-busy");
+/** What `show` makes of an answer, or its error. The last one stays, dimmed, while the next is on its way. */
+export function shown(selector, { value, given, error, busy }, show, properties) {
+  const content = error ? problem(error) : value ? show(value, given) : waiting("");
+  return h(selector, { "aria-busy": busy && "true", ...properties }, content);
 }
 
-/** Run a button's action once at a time, and report its failure. */
-export async function act(button, action) {
-  button.disabled = true;
-  button.classList.add("waiting");
-  try {
-    await action();
-  } catch (error) {
-    toast(error);
-  }
-  button.disabled = false;
-  button.classList.remove("waiting");
-}
-
-export function ask(question, consent) {
+/** Resolves to the value of the chosen answer, each of which is [text, value], or to null. */
+export function confirm(text, answers) {
   return new Promise((resolve) => {
-    const dialog = h(
-      "dialog",
-      { onclose: () => (dialog.remove(), resolve(dialog.returnValue === "yes")) },
-      h("p", question),
-      h(
-        ".buttons",
-        h("button", { onclick: () => dialog.close(), autofocus: true }, "Cancel"),
-        h("button.primary", { onclick: () => dialog.close("yes") }, consent),
-      ),
-    );
-    document.body.append(dialog);
-    dialog.showModal();
+    question = { text, answers, reply: (value) => ((question = null), repaint(), resolve(value)) };
+    repaint();
   });
+}
+
+export function notices() {
+  const act = () => (news?.action[1](), (news = null), repaint());
+  return [
+    news &&
+      h(
+        ".toast",
+        { id: "toast", class: news.failed && "failed", role: news.failed ? "alert" : "status" },
+        news.message,
+        news.action && quiet(news.action[0], act),
+      ),
+    question && dialog(question),
+  ];
+}
+
+function dialog({ text, answers, reply }) {
+  return h(
+    "dialog",
+    { key: text, onclose: () => reply(null), placed: (element, isNew) => isNew && element.showModal() },
+    h("p", text),
+    h("p.hint", "Undo takes it back, for as long as the server runs."),
+    h(
+      ".buttons",
+      button("Cancel", () => reply(null), { autofocus: true }),
+      answers.map(([label, value]) => button(label, () => reply(value))),
+    ),
+  );
 }

@@ -1,55 +1,45 @@
 // A canvas of points that pans, zooms and selects. Where there is room, points show as their pictures.
 
-import { pictureAddress, tileAspect } from "./cards.js";
-import { clamp, follow, h } from "./dom.js";
+import { archive } from "./archive.js";
+import { pictureAddress, SIDES, tileAspect } from "./cards.js";
+import { clamp, follow } from "./dom.js";
 import { drawDots } from "./dots.js";
-import { onSelection, select, selected, toggleSelected } from "./selection.js";
+import { encloses, outlineOf } from "./lasso.js";
 
 const MARGIN = 56;
-const PICTURE_SIDE = 50; // Of a square of the picture's area.
+const PICTURE_SIDE = 44; // Of a square of the picture's area.
 const KEPT_PICTURES = 1500;
 const REACH = 14; // How near the pointer must be to a dot.
 const SMALLEST_DRAG = 4;
 const SETTLE_DELAY = 150;
 const [GROUND, FILTERED_OUT, HIGHLIGHT] = ["#161a21", "#262c36", "#ffffff"];
 
-let latest;
-onSelection(() => latest?.redraw());
-
 export class Scatter {
   points = { ids: [], x: [], y: [] };
   style = { palette: [] };
-  camera = { x: 0.5, y: 0.5, zoom: 1 };
   images = new Map();
   pictured = [];
 
-  constructor(listeners) {
-    latest = this;
+  constructor(canvas, listeners) {
     this.listeners = listeners;
-    this.element = h("canvas", {
-      role: "img",
-      "aria-label": "Map of the archive",
-      onpointerdown: (event) => this.press(event),
-      onpointermove: (event) => event.buttons || this.hover(event),
-      onpointerleave: () => listeners.onHover(null),
-    });
-    this.element.addEventListener("wheel", (event) => this.zoom(event), { passive: false });
-    new ResizeObserver(() => this.redraw()).observe(this.element);
+    this.element = canvas;
+    canvas.onpointerdown = (event) => this.press(event);
+    canvas.onpointermove = (event) => event.buttons || this.hover(event);
+    canvas.onpointerleave = () => listeners.onHover(null);
+    canvas.addEventListener("wheel", (event) => this.zoom(event), { passive: false });
+    new ResizeObserver(() => this.redraw()).observe(canvas);
   }
 
-  setPoints(points) {
+  /** Called whenever the page is drawn. Most times nothing here has changed. */
+  show(style) {
+    if (Object.entries(style).every(([name, value]) => this.style[name] === value)) return;
     const span = (values) => 2 * values.reduce((most, value) => Math.max(most, value - 0.5), 0.005);
-    this.points = points;
-    this.spans = [span(points.x), span(points.y)];
-    this.style = { palette: [] };
-    this.images.clear();
-  }
-
-  show({ camera, marked, ...style }, signal) {
-    const [x, y, zoom] = camera?.split(",").map(Number) ?? [];
+    const [x, y, zoom] = style.camera?.split(",").map(Number) ?? [];
     this.camera = Number.isFinite(x + y) && zoom > 0 ? { x, y, zoom } : { x: 0.5, y: 0.5, zoom: 1 };
-    this.style = { ...style, marked: this.points.ids.indexOf(marked) };
-    this.signal = signal;
+    this.style = style;
+    this.points = style.points;
+    this.spans = [span(this.points.x), span(this.points.y)];
+    this.marked = this.points.ids.indexOf(style.marked);
     this.redraw();
   }
 
@@ -94,7 +84,7 @@ export class Scatter {
     const {
       element,
       points: { ids },
-      style: { palette, shades, marked },
+      style: { palette, shades, selected },
     } = this;
     element.width = element.clientWidth * devicePixelRatio;
     element.height = element.clientHeight * devicePixelRatio;
@@ -113,7 +103,7 @@ export class Scatter {
           ? palette.length - (shades?.[index] ?? 0)
           : 0;
       layers[layer].push(x, y);
-      if (index === marked) markedAt = [x, y];
+      if (index === this.marked) markedAt = [x, y];
     });
     drawDots(context, layers, colours);
     this.pictured = this.style.pictures ? this.placePictures() : [];
@@ -126,7 +116,12 @@ export class Scatter {
       context.arc(...markedAt, this.style.pictures ? PICTURE_SIDE : 12, 0, 2 * Math.PI);
       context.stroke();
     }
-    if (this.box) context.strokeRect(...this.box);
+    if (this.stroke) {
+      context.beginPath();
+      for (const point of outlineOf(this.stroke)) context.lineTo(...point);
+      context.closePath();
+      context.stroke();
+    }
   }
 
   /** First come, first placed, so that the same pictures stay while the map moves. */
@@ -143,8 +138,7 @@ export class Scatter {
       places.push({ index, x, y, width, height });
       taken.set(cell, places.at(-1));
     };
-    if (this.style.marked >= 0)
-      this.eachVisible((index, x, y) => index === this.style.marked && place(index, x, y));
+    if (this.marked >= 0) this.eachVisible((index, x, y) => index === this.marked && place(index, x, y));
     this.eachVisible((index, x, y) => this.passes(index) && place(index, x, y));
     return places;
   }
@@ -153,7 +147,8 @@ export class Scatter {
     const id = this.points.ids[index];
     if (!this.images.has(id) && !this.moving) {
       if (this.images.size > KEPT_PICTURES) this.images.delete(this.images.keys().next().value);
-      this.images.set(id, h("img", { src: pictureAddress({ id }), onload: () => this.redraw() }));
+      const src = pictureAddress({ collection: archive.collection, id }, { side: SIDES.small });
+      this.images.set(id, Object.assign(new Image(), { src, onload: () => this.redraw() }));
     }
     const image = this.images.get(id);
     if (!image?.complete || !image.naturalWidth) return;
@@ -164,6 +159,7 @@ export class Scatter {
     context.fillRect(...box);
     context.imageSmoothingQuality = "high";
     context.drawImage(image, x - across / 2, y - down / 2, across, down);
+    const { selected } = this.style;
     context.strokeStyle = selected.has(id) ? HIGHLIGHT : this.style.palette[this.style.shades?.[index] ?? 0];
     context.lineWidth = selected.has(id) ? 4 : 2;
     context.strokeRect(...box);
@@ -196,27 +192,24 @@ export class Scatter {
     const move = ({ offsetX, offsetY }) => {
       const [dx, dy] = [offsetX - startX, offsetY - startY];
       if (!(dragged ||= Math.hypot(dx, dy) > SMALLEST_DRAG)) return;
-      if (down.shiftKey)
-        this.box = [Math.min(startX, offsetX), Math.min(startY, offsetY), Math.abs(dx), Math.abs(dy)];
+      if (down.shiftKey || this.style.lasso) (this.stroke ??= [[startX, startY]]).push([offsetX, offsetY]);
       else this.moveTo({ ...camera, x: camera.x - dx / scale, y: camera.y - dy / scale });
       this.redraw();
     };
     follow(down, move, (up) => {
       const id = dragged ? null : this.idAt(up);
-      if (this.box) this.selectBox();
-      else if (id != null) (down.shiftKey ? toggleSelected : this.listeners.onClick)(id);
+      if (this.stroke) this.selectEnclosed();
+      else if (id != null) this.listeners.onClick(id, down);
     });
   }
 
-  selectBox() {
-    const [left, top, width, height] = this.box;
-    const ids = [];
-    this.eachVisible((index, x, y) => {
-      if (x >= left && x <= left + width && y >= top && y <= top + height && this.passes(index))
-        ids.push(this.points.ids[index]);
-    });
-    this.box = null;
-    select(ids);
+  selectEnclosed() {
+    const [outline, ids] = [outlineOf(this.stroke), []];
+    this.eachVisible(
+      (index, x, y) => this.passes(index) && encloses(outline, x, y) && ids.push(this.points.ids[index]),
+    );
+    this.stroke = null;
+    this.listeners.onSelect(ids);
   }
 
   zoom(event) {
@@ -236,14 +229,14 @@ export class Scatter {
 
   moveTo(camera) {
     this.camera = camera;
+    this.style = {
+      ...this.style,
+      camera: [camera.x, camera.y, camera.zoom].map((value) => value.toFixed(5)).join(),
+    };
+    this.listeners.onMove(this.style.camera);
     this.listeners.onHover(null);
     clearTimeout(this.moving);
-    this.moving = setTimeout(() => {
-      this.moving = null;
-      if (!this.signal?.aborted)
-        this.listeners.onMove([camera.x, camera.y, camera.zoom].map((value) => value.toFixed(5)).join());
-      this.redraw();
-    }, SETTLE_DELAY);
+    this.moving = setTimeout(() => ((this.moving = null), this.redraw()), SETTLE_DELAY);
     this.redraw();
   }
 }

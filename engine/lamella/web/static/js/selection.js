@@ -1,23 +1,62 @@
-// The items that are picked, which stay picked from view to view.
+// The items that are picked in each collection. They stay picked from view to view, and through a reload.
 
-export const selected = new Set();
-const listeners = [];
+import { archive } from "./archive.js";
+import { plural } from "./format.js";
+import { toast } from "./notices.js";
+import { repaint } from "./paint.js";
+import { keep, recall } from "./session.js";
 
-export const onSelection = (listener) => listeners.push(listener);
+const sets = new WeakMap();
+let anchor;
 
-export function select(ids, wanted = true) {
-  for (const id of ids) wanted ? selected.add(id) : selected.delete(id);
-  document.querySelectorAll("[data-id]").forEach(mark);
-  for (const listener of listeners) listener();
+/** A new set after each change. */
+export function selected(collection = archive.collection) {
+  const ids = recall("selection", collection) ?? keep([], "selection", collection);
+  if (!sets.has(ids)) sets.set(ids, new Set(ids));
+  return sets.get(ids);
 }
 
-export const toggleSelected = (id) => select([id], !selected.has(id));
-export const clearSelection = () => select([...selected], false);
+export function select(ids, wanted = true, collection = archive.collection) {
+  const changed = new Set(selected(collection));
+  for (const id of ids) wanted ? changed.add(id) : changed.delete(id);
+  keep([...changed], "selection", collection);
+  repaint();
+}
 
-/** Show whether the item of an element with `data-id` is picked. */
-export function mark(element) {
-  const picked = selected.has(element.dataset.id);
-  element.classList.toggle("selected", picked);
-  element.querySelector(".pick")?.setAttribute("aria-pressed", picked);
-  return element;
+/** For ids that the server has yet to list. */
+export function selectListed(listing) {
+  const { collection } = archive;
+  return listing.then(({ ids }) => select(ids, true, collection), toast);
+}
+
+/**
+ * A click on an item. With Shift, it picks all from the last one clicked in the same list.
+ * `place` is { list, index }, and a list is { key, slice(from, to) }, which resolves to { ids }.
+ */
+export function pick(id, { shiftKey }, place) {
+  if (shiftKey && place && anchor?.list.key === place.list.key) {
+    const [from, to] = [Math.min(anchor.index, place.index), Math.max(anchor.index, place.index)];
+    selectListed(place.list.slice(from, to + 1));
+  } else {
+    select([id], !selected().has(id));
+  }
+  anchor = place;
+}
+
+/** A list of cards that are all at hand. */
+export function listOf(cards) {
+  const ids = cards.map(({ id }) => id);
+  return { key: ids.join("\n"), slice: async (from, to) => ({ ids: ids.slice(from, to) }) };
+}
+
+export function clearSelection() {
+  const [ids, { collection }] = [[...selected()], archive];
+  if (!ids.length) return;
+  anchor = null;
+  select(ids, false);
+  if (ids.length > 2)
+    toast(`${plural(ids.length, "item")} are no longer selected.`, [
+      "Select again",
+      () => select(ids, true, collection),
+    ]);
 }

@@ -1,21 +1,27 @@
 // The bar that appears when items are selected, and offers what can be done with them.
 
-import { fill, h } from "./dom.js";
+import { h, quiet } from "./dom.js";
 import { count } from "./format.js";
-import { current, link } from "./route.js";
+import { fresh, link, resumed, route } from "./route.js";
 import { clearSelection, selected } from "./selection.js";
+import { groupColumn } from "./writes.js";
 
-export function drawTray() {
-  const [a, b] = selected;
-  const teaching = current().view === "teach";
-  fill(
-    document.getElementById("tray"),
-    h("strong", `${count(selected.size)} selected`),
-    selected.size === 1 && !teaching && h("span.hint", "Pick one more for a path"),
-    selected.size === 1 && h("a.button", { href: link("neighbours", { id: a }) }, "Neighbours"),
-    selected.size === 2 &&
-      h("a.button.primary", { href: link("path", { a, b }), onclick: clearSelection }, "Path between"),
-    !teaching && h("a.button", { href: link("teach") }, "Put in a group"),
-    h("button.quiet", { onclick: clearSelection }, "Clear"),
-  ).hidden = !selected.size;
+export function tray() {
+  const { size } = selected();
+  const [a, b] = selected();
+  const grouping = route.view === "teach" && !route.parameters.has("learned");
+  const offer = (text, address, title) => h("a.button", { key: text, title, ...link(address) }, text);
+  return (
+    size > 0 &&
+    h(
+      "section.tray",
+      { id: "tray", "aria-label": "Selection" },
+      h("strong", `${count(size)} selected`),
+      size === 1 && offer("Neighbours", () => fresh("neighbours", { id: a })),
+      size === 2 && offer("Path between", () => fresh("path", { a, b })),
+      !grouping &&
+        offer("Put in a group", () => resumed("teach", { learned: null }), `In the column ${groupColumn()}`),
+      quiet("Clear", clearSelection),
+    )
+  );
 }

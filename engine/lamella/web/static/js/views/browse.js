@@ -1,70 +1,78 @@
 // Every item, filtered and sorted.
 
-import { archive, columnNames, hasPictures, labelColumns } from "../archive.js";
-import { choice, fill, h } from "../dom.js";
+import { archive, ask, columnNames, hasPictures, labelColumns, send } from "../archive.js";
+import { button, choice, h } from "../dom.js";
 import { condition } from "../filters.js";
 import { count, plural } from "../format.js";
-import { itemGrid } from "../grid.js";
-import { load } from "../notices.js";
-import { amend, amended, remember } from "../route.js";
+import { itemGrid, PAGE } from "../grid.js";
+import { shown } from "../notices.js";
+import { amend, amended, link, parameter, revise } from "../route.js";
+import { selectListed } from "../selection.js";
 
 const TILE_WIDTHS = { small: 140, medium: 210, large: 330 };
-const TYPING_PAUSE = 200;
 
-/** Teaching uses this view too. Its `options` go to each tile, and may depend on the parameters. */
-export function browseView(options = () => ({})) {
-  let timer;
-  const search = h("input", {
-    type: "search",
-    placeholder: "Find an id",
-    "aria-label": "Find an id",
-    oninput: () => {
-      clearTimeout(timer);
-      timer = setTimeout(() => search.isConnected && amend({ search: search.value, at: null }), TYPING_PAUSE);
-    },
-  });
-  const [title, controls, body] = [h("h1"), h(".controls"), h(".body")];
+const currentQuery = () => ({
+  where: condition(),
+  search: parameter("search"),
+  sort: parameter("sort"),
+  descending: parameter("descending") != null,
+});
 
-  async function update(parameters, signal) {
-    const { defaultSize = "medium", ...cardOptions } = options(parameters);
-    const sort = parameters.get("sort") ?? "";
-    const descending = parameters.has("descending");
-    const size = Object.hasOwn(TILE_WIDTHS, parameters.get("size")) ? parameters.get("size") : defaultSize;
-    const arrow = descending ? "↓" : "↑";
-    const reversed = { descending: descending ? null : 1, at: null };
-    const heading = (name) =>
-      name === sort
-        ? h("a.active", { href: amended(reversed) }, `${name} ${arrow}`)
-        : h("a", { href: amended({ sort: name, descending: null, at: null }) }, name);
+const listAll = async () => send("ids", currentQuery());
 
-    if (document.activeElement !== search) search.value = parameters.get("search") ?? "";
-    fill(
-      controls,
-      choice("Sort", [["", "as ingested"], "id", ...columnNames()], sort, (name) =>
-        amend({ sort: name, at: null }),
-      ),
-      h("button", { "aria-label": "Reverse the order", onclick: () => amend(reversed) }, arrow),
-      hasPictures() && choice("Size", Object.keys(TILE_WIDTHS), size, (name) => amend({ size: name })),
+/** Teaching uses this view too. Its `cardOptions` go to each tile. */
+export function browseView({ defaultSize = "medium", ...cardOptions } = {}) {
+  const query = currentQuery();
+  const { sort, descending } = query;
+  const size = Object.hasOwn(TILE_WIDTHS, parameter("size")) ? parameter("size") : defaultSize;
+  const arrow = descending ? "↓" : "↑";
+  const reversed = { descending: descending ? null : 1, at: null };
+  const heading = (name) =>
+    h(
+      "a",
+      {
+        class: name === sort && "active",
+        ...link(() => amended(name === sort ? reversed : { sort: name, descending: null, at: null })),
+      },
+      name,
+      name === sort && ` ${arrow}`,
     );
-    const labels = labelColumns().map(({ name }) => name);
-    await load(body, signal, async () => {
-      const grid = await itemGrid(
-        {
-          query: { where: condition(parameters), search: parameters.get("search"), sort, descending },
-          tileWidth: TILE_WIDTHS[size],
-          start: Number(parameters.get("at")) || 0,
-          onScroll: (at) => remember({ at: at || null }),
-          title: heading,
-          captionColumns: [...new Set([sort, ...labels])].filter((name) => name && name !== "id").slice(0, 2),
-          ...cardOptions,
-        },
-        signal,
-      );
-      const all = plural(archive.count, "item");
-      fill(title, grid.total === archive.count ? all : `${count(grid.total)} of ${all}`);
-      return grid.element;
-    });
-  }
-
-  return { element: h("section.view", h("header.toolbar", title, search, controls), body), update };
+  const labels = labelColumns().map(({ name }) => name);
+  const captionColumns = [...new Set([sort, ...labels])].filter((name) => name && name !== "id").slice(0, 2);
+  const first = ask("items", "items", { ...query, limit: PAGE });
+  const [total, all] = [first.value?.total, plural(archive.count, "item")];
+  return h(
+    "section.view",
+    h(
+      "header.toolbar",
+      h(
+        "h1.total",
+        total == null || first.error ? "" : total === archive.count ? all : `${count(total)} of ${all}`,
+      ),
+      h("input", {
+        type: "search",
+        placeholder: "Find an id",
+        "aria-label": "Find an id",
+        value: query.search,
+        oninput: ({ target }) => revise({ search: target.value, at: null }),
+      }),
+      h(
+        ".controls",
+        button("Select all", () => selectListed(listAll())),
+        choice("Sort", [["", "as ingested"], "id", ...columnNames()], sort ?? "", (name) =>
+          amend({ sort: name, at: null }),
+        ),
+        h("button", { "aria-label": "Reverse the order", onclick: () => amend(reversed) }, arrow),
+        hasPictures() && choice("Size", Object.keys(TILE_WIDTHS), size, (name) => amend({ size: name })),
+      ),
+    ),
+    shown(".body", first, (value, given) =>
+      itemGrid(value, given, {
+        tileWidth: TILE_WIDTHS[size],
+        title: heading,
+        captionColumns,
+        ...cardOptions,
+      }),
+    ),
+  );
 }

@@ -1,98 +1,101 @@
 // One query, and its neighbours under one metric or two.
 
-import { get } from "../api.js";
-import { archive, hasPictures, metricChoice, metricNames, metricOf } from "../archive.js";
-import { pickButton, valueList } from "../cards.js";
-import { choice, fill, h, toggle } from "../dom.js";
+import {
+  archive,
+  ask,
+  currentMetric,
+  hasPictures,
+  metricChoice,
+  metricNamed,
+  metricNames,
+} from "../archive.js";
+import { choice, h } from "../dom.js";
 import { condition } from "../filters.js";
 import { hitList, partColours } from "../hits.js";
-import { load } from "../notices.js";
-import { amend, link } from "../route.js";
-import { mark } from "../selection.js";
-import { stage } from "../stage.js";
+import { banners, empty, shown } from "../notices.js";
+import { amend, note, parameter } from "../route.js";
+import { pointAt, subjectPanel, xRange } from "../subject.js";
+import { fileName } from "../upload.js";
 
 const COUNTS = [6, 12, 24, 48, 96];
 const USUAL_COUNT = 12;
 
 export function neighboursView() {
-  const [toolbar, subject, results] = [h("header.toolbar"), h("aside.subject"), h(".results")];
-
-  async function update(parameters, signal) {
-    const query = { id: parameters.get("id"), upload: parameters.get("upload") };
-    const [k, versus] = [parameters.get("k") ?? USUAL_COUNT, parameters.get("versus")];
-    const rivals = [["", "nothing"], ...metricNames()];
-    fill(
-      toolbar,
-      h(
-        "h1",
-        parameters.has("region") ? "Like a region of " : "Like ",
-        h("em", query.id ?? parameters.get("name")),
-      ),
+  const query = { id: parameter("id"), upload: parameter("upload"), pixel: parameter("pixel") };
+  if (query.id == null && !query.upload)
+    return empty(
+      "Click an item in any view to find what is like it.",
+      hasPictures() && " Or drop a file on the page.",
+    );
+  const [k, versus, region] = [
+    parameter("k") ?? USUAL_COUNT,
+    metricNamed(parameter("versus"))?.name,
+    parameter("region"),
+  ];
+  const rivals = [["", "nothing"], ...metricNames()];
+  const subject = ask("subject", "item", query);
+  const found = askEach({ ...query, ...xRange(), k, region, where: condition() }, [
+    currentMetric(),
+    ...(versus ? [versus] : []),
+  ]);
+  return h(
+    "section.view",
+    h(
+      "header.toolbar",
+      h("h1", region ? "Like a region of " : "Like ", h("em", query.id ?? fileName(query.upload))),
       h(
         ".controls",
-        metricChoice(parameters),
+        metricChoice(),
         rivals.length > 2 && choice("Compare with", rivals, versus ?? "", (name) => amend({ versus: name })),
         choice("Show", [...new Set([...COUNTS, Number(k)])], k, (number) => amend({ k: number })),
       ),
-    );
-    const search = { ...query, k, region: parameters.get("region"), where: condition(parameters) };
-    const metrics = [metricOf(parameters), ...(versus ? [versus] : [])];
-    await Promise.all([
-      load(subject, signal, async () => subjectPanel(await get("item", query, signal), parameters)),
-      load(results, signal, () => comparison(search, metrics, signal)),
-    ]);
-  }
-
-  return {
-    element: h(
-      "section.view",
-      toolbar,
-      h(hasPictures() ? ".body.split" : ".body.split.of-rows", subject, results),
     ),
-    update,
+    h(
+      ".body.split",
+      { class: { table: "of-rows", curve: "of-curves" }[archive.kind] },
+      subjectPanel(subject, !found.error && (found.value?.flatMap(({ items }) => items) ?? [])),
+      !subject.error && shown(".results", found, comparison, scrolling(found)),
+    ),
+  );
+}
+
+/** Each query's list starts at its top, and Back returns to where it was left. */
+const scrolling = ({ given = {}, busy }) => ({
+  key: JSON.stringify([given.id, given.upload, given.region]),
+  placed: (element, isNew) => isNew && (element.scrollTop = Number(parameter("top"))),
+  onscroll: ({ target }) => busy || note({ top: Math.round(target.scrollTop) || null }),
+});
+
+/** The neighbours under each metric, as one answer. */
+export function askEach(search, metrics) {
+  const each = metrics.map((metric, side) => ask(`nearest ${side}`, "nearest", { ...search, metric }));
+  const value = each.filter((one) => one.value).map((one) => ({ ...one.value, metric: one.given.metric }));
+  return {
+    value: value.length ? value : null,
+    given: each[0].given,
+    busy: each.some(({ busy }) => busy),
+    error: each.find(({ error }) => error)?.error,
   };
 }
 
-/** The neighbours under each metric, side by side. */
-export async function comparison(search, metrics, signal) {
-  const answers = await Promise.all(metrics.map((metric) => get("nearest", { ...search, metric }, signal)));
-  const pictureOptions = archive.kind === "curve" ? { behind: search.id, behindUpload: search.upload } : {};
+export function comparison(answers, search) {
+  const { id: behind, upload: behindUpload, from, to } = search ?? {};
+  const overlaid = (card) => ({
+    pictureOptions: { behind, behindUpload, from, to },
+    onPoint: () => pointAt(card.id),
+  });
+  const describe = (card) => archive.kind === "curve" && overlaid(card);
   const colours = partColours(answers);
-  if (answers.length === 1) return hitList(answers[0], colours, { pictureOptions });
+  const notes = banners([...new Set(answers.flatMap((answer) => answer.notes))]);
+  if (answers.length === 1) return [notes, hitList(answers[0], colours, { describe })];
   const column = (answer, side) => {
     const others = new Set(answers[1 - side].items.map(({ id }) => id));
     const alone = answer.items.filter(({ id }) => !others.has(id)).length;
     return h(
       "section",
-      h("h2", metrics[side], h("small.alone", `${alone} of ${answer.items.length} only here`)),
-      hitList(answer, colours, { others, pictureOptions }),
+      h("h2", answer.metric, h("small.alone", `${alone} of ${answer.items.length} only here`)),
+      hitList(answer, colours, { others, describe }),
     );
   };
-  return h(".sides", answers.map(column));
-}
-
-function subjectPanel(card, parameters) {
-  const [overlay, region] = [parameters.has("overlay"), parameters.get("region")];
-  const stored = card.id != null;
-  const actions = h(
-    ".actions",
-    { "data-id": card.id },
-    archive.kind === "image" &&
-      toggle("Crop and particles", overlay, () => amend({ overlay: overlay ? null : 1 })),
-    stored && h("a.button", { href: link("map", { id: card.id }) }, "On the map"),
-    stored && h("label.field", h("span", "Select"), pickButton(card.id)),
-  );
-  const hint = overlay ? overlayKey(card) : "Drag a box to search for a region.";
-  const whole = region && h("button.quiet", { onclick: () => amend({ region: null }) }, "Whole image");
-  return [
-    hasPictures() && stage(card, { overlay, region, onRegion: (chosen) => amend({ region: chosen }) }),
-    archive.kind === "image" && h("p.hint", hint, whole),
-    stored ? mark(actions) : actions,
-    valueList(card),
-  ];
-}
-
-function overlayKey({ values, frame }) {
-  const particles = values.particle_count ? "Yellow: measured particles." : "No particles were measured.";
-  return `${particles} ${frame?.databar === 0 ? "Nothing was cropped." : "Red: the cropped data bar."}`;
+  return [notes, h(".sides", answers.map(column))];
 }

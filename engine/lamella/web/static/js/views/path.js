@@ -1,47 +1,38 @@
 // The geodesic between two items, as a film strip.
 
-import { get } from "../api.js";
-import { metricChoice, metricOf } from "../archive.js";
+import { ask, currentMetric, metricChoice } from "../archive.js";
 import { tile, tileAspect } from "../cards.js";
-import { fill, h, percent } from "../dom.js";
+import { button, h } from "../dom.js";
 import { distanceText, plural } from "../format.js";
-import { load } from "../notices.js";
-import { amend } from "../route.js";
+import { gauge } from "../hits.js";
+import { shown } from "../notices.js";
+import { amend, parameter } from "../route.js";
+import { listOf } from "../selection.js";
 
 const MOST_ACROSS = 8;
 
 export function pathView() {
-  const [toolbar, body] = [h("header.toolbar"), h(".body.page")];
-
-  async function update(parameters, signal) {
-    const [a, b] = [parameters.get("a"), parameters.get("b")];
-    fill(
-      toolbar,
+  const [a, b] = [parameter("a"), parameter("b")];
+  return h(
+    "section.view",
+    h(
+      "header.toolbar",
       h("h1", "From ", h("em", a), " to ", h("em", b)),
       h(
         ".controls",
-        metricChoice(parameters),
-        h("button", { onclick: () => amend({ a: b, b: a }) }, "Reverse"),
+        metricChoice(),
+        button("Reverse", () => amend({ a: b, b: a })),
       ),
-    );
-    await load(body, signal, async () =>
-      filmStrip(await get("path", { a, b, metric: metricOf(parameters) }, signal)),
-    );
-  }
-
-  return { element: h("section.view", toolbar, body), update };
+    ),
+    shown(".body.page", ask("path", "path", { a, b, metric: currentMetric() }), filmStrip),
+  );
 }
 
 function filmStrip({ items, steps, distances }) {
-  const total = distances.at(-1);
+  const [total, list] = [distances.at(-1), listOf(items)];
   const frames = items.map((card, index) => {
-    const progress = h(
-      "span.bar",
-      { style: { width: percent(total && distances[index] / total) } },
-      h("i.plain"),
-    );
-    const footer = h("span.distance", h("b", distanceText(distances[index])), h("span.track", progress));
-    return h("li", tile(card, { badge: steps[index], footer }));
+    const footer = gauge(distanceText(distances[index]), distances[index] / total);
+    return h("li", { key: card.id }, tile(card, { badge: steps[index], footer, place: { list, index } }));
   });
   // Strips of equal length, so that the last frame does not stand alone.
   const across = Math.ceil(items.length / Math.ceil(items.length / MOST_ACROSS));
@@ -50,7 +41,7 @@ function filmStrip({ items, steps, distances }) {
   return [
     h(
       "p.lead",
-      `${plural(steps.at(-1), "step")}, and a distance of ${distanceText(total)}.`,
+      `${plural(steps.at(-1) ?? 0, "step")}, and a distance of ${distanceText(total)}.`,
       direct,
       thinned,
     ),

@@ -1,94 +1,117 @@
 // A read-only SQL box. Ids in its result show as thumbnails.
 
-import { get, request } from "../api.js";
+import { answer, request } from "../api.js";
 import { archive, hasPictures, labelColumns } from "../archive.js";
-import { chip, neighboursLink, tile } from "../cards.js";
-import { fill, h, toggle } from "../dom.js";
+import { chip, neighboursAddress, tile } from "../cards.js";
+import { button, h, quiet, toggle } from "../dom.js";
 import { quoteName, quoteText } from "../filters.js";
-import { plural, text } from "../format.js";
-import { act, empty, load } from "../notices.js";
-import { amend } from "../route.js";
+import { count, plural } from "../format.js";
+import { empty, shown, toast } from "../notices.js";
+import { amend, link, note, parameter } from "../route.js";
+import { listOf, select } from "../selection.js";
+
+let runs = 0;
 
 function examples() {
   const id = quoteText(archive.first ?? "");
   const label = labelColumns()[0]?.name;
-  const shown = label ? `, ${quoteName(label)}` : "";
+  const own =
+    archive.collections.length > 1 ? `items WHERE collection = ${quoteText(archive.collection)}` : "items";
   return Object.entries({
-    Neighbours: `SELECT rank, id, distance${shown}\nFROM nearest(${id}, k := 12) JOIN items USING (id)\nORDER BY rank`,
-    Farthest: `SELECT id, distance(${id}, id) AS distance\nFROM items\nORDER BY distance DESC LIMIT 12`,
+    Neighbours: `SELECT rank, id, distance${label ? `, ${quoteName(label)}` : ""}\nFROM nearest(${id}, k := 12) JOIN items USING (id)\nORDER BY rank`,
+    Farthest: `SELECT id, distance(${id}, id) AS distance\nFROM ${own}\nORDER BY distance DESC LIMIT 12`,
     "Closest pairs":
-      "SELECT q.id, n.id AS twin, n.distance\nFROM (FROM items LIMIT 1000) q, nearest(q.id, k := 1) n\n" +
+      `SELECT q.id, n.id AS twin, n.distance\nFROM (FROM ${own} LIMIT 1000) q, nearest(q.id, k := 1) n\n` +
       "WHERE q.id < n.id\nORDER BY n.distance LIMIT 12",
     Columns: "DESCRIBE items",
   });
 }
 
+/** The address has the query that was run as `sql`, and later typing as `draft`. */
+const typed = () => parameter("draft") ?? parameter("sql") ?? examples()[0][1];
+
+function run(sql) {
+  runs++;
+  amend({ sql, draft: null });
+}
+
 export function sqlView() {
-  const run = () => amend({ sql: editor.value });
+  const sql = parameter("sql");
+  // Only Run runs it: a sample stays the same sample, in whatever view the user has been since.
+  const result = sql && answer("sql", "sql", { sql, runs }, { lasting: true });
   const editor = h("textarea.code", {
     "aria-label": "SQL",
     rows: 5,
     spellcheck: "false",
-    onkeydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && run(),
+    value: typed(),
+    oninput: ({ target }) => note({ draft: [target.value] }),
+    onkeydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && run(typed()),
+    placed: (element) => element.value !== typed() && (element.value = typed()),
   });
-  const example = ([name, sql]) => h("button.quiet", { onclick: () => ((editor.value = sql), run()) }, name);
-  const result = h(".result");
-  const controls = h(
-    ".controls",
-    h("button.primary", { onclick: run, title: "Ctrl+Enter" }, "Run"),
-    h("span.hint", "Read-only. Examples:"),
-    examples().map(example),
+  return h(
+    "section.view",
+    h(
+      ".body.page",
+      editor,
+      h(
+        ".controls",
+        button("Run", () => run(typed()), { class: "primary", title: "Ctrl+Enter" }),
+        h("span.hint", "Read-only. Examples:"),
+        examples().map(([name, text]) => quiet(name, () => run(text))),
+      ),
+      result
+        ? shown(".result", result, resultPanel)
+        : empty("Beside DuckDB's own functions there are nearest, distance and path."),
+    ),
   );
-  editor.value = examples()[0][1];
-  let last = {};
-
-  async function update(parameters, signal) {
-    const sql = parameters.get("sql");
-    if (!sql)
-      return fill(result, empty("Beside DuckDB's own functions there are nearest, distance and path."));
-    editor.value = sql;
-    const asTiles = parameters.has("tiles");
-    const onlyLayoutChanged = last.sql === sql && last.asTiles !== asTiles;
-    await load(result, signal, async () => {
-      last = { sql, asTiles, answer: onlyLayoutChanged ? last.answer : await get("sql", { sql }, signal) };
-      return resultPanel(last);
-    });
-  }
-
-  return { element: h("section.view", h(".body.page", editor, controls, result)), update };
 }
 
-function resultPanel({ sql, asTiles, answer }) {
-  const cards = new Map(answer.items.map((card) => [card.id, card]));
-  const canTile = hasPictures() && cards.size > 0;
-  const size = plural(answer.rows.length, "row");
+function resultPanel(result) {
+  const { items, rows, total } = result;
+  const cards = new Map(items.map((card) => [card.id, card]));
+  const canTile = items.length > 0 && items.every(({ kind }) => hasPictures(kind));
+  const asTiles = canTile && parameter("tiles") != null;
+  const here = items.filter(({ collection }) => collection === archive.collection).map(({ id }) => id);
+  const size = plural(rows.length, "row");
   return [
     h(
       "header.toolbar",
-      h("h1", answer.more ? `The first ${size}` : size),
+      h("h1", total === rows.length ? size : `The first ${size}${total ? ` of ${count(total)}` : ""}`),
       h(
         ".controls",
+        here.length > 0 && button(`Select these ${count(here.length)}`, () => select(here)),
         canTile && toggle("As a grid", asTiles, () => amend({ tiles: asTiles ? null : 1 })),
-        h("button", { onclick: ({ target }) => act(target, () => download(sql)) }, "Download CSV"),
+        button("Download CSV", () => download(result.result).catch(toast)),
       ),
     ),
-    canTile && asTiles ? tiles(answer, cards) : table(answer, cards),
+    asTiles ? tiles(result, cards) : table(result, cards),
   ];
 }
 
-function table({ columns, rows, ofIds }, cards) {
-  const numeric = columns.map((_, at) => rows.some((row) => typeof row[at] === "number"));
-  const item = (id) =>
-    h(".item", hasPictures() && chip(cards.get(id)), h("a", { href: neighboursLink(id) }, id));
+function table({ columns, rows, ofIds, numeric }, cards) {
+  const item = (card) =>
+    h(
+      ".item",
+      hasPictures(card.kind) && chip(card),
+      h(
+        "a",
+        link(() => neighboursAddress(card)),
+        card.id,
+      ),
+    );
   const cell = (value, at) =>
-    h(numeric[at] ? "td.number" : "td", ofIds[at] && value != null ? item(value) : text(value));
+    h(
+      "td",
+      { class: numeric[at] && "number" },
+      (ofIds[at] && cards.has(value) && item(cards.get(value))) || value,
+    );
   return h(
     "table",
     h(
       "thead",
       h(
         "tr",
-        columns.map((name, at) => h(numeric[at] ? "th.number" : "th", name)),
+        columns.map((name, at) => h("th", { class: numeric[at] && "number" }, name)),
       ),
     ),
     h(
@@ -98,19 +121,26 @@ function table({ columns, rows, ofIds }, cards) {
   );
 }
 
-function tiles({ columns, rows, ofIds }, cards) {
+function tiles({ columns, rows, ofIds, numeric }, cards) {
   const at = ofIds.indexOf(true);
   const captionColumns = columns.filter((_, index) => index !== at);
-  const asTile = (row) => {
-    const values = Object.fromEntries(columns.map((name, index) => [name, row[index]]));
-    return row[at] != null && tile({ ...cards.get(row[at]), values }, { captionColumns });
-  };
-  return h(".hits", rows.map(asTile));
+  const valueOf = (text, index) =>
+    numeric[index] && text != null && Math.abs(text) < 2 ** 53 ? Number(text) : text;
+  const withValues = (row) => ({
+    ...cards.get(row[at]),
+    values: Object.fromEntries(columns.map((name, index) => [name, valueOf(row[index], index)])),
+  });
+  const listed = rows.filter((row) => cards.has(row[at])).map(withValues);
+  const list = listOf(listed);
+  return h(
+    ".hits",
+    listed.map((card, index) => tile(card, { captionColumns, place: { list, index } })),
+  );
 }
 
 /** By way of a blob, so that a failure shows as a message and not as a broken file. */
-async function download(sql) {
-  const href = URL.createObjectURL(await (await request("csv", { sql })).blob());
-  h("a", { href, download: "result.csv" }).click();
+async function download(result) {
+  const href = URL.createObjectURL(await (await request("api/csv", JSON.stringify({ result }))).blob());
+  Object.assign(document.createElement("a"), { href, download: "result.csv" }).click();
   URL.revokeObjectURL(href);
 }
