@@ -63,6 +63,8 @@ class Batch:
     """One row an item, the groups side by side. NaN marks a missing value."""
     numbered: bool = False
     """The source had no ids, so they are row numbers from 0."""
+    first_row: int | None = None
+    """For a piece of a large source: where in that it begins."""
     curves: pa.Table | None = field(default=None)
     """For curves: the points as given, in list columns `x` (ascending) and `y`."""
     previews: pa.Array | None = None

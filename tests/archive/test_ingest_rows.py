@@ -5,11 +5,13 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet
 import pytest
 
 import lamella
 from lamella.store import checksums, collections, edits
 from lamella.store.file import ArchiveFile
+from lamella_ingest.tables import pieces
 from tests.archive.support import cli, cli_rows, oracle, ranked, stock
 
 
@@ -347,3 +349,34 @@ def test_the_checksum_of_items_is_right_after_every_sort_of_write(archive, path)
             assert checksums.stored(connection, "items") == edits._checksum(
                 connection, collections.read(connection)
             )
+
+
+@pytest.mark.parametrize("form", ["npy", "parquet", "array", "arrow"])
+def test_a_large_source_gives_the_same_in_pieces(tmp_path, monkeypatch, form):
+    values = np.random.default_rng(0).normal(size=(50, 3)).astype(np.float32)
+    values[:25, 2] = np.nan
+    table = pa.table(
+        {
+            "id": [f"r{row}" for row in range(50)],
+            **{f"x{at}": pa.array(values[:, at], from_pandas=True) for at in range(3)},
+        }
+    )
+    np.save(tmp_path / "t.npy", values)
+    pyarrow.parquet.write_table(table, tmp_path / "t.parquet")
+    source = {"array": values, "arrow": table}.get(form, tmp_path / f"t.{form}")
+    whole, pieced = lamella.connect(tmp_path / "whole.duckdb"), lamella.connect(tmp_path / "pieced.duckdb")
+    whole.ingest(source)
+    monkeypatch.setattr(pieces, "CELLS_A_PIECE", 60)
+    assert (pieced.ingest(source).added, pieced.ingest(source).unchanged) == (50, 50)
+    assert pieced.sql("FROM items").to_arrow().equals(whole.sql("FROM items").to_arrow())
+    assert pieced.sql("SELECT DISTINCT typeof(x0) FROM items").fetchall() == [("FLOAT",)]
+    if form == "npy":
+        assert pieced.ingest(source.rename(tmp_path / "moved.npy")).unchanged == 50
+    elif form == "parquet":
+        pyarrow.parquet.write_table(
+            table.set_column(0, "id", pa.array([*table["id"].to_pylist()[:-1], "r0"])), source
+        )
+        with pytest.raises(lamella.InputError, match="'r0' is repeated"):
+            pieced.ingest(source)
+        assert pieced.sql("FROM items").to_arrow().equals(whole.sql("FROM items").to_arrow())
+    pieced.check()

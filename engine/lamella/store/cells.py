@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from lamella.store import collections, migrations
 from lamella.store.collections import Layout
+from lamella.store.lending import lent
 from lamella.store.schema import Connection
 from lamella.store.text import literal, name
 
@@ -26,59 +27,54 @@ def differences(
     `foreign` marks a stored value that did not come from this source.
     """
     stored_types = collections.column_types(connection)
-    connection.register("incoming", table.select(["id", *names]))
     names = [title for title in names if title in stored_types]
-    found = connection.sql(
-        f"""
-        WITH differing AS MATERIALIZED (
-            SELECT id, name, stored.value AS stored, given.value AS given
-            FROM ({_long("incoming", _types(connection, names))}) AS given
-            JOIN ({_long("archive.items SEMI JOIN incoming USING (id)", {n: stored_types[n] for n in names})})
-            AS stored USING (id, name)
-            WHERE stored.value IS DISTINCT FROM given.value
-        ),
-        said AS (
-            SELECT id, name, list(value) FILTER (source = {literal(source)}) AS own,
-                coalesce(own, [arg_max_null(value, item_cells.rowid)]) AS before
-            FROM archive.item_cells SEMI JOIN differing USING (id, name) GROUP BY id, name
-        )
-        SELECT id, name, stored, given, CASE
-            WHEN given ISNULL THEN NOT coalesce(list_contains(before, stored), false)
-            ELSE coalesce(list_contains(before, given), false) AND NOT {source_wins}
-        END AS kept, stored NOTNULL AND NOT coalesce(list_contains(own, stored), false) AS "foreign"
-        FROM differing LEFT JOIN said USING (id, name) ORDER BY id, name"""
-    ).to_arrow_table()
-    connection.unregister("incoming")
-    return found
+    stored = _long("archive.items SEMI JOIN incoming USING (id)", {n: stored_types[n] for n in names})
+    with lent(connection, table.select(["id", *names])):
+        return connection.sql(
+            f"""
+            WITH differing AS MATERIALIZED (
+                SELECT id, name, stored.value AS stored, given.value AS given
+                FROM ({_long("incoming", _types(connection, names))}) AS given
+                JOIN ({stored}) AS stored USING (id, name)
+                WHERE stored.value IS DISTINCT FROM given.value
+            ),
+            said AS (
+                SELECT id, name, list(value) FILTER (source = {literal(source)}) AS own,
+                    coalesce(own, [arg_max_null(value, item_cells.rowid)]) AS before
+                FROM archive.item_cells SEMI JOIN differing USING (id, name) GROUP BY id, name
+            )
+            SELECT id, name, stored, given, CASE
+                WHEN given ISNULL THEN NOT coalesce(list_contains(before, stored), false)
+                ELSE coalesce(list_contains(before, given), false) AND NOT {source_wins}
+            END AS kept, stored NOTNULL AND NOT coalesce(list_contains(own, stored), false) AS "foreign"
+            FROM differing LEFT JOIN said USING (id, name) ORDER BY id, name"""
+        ).to_arrow_table()
 
 
 def remember(connection: Connection, table: pa.Table, names: Sequence[str], source: str) -> None:
     if not names:
         return
-    connection.register("incoming", table.select(["id", *names]))
-    given = _long("incoming", _types(connection, names))
-    connection.execute(
-        f"""DELETE FROM archive.item_cells AS old USING ({given}) AS new
-        WHERE source = $1 AND old.id = new.id AND old.name = new.name
-        AND old.value IS DISTINCT FROM new.value""",
-        [source],
-    )
-    connection.execute(
-        f"""INSERT INTO archive.item_cells SELECT $1, id, name, value FROM ({given})
-        ANTI JOIN (FROM archive.item_cells WHERE source = $1) USING (id, name)""",
-        [source],
-    )
-    connection.unregister("incoming")
+    with lent(connection, table.select(["id", *names])):
+        given = _long("incoming", _types(connection, names))
+        connection.execute(
+            f"""DELETE FROM archive.item_cells AS old USING ({given}) AS new
+            WHERE source = $1 AND old.id = new.id AND old.name = new.name
+            AND old.value IS DISTINCT FROM new.value""",
+            [source],
+        )
+        connection.execute(
+            f"""INSERT INTO archive.item_cells SELECT $1, id, name, value FROM ({given})
+            ANTI JOIN (FROM archive.item_cells WHERE source = $1) USING (id, name)""",
+            [source],
+        )
 
 
 def as_text(
     connection: Connection, table: pa.Table, names: Sequence[str]
 ) -> list[tuple[str, str, str | None]]:
     """The cells of a table in the form of `said_by`."""
-    connection.register("incoming", table.select(["id", *names]))
-    found = connection.execute(_long("incoming", _types(connection, names))).fetchall()
-    connection.unregister("incoming")
-    return found
+    with lent(connection, table.select(["id", *names])):
+        return connection.execute(_long("incoming", _types(connection, names))).fetchall()
 
 
 def said_by(connection: Connection, source: str, names: Sequence[str]) -> list[tuple[str, str, str | None]]:

@@ -23,6 +23,8 @@ Stamp = tuple[int, ...]
 # DuckDB's own functions come first, so that a macro stored in the file cannot stand in for one.
 SAFE_SEARCH_PATH = "SET search_path = 'system.main,archive.main'"
 
+_STREAMING_MB, _MB_A_COLUMN = 1000, 2
+
 # File locks belong to a process, so its threads must take turns by other means.
 _turns: "WeakValueDictionary[Path, threading.RLock]" = WeakValueDictionary()
 _turns_guard = threading.Lock()
@@ -142,6 +144,20 @@ class ArchiveFile:
                 if os.name == "nt":  # Windows replaces no open file, so nobody can be cut off either.
                     connection.execute("DETACH archive")
                 draft.replace(self._real_path)
+
+    @contextmanager
+    def streaming(self, columns: int) -> Iterator[None]:
+        """Within a request that passes a large table through. DuckDB would keep all of it in memory."""
+        megabytes = _STREAMING_MB + columns * _MB_A_COLUMN
+        self.instance.execute(
+            f"SET GLOBAL temp_directory = {literal(f'{self._real_path}.tmp')}; "
+            f"SET GLOBAL memory_limit = '{megabytes}MB'"
+        )
+        try:
+            yield
+        finally:
+            with suppress(duckdb.Error):
+                self.instance.execute("RESET GLOBAL memory_limit")
 
     @contextmanager
     def joined(self) -> Iterator[None]:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from lamella.arrays import Floats, row_blocks
 from lamella.store import cells, checksums, collections, item_columns, items, settings
 from lamella.store.collections import Layout
+from lamella.store.lending import lent
 from lamella.store.lists import to_lists
 from lamella.store.schema import Connection
 from lamella.store.text import literal, name
@@ -32,51 +33,52 @@ def put_values(
     so do the stored rows in the columns `unchanged`.
     """
     table, given, before = attributes.table, attributes.columns, collections.column_types(connection)
-    connection.register("incoming", table)
-    given_types = dict(zip(table.column_names, map(str, connection.table("incoming").types), strict=True))
-    types = before | {
-        c.name: item_columns.fitting_type(connection, c, given_types[c.name], before.get(c.name))
-        for c in given
-    }
+    with lent(connection, table):
+        given_types = dict(zip(table.column_names, map(str, connection.table("incoming").types), strict=True))
+        types = before | {
+            c.name: item_columns.fitting_type(connection, c, given_types[c.name], before.get(c.name))
+            for c in given
+        }
     item_columns.reshape(connection, before, types)
     new = {
         c.name: item_columns.converted(f"new.{name(c.name)}", given_types[c.name], types[c.name])
         for c in given
     }
 
-    connection.register("incoming", table.select(["id"]))
-    known_ids = connection.execute("SELECT id FROM archive.items SEMI JOIN incoming USING (id)").fetchnumpy()[
-        "id"
-    ]
+    with lent(connection, table.select(["id"])):
+        known_ids = connection.execute(
+            "SELECT id FROM archive.items SEMI JOIN incoming USING (id)"
+        ).fetchnumpy()["id"]
     changing = [title for title in new if title not in unchanged] if len(known_ids) else []
     for some in (changing[at : at + _UPDATED_AT_ONCE] for at in range(0, len(changing), _UPDATED_AT_ONCE)):
-        connection.register("incoming", table.select(["id", *some]))
-        _update(connection, {title: new[title] for title in some}, _NO_CELLS if kept is None else kept)
+        with lent(connection, table.select(["id", *some])):
+            _update(connection, {title: new[title] for title in some}, _NO_CELLS if kept is None else kept)
     if len(known_ids) < table.num_rows:
         stored = pc.is_in(table["id"], pa.array(known_ids, pa.string()))
-        connection.register("incoming", table.filter(pc.invert(stored)) if len(known_ids) else table)
         new |= {"collection": literal(collection.name)} if collections.are_named(connection) else {}
         values = "".join(f", {value} AS {name(title)}" for title, value in new.items())
-        connection.execute(f"INSERT INTO archive.items BY NAME SELECT new.id{values} FROM incoming AS new")
-    connection.unregister("incoming")
+        with lent(connection, table.filter(pc.invert(stored)) if len(known_ids) else table):
+            connection.execute(
+                f"INSERT INTO archive.items BY NAME SELECT new.id{values} FROM incoming AS new"
+            )
     columns = {column.name: column for column in (*collection.columns, *given)}
     collections.write_columns(connection, collection.name, list(columns.values()))
 
 
 def _update(connection: Connection, values: dict[str, str], kept: pa.Table) -> None:
     """Set columns to their SQL over `new`, the view `incoming`, where that makes a difference."""
-    connection.register("kept", kept)
-    values = values | {
-        title: f"if(list_contains(kept.names, {literal(title)}), old.{name(title)}, {values[title]})"
-        for title in values.keys() & kept["name"].unique().to_pylist()
-    }
-    old, new = ", ".join(f"old.{name(title)}" for title in values), ", ".join(values.values())
-    connection.execute(
-        f"UPDATE archive.items AS old SET ({', '.join(map(name, values))}) = ({new}) FROM incoming AS new "
-        "LEFT JOIN (SELECT id, list(name) AS names FROM kept GROUP BY id) AS kept ON kept.id = new.id "
-        f"WHERE new.id = old.id AND row({old}) IS DISTINCT FROM row({new})"
-    )
-    connection.unregister("kept")
+    with lent(connection, kept, "kept"):
+        values = values | {
+            title: f"if(list_contains(kept.names, {literal(title)}), old.{name(title)}, {values[title]})"
+            for title in values.keys() & kept["name"].unique().to_pylist()
+        }
+        old, new = ", ".join(f"old.{name(title)}" for title in values), ", ".join(values.values())
+        connection.execute(
+            f"UPDATE archive.items AS old SET ({', '.join(map(name, values))}) = ({new}) "
+            "FROM incoming AS new "
+            "LEFT JOIN (SELECT id, list(name) AS names FROM kept GROUP BY id) AS kept USING (id) "
+            f"WHERE new.id = old.id AND row({old}) IS DISTINCT FROM row({new})"
+        )
 
 
 def put_features(
@@ -87,9 +89,8 @@ def put_features(
     curves: pa.Table | None = None,
 ) -> None:
     """Store the vectors under new item numbers, in place of any that these ids had."""
-    connection.register("renewed", pa.table({"id": ids}))
-    forget(connection, "id IN (SELECT id FROM renewed)")
-    connection.unregister("renewed")
+    with lent(connection, pa.table({"id": ids}), "renewed"):
+        forget(connection, "id IN (SELECT id FROM renewed)")
     first = next_item(connection)
     settings.put(connection, "next_item", first + len(ids))
     numbers = np.arange(first, first + len(ids), dtype=np.int32)
@@ -119,12 +120,11 @@ def _make_room(connection: Connection, features: Floats) -> None:
 
 def put_previews(connection: Connection, ids: pa.Array, previews: pa.Array) -> None:
     """For items that have none."""
-    connection.register("incoming", pa.table({"id": ids, "jpeg": previews}))
-    connection.execute(
-        "INSERT INTO archive.item_previews SELECT item, jpeg FROM incoming JOIN archive.item_keys USING (id) "
-        "WHERE jpeg NOTNULL ORDER BY item"
-    )
-    connection.unregister("incoming")
+    with lent(connection, pa.table({"id": ids, "jpeg": previews})):
+        connection.execute(
+            "INSERT INTO archive.item_previews SELECT item, jpeg FROM incoming "
+            "JOIN archive.item_keys USING (id) WHERE jpeg NOTNULL ORDER BY item"
+        )
 
 
 def put_folders(connection: Connection, collection: Layout) -> None:
@@ -168,21 +168,19 @@ def rename(connection: Connection, former_ids: Mapping[str, str]) -> None:
     """Give items new ids, the keys. They may take one another's."""
     if not former_ids:
         return
-    connection.register("renamed", pa.table({"new": list(former_ids), "old": list(former_ids.values())}))
-    for table in ("items", "item_keys", "item_sources"):
-        with checksums.rewriting(connection, table, "id IN (SELECT unnest([new, old]) FROM renamed)"):
-            connection.execute(
-                f"UPDATE archive.{table} AS t SET id = renamed.new FROM renamed WHERE t.id = renamed.old"
-            )
-    connection.unregister("renamed")
+    with lent(connection, pa.table({"new": list(former_ids), "old": list(former_ids.values())}), "renamed"):
+        for table in ("items", "item_keys", "item_sources"):
+            with checksums.rewriting(connection, table, "id IN (SELECT unnest([new, old]) FROM renamed)"):
+                connection.execute(
+                    f"UPDATE archive.{table} AS t SET id = renamed.new FROM renamed WHERE t.id = renamed.old"
+                )
     cells.follow_renames(connection, former_ids)
 
 
 def put_sources(connection: Connection, sources: pa.Table) -> None:
-    connection.register("incoming", sources)
-    connection.execute("DELETE FROM archive.item_sources WHERE id IN (SELECT id FROM incoming)")
-    connection.execute("INSERT INTO archive.item_sources BY NAME FROM incoming")
-    connection.unregister("incoming")
+    with lent(connection, sources):
+        connection.execute("DELETE FROM archive.item_sources WHERE id IN (SELECT id FROM incoming)")
+        connection.execute("INSERT INTO archive.item_sources BY NAME FROM incoming")
 
 
 def delete_rows(

@@ -16,6 +16,7 @@ from lamella.errors import InputError
 from lamella.store import checksums, migrations, statements
 from lamella.store.collections import Layout
 from lamella.store.file import SAFE_SEARCH_PATH
+from lamella.store.lending import lent
 from lamella.store.schema import Connection
 from lamella.store.text import literal, name
 from lamella.store.vetting import vetted
@@ -162,12 +163,11 @@ def curve(connection: Connection, number: int) -> tuple[Floats, Floats]:
 
 def other_points(connection: Connection, numbers: Ints32, points: pa.Table) -> Mask:
     """Which of these items are stored with other points than their rows of `points`."""
-    connection.register("incoming", points.append_column("item", [numbers]))
-    changed = connection.execute(
-        "SELECT item FROM incoming JOIN archive.curves AS old USING (item) "
-        "WHERE incoming.x <> old.x OR incoming.y <> old.y"
-    ).fetchnumpy()
-    connection.unregister("incoming")
+    with lent(connection, points.append_column("item", [numbers])):
+        changed = connection.execute(
+            "SELECT item FROM incoming JOIN archive.curves AS old USING (item) "
+            "WHERE incoming.x <> old.x OR incoming.y <> old.y"
+        ).fetchnumpy()
     return np.isin(numbers, changed["item"])
 
 
@@ -190,14 +190,21 @@ def without_preview(connection: Connection, collection: Layout) -> set[str]:
     return {item_id for (item_id,) in connection.execute(f"{query} USING (item)").fetchall()}
 
 
-def sources(connection: Connection, collection: Layout, source: str | None = None) -> list[Source]:
-    """The rows of `item_sources` for present items: all of them, or those of one source."""
-    rows = connection.execute(
+def sources(
+    connection: Connection, collection: Layout, source: str | None = None, rows: range | None = None
+) -> list[Source]:
+    """The rows of `item_sources` for present items: all, or those of one source.
+
+    `rows` keeps those that had no id and stood there, and one that had an id, if there is any.
+    """
+    query = (
         f"SELECT * FROM archive.item_sources SEMI JOIN {collection.keys} USING (id) {_PRESENT} "
-        "WHERE $1::VARCHAR IS NULL OR source = $1",
-        [source],
-    ).fetchall()
-    return list(map(Source._make, rows))
+        "WHERE ($1::VARCHAR IS NULL OR source = $1)"
+    )
+    if rows is not None:
+        numbered = f"{query} AND try_cast(file AS BIGINT) BETWEEN {rows.start} AND {rows.stop - 1}"
+        query = f"({numbered}) UNION ALL ({query} AND digest ISNULL LIMIT 1)"
+    return list(map(Source._make, connection.execute(query, [source]).fetchall()))
 
 
 def source_with(connection: Connection, collection: Layout, digest: str) -> str | None:
@@ -211,10 +218,8 @@ def already_stored(connection: Connection, ids: pa.ChunkedArray) -> pa.Table:
     """Of the stored `ids`, in item order: the `row` in `ids`, `item`, `collection`, `source`."""
     import pyarrow as pa
 
-    connection.register("incoming", pa.table({"id": ids, "row": np.arange(len(ids))}))
-    found = connection.sql(
-        "SELECT row, item, collection, source FROM incoming JOIN archive.item_keys USING (id) "
-        "LEFT JOIN archive.item_sources USING (id) ORDER BY item"
-    ).to_arrow_table()
-    connection.unregister("incoming")
-    return found
+    with lent(connection, pa.table({"id": ids, "row": np.arange(len(ids))})):
+        return connection.sql(
+            "SELECT row, item, collection, source FROM incoming JOIN archive.item_keys USING (id) "
+            "LEFT JOIN archive.item_sources USING (id) ORDER BY item"
+        ).to_arrow_table()

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from lamella.arrays import Floats
+from lamella.store.lending import lent
 from lamella.store.schema import Connection
 
 Staged = tuple[Floats, dict[str, Any], bytes]
@@ -33,9 +34,8 @@ def add(connection: Connection, images: Mapping[str, Staged]) -> None:
         }
         for recipe, (vector, values, jpeg) in images.items()
     ]
-    connection.register("incoming", pa.Table.from_pylist(rows))
-    connection.execute("INSERT INTO archive.staged_images BY NAME FROM incoming")
-    connection.unregister("incoming")
+    with lent(connection, pa.Table.from_pylist(rows)):
+        connection.execute("INSERT INTO archive.staged_images BY NAME FROM incoming")
 
 
 def discard(connection: Connection, recipes: Sequence[str]) -> None:

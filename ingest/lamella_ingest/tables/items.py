@@ -58,7 +58,7 @@ def read_table(source: object, options: TableOptions) -> Batch:
         else:
             column, values = columns[index]
             features[:, start] = as_floats(values)
-            if pa.types.is_floating(values.type):
+            if values.type == pa.float64():
                 columns[index] = column, pa.array(features[:, start], from_pandas=True)
         start += group.width
     _refuse_unlabelled_totals(grid, features, key)

@@ -86,7 +86,7 @@ def narrowest(values: pa.Array) -> pa.Array:
     """Int64 if all are whole. Formats differ in whether they write 12 or 12.0, so the values decide."""
     whole = try_cast(values, pa.int64()) if filled(values) else None
     if whole is None or (pa.types.is_floating(values.type) and some(pc.greater(pc.abs(values), 2.0**53))):
-        return values.cast(pa.float64(), safe=False)
+        return values if values.type == pa.float32() else values.cast(pa.float64(), safe=False)
     return whole
 
 

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
+from numpy.typing import NDArray
 
 from lamella_ingest.errors import IngestError
 from lamella_ingest.tables.delimited import read_delimited
@@ -23,7 +27,9 @@ from lamella_ingest.tables.workbook import read_workbook
 def load_grid(source: object, options: TableOptions, *, ragged: bool = False) -> Grid:
     """With `ragged`, the lines of a text file may end early."""
     pandas = sys.modules.get("pandas")
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, Grid):
+        grid = source
+    elif isinstance(source, str | os.PathLike):
         grid = _load_file(Path(source), options, ragged=ragged)
     elif isinstance(source, np.ndarray):
         grid = from_array("The array", source)
@@ -55,28 +61,33 @@ def _load_file(path: Path, options: TableOptions, *, ragged: bool) -> Grid:
         if suffix in PARQUET_SUFFIXES:
             return _read_parquet(path)
         if suffix == ".npy":
-            return _read_npy(path)
+            return from_array(str(path), np.array(open_npy(path)))
         return read_delimited(path, expected, options, ragged=ragged)
     except OSError as error:
         raise IngestError(f"{path} cannot be read: {error.strerror or error}.") from None
 
 
 def _read_parquet(path: Path) -> Grid:
+    with parquet_errors(path), pyarrow.parquet.ParquetFile(path, pre_buffer=False) as file:
+        check_width(str(path), len(file.schema_arrow))
+        return from_arrow(str(path), file.read())
+
+
+@contextmanager
+def parquet_errors(path: Path) -> Iterator[None]:
     try:
-        with pyarrow.parquet.ParquetFile(path, pre_buffer=False) as file:
-            check_width(str(path), len(file.schema_arrow))
-            return from_arrow(str(path), file.read())
-    except pa.ArrowException as error:
+        yield
+    except (pa.ArrowException, OSError) as error:
         raise IngestError(f"{path} cannot be read as Parquet ({error}). Export it again.") from None
 
 
-def _read_npy(path: Path) -> Grid:
+def open_npy(path: Path) -> NDArray[Any]:
     try:
         # Mapping reads only the header before the size is checked, and never unpickles.
         array = np.lib.format.open_memmap(path, mode="r")
-    except ValueError as error:
+    except (ValueError, OSError) as error:
         raise IngestError(
             f"{path} cannot be read as an array ({error}). Save an array of numbers with numpy.save."
         ) from None
     check_width(str(path), array.shape[1] if array.ndim == 2 else 1)
-    return from_array(str(path), np.array(array))
+    return np.asarray(array)

@@ -27,7 +27,7 @@ def from_array(source: str, array: NDArray[Any]) -> Grid:
     matrix = array[:, None] if array.ndim == 1 else array
     check_width(source, matrix.shape[1])
     if matrix.dtype.kind in "bf":
-        matrix = matrix.astype(np.float64, order="F")
+        matrix = matrix.astype(np.float32 if matrix.dtype == np.float32 else np.float64, order="F")
     columns = [matrix[:, index] for index in range(matrix.shape[1])]
     return _from_columns(source, unnamed_headers(len(columns)), columns, has_header=False)
 
@@ -107,7 +107,7 @@ def _convert(values: Any) -> tuple[pa.Array, bool]:
     if pa.types.is_decimal(kind) or (kind == pa.uint64() and try_cast(column, pa.int64()) is None):
         return tidy(column.cast(pa.string())), False
     if pa.types.is_floating(kind):
-        return column.cast(pa.float64()), True
+        return column if kind == pa.float32() else column.cast(pa.float64()), True
     if is_list(column) and (pa.types.is_floating(kind.value_type) or pa.types.is_integer(kind.value_type)):
         return pc.cast(column, pa.large_list(pa.float64()), safe=False), True
     plain = (pa.types.is_integer, pa.types.is_boolean, pa.types.is_date, pa.types.is_timestamp)

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -165,6 +167,7 @@ def _ingest_rows(
     curves: "CurveIngest | None",
 ) -> IngestReport:
     from lamella_ingest.tables.items import read_table
+    from lamella_ingest.tables.pieces import read_in_pieces
 
     sheet_options = options
     if sources and sheet is not None:
@@ -178,23 +181,30 @@ def _ingest_rows(
     parts = [([source], str(source.resolve()) if isinstance(source, Path) else None) for source in sources]
     if curves and len(files) == len(sources) > 1:  # A shell's glob is read as its folder would be.
         parts = [(list(sources), os.path.commonpath(files))]
-    batches = []
+    batches, is_large = [], False
     read = curves and curves.read([part for part, _ in parts], replace(options, known=tuple(known.values())))
     for at, (together, path) in enumerate(parts):
-        batch = read[at] if read else read_table(together[0], replace(options, known=tuple(known.values())))
-        known |= {column.name: column for column in batch.attributes.columns}
-        batches.append((batch, path))
+        given = replace(options, known=tuple(known.values()))
+        if read or replace_stored:  # To replace, all of a source's rows must be known at once.
+            pieces = iter([read[at] if read else read_table(together[0], given)])
+        else:
+            pieces = read_in_pieces(together[0], given)
+        first = next(pieces)  # Only a large source has more, and those are read as they are stored.
+        known |= {column.name: column for column in first.attributes.columns}
+        is_large |= first.first_row is not None
+        batches.append((chain([first], pieces), path))
     pa.default_memory_pool().release_unused()  # DuckDB cannot reuse what Arrow has kept from the reading.
 
     report = IngestReport()
-    with editing(file, create=True) as connection:
+    with file.streaming(len(known)) if is_large else nullcontext(), editing(file, create=True) as connection:
         if curves:
             curves.prepare(connection, target.made(connection))
-        for batch, path in batches:
-            merge(connection, target.made(connection), batch, path, replace_stored, report)
+        for source, path in batches:
+            for batch in source:
+                merge(connection, target.made(connection), batch, path, replace_stored, report)
         described = None if sheet is None else Sheet(sheet, sheet_options)
         finishing.finish(connection, current.name, sample, described, replace_stored, report)
-    report.notes += curves.finish() if curves else []
+    report.notes = [*dict.fromkeys(report.notes), *(curves.finish() if curves else [])]
     return report
 
 

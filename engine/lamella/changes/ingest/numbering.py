@@ -29,23 +29,26 @@ def identify(
 ) -> tuple[pa.ChunkedArray, pa.Table]:
     """The ids, and the rows of `item_sources` that go with them."""
     ids, digest = batch.attributes.table["id"], _digest(batch) if batch.numbered else None
-    source = path or digest
+    source, first = path or digest, batch.first_row or 0
+    rows = None if batch.first_row is None else range(first, first + len(ids))
     earlier = (
-        [] if batch.identified else _earlier_rows(connection, collection, source, digest, replace_stored)
+        []
+        if batch.identified
+        else _earlier_rows(connection, collection, source, digest, rows, replace_stored)
     )
     if batch.numbered:
-        numbers = _by_position(earlier, len(ids))
+        numbers = _by_position(earlier, first, len(ids))
         if replace_stored and earlier and batch.groups == collection.groups:
             numbers = _by_content(connection, collection, earlier, batch, numbers)
         if replace_stored and (surplus := {row.id for row in earlier} - set(map(str, numbers.tolist()))):
             _delete(connection, list(surplus))
             report.notes.append(f"Removed {len(surplus):,} rows that the file no longer has.")
-        ids = pa.chunked_array([_number_the_rest(connection, numbers, report.notes)])
+        ids = pa.chunked_array([_number_the_rest(connection, numbers, [] if first else report.notes)])
     elif collections.are_named(connection) and not batch.identified:
         ids = _apart_from_other_collections(connection, collection.name, ids, report.notes)
     sources = {"id": ids, "source": pa.repeat(pa.scalar(source, pa.string()), len(ids))}
     if digest:
-        sources |= {"file": np.arange(len(ids)), "digest": pa.repeat(digest, len(ids))}
+        sources |= {"file": first + np.arange(len(ids)), "digest": pa.repeat(digest, len(ids))}
     return ids, pa.table(sources)
 
 
@@ -70,12 +73,17 @@ def _apart_from_other_collections(
 
 
 def _earlier_rows(
-    connection: Connection, collection: Layout, source: str | None, digest: str | None, replace_stored: bool
+    connection: Connection,
+    collection: Layout,
+    source: str | None,
+    digest: str | None,
+    rows: range | None,
+    replace_stored: bool,
 ) -> list[Source]:
-    """What this source gave before. Rows without ids have a `digest`, and may come by another path."""
-    earlier = items.sources(connection, collection, source) if source else []
+    """What this source gave before, in these rows. Without ids it has a `digest`, and may have moved."""
+    earlier = items.sources(connection, collection, source, rows) if source else []
     if digest and not earlier and (twin := items.source_with(connection, collection, digest)):
-        earlier = items.sources(connection, collection, twin)
+        earlier = items.sources(connection, collection, twin, rows)
     if earlier and (earlier[0].digest is None) != (digest is None):
         if not replace_stored:
             raise InputError(
@@ -103,12 +111,12 @@ def _digest(batch: Batch) -> str:
     return digest.hexdigest()
 
 
-def _by_position(earlier: list[Source], count: int) -> Ints:
+def _by_position(earlier: list[Source], first: int, count: int) -> Ints:
     """The id that each row had, or -1."""
     numbers = np.full(count, -1)
     for source in earlier:
-        if int(source.file) < count:
-            numbers[int(source.file)] = int(source.id)
+        if int(source.file) < first + count:
+            numbers[int(source.file) - first] = int(source.id)
     return numbers
 
 

@@ -1,0 +1,97 @@
+"""Reads a large Parquet file, array or Arrow table some rows at a time, so that it is never held whole."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
+
+from lamella_ingest.batch import Batch, Column
+from lamella_ingest.errors import IngestError
+from lamella_ingest.tables.grid import Grid, check_width
+from lamella_ingest.tables.identity import id_column
+from lamella_ingest.tables.items import read_table
+from lamella_ingest.tables.options import PARQUET_SUFFIXES, TableOptions
+from lamella_ingest.tables.sources import open_npy, parquet_errors
+from lamella_ingest.tables.typed import from_array, from_arrow
+from lamella_ingest.tables.wording import quote
+
+CELLS_A_PIECE = 1 << 24
+
+
+def read_in_pieces(source: object, options: TableOptions) -> Iterator[Batch]:
+    """The first piece settles the columns' roles, as the first of several files would."""
+    first_row, ids = 0, list[pa.Array]()
+    for grid in _grids(source):
+        if not first_row:
+            options = replace(options, known=(*options.known, *_still_empty(grid, options)))
+        batch = read_table(replace(grid, rows=grid.rows + first_row), options)
+        options = replace(
+            options, known=tuple({c.name: c for c in (*options.known, *batch.attributes.columns)}.values())
+        )
+        ids += [] if batch.numbered else batch.attributes.table["id"].chunks
+        yield replace(batch, first_row=first_row)
+        first_row += len(grid.rows)
+    if not first_row:
+        yield read_table(source, options)
+    elif ids and len(tally := pa.chunked_array(ids).value_counts()) < first_row:
+        repeated = tally.field("values")[int(np.argmax(tally.field("counts")))]
+        raise IngestError(
+            f"{grid.source}: the id {quote(repeated)} is repeated. "
+            "Give each row an id of its own, or choose another column with --id."
+        )
+
+
+def _grids(source: object) -> Iterator[Grid]:
+    """Nothing for a source that is small, or of another format."""
+    suffix = source.suffix.lower() if isinstance(source, Path) and source.is_file() else None
+    if isinstance(source, np.ndarray) and source.ndim == 2:
+        for rows in _slices(len(source), source.shape[1]):
+            yield from_array("The array", source[rows])
+    elif isinstance(source, pa.Table):
+        for rows in _slices(len(source), _width(source)):
+            yield from_arrow("The table", source[rows])
+    elif suffix == ".npy" and isinstance(source, Path) and len(shape := open_npy(source).shape) == 2:
+        for rows in _slices(*shape):  # Mapped anew each time, since pages that were read count as memory.
+            yield from_array(str(source), np.array(open_npy(source)[rows]))
+    elif suffix in PARQUET_SUFFIXES and isinstance(source, Path):
+        with (
+            parquet_errors(source),
+            pyarrow.parquet.ParquetFile(source, pre_buffer=False, buffer_size=1 << 16) as file,
+        ):
+            check_width(str(source), len(file.schema_arrow))
+            values = sum(
+                group.column(at).num_values
+                for group in map(file.metadata.row_group, range(file.num_row_groups))
+                for at in range(group.num_columns)
+            )
+            if slices := _slices(file.metadata.num_rows, values // max(file.metadata.num_rows, 1)):
+                for piece in file.iter_batches(slices[0].stop):
+                    yield from_arrow(str(source), pa.Table.from_batches([piece], file.schema_arrow))
+
+
+def _width(table: pa.Table) -> int:
+    cells = (value for row in table.slice(0, 1).to_pylist() for value in row.values())
+    return sum(len(value) if isinstance(value, list) else 1 for value in cells)
+
+
+def _slices(count: int, width: int) -> list[slice]:
+    step = max(CELLS_A_PIECE // max(width, 1), 1)
+    return [slice(start, start + step) for start in range(0, count, step)] if count > step else []
+
+
+def _still_empty(grid: Grid, options: TableOptions) -> list[Column]:
+    """Columns of numbers that have no values yet would be left out, and then refused in a later piece."""
+    named = {
+        id_column(grid, options),
+        *map(grid.lookup, (*options.attributes, *options.ordinal, *(c.name for c in options.known))),
+    }
+    return [
+        Column(grid.names[at], "feature", "numeric")
+        for at, column in enumerate(grid.columns)
+        if at not in named
+        and column.null_count == len(column)
+        and (pa.types.is_floating(column.type) or pa.types.is_integer(column.type))
+    ]
