@@ -322,6 +322,7 @@ class Archive:
         where: str | None = None,
         name: str | None = None,
         group: str | None = None,
+        scale: str | None = None,
         method: str = "ranking",
         select: str | None = None,
         components: str | Sequence[str] | None = None,
@@ -343,7 +344,13 @@ class Archive:
 
         name = "learned" if name is None else name
         options: dict[str, Any] = {"labels": labels, "group": group, "where": where, "seed": seed}
-        options |= {"method": method, "select": select, "epochs": epochs, "threshold": threshold}
+        options |= {
+            "scale": scale,
+            "method": method,
+            "select": select,
+            "epochs": epochs,
+            "threshold": threshold,
+        }
         recipe = make_recipe(components, without, weights, dissimilarities, **options)
         return learn(
             self._file, self._ask(collection, read_task, name, recipe, column=labels), self._progress
@@ -627,15 +634,17 @@ class Archive:
         group: str | None = None,
         where: str | None = None,
         k: int = 10,
+        scale: str | None = None,
         collection: str | None = None,
     ) -> Records:
         """P@k, mAP and clustering ARI of every metric and the baselines, with 95% intervals.
 
         `group` names a column, such as the specimen: matches from the query's own group are left out.
+        Numbers and levels are also scored by their error and order. `scale` is as in `predict`.
         """
         from lamella.verbs.evaluate import evaluate
 
-        return self._ask(collection, evaluate, labels, group, where, k, self._progress, column=labels)
+        return self._ask(collection, evaluate, labels, group, where, k, scale, self._progress, column=labels)
 
     def plot(
         self,

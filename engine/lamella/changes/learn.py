@@ -157,8 +157,11 @@ def _findings(
         notes.append(
             f"A query that lacks {some_of(attributes)}, as a new file does, scores an mAP of {bare.map:.3f}."
         )
+    labels = f"with {folds.labels.max() + 1:,} labels"
+    if folds.numbers is not None:
+        labels = "whose matches are the tenth that is closest in value"
     heading = (
-        f"Cross-validated on {len(folds.labels):,} items with {folds.labels.max() + 1:,} labels, in "
+        f"Cross-validated on {len(folds.labels):,} items {labels}, in "
         f"{len(folds.all) // folds.repeats} folds{' of whole groups' if folds.grouped else ''}:"
     )
     return [*notes, heading, score_table(rows)]

@@ -11,6 +11,7 @@ from lamella.cli.common import (
     format_option,
     metric_option,
     note,
+    scale_option,
     seed_option,
     show,
     with_archive,
@@ -76,6 +77,7 @@ def cluster(archive: Archive, output_format: str, **options: Any) -> None:
 )
 @click.option("--where", metavar="SQL", help="Score only these items.")
 @click.option("-k", type=int, default=10, show_default=True, help="The k of P@k.")
+@scale_option
 @format_option
 @collection_option
 def evaluate(archive: Archive, output_format: str, **options: Any) -> None:

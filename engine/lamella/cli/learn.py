@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lamella.cli.common import assignments, collection_option, format_option, seed_option, show, with_archive
+from lamella.cli.common import (
+    assignments,
+    collection_option,
+    format_option,
+    scale_option,
+    seed_option,
+    show,
+    with_archive,
+)
 
 if TYPE_CHECKING:
     from lamella.archive import Archive
@@ -14,7 +22,11 @@ if TYPE_CHECKING:
 
 @click.command()
 @with_archive
-@click.option("--labels", metavar="COL", help="The column of groups; `folder` for the images' subfolders.")
+@click.option(
+    "--labels",
+    metavar="COL",
+    help="The column of groups, levels or numbers; `folder` for the images' subfolders.",
+)
 @click.option("--where", metavar="SQL", help="Learn only from the items that meet this condition.")
 @click.option("--name", default="learned", show_default=True, help="The metric's name.")
 @click.option("--group", metavar="COL", help="Hold out whole specimens, which this column names.")
@@ -49,6 +61,7 @@ if TYPE_CHECKING:
 )
 @click.option("--epochs", type=int, default=30, show_default=True, help="learnmet: the epoch limit.")
 @click.option("--threshold", default=0.01, show_default=True, help="learnmet: stop at this pair error.")
+@scale_option
 @seed_option
 @format_option
 @collection_option

@@ -183,20 +183,28 @@ def fair_metric(snapshot: Snapshot, name: str | None, labels: str, found: Labels
             f"Compared by {index!r}, since {metric.name!r} knows the labels."
         ]
 
+    if rest := blinded(snapshot, metric, labels, found):
+        return rest
+    if not indexes:
+        raise InputError(f"All of {metric.name!r} rests on {labels!r}, so it cannot be tested. Run `index`.")
+    return load_metric(snapshot, indexes[-1]), [
+        f"Compared by {indexes[-1]!r}, since {metric.name!r} knows the labels."
+    ]
+
+
+def blinded(
+    snapshot: Snapshot, metric: LearnedMetric, labels: str, found: Labels
+) -> tuple[Metric, list[str]] | None:
+    """Without its projections and what reads or restates the labels, and a note. None if nothing is left."""
+
     def tells(column: str) -> bool:
         same = snapshot.layout.find(column) is snapshot.layout.find(labels)
-        return same or restates(snapshot.labels(column)[0][members], found.codes)
+        return same or restates(snapshot.labels(column)[0][found.members], found.codes)
 
     known = [
         term.component.name
         for term in metric.terms
         if isinstance(term.component, Linear) or any(map(tells, term.component.attributes(snapshot.layout)))
     ]
-    if len(known) < len(metric.terms):
-        note = f"Compared by {metric.name!r} without {some_of(known)}, which would give the labels away."
-        return metric.without(known), [note] * bool(known)
-    if not indexes:
-        raise InputError(f"All of {metric.name!r} rests on {labels!r}, so it cannot be tested. Run `index`.")
-    return load_metric(snapshot, indexes[-1]), [
-        f"Compared by {indexes[-1]!r}, since {metric.name!r} knows the labels."
-    ]
+    note = f"{metric.name!r} is used without {some_of(known)}, which would give the labels away."
+    return (metric.without(known), [note] * bool(known)) if len(known) < len(metric.terms) else None

@@ -1,5 +1,6 @@
 """Scores every stored metric against a column of labels, beside baselines."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -11,14 +12,14 @@ from lamella.errors import InputError, NotFoundError, some_of
 from lamella.index.space import standardise
 from lamella.metrics.copies.originals import copy_notes, originals
 from lamella.metrics.euclidean import EuclideanMetric
-from lamella.metrics.labelled import flattery, labelled_items, require_matches
+from lamella.metrics.labelled import Labels, blinded, flattery, labelled_items, require_matches, scale_notes
 from lamella.metrics.learned.components.inputs import stored_items
 from lamella.metrics.learned.labels import stale_notes
 from lamella.metrics.learned.metric import LearnedMetric
 from lamella.metrics.loading import load_metric
 from lamella.metrics.metric import Metric
 from lamella.progress import Progress
-from lamella.quality import RetrievalScores, encode, pair_counts, retrieval_scores
+from lamella.quality import encode, order_scores, pair_counts, retrieval_scores
 from lamella.reading.snapshot import Snapshot
 from lamella.results import Records
 from lamella.verbs.cluster import MAX_CLUSTERS, cluster
@@ -32,15 +33,21 @@ _SETTINGS = ("pixel_size_nm", "magnification", "voltage_kv", "detector", "width_
 
 
 def evaluate(
-    snapshot: Snapshot, labels: str, group: str | None, where: str | None, k: int, progress: Progress
+    snapshot: Snapshot,
+    labels: str,
+    group: str | None,
+    where: str | None,
+    k: int,
+    scale: str | None,
+    progress: Progress,
 ) -> Records:
     if not isinstance(k, int | np.integer) or k < 1:
         raise InputError(f"k is a whole number of 1 or more, not {k!r}.")
     with snapshot.reading():
-        found = labelled_items(snapshot, labels, group, where, "classes")
+        found = labelled_items(snapshot, labels, group, where, scale)
         require_matches(labels, found)
-        members, codes, groups = found[:3]
-        contenders, cautions = _stored_metrics(snapshot, labels, members, codes)
+        members, codes, groups, numbers = found.members, found.strata, found.groups, found.numbers
+        contenders, cautions = _stored_metrics(snapshot, labels, found)
         contenders |= _baselines(snapshot)
         hidden = [snapshot.layout.find(name) for name in (labels, group) if name]
         items = stored_items(snapshot, [c.name for c in snapshot.layout.columns if c not in hidden], members)
@@ -50,29 +57,42 @@ def evaluate(
     classes, original = int(codes.max()) + 1, originals(snapshot, items, codes, queries)
     groups, distinct = encode(groups[original]), np.unique(original)
 
-    def retrieve(distances: Callable[[Ints], Floats]) -> RetrievalScores:
-        blocks = np.array_split(queries, max(1, count * len(members) // 2_000_000))
-        parts = [retrieval_scores(distances(block), block, codes, k, groups) for block in blocks]
-        return RetrievalScores(*np.hstack(parts))
+    def retrieve(distances: Callable[[Ints], Floats]) -> Floats:
+        """A row a score, and a column a query."""
+        parts = []
+        for block in np.array_split(queries, max(1, count * len(members) // 2_000_000)):
+            matrix = distances(block)
+            scores = [
+                *retrieval_scores(
+                    matrix, block, codes, k, groups, numbers if found.scale == "numbers" else None
+                )
+            ]
+            parts.append(
+                scores if numbers is None else [*scores, *order_scores(matrix, block, numbers, k, groups)]
+            )
+        return np.hstack(parts)
 
     def score(name: str, distances: Callable[[Ints], Floats], clusters: Ints | None) -> list[Any]:
         scores = retrieve(distances)
-        if np.isnan(scores.precision).all():
+        if np.isnan(scores[0]).all():
             apart = f"groups of {group!r}" if group else "items that are no copies of each other"
             raise InputError(f"No label of {labels!r} occurs in two {apart}, so nothing could be found.")
-        row = [name, *(x for values in scores for x in _mean_with_interval(values, groups[queries]))]
-        if clusters is None:
-            return [*row, None, None, None]
-        return [*row, *_ari_with_interval(codes[distinct], clusters[distinct], groups[distinct])]
+        means = [x for values in scores for x in _mean_with_interval(values, groups[queries])]
+        ari = (
+            [None] * 3
+            if clusters is None
+            else _ari_with_interval(codes[distinct], clusters[distinct], groups[distinct])
+        )
+        return [name, *means[:6], *ari, *means[6:]]
 
-    rows, notes = [], copy_notes(original)
+    rows, notes = [], [*scale_notes(snapshot, labels, found), *copy_notes(original)]
     for done, (name, metric) in enumerate(contenders.items()):
         progress("Scoring metrics", done, len(contenders))
         clusters = cluster(metric, members, classes)[1] if classes <= MAX_CLUSTERS else None
         rows.append(score(name, lambda block: metric.distances(members[block].tolist(), members), clusters))  # noqa: B023
         if isinstance(metric, LearnedMetric) and metric.attributes:
             bare = retrieve(lambda block: metric.bare_distances(members[block], members))  # noqa: B023
-            precision, average = np.nanmean(bare, axis=1)
+            precision, average = np.nanmean(bare[:2], axis=1)
             notes.append(
                 f"For a query that lacks {some_of(metric.attributes)}, as a new file does, {name!r} scores "
                 f"a P@{k} of {precision:.3f} and an mAP of {average:.3f}."
@@ -85,13 +105,21 @@ def evaluate(
     extent = (
         f"{count:,} queries, each ranking {len(members):,} labelled items; low and high bound a 95% interval."
     )
-    names = [f"{score}{end}" for score in (f"p_at_{k}", "map", "ari") for end in ("", "_low", "_high")]
+    titles = [f"p_at_{k}", "map", "ari", *["error", "order"] * (numbers is not None)]
+    if found.scale == "numbers":
+        notes.append(
+            "Matches are the tenth that is closest in value, and `ari` compares clusters with ranges of it."
+        )
+    if numbers is not None:
+        notes.append(
+            f"`error` is that of the {k} nearest items' median{', in levels' * (found.scale == 'levels')}. "
+            "`order` is the rank correlation of distance with the difference in value."
+        )
+    names = [f"{score}{end}" for score in titles for end in ("", "_low", "_high")]
     return Records(["metric", *names], rows, [extent, *notes, *cautions])
 
 
-def _stored_metrics(
-    snapshot: Snapshot, labels: str, members: Ints, codes: Ints
-) -> tuple[dict[str, Metric], list[str]]:
+def _stored_metrics(snapshot: Snapshot, labels: str, found: Labels) -> tuple[dict[str, Metric], list[str]]:
     """Those that can be computed here, and notes on the others and on any that are stale or flattered."""
     metrics, notes = {}, []
     for name in snapshot.entries:
@@ -100,10 +128,12 @@ def _stored_metrics(
         except NotFoundError as error:
             notes.append(f"{name!r} is not scored. {error}")
             continue
-        notes += [
-            *stale_notes(snapshot, name),
-            *filter(None, [flattery(snapshot, name, labels, members, codes)]),
-        ]
+        metric, flaw = metrics[name], flattery(snapshot, name, labels, found.members, found.strata)
+        by_hand = json.loads(snapshot.entries[name].settings).get("labels") is None
+        remarks = [flaw] if flaw else []
+        if flaw and by_hand and isinstance(metric, LearnedMetric):
+            metrics[name], remarks = blinded(snapshot, metric, labels, found) or (metric, remarks)
+        notes += [*stale_notes(snapshot, name), *remarks]
     return metrics, notes
 
 

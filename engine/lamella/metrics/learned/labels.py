@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -36,7 +37,7 @@ def stale_notes(snapshot: Snapshot, name: str | None) -> tuple[str, ...]:
         entry = snapshot.entry(name)
         settings = json.loads(entry.settings) if entry.kind == "learned" else {}
         column = settings.get("labels")
-        change = column and _change(snapshot, entry.name, column, settings["recipe"].get("where"))
+        change = column and _change(snapshot, entry.name, column, settings["recipe"])
         note = (
             f"{entry.name!r} was learned from {column!r}, {change}. Learn it again, or choose another metric."
         )
@@ -44,24 +45,34 @@ def stale_notes(snapshot: Snapshot, name: str | None) -> tuple[str, ...]:
     return known[name]
 
 
-def _change(snapshot: Snapshot, name: str, column: str, where: str | None) -> str | None:
+def _change(snapshot: Snapshot, name: str, column: str, recipe: dict[str, Any]) -> str | None:
     """Removing an item changes no label, and neither does renaming a group."""
     try:
-        now = snapshot.labels(column)[0]
+        now, values = snapshot.labels(column)
     except LamellaError:
         return "which has since been dropped or renamed"
     if (then := taught_labels(snapshot, name)) is None:
         return None
     both, new = (then >= 0) & (now >= 0), (then < 0) & (now >= 0)
-    if where and new.any():
+    if (where := recipe.get("where")) and new.any():
         unfiltered, new = new, np.zeros_like(new)
         with suppress(LamellaError):  # The filter's own columns may be gone.
             new = unfiltered & snapshot.matching(where)
     kept = min(agreement(then[both], now[both]), agreement(now[both], then[both])) if both.any() else 1
     counts = {
         "regrouped": round((1 - kept) * both.sum()),
+        "out of order": _descents(snapshot, column, then[both], [values[code] for code in now[both]])
+        if recipe.get("scale") == "numbers"
+        else 0,
         "cleared": np.sum((then >= 0) & (now < 0)),
         "new": new.sum(),
     }
     listed = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
     return f"whose labels have changed since ({listed})" if listed else None
+
+
+def _descents(snapshot: Snapshot, column: str, then: Ints, values: list[Any]) -> int:
+    """How often the values now fall where they used to rise."""
+    levels = snapshot.layout.column(column).levels
+    now = np.array([levels.index(value) for value in values] if levels else values)[np.argsort(then)]
+    return int(np.sum((now[1:] < now[:-1]) & (np.diff(np.sort(then)) > 0)))

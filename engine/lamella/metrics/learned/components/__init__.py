@@ -22,6 +22,7 @@ KINDS: dict[str, type[Component]] = {
     "curve summary": curves.Summary,
     "linear projection": projections.Linear,
     "kernel projection": projections.Kernel,
+    "kernel regression": projections.Regression,
     "measurements": measurements.Measurements,
     "custom": custom.Custom,
 }

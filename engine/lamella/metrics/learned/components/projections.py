@@ -79,8 +79,33 @@ class Linear(Component):
             placed[missing[:, start:] @ parts > self.most_missing * parts.sum()] = np.nan
         return placed
 
-    def project(self, points: Floats) -> Floats:
+    def scores(self, points: Floats) -> Floats:
         return points @ self.axes
+
+    def project(self, points: Floats) -> Floats:
+        return self.scores(points)
+
+    def causes(self, query: Items, targets: Items) -> Floats:
+        """A row a target, and a column a number of the design: how much of their difference lies in it.
+
+        Each input in turn takes the other item's values, from both ends, and moves the scores so far.
+        """
+        scaling, inputs = {"centre": self.centre, "gain": self.gain}, self.inputs
+        own, theirs = (
+            bent(apply_scaling(scaling, design(each, inputs)), self.bend, self.farthest_bent)
+            for each in (query, targets)
+        )
+        own, causes, start = np.broadcast_to(own, theirs.shape), np.zeros(theirs.shape), 0
+        ends = [(a, b, self.scores(a)) for a, b in ((own, theirs), (theirs, own))]
+        for source in inputs:
+            part = slice(start, start := start + _numbers(query, source).shape[1])
+            within = np.square(own[:, part] - theirs[:, part])
+            for a, b, before in ends:
+                moved = a.copy()
+                moved[:, part] = b[:, part]
+                shift = np.linalg.norm(self.scores(moved) - before, axis=1)
+                causes[:, part] += within * (shift / (within.sum(axis=1) + 1e-300))[:, None]
+        return causes
 
     @property
     def columns(self) -> list[str]:
@@ -98,11 +123,22 @@ class Kernel(Linear):
 
     norm = 1
 
-    def project(self, points: Floats) -> Floats:
+    def scores(self, points: Floats) -> Floats:
         scores = gaussian_kernel(points @ self.axes, self.landmarks) @ self.heights
         scores += points @ self.slopes + self.offsets
+        return scores
+
+    def project(self, points: Floats) -> Floats:
+        scores = self.scores(points)
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
+class Regression(Kernel):
+    """The difference between two items' expected values of a number or a level."""
+
+    def project(self, points: Floats) -> Floats:
+        return self.scores(points)
 
 
 def gaussian_kernel(points: Floats, landmarks: Floats) -> Floats:

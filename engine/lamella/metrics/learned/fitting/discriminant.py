@@ -30,14 +30,17 @@ class KernelFit(NamedTuple):
 
 
 class Discriminant:
-    """Fitted to standardised points with at least two labels."""
+    """Fitted to standardised points with at least two labels, which may be ranges of `numbers`."""
 
-    def __init__(self, points: Floats, labels: Ints, groups: Ints) -> None:
+    def __init__(self, points: Floats, labels: Ints, groups: Ints, numbers: Floats | None = None) -> None:
         _, self._labels, self._sizes = np.unique(labels, return_inverse=True, return_counts=True)
         self._random, self._width = np.random.default_rng(0), points.shape[1]
         self._judges = choose_judges(groups, self._random)
         commonest = np.argsort(-self._sizes, kind="stable")[:MOST_CLASSES]
         self._targets = (self._labels[:, None] == commonest).astype(float)
+        self._of_numbers = numbers is not None
+        if numbers is not None:
+            self._targets = (numbers[:, None] - numbers.mean()) / numbers.std()
 
         centred = points - points.mean(axis=0)
         sums = np.add.reduceat(centred[np.argsort(self._labels)], np.cumsum(self._sizes) - self._sizes)
@@ -59,6 +62,7 @@ class Discriminant:
     def kernel_fit(self) -> KernelFit:
         """Scores whose softmax is the chance of each label: Gaussian kernel ridge, blended with linear ridge.
 
+        Of numbers, the one score is the expected value.
         The kernel sees two views at once: Fisher's axes, and the columns weighted by what each explains.
         """
         fisher, shares = self._fisher
@@ -73,7 +77,8 @@ class Discriminant:
         curved, flat = fit_ridge(kernel, self._targets, form, _KERNEL_PENALTIES, self._judges), self._ridge
 
         share = 1 / (1 + ((curved.error + 1e-9) / (flat.error + 1e-9)) ** 4)
-        gain = _SHARPENING * self._temperature(share * curved.left_out + (1 - share) * flat.left_out)
+        left_out = share * curved.left_out + (1 - share) * flat.left_out
+        gain = 1.0 if self._of_numbers else _SHARPENING * self._temperature(left_out)
         return KernelFit(
             self._widened(axes),
             placed[chosen],

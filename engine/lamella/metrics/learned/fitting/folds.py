@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lamella.arrays import Ints
+from lamella.arrays import Floats, Ints
 
 _MANY_ITEMS = 300
 """From here on three folds tell as much as four, and need 7 fits of a projection where four need 11."""
@@ -17,6 +17,8 @@ class Labelled(NamedTuple):
     groups: Ints
     originals: Ints
     """The item that stands for it and its copies."""
+    numbers: Floats | None = None
+    """If the labels have an order. `labels` are then ranges of these."""
 
 
 def split(labels: Ints, groups: Ints, random: np.random.Generator) -> list[Ints]:

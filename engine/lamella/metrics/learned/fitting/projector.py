@@ -12,6 +12,7 @@ from lamella.metrics.learned.components.projections import (
     Input,
     Kernel,
     Linear,
+    Regression,
     attribute_width,
     bent,
     design,
@@ -36,6 +37,7 @@ class Projector:
         parts = [_as_group(source, by_name) for source in inputs]
         raw = design(items, inputs)
         self._labels, self._groups, self._most_missing = labelled.labels, labelled.groups, most_missing
+        self._numbers = labelled.numbers
         self.attributes = [source["column"] for source in inputs if "column" in source]
         self._missing, self._features = np.isnan(raw), raw.shape[1] - attribute_width(inputs)
         scaling = fit_scaling(raw, parts)
@@ -67,7 +69,8 @@ class Projector:
             return self.linear(name, rows)
         axes, landmarks, heights, slopes, offsets = fit.kernel_fit()
         fitted = self._unreduced(axes), landmarks, heights, self._unreduced(slopes), offsets
-        return Kernel(name, *self._head, *fitted, most_missing=self._most_missing)
+        kind = Kernel if self._numbers is None else Regression
+        return kind(name, *self._head, *fitted, most_missing=self._most_missing)
 
     def _fit(self, rows: Ints) -> Discriminant | None:
         """None if the rows hold fewer than two labels, as a fold of a tiny set may."""
@@ -75,7 +78,8 @@ class Projector:
         if len(labels) < 2 or (labels == labels[0]).all():
             return None
         if key not in self._fits:
-            self._fits = {key: Discriminant(self._reduced[rows], labels, self._groups[rows])}
+            numbers = None if self._numbers is None else self._numbers[rows]
+            self._fits = {key: Discriminant(self._reduced[rows], labels, self._groups[rows], numbers)}
         return self._fits[key]
 
     def _unreduced(self, matrix: Floats) -> Floats:

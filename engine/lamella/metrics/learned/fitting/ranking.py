@@ -7,9 +7,12 @@ from scipy.optimize import nnls
 
 from lamella.arrays import Floats, Floats32, Ints, Mask
 from lamella.metrics.learned.fitting.study import Block
+from lamella.quality import matches
 
 CONTESTS = 1400
 RIVALS = 3
+_CLOSER_SHARES = 0.05, 0.15, 0.4
+"""Numbers and levels are contested at several scales, so that their whole order counts."""
 _RIDGE, _LEAST_RIDGE = 0.5, 0.001
 _MOST_LEAN, _CLEAR_GAP = 0.75, 3.0
 _WIDEST_MARGIN = 10  # Ten times the mean distance. One wild value must not decide a weight.
@@ -19,13 +22,15 @@ _STEPS, _SETTLED = 20, 1e-3
 def contests(blocks: Sequence[Block], seed: int) -> Floats32:
     """`[c, r, t]`: in contest t, how much farther rival r is from an item than its partner, by component c.
 
-    The partner has the item's label and the rivals have others. None is of the item's own specimen.
+    The partner has the item's label and the rivals have others, or it is closer in value than they are.
+    None is of the item's own specimen.
     """
     random, drawn = np.random.default_rng(seed), []
     total = sum(len(block.labels) for block in blocks)
-    for distances, labels, groups in blocks:
-        same, apart = labels[:, None] == labels, groups[:, None] != groups
-        partners, rivals = same & apart, ~same & apart
+    for distances, labels, groups, numbers in blocks:
+        apart = groups[:, None] != groups
+        partners = matches(labels, numbers, apart, _CLOSER_SHARES)
+        rivals = apart & ~partners
         able = np.flatnonzero(partners.any(axis=1) & rivals.any(axis=1))
         anchors = np.repeat(able, min(-(-CONTESTS // total), len(labels)))
         flat, starts = distances.reshape(len(distances), -1), anchors * len(labels)

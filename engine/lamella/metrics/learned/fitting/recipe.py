@@ -22,6 +22,7 @@ class Recipe:
     labels: str | None = None
     group: str | None = None
     where: str | None = None
+    scale: str | None = None
     seed: int = 0
     method: str = "ranking"
     select: str | None = None
@@ -106,8 +107,8 @@ def make_recipe(components: Any, without: Any, weights: Any, dissimilarities: An
 
 
 def stored_recipe(settings: dict[str, Any]) -> Recipe:
-    """A metric of release 0.1 has its labels beside its recipe, and no group, filter or seed."""
-    return Recipe(**{"labels": settings.get("labels"), **settings["recipe"]})
+    """A metric of release 0.1 has its labels beside its recipe, no group, filter or seed, and classes."""
+    return Recipe(**{"labels": settings.get("labels"), "scale": "classes", **settings["recipe"]})
 
 
 def _names(given: Any) -> list[str]:

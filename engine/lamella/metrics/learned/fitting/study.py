@@ -33,6 +33,7 @@ class Block(NamedTuple):
     distances: Floats32
     labels: Ints
     groups: Ints
+    numbers: Floats | None
 
 
 class Folds:
@@ -40,7 +41,7 @@ class Folds:
 
     def __init__(self, labelled: Labelled, archive_size: int, seed: int) -> None:
         """A copy follows its original into a fold, and only the original is shown."""
-        labels, groups, originals = labelled
+        labels, groups, originals, self.numbers = labelled
         self.labels, self.archive_size, self.seed = labels, archive_size, seed
         random, distinct = np.random.default_rng(seed), np.unique(originals)
         wanted = 2 * _FEWEST_SHOWN // (groups.max() + 1) if len(distinct) <= _MOST_TO_REPEAT else 1
@@ -66,6 +67,9 @@ class Folds:
         rows = self.shown(None)
         whole, places = between(rows), [np.searchsorted(rows, fold.shown) for fold in self.all]
         return [whole[np.ix_(some, some)] for some in places]
+
+    def numbers_of(self, rows: Ints) -> Floats | None:
+        return None if self.numbers is None else self.numbers[rows]
 
     def training(self, withheld: int | None) -> list[int]:
         """The folds that a fit may use if one is withheld."""
@@ -142,7 +146,9 @@ class Study:
         for at, candidate in enumerate(self.candidates):
             if isinstance(candidate, Trainable):
                 distances[at] = self._among(at, shown, unseen)
-        return Block(distances, self.folds.labels[shown], self.folds.groups[shown])
+        return Block(
+            distances, self.folds.labels[shown], self.folds.groups[shown], self.folds.numbers_of(shown)
+        )
 
     def together(self, withheld: int | None) -> Block:
         """The training items as one set, as the published method clusters them."""
@@ -157,7 +163,7 @@ class Study:
             if at not in self._wholes:
                 self._wholes[at] = self._among(at, everyone, unseen).astype(np.float32)
             distances[at] = self._wholes[at][np.ix_(places, places)]
-        return Block(distances, self.folds.labels[rows], self.folds.groups[rows])
+        return Block(distances, self.folds.labels[rows], self.folds.groups[rows], self.folds.numbers_of(rows))
 
     def _among(self, at: int, rows: Ints, unseen: frozenset[int], *, bare: bool = False) -> Floats:
         candidate, (component, scale) = self.candidates[at], self.component(at, unseen)

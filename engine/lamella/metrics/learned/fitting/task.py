@@ -10,7 +10,7 @@ import numpy as np
 from lamella.arrays import Floats, Ints
 from lamella.errors import InputError, LamellaError
 from lamella.metrics.copies.originals import originals
-from lamella.metrics.labelled import flattery, held_out_by, labelled_items, require_matches
+from lamella.metrics.labelled import flattery, held_out_by, labelled_items, require_matches, scale_notes
 from lamella.metrics.learned.components.inputs import Items, stored_items
 from lamella.metrics.learned.fitting.candidates import Candidate, Candidates
 from lamella.metrics.learned.fitting.folds import Labelled, sample_in_pairs
@@ -61,7 +61,7 @@ def read_task(snapshot: Snapshot, name: str, recipe: Recipe) -> Task:
     group = labels and held_out_by(snapshot, labels, group)
     with snapshot.reading():
         require_free_name(snapshot.entries, name, "learned")
-        taught = {}
+        taught, remarks = {}, []
         if labels is None:
             members = np.flatnonzero(snapshot.matching(where)) if where else np.arange(snapshot.count)
             if len(members) < 2:
@@ -70,21 +70,26 @@ def read_task(snapshot: Snapshot, name: str, recipe: Recipe) -> Task:
                 )
             members = np.sort(random.permutation(members)[:MOST_LABELLED])
         else:
-            found = labelled_items(snapshot, labels, group, where, "classes")
+            found = labelled_items(snapshot, labels, group, where, recipe.scale)
             require_matches(labels, found)
-            members, codes, groups = found[:3]
+            members, codes, groups, numbers = found.members, found.strata, found.groups, found.numbers
             if groups.max() == 0:
                 raise InputError(f"All labelled items have the same {group!r}, so none can be held out.")
-            taught = as_parameters(snapshot.numbers[members], codes)
+            taught = as_parameters(snapshot.numbers[members], found.codes)
             kept = sample_in_pairs(np.arange(len(members)), codes, MOST_LABELLED, random)
             members, codes, groups = members[kept], encode(codes[kept]), groups[kept]
-            recipe = replace(recipe, labels=column.name if (column := layout.find(labels)) else labels)
+            numbers, remarks = (
+                None if numbers is None else numbers[kept],
+                scale_notes(snapshot, labels, found),
+            )
+            title = column.name if (column := layout.find(labels)) else labels
+            recipe = replace(recipe, labels=title, scale="classes" if numbers is None else "numbers")
         hidden = [column.name for given in (labels, group) if given and (column := layout.find(given))]
         items = stored_items(snapshot, [c.name for c in layout.columns if c.name not in hidden], members)
     labelled = None
     if labels is not None:
         original = originals(snapshot, items, codes)
-        labelled = Labelled(codes, encode(groups[original]), original)
+        labelled = Labelled(codes, encode(groups[original]), original, numbers)
     with snapshot.reading():
         default = snapshot.entry(None).name if snapshot.entries else None
         index = _index_behind(snapshot, default)
@@ -113,7 +118,7 @@ def read_task(snapshot: Snapshot, name: str, recipe: Recipe) -> Task:
         labelled,
         rival,
         default,
-        [*filter(None, notes)],
+        [*remarks, *filter(None, notes)],
         earlier,
         taught,
     )

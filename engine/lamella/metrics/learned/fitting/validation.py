@@ -11,7 +11,7 @@ from lamella.metrics.learned.fitting.recipe import Recipe
 from lamella.metrics.learned.fitting.report import Scores
 from lamella.metrics.learned.fitting.study import Folds, Study
 from lamella.metrics.learned.fitting.weights import fit_weights
-from lamella.quality import pair_counts, retrieval_scores
+from lamella.quality import matches, pair_counts, retrieval_scores
 
 _STANDARD_ERRORS = 3.0
 """Two true ones: a pair counts for both its queries, so the plain formula gives about 1 / sqrt(2) of one."""
@@ -46,16 +46,16 @@ def _exceeds(scores: Floats, others: Floats, standard_errors: float, share: floa
     return bool(gains.mean() > max(noise, share * (1 - others.mean()), 1e-9))
 
 
-def chance_precisions(labels: Ints, groups: Ints) -> Floats:
+def chance_precisions(labels: Ints, groups: Ints, numbers: Floats | None = None) -> Floats:
     """The mean average precision of R matches among N items in random order.
 
     It is (R - 1) / (N - 1) + (N - R) H_N / (N (N - 1)), with H_N the harmonic number.
     """
     apart = groups[:, None] != groups
-    items, matches = np.maximum(apart.sum(axis=1), 1), (apart & (labels[:, None] == labels)).sum(axis=1)
+    items, found = np.maximum(apart.sum(axis=1), 1), matches(labels, numbers, apart).sum(axis=1)
     harmonic = np.cumsum(1 / np.arange(1, len(labels) + 1))[items - 1]
-    expected = (matches - 1 + (items - matches) * harmonic / items) / np.maximum(items - 1, 1)
-    return np.where(matches == items, 1.0, expected)
+    expected = (found - 1 + (items - found) * harmonic / items) / np.maximum(items - 1, 1)
+    return np.where(found == items, 1.0, expected)
 
 
 def cross_validate(study: Study, recipe: Recipe, after_fold: Callable[[], None]) -> list[Floats]:
@@ -82,10 +82,12 @@ def score(folds: Folds, matrices: Sequence[Floats], cluster_exponent: float = 1.
         labels = folds.labels[shown]
         if not 1 < (classes := len(np.unique(labels))) < len(labels):
             continue
-        queries = np.arange(len(shown))
-        precisions = retrieval_scores(matrix, queries, labels, groups=folds.groups[shown]).average_precision
+        queries, groups, numbers = np.arange(len(shown)), folds.groups[shown], folds.numbers_of(shown)
+        precisions = retrieval_scores(
+            matrix, queries, labels, groups=groups, numbers=numbers
+        ).average_precision
         totals[shown] += np.nan_to_num(precisions)
-        by_chance[shown] += chance_precisions(labels, folds.groups[shown]) * ~np.isnan(precisions)
+        by_chance[shown] += chance_precisions(labels, groups, numbers) * ~np.isnan(precisions)
         counts[shown] += ~np.isnan(precisions)
         pairs = pair_counts(labels, k_medoids(matrix**cluster_exponent, classes, folds.seed)[1])
         clusterings.append((pairs.error, pairs.adjusted_rand))

@@ -108,7 +108,7 @@ def _by_ranking(
 def _by_learnmet(
     study: Study, recipe: Recipe, withheld: int | None
 ) -> Callable[[Subset], tuple[Floats, float]]:
-    distances, labels, _ = study.together(withheld)
+    distances, labels, *_ = study.together(withheld)
 
     def fit(subset: Subset) -> tuple[Floats, float]:
         weights, limits = np.zeros(len(distances)), (recipe.epochs, recipe.threshold, study.folds.seed)
