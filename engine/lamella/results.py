@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-_SHOWN_ROWS = 30
+_SHOWN_ROWS, _SHOWN_PARTS = 30, 20
 
 
 class Result:
@@ -136,7 +136,12 @@ class Hits(Result):
             "id": self.ids,
             "distance": self.distances,
         }
-        for name, share in (self.components or {}).items():
+        parts = list((self.components or {}).items())
+        if len(parts) > _SHOWN_PARTS:
+            parts[_SHOWN_PARTS - 1 :] = [
+                ("(others)", np.sum([s for _, s in parts[_SHOWN_PARTS - 1 :]], axis=0))
+            ]
+        for name, share in parts:
             columns[f"{name} (component)" if name in columns else name] = share
         return columns
 

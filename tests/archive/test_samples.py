@@ -170,3 +170,19 @@ def test_folders_are_a_column_and_the_end_of_a_path_is_an_id(empty, folder):
     empty.annotate("verdict", {"b/3.png": "cracked"})
     page = empty.contact_sheet("b/0.png", empty.nearest("b/0.png"))
     assert ("cracked" in page, "width_px" in page) == (True, False)
+
+
+def test_the_questions_serve_samples_without_reading_the_answer(lab):
+    samples = lab.collection("samples")
+    assert sorted(lab.like(["S0", "S2"], 2, unlike="S1").ids) == ["S4", "S6"]
+    assert len(samples.outliers()) == 8
+    assert samples.duplicates().groups == []
+    assert 0 < lab.nearest("S0").match <= 1
+    lab.annotate("volts", {"S6": None, "S7": None})
+    found = lab.predict(labels="volts")
+    assert (found.ids, found.predictions) == (["S6", "S7"], [20, 50])
+    lab.annotate("volts", {"S6": 50, "S7": 50})
+    assert lab.outliers(labels="volts").ids[0] == "S6"
+    for answer in (found, lab.evaluate("volts")):
+        assert any("without 'volts'" in note for note in answer.notes)
+    assert "whole groups of 'sample'" in "".join(lab.predict(labels="etching", collection="sem").notes)

@@ -122,7 +122,7 @@ def test_a_learned_default_is_refitted_before_it_is_compared(make):
 def test_a_metric_that_reads_the_labels_is_no_rival_and_its_scores_are_flagged(make):
     archive = make()
     archive.learn(weights={"kind": 1, "noise0": 0.1}, name="peeks")
-    assert "'peeks' reads the column 'KIND' itself" in archive.evaluate("KIND").notes[-1]
+    assert "'peeks' is used without 'kind'" in archive.evaluate("KIND").notes[-1]
     assert "mean nothing" not in " ".join(archive.evaluate("alloy").notes)
     report = archive.learn("kind")
     assert (report.compared_with, report.is_default) == ("euclidean", True)

@@ -52,7 +52,7 @@ range_option = click.option(
 @click.option("--where", metavar="SQL", help="Only items that meet this condition.")
 @click.option("--within", type=float, metavar="R", help="Only items at this distance or less.")
 @metric_option
-@click.option("--explain", is_flag=True, help="Split a learned metric's distances by component.")
+@click.option("--explain", is_flag=True, help="Split the distances by column, feature group or range of x.")
 @click.option(
     "--region", callback=_region, metavar="X,Y,WIDTH,HEIGHT", help="Search for this part of the image."
 )

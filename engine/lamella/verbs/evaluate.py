@@ -1,6 +1,5 @@
 """Scores every stored metric against a column of labels, beside baselines."""
 
-import json
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +13,7 @@ from lamella.metrics.copies.originals import copy_notes, originals
 from lamella.metrics.euclidean import EuclideanMetric
 from lamella.metrics.labelled import Labels, blinded, flattery, labelled_items, require_matches, scale_notes
 from lamella.metrics.learned.components.inputs import stored_items
-from lamella.metrics.learned.labels import stale_notes
+from lamella.metrics.learned.labels import stale_notes, taught_labels
 from lamella.metrics.learned.metric import LearnedMetric
 from lamella.metrics.loading import load_metric
 from lamella.metrics.metric import Metric
@@ -129,9 +128,13 @@ def _stored_metrics(snapshot: Snapshot, labels: str, found: Labels) -> tuple[dic
             notes.append(f"{name!r} is not scored. {error}")
             continue
         metric, flaw = metrics[name], flattery(snapshot, name, labels, found.members, found.strata)
-        by_hand = json.loads(snapshot.entries[name].settings).get("labels") is None
         remarks = [flaw] if flaw else []
-        if flaw and by_hand and isinstance(metric, LearnedMetric):
+        if (
+            flaw
+            and isinstance(metric, LearnedMetric)
+            and taught_labels(snapshot, name) is None
+            and metric.by_hand
+        ):
             metrics[name], remarks = blinded(snapshot, metric, labels, found) or (metric, remarks)
         notes += [*stale_notes(snapshot, name), *remarks]
     return metrics, notes

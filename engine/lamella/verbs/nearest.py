@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from lamella.arrays import Floats, Ints
 from lamella.metrics.geodesic.on_demand import nearest_on_demand
 from lamella.metrics.loading import load_metric
-from lamella.metrics.overlap.choice import metric_for
+from lamella.metrics.metric import Metric
+from lamella.metrics.overlap.choice import cells_of, metric_for
 from lamella.queries import Filter, Origin, Region, XRange
 from lamella.reading.origins import name_of, resolve, resolve_all
 from lamella.reading.snapshot import Snapshot
@@ -57,9 +59,19 @@ def nearest(
     return Hits(
         snapshot.ids[items].tolist(),
         distances,
-        metric.explain(origin, items) if explain else None,
+        _explained(snapshot, metric, origin, items, x_range) if explain else None,
         metric.notes,
         partial(Match, snapshot, metric, (origin,), distances if where is None else None),
+    )
+
+
+def _explained(
+    snapshot: Snapshot, metric: Metric, origin: Origin, items: Ints, x_range: XRange | None
+) -> dict[str, Floats]:
+    from lamella.verbs.explain import explain
+
+    return explain(
+        snapshot, metric, origin, items, slice(None) if x_range is None else cells_of(snapshot, x_range)
     )
 
 

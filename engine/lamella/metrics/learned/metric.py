@@ -33,6 +33,7 @@ class LearnedMetric(Metric):
         self.name, self.item_count = name, snapshot.count
         self._layout, self.notes = snapshot.layout, stale_notes(snapshot, name)
         self.terms = [t._replace(component=t.component.attached(snapshot)) for t in from_model(model)]
+        self.by_hand = model.settings.get("recipe", {}).get("weights") is not None
         self.symmetric = all(term.component.symmetric for term in self.terms)
         self._columns = [column for term in self.terms for column in term.component.columns]
         if lost := [column for column in dict.fromkeys(self._columns) if not self._layout.find(column)]:

@@ -23,7 +23,7 @@ def metric_for(
 ) -> Metric:
     """As `load_metric`, unless a range is given, or a query lacks part of what the default index reads."""
     if x_range is not None:
-        cells = _cells(snapshot, x_range)
+        cells = cells_of(snapshot, x_range)
         if not _is_default(snapshot, name) and snapshot.entry(name).kind != OVERLAP:
             raise InputError(f"The metric {name!r} reads whole curves. For a range, name no metric.")
         return _overlap(snapshot, name).within(cells)
@@ -46,7 +46,7 @@ def _is_default(snapshot: Snapshot, name: str | None) -> bool:
     return snapshot.entry(name) == snapshot.entry(None)
 
 
-def _cells(snapshot: Snapshot, x_range: Any) -> slice:
+def cells_of(snapshot: Snapshot, x_range: Any) -> slice:
     if snapshot.layout.kind != "curve":
         raise InputError("A range is a part of the x of curves, and these items are none.")
     from lamella_ingest.curves.scheme import Scheme

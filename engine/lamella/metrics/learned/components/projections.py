@@ -85,8 +85,8 @@ class Linear(Component):
     def project(self, points: Floats) -> Floats:
         return self.scores(points)
 
-    def causes(self, query: Items, targets: Items) -> Floats:
-        """A row a target, and a column a number of the design: how much of their difference lies in it.
+    def causes(self, query: Items, targets: Items) -> dict[str, Floats]:
+        """For each input, a row a target: how much of their difference lies in each of its numbers.
 
         Each input in turn takes the other item's values, from both ends, and moves the scores so far.
         """
@@ -95,16 +95,18 @@ class Linear(Component):
             bent(apply_scaling(scaling, design(each, inputs)), self.bend, self.farthest_bent)
             for each in (query, targets)
         )
-        own, causes, start = np.broadcast_to(own, theirs.shape), np.zeros(theirs.shape), 0
+        own, causes, start = np.broadcast_to(own, theirs.shape), {}, 0
         ends = [(a, b, self.scores(a)) for a, b in ((own, theirs), (theirs, own))]
         for source in inputs:
             part = slice(start, start := start + _numbers(query, source).shape[1])
             within = np.square(own[:, part] - theirs[:, part])
+            shift = np.zeros(len(theirs))
             for a, b, before in ends:
                 moved = a.copy()
                 moved[:, part] = b[:, part]
-                shift = np.linalg.norm(self.scores(moved) - before, axis=1)
-                causes[:, part] += within * (shift / (within.sum(axis=1) + 1e-300))[:, None]
+                shift += np.linalg.norm(self.scores(moved) - before, axis=1)
+            name = source.get("group") or source["column"]
+            causes[name] = within * (shift / (within.sum(axis=1) + 1e-300))[:, None]
         return causes
 
     @property

@@ -33,7 +33,7 @@ class Block(NamedTuple):
     distances: Floats32
     labels: Ints
     groups: Ints
-    numbers: Floats | None
+    numbers: Floats | None = None
 
 
 class Folds:
