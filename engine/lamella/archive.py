@@ -431,16 +431,20 @@ class Archive:
         unlike: Any = (),
         where: Filter = None,
         metric: str | None = None,
+        range: XRange | None = None,
         collection: str | None = None,
     ) -> Hits:
         """The k items that are most like the `queries` and least like those in `unlike`, without either.
 
-        Nothing is trained. With one example and no `unlike`, it is `nearest`. `where` restricts the answers.
+        Nothing is trained. With one example and no `unlike`, it is `nearest`. `where` restricts the answers,
+        and `range` the part of x in which curves are compared.
         """
         from lamella.verbs.like import like
 
         liked, unliked = _queries(queries), _queries(unlike)
-        hits = self._ask(collection, like, liked, unliked, k, where, metric, queries=[*liked, *unliked])
+        hits = self._ask(
+            collection, like, liked, unliked, k, where, metric, range, queries=[*liked, *unliked]
+        )
         hits.illustrate = self._illustrate
         return hits
 

@@ -270,6 +270,9 @@ class Findings(Result):
 class Outliers(Findings):
     """The oddest items, or those with the likeliest wrong labels, highest score first."""
 
+    scale: str | None = None
+    """What the labels were taken for, as in `Predictions`."""
+
     @property
     def scores(self) -> Floats:
         return np.asarray(self._columns["score"])

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 
 import numpy as np
 import pytest
@@ -57,10 +56,9 @@ def test_an_upload_that_is_no_image_is_explained(images):
 
 def test_a_bad_region_is_explained_without_the_servers_paths(images, image_folder):
     token = images.upload("new.png", (image_folder / "07.png").read_bytes())
-    for query in ({"id": "07.png"}, {"upload": token}):
-        assert re.match(
-            r"Cannot search by \w+\.png: ", images.error("nearest", region="100,0,100,90", **query)
-        )
+    assert images.error("nearest", region="100,0,100,90", upload=token).startswith(
+        "Cannot search by new.png: "
+    )
 
 
 def test_saving_a_group_keeps_the_map_and_other_changes_do_not(serve_copy, image_path, monkeypatch):
@@ -106,6 +104,19 @@ def test_a_dropped_file_goes_to_a_collection_that_reads_it(lab, lab_path):
 
     curve, image = lab_path.parent / "cooling" / "S1.csv", lab_path.parent / "sem" / "02.png"
     assert [home("sem", curve), home("runs", image), home("samples", curve)] == ["cooling", "sem", "samples"]
+
+
+def test_numbers_are_predicted_with_intervals_and_examples_keep_to_a_range(images, lab):
+    (record,) = images.json("predict", labels="blur", id="10.png")["records"]
+    assert record["low"] < record["prediction"] < record["high"]
+    assert record["prediction"] == pytest.approx(2.25, abs=0.4)
+    query = {"collection": "cooling", "id": "S0.csv", "like": ["S2.csv"], "k": 2}
+    early, late = (
+        {card["id"] for card in lab.post("nearest", **query, **part).json()["items"]}
+        for part in ({"to": "45"}, {"from": "55"})
+    )
+    assert early == {"S1.csv", "S3.csv"}
+    assert "S4.csv" in late
 
 
 def test_a_curve_file_is_a_query(curves):

@@ -10,7 +10,7 @@ from lamella.arrays import NUMBERS_A_BLOCK, Floats, Mask
 from lamella.errors import InputError, some_of
 from lamella.metrics.metric import Metric
 from lamella.metrics.overlap.choice import metric_for
-from lamella.queries import Filter, NewItem, Origin
+from lamella.queries import Filter, NewItem, Origin, XRange
 from lamella.reading.origins import name_of, resolve_all
 from lamella.reading.snapshot import Snapshot
 from lamella.results import Hits
@@ -23,14 +23,20 @@ _TINY = 1e-100
 
 
 def like(
-    snapshot: Snapshot, liked: list[Any], unliked: list[Any], k: int, where: Filter, metric_name: str | None
+    snapshot: Snapshot,
+    liked: list[Any],
+    unliked: list[Any],
+    k: int,
+    where: Filter,
+    metric_name: str | None,
+    x_range: XRange | None = None,
 ) -> Hits:
     """distance = d+ max(d-) / d-, where each d is a soft minimum, mean(distance^-2)^(-1/2), over one side."""
     if not liked:
         raise InputError("Give at least one example of what you are looking for.")
     count = count_and_radius(snapshot, k, None)[0]
     good, bad = (list(dict.fromkeys(resolve_all(snapshot, side))) for side in (liked, unliked))
-    metric = metric_for(snapshot, metric_name, [*good, *bad])
+    metric = metric_for(snapshot, metric_name, [*good, *bad], x_range)
     if both := set(good) & set(bad):
         names = sorted(name_of(snapshot, origin) for origin in both)
         raise InputError(f"{some_of(names)} is both liked and unliked. Give it once.")

@@ -71,7 +71,9 @@ def wrong_labels(
         "label": [lesson.labels.values[code] for code in lesson.labels.codes[rows]],
         "prediction": [suggested[row] for row in rows],
     }
-    return Outliers(columns, notes)
+    found = Outliers(columns, notes)
+    found.scale = lesson.labels.scale
+    return found
 
 
 def chosen_items(snapshot: Snapshot, where: Filter) -> Ints:

@@ -19,7 +19,7 @@ from starlette.staticfiles import StaticFiles
 from lamella.archive import Archive
 from lamella.errors import BusyError, InputError, LamellaError, NotFoundError
 from lamella.printing import json_value
-from lamella.web import groups, lessons, searching, sql_routes
+from lamella.web import findings, groups, lessons, searching, sql_routes
 from lamella.web.catalogue import Catalogue
 from lamella.web.gallery import Gallery
 from lamella.web.guard import Guard
@@ -63,6 +63,7 @@ def make_app(archive: Archive, limits: Limits | None = None) -> Starlette:
         "archive": searching.overview,
         "items": searching.items,
         "ids": searching.ids,
+        "cards": searching.cards,
         "item": searching.item,
         "dropped": searching.dropped,
         "nearest": searching.nearest,
@@ -70,13 +71,20 @@ def make_app(archive: Archive, limits: Limits | None = None) -> Starlette:
         "map": searching.map_points,
         "colours": searching.map_colours,
         "picture": searching.picture,
+        "predict": findings.predict,
+        "outliers": findings.outliers,
+        "duplicates": findings.duplicates,
         "groups": groups.groups,
         "members": groups.members,
         "lesson": lessons.lesson,
     }
     reads: dict[str, Handler] = {name: partial(_read, reader) for name, reader in readers.items()}
     reads |= {"sql": sql_routes.rows, "csv": sql_routes.download}
-    writes: dict[str, Handler] = {"assign": _assign, "learn": partial(_on_catalogue, lessons.learn)}
+    writes: dict[str, Handler] = {
+        "assign": partial(_write, groups.assign),
+        "accept": partial(_write, groups.accept),
+        "learn": partial(_on_catalogue, lessons.learn),
+    }
     writes |= {way: partial(_take_step, way) for way in ("undo", "redo")}
     routes = [
         Route("/", lambda _: FileResponse(STATIC / "index.html")),
@@ -101,9 +109,9 @@ def _read(reader: Reader, gallery: Gallery, given: Parameters) -> Any:
     return gallery.read(lambda: _on_catalogue(reader, gallery, given))
 
 
-def _assign(gallery: Gallery, given: Parameters) -> Any:
+def _write(writer: Reader, gallery: Gallery, given: Parameters) -> Any:
     with gallery.journal.writing:
-        return _on_catalogue(groups.assign, gallery, given)
+        return _on_catalogue(writer, gallery, given)
 
 
 def _take_step(way: str, gallery: Gallery, given: Parameters) -> Any:
@@ -155,6 +163,9 @@ def _as_response(answer: Any, status: int = 200) -> Response:
     return Response(text, status, media_type="application/json")
 
 
-def _report(_: Request, error: Exception) -> Response:
+def _report(request: Request, error: Exception) -> Response:
     status = next(status for kind, status in _STATUSES if isinstance(error, kind))
-    return _as_response({"error": str(error), **getattr(error, "choices", {})}, status)
+    return _as_response(
+        {"error": request.app.state.gallery.uploads.unnamed(str(error)), **getattr(error, "choices", {})},
+        status,
+    )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, cached_property, lru_cache
@@ -14,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lamella.arrays import Ints, Mask
-from lamella.errors import InputError, LamellaError, NotFoundError
+from lamella.errors import LamellaError, NotFoundError
 from lamella.queries import Id, NewItem, Region
 from lamella.web import facets
 
@@ -181,9 +180,4 @@ class Catalogue:
     def _new_item(self, source: Id | Path, region: Region | None, pixel_size: float | None) -> Id | NewItem:
         """An uploaded file or a stored item, or a region of either."""
         known = {"pixel_size_nm": pixel_size} if pixel_size is not None and self.kind == "image" else None
-        try:
-            return self.archive.prepare(source, region=region, attributes=known)
-        except InputError as error:  # The server's path to the file means nothing in the page.
-            name = source.name if isinstance(source, Path) else source
-            message = re.sub(r"(?<=Cannot search by ).*?(?=: )", lambda _: name, str(error))
-            raise InputError(f"{message.replace(str(source), name).rstrip('.')}.") from None
+        return self.archive.prepare(source, region=region, attributes=known)

@@ -83,6 +83,35 @@ def assign(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[st
     return {"message": f"{done}."}
 
 
+def accept(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
+    """Give each of the `ids` the label that was predicted for it, in `groups`."""
+    column, ids, predicted = given.text("column"), given.texts("ids"), given.texts("groups")
+    if refusal := _refusal(catalogue, column) or (len(ids) != len(predicted) and "Each id needs its group."):
+        raise InputError(refusal)
+    values, now = (
+        {group: _value(catalogue, column, group)[0] for group in set(predicted)},
+        _values(catalogue, column, ids),
+    )
+    after = {
+        each: values[group]
+        for each, group in zip(ids, predicted, strict=True)
+        if now.get(each, values[group]) != values[group]
+    }
+    if not after:
+        return {"message": "Nothing needed to change."}
+    if replaced := [each for each in after if now[each] is not None]:
+        change = f": {now[replaced[0]]!r} becomes {after[replaced[0]]!r}" * (len(replaced) == 1)
+        given.require_consent(f"This replaces the {column} of {_counted(replaced)}{change}.", "Replace")
+    _write(
+        gallery,
+        catalogue,
+        column,
+        after,
+        done := f"Accepted the predicted {column} of {_counted(list(after))}",
+    )
+    return {"message": f"{done}."}
+
+
 def _write(
     gallery: Gallery, catalogue: Catalogue, column: str, after: dict[str, Any], description: str
 ) -> None:

@@ -1,5 +1,6 @@
 """The answers behind the grid, the neighbours, the path and the map."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -37,6 +38,11 @@ def items(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]
 def ids(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
     """Of all that `items` would list, to select them."""
     return {"ids": [catalogue.ids[at] for at in _listed(catalogue, given, 10**12, 10**12)[1]]}
+
+
+def cards(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
+    stored = [each for each in given.texts("ids") if each in catalogue.positions]
+    return {"items": catalogue.cards(stored[:MOST_CARDS], columns=0)}
 
 
 def dropped(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
@@ -108,16 +114,31 @@ def picture(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> Respon
 
 def nearest(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
     archive, query = catalogue.archive, query_of(gallery, catalogue, given, given.region())
-    k, allowed = given.whole("k", 12, 1, MOST_CARDS), catalogue.mask(given.text("where", ""))
-    metric = catalogue.metric(given.optional("metric"))
+    metric, k = catalogue.metric(given.optional("metric")), given.whole("k", 12, 1, MOST_CARDS)
+    options: dict[str, Any] = {
+        "metric": metric.name,
+        "where": catalogue.mask(given.text("where", "")),
+        "range": given.range(),
+    }
+    liked, unliked = (
+        [Id(each) for each in given.texts(side) if each in catalogue.positions] for side in ("like", "unlike")
+    )
+    files = [
+        query_of(gallery, catalogue, Parameters({"upload": token, "pixel": given.optional("pixel")}))
+        for token in given.texts("files")
+    ]
     learned = metric.kind == "learned"
-    hits = archive.nearest(query, k, where=allowed, metric=metric.name, explain=learned, range=given.range())
-    whole = not learned and given.range() is None
-    parts = archive.differences(query, hits.ids, metric=metric.name) if whole else hits.components or {}
+    parts: Mapping[str, Any] = {}
+    if liked or unliked or files:
+        hits = archive.like([query, *files, *liked], k, unlike=unliked, **options)
+    else:
+        hits = archive.nearest(query, k, explain=learned, **options)
+        whole = not learned and given.range() is None
+        parts = archive.differences(query, hits.ids, metric=metric.name) if whole else hits.components or {}
     return {
         "items": catalogue.cards(hits.ids),
         "distances": hits.distances.tolist(),
-        "notes": list(hits.notes),
+        "notes": list(map(gallery.uploads.unnamed, hits.notes)),
         "split": "components" if learned else "features",
         "parts": [{"name": name, "values": values.tolist()} for name, values in parts.items()],
     }

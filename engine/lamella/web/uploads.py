@@ -46,5 +46,10 @@ class Uploads:
             raise NotFoundError("The server no longer has that file. Drop it on the page again.")
         return path
 
+    def unnamed(self, message: str) -> str:
+        """Without the server's path to a file, which means nothing in the page."""
+        folder = re.escape(self._folder.name).replace(r"\\", r"\\+")  # Quoting doubles a backslash.
+        return re.sub(folder + r"[/\\]+[0-9a-f]+[/\\]+", "", message)
+
     def close(self) -> None:
         self._folder.cleanup()

@@ -3,7 +3,7 @@
 import { answer, post, retryFailures } from "./api.js";
 import { choice, h } from "./dom.js";
 import { repaint } from "./paint.js";
-import { amend, fresh, link, note, parameter, route } from "./route.js";
+import { amend, fresh, link, note, parameter, revise, route } from "./route.js";
 import { openSession } from "./session.js";
 
 export const archive = {};
@@ -84,4 +84,29 @@ export function lostMetrics() {
   const lost = ["metric", "versus"].map(parameter).filter((name) => name && !metricNamed(name));
   const instead = archive.defaultMetric ? ` This is ${currentMetric()}.` : "";
   return lost.map((name) => `The archive has no metric ${name} any more.${instead}`);
+}
+
+// A specimen may well be named by a number.
+const batches = (labels) =>
+  archive.columns
+    .filter(
+      (other) => other !== columnNamed(labels) && varies(other) && ["attribute", "path"].includes(other.role),
+    )
+    .map(({ name }) => name);
+
+/** The column whose groups are held out whole when these labels are learned or predicted. */
+export const heldApart = (labels) => batches(labels).find((name) => name === parameter("apart"));
+
+export function holdOutChoice(labels) {
+  const unit =
+    archive.collection !== "samples" && archive.collections.includes("samples") && columnNamed("sample")
+      ? "sample"
+      : "item";
+  const why =
+    "Images of one specimen find each other easily. Holding out whole specimens gives an honest score.";
+  const others = batches(labels).filter((name) => name !== unit || name === heldApart(labels));
+  return (
+    others.length > 0 &&
+    choice("Hold out by", [["", unit], ...others], heldApart(labels) ?? "", (apart) => revise({ apart }), why)
+  );
 }

@@ -93,7 +93,7 @@ export const pickButton = (card, place) =>
 /** A click opens the item. With Shift, or where `picks` is set, it selects. */
 function opener(card, { picks, place, opens = () => neighboursAddress(card) }) {
   const onclick = (event) => {
-    if (event.ctrlKey || event.metaKey || event.target.closest("button")) return;
+    if (event.ctrlKey || event.metaKey || event.defaultPrevented || event.target.closest("button")) return;
     event.preventDefault();
     if ((picks || event.shiftKey) && isHere(card)) pick(card.id, event, place);
     else go(opens());

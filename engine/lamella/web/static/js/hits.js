@@ -3,11 +3,13 @@
 import { hasPictures } from "./archive.js";
 import { row, rowHeading, tile } from "./cards.js";
 import { colourOf, legendEntry, NO_COLOUR, PALETTE } from "./colours.js";
-import { h, percent } from "./dom.js";
+import { choice, h, percent } from "./dom.js";
 import { distanceText } from "./format.js";
 import { empty } from "./notices.js";
+import { amend } from "./route.js";
 import { listOf } from "./selection.js";
 
+const COUNTS = [6, 12, 24, 48, 96, 480];
 const NAMED_PARTS = 5;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
@@ -27,6 +29,9 @@ export function cardList(items, describe, heading) {
     items.map((card, index) => row(card, { ...described[index], leading: described[index].footer })),
   );
 }
+
+export const countChoice = (k) =>
+  choice("Show", [...new Set([...COUNTS, Number(k)])], k, (number) => amend({ k: number }));
 
 /** A number, and a bar of this share of the full length. */
 export const gauge = (label, share, { title, segments = h("i.plain") } = {}) =>

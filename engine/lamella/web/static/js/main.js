@@ -12,9 +12,12 @@ import { clearSelection } from "./selection.js";
 import { tray } from "./tray.js";
 import { dropVeil, fileButton } from "./upload.js";
 import { browseView } from "./views/browse.js";
+import { duplicatesView } from "./views/duplicates.js";
 import { mapView } from "./views/map.js";
 import { neighboursView } from "./views/neighbours.js";
+import { outliersView } from "./views/outliers.js";
 import { pathView } from "./views/path.js";
+import { predictView } from "./views/predict.js";
 import { sqlView } from "./views/sql.js";
 import { teachView } from "./views/teach.js";
 import { pending, takeStep, undoButtons } from "./writes.js";
@@ -25,6 +28,9 @@ const VIEWS = new Map([
   ["path", { show: pathView, metric: true }],
   ["map", { show: mapView, tab: "Map", filters: true, metric: true }],
   ["teach", { show: teachView, tab: "Teach", filters: true }],
+  ["predict", { show: predictView, tab: "Predict", filters: true, metric: true }],
+  ["outliers", { show: outliersView, tab: "Outliers", filters: true, metric: true }],
+  ["duplicates", { show: duplicatesView, tab: "Duplicates", filters: true, metric: true }],
   ["sql", { show: sqlView, tab: "SQL" }],
 ]);
 const LEARNING_POLL = 1500;

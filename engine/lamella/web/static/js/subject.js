@@ -4,8 +4,10 @@ import { archive } from "./archive.js";
 import { chip, pickButton, picture, SIDES, valueList } from "./cards.js";
 import { legendEntry } from "./colours.js";
 import { h, quiet, toggle } from "./dom.js";
+import { exampleLists } from "./examples.js";
 import { count } from "./format.js";
 import { shown } from "./notices.js";
+import { queryPrediction } from "./predictions.js";
 import { repaint } from "./paint.js";
 import { amend, amended, fresh, link, listed, parameter, resumed } from "./route.js";
 import { stage } from "./stage.js";
@@ -20,13 +22,15 @@ export const xRange = () =>
   archive.kind === "curve" ? { from: parameter("from"), to: parameter("to") } : {};
 
 export function subjectPanel(subject, hits) {
-  const upload = parameter("upload");
+  const [upload, together] = [parameter("upload"), parameter("together") != null];
   return h(
     "aside.subject",
     { key: JSON.stringify([subject.given?.id, subject.given?.upload]) },
     h(
       ".files",
       listed("files").map((file) => fileLink(file, file === upload)),
+      listed("files").length > 1 &&
+        toggle("All together", together, () => amend({ together: together ? null : 1 })),
     ),
     upload && archive.kind === "image" && pixelSize(subject),
     shown(".about", subject, (card) => about(card, hits || [])),
@@ -118,6 +122,8 @@ function about(card, hits) {
         ),
       stored && h("label.field", h("span", "Select"), pickButton(card)),
     ),
+    exampleLists(),
+    queryPrediction(card),
     valueList(card),
   ];
 }

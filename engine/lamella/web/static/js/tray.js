@@ -6,6 +6,8 @@ import { fresh, link, resumed, route } from "./route.js";
 import { clearSelection, selected } from "./selection.js";
 import { groupColumn } from "./writes.js";
 
+const MOST_EXAMPLES = 200;
+
 export function tray() {
   const { size } = selected();
   const [a, b] = selected();
@@ -18,6 +20,9 @@ export function tray() {
       { id: "tray", "aria-label": "Selection" },
       h("strong", `${count(size)} selected`),
       size === 1 && offer("Neighbours", () => fresh("neighbours", { id: a })),
+      size > 1 &&
+        size <= MOST_EXAMPLES &&
+        offer("More like these", () => fresh("neighbours", { id: a, like: [...selected()].slice(1) })),
       size === 2 && offer("Path between", () => fresh("path", { a, b })),
       !grouping &&
         offer("Put in a group", () => resumed("teach", { learned: null }), `In the column ${groupColumn()}`),

@@ -42,6 +42,8 @@ function inTurn(name, body) {
 
 export const assign = (change) => inTurn("assign", change);
 
+export const accept = (change) => inTurn("accept", change);
+
 export function takeStep(way) {
   if (archive[way] && !pending.writes) inTurn(way, { step: archive[way].step });
 }

@@ -10,14 +10,14 @@ import {
   metricNames,
 } from "../archive.js";
 import { choice, h } from "../dom.js";
+import { examples, exampleCount, thumbs } from "../examples.js";
 import { condition } from "../filters.js";
-import { hitList, partColours } from "../hits.js";
+import { countChoice, hitList, partColours } from "../hits.js";
 import { banners, empty, shown } from "../notices.js";
 import { amend, note, parameter } from "../route.js";
 import { pointAt, subjectPanel, xRange } from "../subject.js";
 import { fileName } from "../upload.js";
 
-const COUNTS = [6, 12, 24, 48, 96];
 const USUAL_COUNT = 12;
 
 export function neighboursView() {
@@ -34,7 +34,7 @@ export function neighboursView() {
   ];
   const rivals = [["", "nothing"], ...metricNames()];
   const subject = ask("subject", "item", query);
-  const found = askEach({ ...query, ...xRange(), k, region, where: condition() }, [
+  const found = askEach({ ...query, ...xRange(), ...examples(), k, region, where: condition() }, [
     currentMetric(),
     ...(versus ? [versus] : []),
   ]);
@@ -42,19 +42,25 @@ export function neighboursView() {
     "section.view",
     h(
       "header.toolbar",
-      h("h1", region ? "Like a region of " : "Like ", h("em", query.id ?? fileName(query.upload))),
+      h(
+        "h1",
+        region ? "Like a region of " : "Like ",
+        h("em", query.id ?? fileName(query.upload)),
+        exampleCount(),
+      ),
       h(
         ".controls",
         metricChoice(),
         rivals.length > 2 && choice("Compare with", rivals, versus ?? "", (name) => amend({ versus: name })),
-        choice("Show", [...new Set([...COUNTS, Number(k)])], k, (number) => amend({ k: number })),
+        countChoice(k),
       ),
     ),
     h(
       ".body.split",
       { class: { table: "of-rows", curve: "of-curves" }[archive.kind] },
       subjectPanel(subject, !found.error && (found.value?.flatMap(({ items }) => items) ?? [])),
-      !subject.error && shown(".results", found, comparison, scrolling(found)),
+      !subject.error &&
+        shown(".results", found, (answers, search) => comparison(answers, search, thumbs), scrolling(found)),
     ),
   );
 }
@@ -78,13 +84,13 @@ export function askEach(search, metrics) {
   };
 }
 
-export function comparison(answers, search) {
+export function comparison(answers, search, tools) {
   const { id: behind, upload: behindUpload, from, to } = search ?? {};
   const overlaid = (card) => ({
     pictureOptions: { behind, behindUpload, from, to },
     onPoint: () => pointAt(card.id),
   });
-  const describe = (card) => archive.kind === "curve" && overlaid(card);
+  const describe = (card) => ({ tools: tools?.(card), ...(archive.kind === "curve" && overlaid(card)) });
   const colours = partColours(answers);
   const notes = banners([...new Set(answers.flatMap((answer) => answer.notes))]);
   if (answers.length === 1) return [notes, hitList(answers[0], colours, { describe })];

@@ -1,7 +1,7 @@
 // Put items in groups, and learn a distance that agrees with them.
 
-import { archive, ask, columnNamed, varies } from "../archive.js";
-import { button, choice, h } from "../dom.js";
+import { archive, ask, columnNamed, heldApart, holdOutChoice, varies } from "../archive.js";
+import { button, h } from "../dom.js";
 import { groupList, newGroupForm } from "../groups.js";
 import { lessonPanel } from "../lesson.js";
 import { shown } from "../notices.js";
@@ -48,17 +48,14 @@ export function teachView() {
   );
 }
 
-const others = () => archive.columns.filter((other) => other !== columnNamed(groupColumn()) && varies(other));
-const among = (columns, names) => names.filter((name) => columns.some((column) => column.name === name));
+const USABLE_ROLES = ["attribute", "feature", "measurement"];
 
 function learnControls() {
-  // A specimen may well be named by a number.
-  const batches = () => others().filter(({ role }) => ["attribute", "path"].includes(role));
-  const usable = () => others().filter(({ role }) => ["attribute", "feature", "measurement"].includes(role));
-  const [apart, without] = [
-    () => among(batches(), listed("apart"))[0],
-    () => among(usable(), listed("without")),
-  ];
+  const usable = () =>
+    archive.columns.filter(
+      (other) => other !== columnNamed(groupColumn()) && varies(other) && USABLE_ROLES.includes(other.role),
+    );
+  const without = () => listed("without").filter((name) => usable().includes(columnNamed(name)));
   const learning = pending.learning || archive.learning;
   const leaveOut = ({ name }) => {
     const onchange = ({ target }) =>
@@ -77,7 +74,6 @@ function learnControls() {
       h("span", name),
     );
   };
-  const unit = archive.kind !== "sample" && columnNamed("sample") ? "sample" : "item";
   return h(
     "footer",
     storedLessons(),
@@ -89,18 +85,15 @@ function learnControls() {
       ),
     h(
       ".buttons",
-      batches().length > 0 &&
-        choice(
-          "Hold out by",
-          [["", unit], ...batches().map(({ name }) => name)],
-          apart() ?? "",
-          (name) => revise({ apart: name }),
-          "Images of one specimen find each other easily. Holding out whole specimens gives an honest score.",
-        ),
-      button("Learn", () => learn({ column: groupColumn(), apart: apart(), without: without() }), {
-        class: ["primary", learning && "waiting"],
-        disabled: learning,
-      }),
+      holdOutChoice(groupColumn()),
+      button(
+        "Learn",
+        () => learn({ column: groupColumn(), apart: heldApart(groupColumn()), without: without() }),
+        {
+          class: ["primary", learning && "waiting"],
+          disabled: learning,
+        },
+      ),
     ),
   );
 }

@@ -1,0 +1,72 @@
+// A predicted label: what it is, how sure, what it rests on, and how to accept it.
+
+import { archive, ask, columnNamed, currentMetric, heldApart, varies } from "./archive.js";
+import { chip } from "./cards.js";
+import { groupColour, legendEntry } from "./colours.js";
+import { button, choice, h } from "./dom.js";
+import { exact, text } from "./format.js";
+import { gauge } from "./hits.js";
+import { shown } from "./notices.js";
+import { amend, parameter } from "./route.js";
+import { accept } from "./writes.js";
+
+export const predictable = () =>
+  archive.columns
+    .filter((column) => varies(column) && column.role === "attribute" && column.scale !== "time")
+    .map(({ name }) => name);
+
+/** The default is left unnamed, so that the index stands in for a metric that was learned from these labels. */
+export function labelOptions(labels) {
+  const metric = currentMetric();
+  return { labels, apart: heldApart(labels), metric: metric === archive.defaultMetric ? null : metric };
+}
+
+export const rough = (value) =>
+  typeof value === "number" ? String(Number(value.toPrecision(4))) : text(value);
+export const share = (number) => `${Math.round(100 * number)}%`;
+export const labelKey = (labels, value, words = text(value)) =>
+  legendEntry(words, groupColour(labels, exact(value)));
+
+export function finding({ prediction, confidence, low, high, neighbours }, labels, scale) {
+  const interval = low != null && low !== high && `${rough(low)} to ${rough(high)}`;
+  return h(
+    "span.finding",
+    scale === "numbers"
+      ? [h("span.key", rough(prediction)), h("small", interval && `90%: ${interval}`)]
+      : [
+          labelKey(labels, prediction),
+          confidence == null
+            ? h("small")
+            : gauge(share(confidence), confidence, { title: interval && `90%: ${interval}` }),
+        ],
+    h("span.members", { title: "The nearest labelled items" }, neighbours.map(chip)),
+  );
+}
+
+/** `pairs` are [card, record]. */
+export function acceptButton(words, labels, pairs, options) {
+  const change = {
+    column: labels,
+    ids: pairs.map(([card]) => card.id),
+    groups: pairs.map(([, record]) => exact(record.prediction)),
+  };
+  return columnNamed(labels)?.role === "attribute" && button(words, () => accept(change), options);
+}
+
+export function queryPrediction({ id, upload, pixel }) {
+  const labels = predictable().find((name) => name === parameter("labels"));
+  const show = ({ records: [record], scale }, given) => record && finding(record, given.labels, scale);
+  return (
+    predictable().length > 0 &&
+    h(
+      "section.panel",
+      choice("Predict", [["", "nothing"], ...predictable()], labels ?? "", (name) => amend({ labels: name })),
+      labels &&
+        shown(
+          ".prediction",
+          ask("prediction", "predict", { id, upload, pixel, ...labelOptions(labels) }),
+          show,
+        ),
+    )
+  );
+}
