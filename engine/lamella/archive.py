@@ -766,14 +766,6 @@ class Archive:
 
         return self._ask(collection, item_map, metric, metric=metric)
 
-    def differences(
-        self, query: Any, others: Iterable[Any], *, metric: str | None = None, collection: str | None = None
-    ) -> dict[str, Floats]:
-        """Each feature group's share of the squared difference to each of `others`, in an index's scale."""
-        from lamella.verbs.differences import differences
-
-        return self._ask(collection, differences, query, _listed(others), metric, queries=(query,))
-
     def picture(
         self,
         query: Any,

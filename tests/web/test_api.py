@@ -29,7 +29,7 @@ def test_neighbours_and_paths_agree_with_the_library(images, metric):
     hits = images.archive.nearest("03.png", 5, metric=metric, where="etching <> 'none'")
     assert [card["id"] for card in found["items"]] == hits.ids
     assert found["distances"] == pytest.approx(hits.distances)
-    assert np.sum([part["values"] for part in found["parts"]], axis=0) == pytest.approx(1)
+    assert np.sum([part["values"] for part in found["parts"]], axis=0) == pytest.approx(hits.distances)
     route = images.archive.path("00.png", "22.png", metric=metric)
     assert images.ids("path", a="00.png", b="22.png", metric=metric) == route.ids
 

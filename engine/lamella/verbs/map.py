@@ -73,14 +73,16 @@ def _lay_out(metric: Metric, coarse: Floats) -> Floats:
         neighbours = metric.nearest_many(list(range(count)), NEIGHBOURS, None, np.inf)[0]
     else:
         neighbours = nearest_neighbours(coarse.astype(np.float32), NEIGHBOURS).indices.astype(np.int64)
-    known = PrecomputedNeighbors(neighbours, np.ones(neighbours.shape))
+    # Ranks stand in for distances, whose scale differs from one kind of metric to the next.
+    known = PrecomputedNeighbors(neighbours, np.tile(np.sqrt(np.arange(NEIGHBOURS) + 1.0), (count, 1)))
     # Equal items could never push each other apart.
     start = initialization.jitter(initialization.rescale(coarse[:, :2].copy()), random_state=0)
     rounds = int(np.clip(200_000 / count, 25, 150))
     # A firm pull gathers the clusters of a large map. A loose one leaves a small map room for its pictures.
     pull = max(0.7, (count / 2000) ** 0.25)
     tsne = TSNE(early_exaggeration_iter=rounds, n_iter=rounds, exaggeration=pull, random_state=0)
-    return np.array(tsne.fit(affinities=affinity.Uniform(knn_index=known), initialization=start))
+    links = affinity.PerplexityBasedNN(knn_index=known, perplexity=min(8.5 * pull, NEIGHBOURS - 0.1))
+    return np.array(tsne.fit(affinities=links, initialization=start))
 
 
 def _pivot_mds(metric: Metric) -> Floats:

@@ -1,6 +1,5 @@
 """The answers behind the grid, the neighbours, the path and the map."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -114,9 +113,9 @@ def picture(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> Respon
 
 def nearest(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
     archive, query = catalogue.archive, query_of(gallery, catalogue, given, given.region())
-    metric, k = catalogue.metric(given.optional("metric")), given.whole("k", 12, 1, MOST_CARDS)
+    k = given.whole("k", 12, 1, MOST_CARDS)
     options: dict[str, Any] = {
-        "metric": metric.name,
+        "metric": given.optional("metric"),
         "where": catalogue.mask(given.text("where", "")),
         "range": given.range(),
     }
@@ -127,20 +126,17 @@ def nearest(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[s
         query_of(gallery, catalogue, Parameters({"upload": token, "pixel": given.optional("pixel")}))
         for token in given.texts("files")
     ]
-    learned = metric.kind == "learned"
-    parts: Mapping[str, Any] = {}
     if liked or unliked or files:
         hits = archive.like([query, *files, *liked], k, unlike=unliked, **options)
     else:
-        hits = archive.nearest(query, k, explain=learned, **options)
-        whole = not learned and given.range() is None
-        parts = archive.differences(query, hits.ids, metric=metric.name) if whole else hits.components or {}
+        hits = archive.nearest(query, k, explain=True, **options)
     return {
         "items": catalogue.cards(hits.ids),
         "distances": hits.distances.tolist(),
         "notes": list(map(gallery.uploads.unnamed, hits.notes)),
-        "split": "components" if learned else "features",
-        "parts": [{"name": name, "values": values.tolist()} for name, values in parts.items()],
+        "parts": [
+            {"name": name, "values": values.tolist()} for name, values in (hits.components or {}).items()
+        ],
     }
 
 

@@ -1,6 +1,6 @@
 // Lists of items as tiles or rows, and distances as bars that are split into parts.
 
-import { hasPictures } from "./archive.js";
+import { archive, hasPictures } from "./archive.js";
 import { row, rowHeading, tile } from "./cards.js";
 import { colourOf, legendEntry, NO_COLOUR, PALETTE } from "./colours.js";
 import { choice, h, percent } from "./dom.js";
@@ -8,6 +8,7 @@ import { distanceText } from "./format.js";
 import { empty } from "./notices.js";
 import { amend } from "./route.js";
 import { listOf } from "./selection.js";
+import { keep, recall } from "./session.js";
 
 const COUNTS = [6, 12, 24, 48, 96, 480];
 const NAMED_PARTS = 5;
@@ -42,18 +43,22 @@ export const gauge = (label, share, { title, segments = h("i.plain") } = {}) =>
     h("span.track", h("span.bar", { style: { width: percent(share || 0) } }, segments)),
   );
 
-/** The parts that get a name of their own, in the server's order. */
-function heaviest(parts) {
-  const ranked = parts.toSorted((a, b) => sum(b.values) - sum(a.values)).slice(0, NAMED_PARTS);
-  return parts.filter((part) => ranked.includes(part) && sum(part.values) > 0);
-}
+/** The parts that get a name of their own. */
+const heaviest = (parts) =>
+  parts
+    .filter(({ values }) => sum(values) > 0)
+    .sort((a, b) => sum(b.values) - sum(a.values))
+    .slice(0, NAMED_PARTS);
 
 /** One colour for each name, so that lists side by side agree and, colours allowing, so do all queries. */
 export function partColours(answers) {
-  const namesOf = (pick) => new Set(answers.flatMap(({ parts }) => pick(parts).map(({ name }) => name)));
-  const all = namesOf((parts) => parts);
-  const names = all.size <= PALETTE.length ? all : namesOf(heaviest);
-  return new Map([...names].map((name, index) => [name, colourOf(index)]));
+  const names = [...new Set(answers.flatMap(({ parts }) => heaviest(parts).map(({ name }) => name)))];
+  const owners = recall("parts", archive.collection) ?? keep([], "parts", archive.collection);
+  for (const name of names.filter((each) => !owners.includes(each)))
+    owners[
+      owners.length < PALETTE.length ? owners.length : owners.findIndex((other) => !names.includes(other))
+    ] = name;
+  return new Map(names.map((name) => [name, colourOf(owners.indexOf(name))]));
 }
 
 function mainParts(parts, colours) {
@@ -66,13 +71,12 @@ function mainParts(parts, colours) {
 }
 
 /** `others` holds the ids that a second metric found; those that only this one found are marked. */
-export function hitList({ items, distances, parts, split }, colours, { others, describe } = {}) {
+export function hitList({ items, distances, parts }, colours, { others, describe } = {}) {
   if (!items.length) return empty("No other item matches the filters.");
   const shown = mainParts(parts, colours);
-  const amount = split === "components" ? distanceText : (share) => `${Math.round(100 * share)}%`;
   const distance = (index) => {
     const total = sum(shown.map(({ values }) => values[index])) || 1;
-    const title = shown.map(({ name, values }) => `${name}: ${amount(values[index])}`).join("\n");
+    const title = shown.map(({ name, values }) => `${name}: ${distanceText(values[index])}`).join("\n");
     const segment = ({ values, colour }) =>
       h("i", { style: { width: percent(values[index] / total), background: colour } });
     const share = distances[index] / Math.max(...distances);
@@ -92,7 +96,7 @@ export function hitList({ items, distances, parts, split }, colours, { others, d
     parts.length > 1 &&
       h(
         ".legend",
-        h("span", split === "components" ? "Distance by component" : "Where the features differ"),
+        h("span", "Distance by part"),
         shown.map(({ name, colour }) => legendEntry(name, colour)),
       ),
     cardList(items, options, h("span.distance", "distance")),

@@ -12,4 +12,8 @@ export function openSession(archiveFile) {
 export const recall = (...key) => kept[JSON.stringify(key)];
 export const keep = (value, ...key) => (kept[JSON.stringify(key)] = value);
 
-addEventListener("pagehide", () => file && sessionStorage.setItem(file, JSON.stringify(kept)));
+addEventListener("pagehide", () => {
+  if (!file) return;
+  sessionStorage.removeItem(file); // If there is no room for the new state, an old one must not come back.
+  sessionStorage.setItem(file, JSON.stringify(kept));
+});
