@@ -7,7 +7,10 @@ import csv
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -18,7 +21,7 @@ from benchmarks.instruments import as_jpeg, halved, with_bar
 from benchmarks.micrographs_dinov2 import cached_vectors, vectors
 from lamella.quality import retrieval_scores
 
-LABEL_COLUMNS = {"uhcs": "label", "neu": "label", "nanofiber": "defects"}
+LABEL_COLUMNS = {"uhcs": "label", "neu": "label", "nanofiber": "defects", "tiles": "label"}
 QUERIES = 60
 ALTERATIONS: dict[str, Callable[[Image.Image], Image.Image]] = {
     "bar appended": lambda image: with_bar(image, round(0.1 * image.height), 0, text=True),
@@ -46,16 +49,16 @@ def _scores(distances: np.ndarray, labels: Sequence[str], groups: Sequence[str] 
     return f"{np.nanmean(precision):.3f} / {np.nanmean(average):.3f}"
 
 
-def _report_time(paths: Sequence[Path], scratch: Path, embed: str | None) -> None:
+def _report_time(paths: Sequence[Path], scratch: Path, features: dict[str, Any]) -> None:
     """From files to stored items, and from files to vectors, each after a first run that loads the code."""
     for name in ("first", "second"):
         with lamella.connect(scratch / f"{name}.duckdb") as archive:
-            ours = _milliseconds_each(lambda: archive.ingest(*paths, embed=embed), len(paths))
+            ours = _milliseconds_each(lambda: archive.ingest(*paths, **features), len(paths))
     vectors(paths[:1])
     _row("ms an image, wall / CPU", ours, _milliseconds_each(lambda: vectors(paths), len(paths)))
 
 
-def measure(name: str, embed: str | None, scratch: Path) -> None:
+def measure(name: str, features: dict[str, Any], scratch: Path) -> None:
     with (DATA / name / "sheet.csv").open(newline="") as file:
         sheet = list(csv.DictReader(file))
     ids, labels = [row["file"] for row in sheet], [row[LABEL_COLUMNS[name]] for row in sheet]
@@ -64,9 +67,9 @@ def measure(name: str, embed: str | None, scratch: Path) -> None:
     stored = cached_vectors(paths)
 
     print(f"{f'{name}, {len(ids)} images':<46}{'Lamella':>16}{'DINOv2-small':>16}")
-    _report_time([paths[number] for number in picked], scratch, embed)
+    _report_time([paths[number] for number in picked], scratch, features)
     with lamella.connect(scratch / "archive.duckdb") as archive:
-        archive.ingest(DATA / name / "images", embed=embed)
+        archive.ingest(DATA / name / "images", **features)
         archive.index()
         both = archive.distances(ids, ids), -stored @ stored.T
         _row("P@10 / mAP", *(_scores(distances, labels, None) for distances in both))
@@ -85,11 +88,43 @@ def measure(name: str, embed: str | None, scratch: Path) -> None:
             report_found(f"{title}: original first", 1, [archive.nearest(c, k=1) for c in copies], copies)
 
         # The middle of each picture, half as wide and half as high.
-        x, y = images[0].width // 4, images[0].height // 4
-        crops = _saved([image.crop((x, y, 3 * x, 3 * y)) for image in images], scratch / "crops")
-        hits = [archive.nearest(paths[number], k=10, region=(x, y, 2 * x, 2 * y)) for number in picked]
+        corners = [(image.width // 4, image.height // 4) for image in images]
+        cut = [image.crop((x, y, 3 * x, 3 * y)) for image, (x, y) in zip(images, corners, strict=True)]
+        crops = _saved(cut, scratch / "crops")
+        hits = [
+            archive.nearest(paths[number], k=10, region=(x, y, 2 * x, 2 * y))
+            for number, (x, y) in zip(picked, corners, strict=True)
+        ]
         report_found("quarter region: source first", 1, hits, crops)
         report_found("quarter region: source in top 10", 10, hits, crops)
+
+
+def held_out(features: dict[str, Any], scratch: Path) -> None:
+    """EMPS played no part in choosing the features. Relevant are the other quarters of the same figure."""
+    figures = [Image.open(path).convert("L") for path in sorted((DATA / "emps" / "images").iterdir())]
+    quarters = [
+        image.crop(
+            (
+                x * image.width // 2,
+                y * image.height // 2,
+                (x + 1) * image.width // 2,
+                (y + 1) * image.height // 2,
+            )
+        )
+        for image in figures
+        for x, y in product((0, 1), repeat=2)
+    ]
+    paths = _saved(quarters, scratch / "quarters")
+    ids, stored = [path.name for path in paths], cached_vectors(paths)
+    print(f"{f'emps, {len(ids)} quarters':<46}{'Lamella':>16}{'DINOv2-small':>16}")
+    with lamella.connect(scratch / "archive.duckdb") as archive:
+        archive.ingest(scratch / "quarters", databar_px=0, **features)
+        archive.index()
+        both = archive.distances(ids, ids), -stored @ stored.T
+    _row(
+        "P@10 / mAP",
+        *(_scores(distances, [str(n // 4) for n in range(len(ids))], None) for distances in both),
+    )
 
 
 def _saved(images: Sequence[Image.Image], folder: Path) -> list[Path]:
@@ -102,14 +137,16 @@ def _saved(images: Sequence[Image.Image], folder: Path) -> list[Path]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="DATA_SET", help=f"of {', '.join(LABEL_COLUMNS)}")
+    parser.add_argument("names", nargs="*", metavar="DATA_SET", help=f"of {', '.join(LABEL_COLUMNS)}, emps")
     parser.add_argument("--embed", metavar="MODEL", help="add this model's embedding to Lamella's features")
+    parser.add_argument("--model-free", action="store_true", help="leave the pretrained network out")
     arguments = parser.parse_args()
-    if unknown := set(arguments.names) - set(LABEL_COLUMNS):
+    if unknown := set(arguments.names) - {*LABEL_COLUMNS, "emps"}:
         parser.error(f"there is no data set {min(unknown)}")
-    for name in arguments.names or LABEL_COLUMNS:
+    for name in arguments.names or [*LABEL_COLUMNS, "emps"]:
         with tempfile.TemporaryDirectory() as scratch:
-            measure(name, arguments.embed, Path(scratch))
+            features = {"embed": arguments.embed, "pretrained": not arguments.model_free}
+            (held_out if name == "emps" else partial(measure, name))(features, Path(scratch))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import numpy as np
 
 from lamella.arrays import Floats
-from lamella.errors import ArchiveError, InputError, reading_input, requiring_extra
+from lamella.errors import ArchiveError, InputError, not_found, reading_input, requiring_extra
 from lamella.metrics.loading import load_metric
 from lamella.progress import Progress, on_terminal, silent
 from lamella.queries import Filter, Id, NewItem, Region, XRange
@@ -26,6 +26,7 @@ from lamella.results import (
     Hits,
     ManyHits,
     Outliers,
+    Places,
     Predictions,
     Records,
     Route,
@@ -33,6 +34,7 @@ from lamella.results import (
 )
 from lamella.store.file import ArchiveFile
 from lamella.verbs.distances import distance, distances
+from lamella.verbs.limits import DEFAULT_K
 from lamella.verbs.nearest import nearest, nearest_many
 from lamella.verbs.path import path
 
@@ -166,6 +168,7 @@ class Archive:
         header_row: int | None = None,
         encoding: str | None = None,
         replace: bool = False,
+        pretrained: bool | None = None,
         embed: str | None = None,
         device: str | None = None,
         pixel_size_nm: float | None = None,
@@ -208,7 +211,9 @@ class Archive:
             curve_options = CurveOptions(table_options, x, y, compare=compare)  # type: ignore[arg-type]
         embed = None if embed is None else os.fspath(embed)
         with executor_for(executor, scheduler) as workers:
-            image_options = ImageOptions(embed, physical_scale_nm, databar_px, pixel_size_nm, workers, device)
+            image_options = ImageOptions(
+                embed, physical_scale_nm, databar_px, pixel_size_nm, pretrained, workers, device
+            )
             report = ingest(
                 self._file,
                 sources,
@@ -277,6 +282,8 @@ class Archive:
         *,
         name: str | None = None,
         collection: str | None = None,
+        regions: bool = False,
+        despite: str | Sequence[str] | None = None,
         seed: int = 0,
         device: str | None = None,
         executor: Executor | None = None,
@@ -285,8 +292,12 @@ class Archive:
         """Build a metric from the features alone and make it the default. Returns its name.
 
         `kind` is `adaptive` by default, but `overlap` for spectra, loops and curves of differing ranges.
-        Each collection that has features gets one, unless `collection` names one.
+        Each collection that has features gets one, unless `collection` names one. `regions` also makes the
+        parts of images, which `locate` searches; images that come later then get theirs too. `despite` names
+        columns, such as the detector, whose effect is taken out of the features; the metric keeps them until
+        `despite=[]`.
         """
+        from lamella.changes.parts import PartsMaker
         from lamella.changes.rebuild import build, check_options
         from lamella.changes.transaction import take_in_edits
         from lamella.scheduler import executor_for
@@ -295,6 +306,13 @@ class Archive:
         check_options(kind, seed)
         chosen, notes, names = self._reader.current().all(self._named(collection)), [], {}
         measured = [each for each in chosen if not each.is_samples]
+        pictured = [each.layout.name for each in chosen if each.layout.kind == "image"]
+        if regions and not pictured:
+            raise InputError("Regions are places in images, and there are no images to index.")
+        columns, said = [str(column) for column in _listed(despite or ()) if column], list[str]()
+        for column in columns:
+            if not any(each.layout.find(column) for each in measured):
+                raise not_found("column", column, {c.name for each in measured for c in each.layout.columns})
         with executor_for(executor, scheduler) as workers:
             for each in [each for each in measured if each.layout.width] or measured * (measured == chosen):
                 if each.layout.kind == "curve":
@@ -302,9 +320,26 @@ class Archive:
 
                     notes += renew_if_outdated(each, workers, self._progress)
                 own = each.layout.name
-                names[own] = build(self._file, own, kind, name, seed, self._progress, device, workers)
+                theirs = (
+                    None if despite is None else [column for column in columns if each.layout.find(column)]
+                )
+                names[own] = build(
+                    self._file,
+                    own,
+                    kind,
+                    name,
+                    seed,
+                    self._progress,
+                    device,
+                    workers,
+                    despite=theirs,
+                    notes=said,
+                )
+            for images in pictured * bool(regions):
+                PartsMaker(self._file, self._progress, device, workers).index(images, int(seed))
         if notes:
             warnings.warn(" ".join(notes), stacklevel=2)
+        notes += said
         if len(set(names.values())) > 1:
             name = name or kind or "adaptive"
             notes += (f"For {own!r} it is {built!r}." for own, built in names.items() if built != name)
@@ -369,6 +404,12 @@ class Archive:
         if earlier.learned is None:
             raise InputError(f"{earlier.name!r} is an index, which only `index` can make again.")
         store_learned(self._file, earlier.name, *earlier.learned, None)
+
+    def remove_regions(self, *, collection: str | None = None) -> None:
+        """Drop the parts that `index(regions=True)` made."""
+        from lamella.changes.parts import drop_parts
+
+        drop_parts(self._file, self._named(collection))
 
     def nearest(
         self,
@@ -520,6 +561,27 @@ class Archive:
         from lamella.verbs.duplicates import duplicates
 
         return self._ask(collection, duplicates, within, where, metric, self._progress, metric=metric)
+
+    def locate(
+        self,
+        image: Any,
+        region: Region,
+        k: int | None = DEFAULT_K,
+        *,
+        where: Filter = None,
+        attributes: Mapping[str, Any] | None = None,
+        collection: str | None = None,
+    ) -> Places:
+        """The k places most like a box, in any stored image that passes `where`. Needs `index(regions=True)`.
+
+        `image` is a stored id or a file, and `region` is (x, y, width, height) in its pixels. `attributes`
+        may give a file's `pixel_size_nm` and `databar_px`. The box's own place is left out.
+        """
+        from lamella.verbs.locate import locate
+
+        places = self._ask(collection, locate, image, region, k, where, attributes, queries=(image,))
+        places.illustrate = self._illustrate
+        return places
 
     def prepare(
         self,
@@ -730,11 +792,23 @@ class Archive:
         where: str | None = None,
         region: Region | None = None,
         range: XRange | None = None,
+        attributes: Mapping[str, Any] | None = None,
         collection: str | None = None,
     ) -> str:
         """A page of HTML with the pictures of a query and its hits. The options are the search's."""
-        from lamella.pictures.sheet import contact_sheet
+        from lamella.pictures.sheet import contact_sheet, places_sheet
 
+        if isinstance(hits, Places):
+            return self._ask(
+                collection,
+                places_sheet,
+                hits,
+                query,
+                where,
+                region,
+                attributes,
+                queries=[*hits.ids[:1], query],
+            )
         return self._ask(
             collection,
             contact_sheet,
@@ -784,6 +858,20 @@ class Archive:
         from lamella.pictures.album import picture
 
         return self._ask(collection, picture, query, side, overlay, behind, range, queries=(query,))
+
+    def crop(self, image: Any, region: Region, *, side: int = 200, collection: str | None = None) -> Picture:
+        """A box in an image, outlined within a little of its surroundings, as a JPEG of `side` pixels."""
+        from lamella.pictures.places import crop
+
+        return self._ask(collection, crop, image, region, side, queries=(image,))
+
+    def heat_map(
+        self, image: Any, region: Region, over: str, *, side: int = 400, collection: str | None = None
+    ) -> Picture:
+        """The stored image `over` as a JPEG, tinted where it is like the box in `image`."""
+        from lamella.pictures.places import heat_map
+
+        return self._ask(collection, heat_map, image, region, over, side, queries=(over,))
 
     def frame(self, query: Any, *, collection: str | None = None) -> Frame | None:
         """An image's `width`, `height` and `databar` in the file's pixels, and a `scale` bar that fits it."""

@@ -161,6 +161,23 @@ class Route(Hits):
         return {"step": np.arange(len(self)), "id": self.ids, "distance": self.distances}
 
 
+class Places(Hits):
+    """Boxes in images, nearest first. A row of `boxes` is x, y, width and height in the file's pixels."""
+
+    __slots__ = ("boxes",)
+
+    def __init__(self, ids: list[str], distances: Floats, boxes: Ints) -> None:
+        super().__init__(ids, distances)
+        self.boxes = boxes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.ids, self.distances, self.boxes)
+
+    def to_dict(self) -> Mapping[str, Sequence[Any] | NDArray[Any]]:
+        sides = dict(zip(("x", "y", "width", "height"), self.boxes.T, strict=True))
+        return {"rank": np.arange(1, len(self) + 1), "id": self.ids, **sides, "distance": self.distances}
+
+
 class ManyHits(Result, Sequence[Hits]):
     """One `Hits` a query, in the order of the queries."""
 

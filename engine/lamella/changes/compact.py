@@ -2,6 +2,7 @@
 
 import json
 
+from lamella.changes.parts import PartsMaker
 from lamella.changes.rebuild import rebuild
 from lamella.changes.transaction import editing
 from lamella.errors import BusyError, InputError, LamellaError
@@ -21,6 +22,7 @@ def compact(file: ArchiveFile, reader: Reader, progress: Progress) -> list[str]:
         else:
             rebuild(file, collection, entry, progress)
         notes.append(f"Made the metric {entry.name!r} again.")
+    notes += PartsMaker(file, progress).forget_removed()
     file.rewrite()
     return notes
 

@@ -1,13 +1,18 @@
 """Builds an index, for the first time or again."""
 
 import json
+from collections.abc import Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 
 import numpy as np
 
+from lamella.changes.despite import fit_corrections, has_new_levels
 from lamella.changes.stored_metrics import storing
 from lamella.errors import InputError, LamellaError, some_of
+from lamella.index.despite.correction import corrections_of, despite_columns, with_corrections
 from lamella.index.records import KINDS, OVERLAP
+from lamella.metrics.despite import corrected
 from lamella.progress import Progress
 from lamella.store import collections, item_writes, items, metrics
 from lamella.store.collections import Layout
@@ -26,10 +31,13 @@ def build(
     executor: Executor | None = None,
     *,
     as_default: bool = True,
+    despite: Sequence[str] | None = None,
+    notes: list[str] | None = None,
 ) -> str:
     """Read, let go of the file, compute, write. Items that come or go meanwhile are accounted for.
 
     With no kind, it is the one that suits the collection. Returns the name, which by default is the kind.
+    With no `despite`, it keeps the columns of the index that it replaces. `notes` is added to.
     """
     check_options(kind, seed)
     with file.reading() as connection:
@@ -51,6 +59,10 @@ def build(
         kind = "adaptive" if is_whole else OVERLAP
     name = kind if name is None else name
     metrics.require_free_name(entries, name, kind)
+    kept = despite_columns(json.loads(entries[name].settings)) if name in entries and despite is None else []
+    features, corrections, said = fit_corrections(file, before, numbers, features, despite or (), kept)
+    if notes is not None:
+        notes += said
     if kind != OVERLAP:
         from lamella.metrics.build import build_index
 
@@ -63,11 +75,12 @@ def build(
     else:
         raise InputError(f"{OVERLAP!r} compares curves, and {collection!r} holds none. Choose another kind.")
     del features
+    model = with_corrections(model, corrections)
     with storing(file, name, model, before) as (connection, current):
         if kind == OVERLAP:
             metrics.put(connection, current, name, model, len(numbers), next_item)
         else:
-            metrics.put_index(connection, current, name, index, numbers, next_item)
+            metrics.put_index(connection, current, name, replace(index, model=model), numbers, next_item)
         if as_default:
             collections.write_default_metric(connection, collection, name)
     return name
@@ -95,7 +108,9 @@ def blind_indexes(connection: Connection, collection: Layout) -> list[metrics.En
             model = metrics.model(connection, entry)
             if not model.parameters["gain"].all():
                 numbers = items.keys(connection, collection)[0]
-                later = items.features(connection, numbers[numbers >= entry.next_item])
+                later = corrected(
+                    connection, collection, corrections_of(model), numbers[numbers >= entry.next_item]
+                )
                 blind += [entry] * (unseen_share(model, later) > 0)
     return blind
 
@@ -106,9 +121,17 @@ def rebuild_blind(file: ArchiveFile, progress: Progress) -> list[str]:
         blind = [
             (c.name, e) for c in collections.read(connection).values() for e in blind_indexes(connection, c)
         ]
+        causes = {
+            (c, e): f"A column that was constant when {e.name!r} was built now varies" for c, e in blind
+        }
+        for layout in collections.read(connection).values():
+            for entry in metrics.entries(connection, layout.name).values():
+                if column := has_new_levels(connection, layout, entry):
+                    causes[layout.name, entry] = (
+                        f"{entry.name!r} is despite {column!r}, which has a new value"
+                    )
     notes = []
-    for collection, entry in blind:
-        cause = f"A column that was constant when {entry.name!r} was built now varies"
+    for (collection, entry), cause in causes.items():
         try:
             rebuild(file, collection, entry, progress)
             notes.append(f"{cause}, so it was built again.")

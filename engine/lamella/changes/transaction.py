@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import numpy as np
 
@@ -71,14 +72,18 @@ def _place_new_items(connection: Connection, collection: Layout, entry: metrics.
     numbers = metrics.unplaced(connection, collection, entry.key)
     if not len(numbers):
         return
+    from lamella.index.despite.correction import corrections_of
+    from lamella.metrics.despite import corrected
     from lamella.metrics.geodesic.place import Placer
 
+    model = metrics.model(connection, entry)
+    features_of = partial(corrected, connection, collection, corrections_of(model))
     stored = metrics.nodes(connection, entry.key), metrics.graph(connection, entry.key)
 
     def load_items() -> tuple[Floats, Ints32]:
         placed = np.setdiff1d(items.keys(connection, collection)[0], numbers)
-        return items.features(connection, placed), metrics.node_of_item(connection, entry.key, placed)
+        return features_of(placed), metrics.node_of_item(connection, entry.key, placed)
 
-    placer = Placer(metrics.model(connection, entry), *stored, load_items)
-    added = placer.extend(items.features(connection, numbers))
+    placer = Placer(model, *stored, load_items)
+    added = placer.extend(features_of(numbers))
     metrics.append(connection, entry.key, added.nodes, added.edges, numbers, added.node_of_row)

@@ -61,8 +61,13 @@ def _device_option(work: str, default: str) -> Callable[[Any], Any]:
 @click.option("--header-row", type=int, metavar="N", help="The row that names the columns; 0 for none.")
 @click.option("--encoding", metavar="NAME", help="A text encoding other than Unicode or Windows-1252.")
 @click.option("--replace", is_flag=True, help="Allow stored items, or the set of features, to be replaced.")
+@click.option(
+    "--pretrained/--model-free",
+    default=None,
+    help="Whether a small pretrained network describes images too.  [default: if it can be downloaded]",
+)
 @click.option("--embed", metavar="MODEL", help="Add a neural embedding: a Hugging Face name or a folder.")
-@_device_option("the embedding is computed", "cuda, if present")
+@_device_option("networks run", "cuda, if present")
 @click.option("--pixel-size-nm", type=float, metavar="NM", help="The pixel size of all these images.")
 @click.option("--databar-px", type=int, metavar="ROWS", help="Crop this many rows at the bottom; 0 for none.")
 @click.option("--physical-scale-nm", type=float, metavar="NM", help="Compare images at this many nm a pixel.")
@@ -93,6 +98,14 @@ def ingest(archive: Archive, sources: tuple[str, ...], **options: Any) -> int:
     help="[default: adaptive; overlap for spectra, loops and curves of differing ranges]",
 )
 @click.option("--name", help="The metric's name.  [default: its kind]")
+@click.option(
+    "--despite",
+    multiple=True,
+    callback=lambda _, __, columns: columns or None,
+    metavar="COL",
+    help="Take out what this column, such as the detector or batch, explains.",
+)
+@click.option("--regions", is_flag=True, help="Also make the parts of images, which `locate` searches.")
 @seed_option
 @_device_option("the flow is trained and solved", "cpu")
 @scheduler_option
@@ -109,6 +122,8 @@ def index(archive: Archive, **options: Any) -> None:
     note(f"Built the metric {name!r} in {time.monotonic() - started:.1f} s. It is now the default.")
     for line in name.notes:
         note(line)
+    if options["regions"]:
+        note("The images have their parts, so `locate` can search them.")
 
 
 @click.command(context_settings=TAKES_QUERIES)
@@ -116,9 +131,15 @@ def index(archive: Archive, **options: Any) -> None:
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @click.option("--where", metavar="SQL", help="Remove the items that meet this condition.")
 @click.option("--metric", metavar="NAME", help="Remove this metric, and no item.")
+@click.option("--regions", is_flag=True, help="Remove the parts that `locate` searches, and no item.")
 @collection_option
 def remove(
-    archive: Archive, ids: tuple[str, ...], where: str | None, metric: str | None, collection: str | None
+    archive: Archive,
+    ids: tuple[str, ...],
+    where: str | None,
+    metric: str | None,
+    regions: bool,
+    collection: str | None,
 ) -> None:
     """Remove items, or a metric. Source files are left alone.
 
@@ -127,7 +148,12 @@ def remove(
       lamella remove steel.duckdb a/17.tif a/18.tif
       lamella remove steel.duckdb --where "detector = 'BSE'"
     """
-    if metric is None:
+    if regions and (ids or where or metric):
+        raise click.UsageError("Remove the regions alone, without items or a metric.")
+    if regions:
+        archive.remove_regions(collection=collection)
+        note("Removed the images' parts.")
+    elif metric is None:
         note(f"Removed {archive.remove(ids or None, where=where, collection=collection):,} items.")
     elif ids or where:
         raise click.UsageError("Remove either items or a metric, not both at once.")

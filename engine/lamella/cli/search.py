@@ -45,6 +45,34 @@ range_option = click.option(
 )
 
 
+def _page_name(_: click.Context, __: click.Parameter, html: Path | None) -> Path | None:
+    if html is not None and html.is_file() and html.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{html} exists and is no .html file. Give the contact sheet another name.")
+    return html
+
+
+def _write_page(html: Path, page: str) -> None:
+    with replacing(html, overwrite=True) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
+
+
+_set_option = click.option(
+    "--set",
+    "attributes",
+    multiple=True,
+    callback=assignments,
+    metavar="COL=VALUE",
+    help="An attribute of a new item.",
+)
+_html_option = click.option(
+    "--html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    callback=_page_name,
+    metavar="FILE",
+    help="Also write a contact sheet: one page that holds its pictures.",
+)
+
+
 @click.command(context_settings=TAKES_QUERIES)
 @with_archive
 @click.argument("query", type=QUERY)
@@ -57,20 +85,8 @@ range_option = click.option(
     "--region", callback=_region, metavar="X,Y,WIDTH,HEIGHT", help="Search for this part of the image."
 )
 @range_option
-@click.option(
-    "--set",
-    "attributes",
-    multiple=True,
-    callback=assignments,
-    metavar="COL=VALUE",
-    help="An attribute of a new item.",
-)
-@click.option(
-    "--html",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="Also write a contact sheet: one page that holds its pictures.",
-)
+@_set_option
+@_html_option
 @format_option
 @collection_option
 def nearest(
@@ -92,16 +108,47 @@ def nearest(
       lamella nearest steel.duckdb new.tif --html like-new.html
       lamella nearest ftir.duckdb unknown.jdx --range 700,1800
     """
-    if html is not None and html.is_file() and html.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{html} exists and is no .html file. Give the contact sheet another name.")
     hits = archive.nearest(query, attributes=attributes or None, **options)
     if html is not None:
         page = archive.contact_sheet(
             query, hits, **{key: options[key] for key in ("metric", "where", "region", "range", "collection")}
         )
-        with replacing(html, overwrite=True) as draft:
-            draft.write_text(page, encoding="utf-8", errors="replace")
+        _write_page(html, page)
     show(hits, output_format)
+
+
+@click.command(context_settings=TAKES_QUERIES)
+@with_archive
+@click.argument("image", type=QUERY)
+@click.option(
+    "--region",
+    required=True,
+    callback=_region,
+    metavar="X,Y,WIDTH,HEIGHT",
+    help="The box, in the file's pixels.",
+)
+@click.option("-k", type=int, help="How many places.  [default: 10]")
+@click.option("--where", metavar="SQL", help="Only in images that meet this condition.")
+@_set_option
+@_html_option
+@format_option
+@collection_option
+def locate(
+    archive: Archive, image: str, k: int | None, html: Path | None, output_format: str, **options: Any
+) -> None:
+    """List the places, in any image, that are most like a box in IMAGE.
+
+    IMAGE is a stored id or a file. Run `index --regions` first.
+
+    \b
+    Examples:
+      lamella locate steel.duckdb a/17.tif --region 120,80,40,32
+      lamella locate steel.duckdb new.tif --region 0,0,64,64 --set pixel_size_nm=97 --html cracks.html
+    """
+    places = archive.locate(image, k=k, **options)
+    if html is not None:
+        _write_page(html, archive.contact_sheet(image, places, **options))
+    show(places, output_format)
 
 
 @click.command(context_settings=TAKES_QUERIES)
@@ -142,4 +189,4 @@ def path(archive: Archive, a: str, b: str, output_format: str, **options: Any) -
     show(archive.path(a, b, **options), output_format)
 
 
-COMMANDS = (nearest, distance, path)
+COMMANDS = (nearest, locate, distance, path)

@@ -72,7 +72,8 @@ class EuclideanIndex(EuclideanMetric):
     def _point(self, origin: Origin) -> Floats:
         if not isinstance(origin, NewItem):
             return super()._point(origin)
-        return np.append(project(self._model, origin.features[None]), self._residual(origin.features[None]))
+        features = self._features(origin)
+        return np.append(project(self._model, features), self._residual(features))
 
     def _apart(self, origin: Origin, targets: Ints, lengths: Floats) -> Floats:
         least = self._model.constants.least_distance
@@ -86,7 +87,9 @@ class EuclideanIndex(EuclideanMetric):
         return lengths
 
     def _features(self, origin: Origin) -> Floats:
-        return (origin.features if isinstance(origin, NewItem) else self._load_features()[origin])[None]
+        return (self.features_of(origin) if isinstance(origin, NewItem) else self._load_features()[origin])[
+            None
+        ]
 
 
 def _lengths(vectors: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """What every kind of metric can do. Items are known by their positions in the snapshot."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -19,10 +19,16 @@ class Metric(ABC):
     item_count: int
     notes: Sequence[str] = ()
     """Reasons to doubt its answers."""
+    correct: Callable[[NewItem], Floats] | None = None
+    """Takes from a query what the columns of `--despite` explain."""
     symmetric = True
     triangular = True
     cluster_exponent = 1.0
     """k-medoids sums the distances raised to this power."""
+
+    def features_of(self, item: NewItem) -> Floats:
+        """As this metric sees them."""
+        return item.features if self.correct is None else self.correct(item)
 
     @abstractmethod
     def nearest(self, origin: Origin, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:

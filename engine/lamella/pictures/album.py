@@ -120,8 +120,7 @@ def picture(
     snapshot: Snapshot, query: Any, side: int, marked: bool, behind: Any, x_range: XRange | None
 ) -> Picture:
     album, origin = Album(snapshot), resolve(snapshot, query)
-    if not isinstance(side, int) or side < 1:
-        raise InputError(f"A picture's side is a whole number of pixels, not {side!r}.")
+    require_side(side)
     if snapshot.layout.kind == "curve":
         other = None if behind is None else resolve(snapshot, behind)
         return Picture("image/svg+xml", album.plot(origin, other, x_range))
@@ -136,6 +135,11 @@ def picture(
     return Picture(
         "image/jpeg", as_jpeg(overlay(micrograph), side) if marked else thumbnail(micrograph, side)
     )
+
+
+def require_side(side: object) -> None:
+    if not isinstance(side, int) or side < 1:
+        raise InputError(f"A picture's side is a whole number of pixels, not {side!r}.")
 
 
 def read_picture(path: str | Path, databar_px: int | None) -> Micrograph:

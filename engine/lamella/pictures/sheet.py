@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from html import escape
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lamella.errors import InputError, NotFoundError
+from lamella.pictures import places
 from lamella.pictures.album import Album, frame_of, read_picture
 from lamella.pictures.scale import ScaleBar, scale_bar
 from lamella.printing import cell_text
 from lamella.queries import Origin, Region, XRange
 from lamella.reading.origins import resolve
 from lamella.reading.snapshot import Snapshot
-from lamella.results import Hits
+from lamella.results import Hits, Places
 from lamella_ingest.images.display import as_jpeg, for_display
+
+if TYPE_CHECKING:
+    from lamella.reading.box_query import BoxQuery
 
 Overlay = tuple[Origin | None, XRange | None]
 """The query to draw behind each curve, and the part of x to show."""
@@ -58,7 +62,65 @@ th, td {{ padding: 5px 12px; border-bottom: 1px solid #e3e6eb; text-align: right
 def hits_html(snapshot: Snapshot, hits: Hits) -> str:
     """For a notebook: the first hits as thumbnails, or as a table if they are rows."""
     more = f"<p>The first {NOTEBOOK_HITS} of {len(hits):,}.</p>" if len(hits) > NOTEBOOK_HITS else ""
+    if isinstance(hits, Places):
+        return _grid(_place_figures(Album(snapshot), _records(hits, NOTEBOOK_HITS), None)) + more
     return _body(Album(snapshot), _records(hits, NOTEBOOK_HITS)) + more
+
+
+def places_sheet(
+    snapshot: Snapshot,
+    found: Places,
+    image: str,
+    where: str | None,
+    region: Region,
+    attributes: Mapping[str, Any] | None,
+) -> str:
+    """A whole page: the query's box, then each place with its whole picture and a heat map to unfold."""
+    from lamella.reading.box_query import BoxQuery
+
+    album, query = Album(snapshot), BoxQuery.read(snapshot, image, region, attributes)
+    name = query.name if query.position is not None else Path(query.name).name
+    about = [f"{len(found):,} from {snapshot.file.path.name}", "region {}, {}, {} x {} px".format(*region)]
+    about += [f"where {where}"] if where else []
+    own = _place(
+        places.view(album, query.position)
+        if query.position is not None
+        else places.View.of(query.micrograph),
+        region,
+    )
+    body = _grid(
+        [_figure(own, f"<b>Query</b><br>{escape(name)}"), *_place_figures(album, _records(found), query)]
+    )
+    return _PAGE.format(
+        title=escape(f"Places like a box in {name}"), about=escape(" · ".join(about)), body=body
+    )
+
+
+def _place_figures(album: Album, records: list[dict[str, Any]], query: BoxQuery | None) -> Iterator[str]:
+    for record in records:
+        box = record["x"], record["y"], record["width"], record["height"]
+        try:
+            position = album.position(record["id"])
+            shown = places.view(album, position)
+        except (NotFoundError, InputError):
+            continue  # It has been removed since the search.
+        pictures = _place(shown, box)
+        if query is not None:
+            heated = _picture(*shown.heated(query.heat(position), query.atlas.zoom, _SIDE), None)
+            pictures += f"<details><summary>Heat map</summary>{heated}</details>"
+        hit = {key: record[key] for key in ("rank", "id", "distance")}
+        caption = _caption(album, hit, album.rows([position])[0])
+        yield _figure(pictures, caption + "<br>at {}, {}, {} x {} px".format(*box))
+
+
+def _place(shown: places.View, box: Region) -> str:
+    return "".join(
+        _picture(*each, None) for each in (shown.cropped(box, _SIDE // 2), shown.outlined(box, _SIDE))
+    )
+
+
+def _grid(figures: Iterable[str]) -> str:
+    return f'<div style="{_GRID}">{"".join(figures)}</div>'
 
 
 def contact_sheet(
@@ -104,8 +166,11 @@ def _body(
     rows = [{} if position is None else album.rows([position])[0] for position in positions]
     if album.snapshot.layout.kind == "table":
         return _table(records, rows, album.telling_columns[:_TABLE_COLUMNS])
-    figures = (_hit_figure(album, record, row, overlay) for record, row in zip(records, rows, strict=True))
-    return f'<div style="{_GRID}">{first_figure}{"".join(figures)}</div>'
+    figures = (
+        _figure(_stored_picture(album, record["id"], overlay), _caption(album, record, row))
+        for record, row in zip(records, rows, strict=True)
+    )
+    return _grid([first_figure, *figures])
 
 
 def _text(value: Any) -> str:
@@ -121,7 +186,7 @@ def _table(records: list[dict[str, Any]], rows: list[dict[str, Any]], columns: l
     return f"<table><thead><tr>{head}</tr></thead><tbody><tr>{'</tr><tr>'.join(lines)}</tr></tbody></table>"
 
 
-def _hit_figure(album: Album, record: Mapping[str, Any], row: Mapping[str, Any], overlay: Overlay) -> str:
+def _caption(album: Album, record: Mapping[str, Any], row: Mapping[str, Any]) -> str:
     (_, place), (_, item_id), (_, distance), *components = record.items()
     split = " + ".join(f"{share:.2g} {name}" for name, share in components if share)
     measured = f"{distance:.4g} = {split}" if len(components) > 1 and split else f"{distance:.4g}"
@@ -133,7 +198,7 @@ def _hit_figure(album: Album, record: Mapping[str, Any], row: Mapping[str, Any],
         f'<br><span style="opacity:.65">{escape(name)}</span> {_text(value)}'
         for name, value in [("distance", measured), *known]
     )
-    return _figure(_stored_picture(album, item_id, overlay), f"<b>{place} · {_text(item_id)}</b>{details}")
+    return f"<b>{place} · {_text(item_id)}</b>{details}"
 
 
 def _figure(picture: str, caption: str) -> str:

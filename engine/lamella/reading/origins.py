@@ -28,8 +28,8 @@ def resolve(
     values = {snapshot.layout.column(name).name: value for name, value in (attributes or {}).items()}
     if region is not None and (snapshot.layout.kind != "image" or not isinstance(query, str | os.PathLike)):
         raise InputError("A region needs an image as the query, and an archive of images.")
-    if region is not None and (np.shape(region) != (4,) or np.asarray(region).dtype.kind not in "iu"):
-        raise InputError(f"A region is four whole numbers, x, y, width and height; not {region!r}.")
+    if region is not None:
+        require_region(region)
     if not isinstance(query, str | os.PathLike):
         new = query if isinstance(query, NewItem) else _from_values(snapshot, query)
         return replace(new, values={**new.values, **values}) if values else new
@@ -64,6 +64,22 @@ def resolve(
             f"{snapshot.layout.name!r}."
         )
     raise not_found("item" if isinstance(query, Id) else "item or file", text, snapshot.ids)
+
+
+def require_region(region: Any) -> None:
+    if np.shape(region) != (4,) or np.asarray(region).dtype.kind not in "iu":
+        raise InputError(f"A region is four whole numbers, x, y, width and height; not {region!r}.")
+
+
+def calibration(values: Mapping[str, Any]) -> tuple[int | None, float | None]:
+    """The height of an image's data bar and its pixel size, as far as its attributes give them."""
+    try:
+        bar, size = (
+            None if values.get(key) is None else float(values[key]) for key in ("databar_px", "pixel_size_nm")
+        )
+        return None if bar is None else int(bar), size
+    except (TypeError, ValueError, OverflowError):
+        raise InputError("databar_px and pixel_size_nm are numbers, with no unit.") from None
 
 
 def resolve_all(snapshot: Snapshot, queries: Iterable[Any]) -> list[Origin]:
@@ -172,14 +188,7 @@ def _from_file(snapshot: Snapshot, path: Path, region: Region | None, values: di
 
         settings = ImageSettings(**snapshot.layout.settings)
         _require_same_extractor(snapshot, feature_groups(settings))
-        try:
-            bar, size = (
-                None if values.get(key) is None else float(values[key])
-                for key in ("databar_px", "pixel_size_nm")
-            )
-            job = Job(path, None if bar is None else int(bar), size, region)
-        except (TypeError, ValueError, OverflowError):
-            raise InputError("databar_px and pixel_size_nm are numbers, with no unit.") from None
+        job = Job(path, *calibration(values), region)
         try:
             described = describe_file(job, settings)
         except IngestError as error:

@@ -60,6 +60,18 @@ class SqlFunctions:
             {"query": "VARCHAR", **limits, **_SCOPE, "range := NULL": "DOUBLE[]"},
             f"rank BIGINT, {hits}",
         )
+        self._table(
+            "locate",
+            self._locate,
+            {
+                "image": "VARCHAR",
+                "region": "DOUBLE[]",
+                "k := NULL": "BIGINT",
+                **_COND,
+                "collection := NULL": "VARCHAR",
+            },
+            "rank BIGINT, id VARCHAR, x BIGINT, y BIGINT, width BIGINT, height BIGINT, distance DOUBLE",
+        )
         self._table("path", self._path, {"a": "VARCHAR", "b": "VARCHAR", **_SCOPE}, f"step BIGINT, {hits}")
         self._table(
             "nearest_like",
@@ -99,6 +111,14 @@ class SqlFunctions:
         if len(query) == 1:
             return [self._archive.nearest(self._text(query[0]), **options)]
         return self._archive.nearest_many(map(self._text, query), **options)
+
+    def _locate(self, images: list[str], region: Any, **options: Any) -> Sequence[Result | None]:
+        box = region and tuple(
+            int(side) if side is not None and side.is_integer() else side for side in region
+        )
+        return [
+            None if box is None else self._archive.locate(self._text(one), box, **options) for one in images
+        ]
 
     def _path(self, a: list[str], b: str | None, **options: Any) -> Sequence[Result | None]:
         return [

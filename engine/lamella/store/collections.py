@@ -169,7 +169,7 @@ def create(connection: Connection, collection: str, kind: ItemKind, *, named: bo
 def drop(connection: Connection, collection: str) -> None:
     """For one that has no items and no metrics."""
     write_groups(connection, collection, ())
-    for table in ("item_columns", "item_collections"):
+    for table in ("item_columns", "item_collections", "item_codebooks"):
         connection.execute(f"DELETE FROM archive.{table} WHERE collection = ?", [collection])
 
 

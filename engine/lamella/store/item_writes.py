@@ -153,7 +153,8 @@ def forget(connection: Connection, condition: str) -> None:
     """Delete what Lamella keeps about the rows of `item_keys` that meet the condition. Their nodes stay."""
     if connection.execute(f"SELECT 1 FROM archive.item_keys WHERE {condition} LIMIT 1").fetchall():
         chosen = f"item IN (SELECT item FROM archive.item_keys WHERE {condition})"
-        connection.execute(f"DELETE FROM archive.item_previews WHERE {chosen}")
+        for table in ("item_previews", "item_parts"):
+            connection.execute(f"DELETE FROM archive.{table} WHERE {chosen}")
         for table in ("features", "curves", "item_nodes", "item_keys"):
             checksums.delete(connection, table, chosen)
 

@@ -29,6 +29,10 @@ _NEW_TABLES = {
         WHERE kind NOTNULL""",
     "item_cells": "SELECT '' AS source, '' AS id, '' AS name, '' AS value WHERE false",
     "item_previews": "SELECT 0 AS item, ''::BLOB AS jpeg WHERE false",
+    "item_parts": "SELECT 0 AS item WHERE false",
+    "item_codebooks": """
+        SELECT '' AS collection, '' AS version, 0 AS seed, 1 AS zoom, 0 AS built_on, [0] AS sample
+        WHERE false""",
 }
 
 

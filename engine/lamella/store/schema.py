@@ -17,7 +17,10 @@ Connection = duckdb.DuckDBPyConnection
 FORMAT_VERSION = 2
 SCHEMA = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
 TABLES = frozenset(re.findall(r"^CREATE TABLE (\w+)", SCHEMA, re.MULTILINE))
-_TABLES_BY_FORMAT = {1: TABLES - {"item_collections", "item_cells", "item_previews"}, 2: TABLES}
+_TABLES_BY_FORMAT = {
+    1: TABLES - {"item_collections", "item_cells", "item_previews", "item_parts", "item_codebooks"},
+    2: TABLES,
+}
 
 
 def create(connection: Connection, path: Path) -> None:

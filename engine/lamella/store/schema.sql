@@ -43,6 +43,20 @@ CREATE TABLE item_cells (source VARCHAR NOT NULL, id VARCHAR NOT NULL, name VARC
 -- A small picture of an image, without its data bar.
 CREATE TABLE item_previews (item INTEGER NOT NULL, jpeg BLOB NOT NULL);
 
+-- What `locate` searches. The size is the picture's; `codes` has 65 planes of a byte for each of its cells.
+CREATE TABLE item_parts (item INTEGER NOT NULL, width INTEGER NOT NULL, height INTEGER NOT NULL, codes BLOB NOT NULL);
+
+-- How the cells of a collection's images become codes.
+CREATE TABLE item_codebooks (
+    collection VARCHAR   NOT NULL,
+    version    VARCHAR   NOT NULL,
+    seed       UINTEGER  NOT NULL,
+    zoom       DOUBLE    NOT NULL,  -- cells lie 16 / zoom pixels apart
+    built_on   INTEGER   NOT NULL,  -- how many images there were
+    sample     INTEGER[] NOT NULL,  -- the items that it was fitted to
+    numbers    BLOB      NOT NULL   -- mean, projection and words, as little-endian floats
+);
+
 CREATE TABLE feature_groups (
     position     INTEGER NOT NULL,
     name         VARCHAR NOT NULL,

@@ -3,13 +3,15 @@
 import json
 
 from lamella.changes.rebuild import blind_indexes
+from lamella.index.despite.correction import despite_columns
 from lamella.metrics.learned.labels import stale_notes
 from lamella.reading.snapshot import Snapshot
 from lamella.reading.state import State
 from lamella.results import Records
-from lamella.store import items, metrics, settings
+from lamella.store import items, metrics, parts, settings
 from lamella.store.collections import are_named
 from lamella.store.schema import Connection
+from lamella_ingest.images.parts.grid import STRIDE
 
 REBUILD_SHARE = 0.2
 """A rebuild is advised once this share of the items has come or gone."""
@@ -23,6 +25,11 @@ def info(state: State, collection: str | None) -> Records:
             rows += [("collection", "name", snapshot.layout.name)] * are_named(connection)
             rows += _items(snapshot, "collection" if are_named(connection) else "archive")
             rows += _metrics(connection, snapshot)
+            if fit := parts.fit_of(connection, snapshot.layout.name):
+                covered = len(parts.covered(connection, snapshot.layout))
+                rows.append(
+                    ("regions", "parts", f"of {covered:,} images, every {STRIDE / fit.zoom:.3g} pixels")
+                )
     return Records(["section", "name", "value"], rows)
 
 
@@ -45,6 +52,7 @@ def _metrics(connection: Connection, snapshot: Snapshot) -> list[tuple[str, str,
     for entry in snapshot.entries.values():
         default = "; the default" if entry == snapshot.entry(None) else ""
         rows.append(("metric", entry.name, _summary(connection, entry) + default))
+        rows += [("despite", entry.name, column) for column in despite_columns(json.loads(entry.settings))]
         rows.append(("axioms", entry.name, _axioms(entry)))
         rows += [("changes", entry.name, note) for note in stale_notes(snapshot, entry.name)]
         added = items.count(connection, snapshot.layout, entry.next_item, some_deleted=True)

@@ -7,7 +7,8 @@ from collections import deque
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,7 @@ import pyarrow as pa
 from lamella_ingest.batch import Attributes, Batch, Column, FeatureGroup
 from lamella_ingest.cores import core_count
 from lamella_ingest.errors import IngestError
+from lamella_ingest.images.boxes import require_inside
 from lamella_ingest.images.display import preview
 from lamella_ingest.images.embedding import load_embedder
 from lamella_ingest.images.features import built_in_features
@@ -23,12 +25,15 @@ from lamella_ingest.images.folder import Skipped
 from lamella_ingest.images.micrograph import INSTRUMENT_COLUMNS, Micrograph, read_micrograph
 from lamella_ingest.images.particles import PARTICLE_COLUMNS, measure_particles
 from lamella_ingest.images.settings import LARGEST_FRAME_PX, SMALLEST_FRAME_PX, ImageSettings, feature_groups
+from lamella_ingest.images.weights import RESNET_18, ModelError
 
 if TYPE_CHECKING:
-    from collections.abc import Generator, Iterable, Mapping, Sequence
+    from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
     from pathlib import Path
 
     from numpy.typing import NDArray
+
+Result = TypeVar("Result")
 
 IMAGE_COLUMNS = INSTRUMENT_COLUMNS + PARTICLE_COLUMNS
 
@@ -61,15 +66,20 @@ class Description:
     preview: bytes
 
 
-def fit_frame(settings: ImageSettings, paths: Sequence[Path]) -> ImageSettings:
-    """`settings` with a frame that suits the usual size of these images, which are an archive's first."""
+def usual_side(paths: Sequence[Path]) -> float | None:
+    """Of a square with the median area of a few of these pictures. None if none of those can be read."""
     sides = []
     for path in paths[:: len(paths) // FILES_TO_FIT_FRAME + 1]:
         with suppress(IngestError):  # It is reported when it is described.
             sides.append(math.sqrt(read_micrograph(path).pixels.size))
-    if not sides:
+    return float(np.median(sides)) if sides else None
+
+
+def fit_frame(settings: ImageSettings, paths: Sequence[Path]) -> ImageSettings:
+    """`settings` with a frame that suits the usual size of these images, which are an archive's first."""
+    if (usual := usual_side(paths)) is None:
         return settings
-    side = 16 * round(FRAME_SHARE * float(np.median(sides)) / 16)
+    side = 16 * round(FRAME_SHARE * usual / 16)
     return replace(settings, frame_px=min(max(side, SMALLEST_FRAME_PX), LARGEST_FRAME_PX))
 
 
@@ -79,7 +89,15 @@ def describe_file(job: Job, settings: ImageSettings, device: str | None = None) 
     # The zoom comes from the whole image, so that a region's texture is seen at the size of its source's.
     zoom = _zoom(micrograph, settings)
     pixels = micrograph.pixels if job.region is None else _cut_region(micrograph.pixels, job.region, zoom)
-    groups = list(built_in_features(resample(pixels, zoom)).values())
+    frame = resample(pixels, zoom)
+    groups = list(built_in_features(frame).values())
+    if settings.network is not None:
+        from lamella_ingest.images.features.network import FRAME_PX, network_features
+        from lamella_ingest.images.resnet import load_resnet
+
+        groups += network_features(
+            load_resnet(RESNET_18, device), resample(frame, FRAME_PX / settings.frame_px)
+        )
     if settings.embed is not None:
         groups.append(load_embedder(settings.embed, device).embed(pixels))
     values = micrograph.columns() | measure_particles(pixels).columns(micrograph.pixel_size_nm)
@@ -109,7 +127,8 @@ def as_batch(
         groups,
         np.stack([one.features for one in described.values()]),
         previews=pa.array([one.preview for one in described.values()], pa.large_binary()),
-        settings=asdict(settings),
+        # Collections from before there was a network lack that key.
+        settings={key: value for key, value in asdict(settings).items() if value or key != "network"},
         identified=True,
     )
 
@@ -120,23 +139,32 @@ def describe_files(
     """One result a job, in order. Runs on a thread a core, unless given an executor, which it leaves open."""
     # A model that cannot be loaded is one error, not a reason to skip every image.
     feature_groups(settings, device)
-    pending: deque[Future[Description | Skipped]] = deque()
+    return map_files(partial(describe_file, settings=settings, device=device), jobs, executor)
+
+
+def map_files(
+    work: Callable[[Job], Result], jobs: Iterable[Job], executor: Executor | None
+) -> Generator[Result | Skipped, None, None]:
+    """`work` on each job, in order, with a bounded number in flight."""
+    pending: deque[Future[Result | Skipped]] = deque()
     with ExitStack() as cleanup:
         if executor is None:
             executor = ThreadPoolExecutor(core_count(), thread_name_prefix="lamella-describe")
             cleanup.callback(executor.shutdown, wait=False)
         cleanup.callback(_cancel, pending)
         for job in jobs:
-            pending.append(executor.submit(_describe_or_skip, job, settings, device))
+            pending.append(executor.submit(_done_or_skipped, work, job))
             if len(pending) == JOBS_IN_FLIGHT:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
 
 
-def _describe_or_skip(job: Job, settings: ImageSettings, device: str | None) -> Description | Skipped:
+def _done_or_skipped(work: Callable[[Job], Result], job: Job) -> Result | Skipped:
     try:
-        return describe_file(job, settings, device)
+        return work(job)
+    except ModelError:
+        raise
     except IngestError as error:
         return Skipped(job.path, str(error))
 
@@ -169,12 +197,7 @@ def _cut_region(
     pixels: NDArray[np.float32], region: tuple[int, int, int, int], zoom: float
 ) -> NDArray[np.float32]:
     x, y, width, height = region
-    rows, columns = pixels.shape
-    if min(x, y) < 0 or min(width, height) < 1 or x + width > columns or y + height > rows:
-        raise IngestError(
-            f"the region x={x}, y={y}, width={width}, height={height} does not lie inside the picture, "
-            f"which is {columns} x {rows} pixels without its data bar"
-        )
+    require_inside(region, *pixels.shape)
     smallest = max(2, math.ceil(SMALLEST_USEFUL_SIDE / zoom))
     if min(width, height) < smallest:
         raise IngestError(

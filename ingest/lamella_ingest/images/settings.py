@@ -8,6 +8,7 @@ from pathlib import Path
 
 from lamella_ingest.batch import FeatureGroup
 from lamella_ingest.errors import IngestError
+from lamella_ingest.images.weights import RESNET_18
 
 VERSION = "3"
 """Raise it whenever the same image would give other features."""
@@ -33,6 +34,11 @@ BUILT_IN_GROUPS = (
     _group("particles", 14, 0.5),
     _group("elongation", 12, 1.0),
 )
+# Together they count a quarter more than the others.
+NETWORK_GROUPS = tuple(
+    FeatureGroup(name, 512, True, 2 / math.sqrt(512), f"{VERSION} {RESNET_18.sha256[:16]}")
+    for name in ("patterns", "details")
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,8 @@ class ImageSettings:
     """Resample every image to this many nanometres a pixel, instead of to one common area."""
     frame_px: int = LARGEST_FRAME_PX
     """The side of a square with that common area. `describe.fit_frame` chooses it for an archive."""
+    network: str | None = None
+    """The name of the pretrained network that gives `NETWORK_GROUPS`. None for the model-free ones alone."""
 
     def __post_init__(self) -> None:
         if self.physical_scale_nm is not None and not 0 < self.physical_scale_nm < math.inf:
@@ -58,13 +66,14 @@ class ImageSettings:
 
 def feature_groups(settings: ImageSettings, device: str | None = None) -> tuple[FeatureGroup, ...]:
     """The layout of the feature vector. With `embed`, this loads the model to learn its width."""
+    groups = BUILT_IN_GROUPS + (NETWORK_GROUPS if settings.network else ())
     if settings.embed is None:
-        return BUILT_IN_GROUPS
+        return groups
 
     from lamella_ingest.images.embedding import load_embedder
 
     embedder = load_embedder(settings.embed, device)
-    # The embedding counts as much as all the other groups together.
+    # The embedding counts as much as the model-free groups together.
     weight = math.sqrt(sum(group.width * group.weight**2 for group in BUILT_IN_GROUPS) / embedder.width)
     version = f"{VERSION} {embedder.digest}"
-    return (*BUILT_IN_GROUPS, FeatureGroup("embedding", embedder.width, True, weight, version))
+    return (*groups, FeatureGroup("embedding", embedder.width, True, weight, version))

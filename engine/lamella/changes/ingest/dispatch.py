@@ -79,7 +79,9 @@ def ingest(
         if image_options.device is not None:
             usable_device(image_options.device)
         if current.kind != "image" and image_options != ImageOptions():
-            raise InputError("The embedding, pixel size, data bar and physical scale apply to images only.")
+            raise InputError(
+                "The network, embedding, pixel size, data bar and physical scale apply to images only."
+            )
         if current.name == samples.COLLECTION and sheet is None and not table_options.ordinal:
             raise InputError("Give a table with a row a sample.")
         if not sources and sheet is None and table_options.ordinal:
@@ -106,6 +108,12 @@ def ingest(
             report = _ingest_rows(
                 file, target, sample, sources, sheet, table_options, current, replace_stored, reader
             )
+    if current.kind == "image":
+        from lamella.changes.parts import PartsMaker
+
+        report.notes += PartsMaker(file, progress, image_options.device, image_options.executor).catch_up(
+            current.name
+        )
     with file.reading() as connection:
         current = collections.read(connection)[current.name]
     report.columns, report.groups = current.columns, current.groups

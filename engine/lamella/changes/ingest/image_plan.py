@@ -19,6 +19,7 @@ from lamella.store.items import Source
 from lamella.store.schema import Connection
 from lamella_ingest.batch import Attributes, FeatureGroup
 from lamella_ingest.errors import NoMatchError
+from lamella_ingest.images import weights
 from lamella_ingest.images.describe import Job, fit_frame
 from lamella_ingest.images.settings import ImageSettings, feature_groups
 from lamella_ingest.tables.sheets import match_sheet
@@ -95,8 +96,12 @@ def make_plan(
     chosen: dict[str, Any] = {key: value or None for key, value in given.items() if value is not None}
     settings = replace(earlier, **chosen)
     files = survey(sources, stored.sources, stored.other_ids, report) if sources else Survey(stored.sources)
+    if options.pretrained is not None:
+        settings = replace(settings, network=weights.RESNET_18.name if options.pretrained else None)
     if not stored.calibration:
         settings = fit_frame(settings, [source.path for source in files.found])
+        if options.pretrained is None and files.found:
+            settings = replace(settings, network=None if settings.embed else _default_network(report))
     rows = None
     with suppress(*[NoMatchError] * has_samples):  # It may describe the samples instead.
         rows = None if sheet is None else _matched(sheet, files.found, collection)
@@ -121,6 +126,21 @@ def make_plan(
         left_out = sorted(set(stored.calibration) - {files.former_id(source.id) for source in files.found})
         require_renewable(collection, groups, left_out, replace_stored)
     return Plan(files, settings, groups, rows, tasks, lacking if sources else [])
+
+
+def _default_network(report: IngestReport) -> str | None:
+    """For a collection's first images. Later ones get what those got."""
+    if not weights.wanted_by_default():
+        return None
+    try:
+        weights.fetch(weights.RESNET_18)
+    except weights.ModelError as error:
+        report.notes.append(
+            f"These images have the model-free features only. {error} Then ingest them again with "
+            "--pretrained --replace."
+        )
+        return None
+    return weights.RESNET_18.name
 
 
 def _tasks(

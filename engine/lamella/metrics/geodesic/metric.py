@@ -132,7 +132,7 @@ class GeodesicMetric(Metric):
         if origin == target:
             return [origin], np.zeros(1)
         both_new = isinstance(origin, NewItem) and isinstance(target, NewItem)
-        if both_new and np.array_equal(origin.features, target.features, equal_nan=True):  # type: ignore[union-attr]
+        if both_new and np.array_equal(self.features_of(origin), self.features_of(target), equal_nan=True):  # type: ignore[arg-type]
             return [origin, target], np.zeros(2)
         nodes, lengths, total = self.search.route(*self._links(origin), *self._links(target))
         first, beyond = self.search.item_starts[nodes], self.search.item_starts[nodes + 1]
@@ -178,5 +178,9 @@ class GeodesicMetric(Metric):
         for start in range(0, len(items), _LINKED_AT_ONCE):
             batch = items[start : start + _LINKED_AT_ONCE]
             self._linked.update(
-                zip(batch, self._placer.link(np.stack([item.features for item in batch])), strict=True)
+                zip(
+                    batch,
+                    self._placer.link(np.stack([self.features_of(item) for item in batch])),
+                    strict=True,
+                )
             )

@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lamella.arrays import Floats, Ints, Mask, row_blocks
+from lamella.index.despite.correction import corrections_of
 from lamella.index.records import Model
+from lamella.metrics.despite import corrected
 from lamella.metrics.metric import Metric
 from lamella.metrics.overlap import kernels
 from lamella.parallel import map_slices
@@ -44,7 +46,10 @@ class OverlapMetric(Metric):
         self._rows, self._spans = (np.zeros((snapshot.count, *part.shape[1:]), part.dtype) for part in blank)
         self._everyone = np.arange(snapshot.count)
         with snapshot.reading() as connection:
-            for first, features in items.feature_blocks(connection, snapshot.numbers, snapshot.layout.width):
+            blocks = items.feature_blocks(connection, snapshot.numbers, snapshot.layout.width)
+            if corrections := corrections_of(model):
+                blocks = iter([(0, corrected(connection, snapshot.layout, corrections, snapshot.numbers))])
+            for first, features in blocks:
                 for block in row_blocks(features):
                     rows, spans = self._pack(features[block])
                     place = slice(first + block.start, first + block.start + len(rows))
@@ -98,7 +103,7 @@ class OverlapMetric(Metric):
     def _packed(self, origin: Origin) -> Packed:
         if not isinstance(origin, NewItem):
             return Packed(self._rows[origin][None], self._spans[origin][None])
-        rows, spans = self._pack(origin.features[None])
+        rows, spans = self._pack(self.features_of(origin)[None])
         return Packed(rows, np.clip(spans, *self._window))
 
     def _pack(self, features: Floats) -> Packed:

@@ -1,0 +1,66 @@
+"""Fits the corrections of `index --despite`, and tells when they are out of date."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+
+from lamella.arrays import Floats, Ints32
+from lamella.errors import InputError, NotFoundError
+from lamella.index.despite.correction import Correction, corrections_of, despite_columns
+from lamella.metrics.despite import values_of
+from lamella.store import items, metrics
+from lamella.store.collections import Layout
+from lamella.store.file import ArchiveFile
+from lamella.store.schema import Connection
+
+NEW_LEVEL_ITEMS = 4
+"""A new value gets an offset of its own once so many items have it."""
+
+
+def fit_corrections(
+    file: ArchiveFile,
+    layout: Layout,
+    numbers: Ints32,
+    features: Floats,
+    asked: Sequence[str],
+    kept: Sequence[str],
+) -> tuple[Floats, list[Correction], list[str]]:
+    """The corrected features, the corrections and notes. A column that is only `kept` may be dropped."""
+    corrections, notes = [], []
+    for name in dict.fromkeys([*asked, *kept]):
+        from lamella.index.despite.fit import fit_correction  # SciPy is slow to import.
+
+        try:
+            column = layout.column(name)
+            with file.reading() as connection:
+                values = values_of(connection, layout, column.name, numbers)
+            numeric = column.scale in ("numeric", "time")
+            correction = fit_correction(features, layout.groups, values, column.name, numeric)
+        except (InputError, NotFoundError) as error:
+            if name in asked:
+                raise
+            notes.append(f"It is no longer despite {name!r}. {error}")
+            continue
+        features = correction(features, values)
+        corrections.append(correction)
+        if name in kept:
+            notes.append(f"It is despite {name!r}, as before. `--despite ''` ends that.")
+        if correction.trust < 0.5:
+            notes.append(
+                f"Items seem to differ in kind from one {name!r} to another, so only the differences between "
+                "similar items were removed."
+            )
+    return features, corrections, notes
+
+
+def has_new_levels(connection: Connection, layout: Layout, entry: metrics.Entry) -> str | None:
+    """The name of a column with a value that the index should know, but does not."""
+    if despite_columns(json.loads(entry.settings)):
+        numbers = items.keys(connection, layout, some_deleted=True)[0]
+        for correction in corrections_of(metrics.model(connection, entry)):
+            unknown = Counter(
+                correction.unknown_levels(values_of(connection, layout, correction.column, numbers))
+            )
+            if max(unknown.values(), default=0) >= NEW_LEVEL_ITEMS:
+                return correction.column
+    return None

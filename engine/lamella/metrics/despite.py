@@ -1,0 +1,67 @@
+"""Applies an index's `--despite` corrections to stored items and to queries."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lamella.arrays import Floats, Ints32
+from lamella.index.despite.correction import Correction
+from lamella.queries import NewItem
+from lamella.reading.snapshot import Snapshot, lazy
+from lamella.store import items
+from lamella.store.collections import Layout
+from lamella.store.schema import Connection
+
+
+def values_of(connection: Connection, layout: Layout, column: str, numbers: Ints32) -> list[Any]:
+    """Of these items. A column that has been dropped is empty."""
+    if (found := layout.find(column)) is None:
+        return [None] * len(numbers)
+    present = items.keys(connection, layout, some_deleted=True)[0]
+    slots = np.full(max(present.max(initial=0), numbers.max(initial=0)) + 1, -1)
+    slots[present] = np.arange(len(present))
+    values = [*items.columns(connection, layout, [found.name]).column(1).to_pylist(), None]
+    return [values[slot] for slot in slots[numbers].tolist()]
+
+
+def corrected(
+    connection: Connection, layout: Layout, corrections: Sequence[Correction], numbers: Ints32
+) -> Floats:
+    """The features of these items, as an index sees them."""
+    features = items.features(connection, numbers).reshape(len(numbers), layout.width)
+    for correction in corrections:
+        features = correction(features, values_of(connection, layout, correction.column, numbers))
+    return features
+
+
+class Despite:
+    """One index's view of a snapshot."""
+
+    def __init__(self, snapshot: Snapshot, corrections: Sequence[Correction]) -> None:
+        self._snapshot, self._corrections = snapshot, corrections
+
+    @lazy
+    def features(self) -> Floats:
+        if not self._corrections:
+            return self._snapshot.features
+        with self._snapshot.reading() as connection:
+            return corrected(connection, self._snapshot.layout, self._corrections, self._snapshot.numbers)
+
+    def of_query(self, item: NewItem) -> Floats:
+        """A copy of a stored item takes that one's values, where it has none of its own."""
+        features = item.features[None]
+        for correction in self._corrections:
+            value = item.values.get(correction.column)
+            features = correction(
+                features, [self._of_twin(item, correction.column) if value is None else value]
+            )
+        return np.asarray(features[0])
+
+    def _of_twin(self, item: NewItem, column: str) -> Any:
+        stored, first = self._snapshot.features, int(np.argmax(~np.isnan(item.features)))
+        if found := self._snapshot.layout.find(column):
+            for row in np.flatnonzero(stored[:, first] == item.features[first]).tolist():
+                if np.array_equal(stored[row], item.features, equal_nan=True):
+                    return self._snapshot.table[found.name][row].as_py()
+        return None

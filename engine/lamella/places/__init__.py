@@ -1,0 +1,1 @@
+"""The search for places in images, on arrays of parts."""

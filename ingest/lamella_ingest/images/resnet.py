@@ -1,0 +1,83 @@
+"""Runs a ResNet (He et al. 2016) on grey pictures, straight from its weights.
+
+timm needs torchvision, and transformers takes many seconds to import; the network itself is a short loop.
+"""
+
+import threading
+from functools import cache
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+from torch.nn import functional
+
+from lamella_ingest.devices import usable_device
+from lamella_ingest.images import weights
+from lamella_ingest.images.embedding import IMAGENET_MEAN, IMAGENET_SPREAD
+
+Maps = NDArray[np.float32]
+"""Rows, columns, channels."""
+
+_BATCH_NORM_EPSILON = 1e-5
+_MEAN, _SPREAD = np.array([IMAGENET_MEAN, IMAGENET_SPREAD], np.float32)
+_LOADING = threading.Lock()
+
+
+class ResNet:
+    """`tensors` have torchvision's names. Each batch norm is folded into the convolution before it."""
+
+    def __init__(self, tensors: dict[str, torch.Tensor], device: str) -> None:
+        self._device, self._pools, self._layers = device, ThreadpoolController(), {}
+        for name in (key.removesuffix(".weight") for key, tensor in tensors.items() if tensor.ndim == 4):
+            norm = name.replace("conv", "bn").replace("downsample.0", "downsample.1")
+            gain = tensors[f"{norm}.weight"] / (tensors[f"{norm}.running_var"] + _BATCH_NORM_EPSILON).sqrt()
+            kernel = tensors[f"{name}.weight"] * gain[:, None, None, None]
+            bias = tensors[f"{norm}.bias"] - gain * tensors[f"{norm}.running_mean"]
+            self._layers[name] = kernel.to(device, memory_format=torch.channels_last), bias.to(device)
+        self._blocks = sorted({name.partition(".conv")[0] for name in self._layers if ".conv" in name})
+
+    def maps(self, grey: NDArray[np.float32], *blocks: str) -> list[Maps]:
+        """The output of these blocks, such as `layer2.3`. Cell i of stride s is centred on pixel s i.
+
+        It takes one thread: callers run a picture a core, and the sums then have one order on any machine.
+        """
+        colour = (grey[None, ..., None] - _MEAN) / _SPREAD
+        found = {}
+        torch.get_num_threads()  # torch sets up a thread on first use, which would undo the limit.
+        with self._pools.limit(limits=1, user_api="openmp"), torch.inference_mode():
+            x = torch.from_numpy(np.ascontiguousarray(colour)).permute(0, 3, 1, 2).to(self._device)
+            x = functional.max_pool2d(self._convolve("conv1", x, 2).relu_(), 3, 2, 1)
+            for block in self._blocks[: self._blocks.index(max(blocks)) + 1]:
+                x = self._block(block, x)
+                if block in blocks:
+                    found[block] = x[0].permute(1, 2, 0).cpu().numpy()
+        return [found[block] for block in blocks]
+
+    def _block(self, block: str, x: torch.Tensor) -> torch.Tensor:
+        stride = 2 if block.endswith(".0") and block != "layer1.0" else 1
+        # The stride belongs to the first 3 x 3 convolution.
+        *inner, last = (1, stride, 1) if f"{block}.conv3" in self._layers else (stride, 1)
+        y = x
+        for number, step in enumerate(inner, 1):
+            y = self._convolve(f"{block}.conv{number}", y, step).relu_()
+        if f"{block}.downsample.0" in self._layers:
+            x = self._convolve(f"{block}.downsample.0", x, stride)
+        return self._convolve(f"{block}.conv{len(inner) + 1}", y, last).add_(x).relu_()
+
+    def _convolve(self, name: str, x: torch.Tensor, stride: int) -> torch.Tensor:
+        kernel, bias = self._layers[name]
+        return functional.conv2d(x, kernel, bias, stride, kernel.shape[2] // 2)
+
+
+def load_resnet(chosen: weights.Weights, device: str | None = None) -> ResNet:
+    """Raises `ModelError` if the weights cannot be had."""
+    with _LOADING:
+        return _load(chosen, usable_device(device))
+
+
+@cache
+def _load(chosen: weights.Weights, device: str) -> ResNet:
+    from safetensors.torch import load
+
+    return ResNet(load(weights.read(chosen)), device)
