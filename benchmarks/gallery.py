@@ -1,4 +1,4 @@
-"""How long the gallery takes to show things, on 100,000 images. Needs the extras `web` and `dev`, and Chromium."""
+"""How long the gallery takes to show things, on 100,000 images. Needs Chromium."""
 
 import argparse
 import shutil
@@ -20,7 +20,7 @@ from lamella.store import item_writes
 
 SHOWN = """() => document.querySelector("#view:not([data-working])")
     && !document.querySelector("[aria-busy], .waiting, .blank")
-    && [...document.images].every((image) => image.complete || image.getBoundingClientRect().top > innerHeight)"""
+    && [...document.images].every((img) => img.complete || img.getBoundingClientRect().top > innerHeight)"""
 FRAMES = """async (step) => {
     const times = [];
     for (let frame = 0; frame < 100; frame++) {
@@ -33,7 +33,7 @@ FRAMES = """async (step) => {
 
 
 def build(path: Path, count: int) -> None:
-    """The steel micrographs many times over. Each copy's features are blended with another's, and get noise."""
+    """The steel micrographs many times over. Each copy's features get noise and some of another's."""
     random = np.random.default_rng(0)
     with lamella.connect(path, progress=None) as archive:
         archive.ingest(DATA / "uhcs" / "images", sheet=DATA / "uhcs" / "sheet.csv")
@@ -125,4 +125,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         if not (kept := parser.parse_args().keep or Path(folder, "made.duckdb")).exists():
             build(kept, 100_000)
-        measure(Path(shutil.copy(kept, Path(folder, "steel.duckdb"))))
+        measure(Path(shutil.copy2(kept, Path(folder, "steel.duckdb"))))

@@ -66,6 +66,7 @@ class Snapshot:
         """How many queries may still read just their own edges; a second one suggests that many follow."""
         self.fitted: Any = None
         """What `predict` last fitted."""
+        self._verified = False
         self._filters: dict[str, Mask] = {}
         self._searches: dict[tuple[Metric, Origin], Floats] = {}
         self._searching = threading.Lock()
@@ -102,6 +103,13 @@ class Snapshot:
     def features(self) -> Floats:
         with self.reading() as connection:
             return items.features(connection, self.numbers).reshape(self.count, self.layout.width)
+
+    def features_of(self, positions: Ints) -> Floats:
+        """Of a few items. In a file that was copied, only the first call pays for the checksum of all."""
+        with self.reading() as connection:
+            found = items.features(connection, np.sort(self.numbers[positions]), verified=self._verified)
+        self._verified = True
+        return found[positions.argsort().argsort()]
 
     @lazy
     def curves(self) -> pa.Table:

@@ -125,9 +125,10 @@ def alike_within(
     return table, set(names) - {title for (title,) in found}
 
 
-def features(connection: Connection, numbers: Ints32) -> Floats:
+def features(connection: Connection, numbers: Ints32, *, verified: bool = False) -> Floats:
     """The vectors of the items with these numbers, which ascend."""
-    checksums.verify(connection, "features")
+    if not verified:
+        checksums.verify(connection, "features")
     return _vectors(connection, numbers)
 
 

@@ -20,7 +20,6 @@ from lamella.metrics.learned.metric import LearnedMetric
 from lamella.metrics.metric import Metric
 from lamella.queries import NewItem, Origin
 from lamella.reading.snapshot import Snapshot
-from lamella.store import items
 from lamella.store.collections import Layout
 from lamella_ingest.curves.scheme import Scheme
 
@@ -62,9 +61,7 @@ def _few(snapshot: Snapshot, columns: list[str], positions: Ints) -> Items:
     """Without reading everybody's features, unless a learned metric has them at hand anyway."""
     if columns or not snapshot.layout.width:
         return stored_items(snapshot, columns, positions)
-    with snapshot.reading() as connection:
-        features = items.features(connection, np.sort(snapshot.numbers[positions]))
-    return Items(snapshot.layout, positions.tolist(), features[positions.argsort().argsort()], {}, None)
+    return Items(snapshot.layout, positions.tolist(), snapshot.features_of(positions), {}, None)
 
 
 def _causes(snapshot: Snapshot, component: Component | str, query: Items, targets: Items) -> Causes:
