@@ -81,6 +81,13 @@ def test_numbered_levels_compare_with_numbers(archive):
         archive.remove(where="k < 15")
 
 
+def test_levels_may_have_fractions(empty):
+    empty.ingest(
+        pa.table({"x": [1, 2, 3], "grade": ["0.5", "10", "1.5"]}), ordinal={"grade": ["0.5", "1.5", "10"]}
+    )
+    assert empty.sql("SELECT x FROM items WHERE grade >= 1.5").fetchall() == [(2,), (3,)]
+
+
 @pytest.mark.parametrize(
     "condition",
     [
@@ -95,6 +102,8 @@ def test_numbered_levels_compare_with_numbers(archive):
         "id IN (SELECT id FROM (SELECT id, etching e FROM items UNION SELECT '', 'none') WHERE e > 'light')",
         "list_bool_or([level <= etching FOR level IN ['light']])",
         "greatest(etching, label) = 'none'",
+        "list_max([etching, 'light']) = etching",
+        "list_sort([etching, 'light'])[1] = 'light'",
         "id IN (FROM made_elsewhere)",
     ],
 )

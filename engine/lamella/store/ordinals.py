@@ -6,6 +6,7 @@ still orders an ordinal as text after that is refused.
 
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 from lamella.errors import InputError, some_of
@@ -19,7 +20,7 @@ Cast = tuple[range, Levels]
 
 _ORDERINGS = {"<", "<=", ">", ">=", "between"}
 _ORDER_KINDS = ("COMPARE_LESS", "COMPARE_GREATER", "COMPARE_BETWEEN", "COMPARE_NOT_BETWEEN")
-_ORDER_FUNCTIONS = {"greatest", "least", "min", "max"}
+_ORDER_FUNCTIONS = re.compile(r"greatest|least|(^|_)(min|max)|sort|grade_up|list_aggr|median|quantile")
 
 
 def numbers_to_cast(plan: Plan) -> list[Cast]:
@@ -104,7 +105,7 @@ def _column_with(levels: Levels, ordinals: dict[str, Levels]) -> str:
 def _orderings(plan: Plan) -> Iterator[tuple[Node, Levels]]:
     """The nodes that order text made from an ordinal, with its levels."""
     for node in plan.nodes():
-        if _is_comparison(node) or _function(node) in _ORDER_FUNCTIONS:
+        if _is_comparison(node) or _ORDER_FUNCTIONS.search(_function(node)):
             found = sorted({levels for part in parts(node) for levels in _levels_lost(plan, part)}, key=len)
             for levels in found:
                 if [level for level in found[-1] if level in levels] != list(levels):
@@ -175,6 +176,10 @@ def _constant(node: Node) -> str | None:
     while node.get("type") == "OPERATOR_CAST":
         node = node["children"][0]
     value = node["value"].get("value") if node.get("type") == "VALUE_CONSTANT" else None
+    if value is not None and type_of(node)["id"] == "DECIMAL":  # The plan has it without its point.
+        return (
+            str(Decimal(value).scaleb(-type_of(node)["type_info"]["scale"])) if type(value) is int else None
+        )
     return None if value is None else str(value)
 
 
