@@ -38,6 +38,18 @@ def test_a_designed_experiment_has_no_copies(make):
     assert make(pd.concat([settings, settings[3:4]], ignore_index=True)).duplicates().groups == [["3", "36"]]
 
 
+def test_rows_of_text_alone(make):
+    rows = pd.DataFrame({"alloy": ["tin", "lead", "tin", "tin"], "state": ["cast", "cast", "cast", "rolled"]})
+    assert make(rows, index=None).duplicates().groups == [["0", "2"]]
+
+
+def test_replicates_have_results_of_their_own(make):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.uniform(size=(40, 4)).repeat(2, axis=0), columns=list("abcd"))
+    table["strength"] = random.normal(500, 50, 80)
+    assert make(table, attributes=["strength"]).duplicates().groups == []
+
+
 def test_a_swept_setting_is_no_slip(make):
     alloys = np.random.default_rng(0).uniform(size=(60, 6)).repeat(3, axis=0)
     assert make(np.column_stack([alloys, np.tile([20.0, 400, 800], 60)])).duplicates().groups == []

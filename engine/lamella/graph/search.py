@@ -115,6 +115,8 @@ class GraphSearch:
             )
             self._scratch.append(scratch)
 
+        if allowed is not ALLOW_ALL:  # A filter that passes many ends each search early.
+            visits = min(visits, k * len(allowed) // max(int(np.count_nonzero(allowed)), 1))
         map_slices(run, len(sources), max(1, 25_000 // visits))
         return items, lengths, counts
 

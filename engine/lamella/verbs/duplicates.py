@@ -27,10 +27,10 @@ def duplicates(
 ) -> Duplicates:
     radius, members = count_and_radius(snapshot, 1, within)[1], chosen_items(snapshot, where)
     metric: Metric
-    if snapshot.entries or metric_name is not None or not (snapshot.count and snapshot.layout.width):
+    if snapshot.entries or metric_name is not None or not snapshot.count or snapshot.is_samples:
         metric = load_metric(snapshot, metric_name)
     else:  # An archive is best cleaned before it is indexed.
-        metric = EuclideanMetric("euclidean", standardise(snapshot.features, snapshot.layout.groups))
+        metric = EuclideanMetric("euclidean", _points(snapshot, np.arange(snapshot.count)))
     progress("Finding copies", 0, 1)
     links: list[Ints] = []
     notes: list[str] = []
@@ -67,15 +67,18 @@ def _evident(snapshot: Snapshot, members: Ints) -> tuple[list[Ints], list[str]]:
         found = twins(snapshot, members)
         note = f"{found.unseen:,} images have neither a preview nor their file. Only their exact copies show."
         return [found.copies, equal_rows(snapshot.features[members])], [note] * bool(found.unseen)
-    points = np.zeros((len(members), 0))
-    if layout.width:
-        points = standardise(snapshot.features[members], layout.groups)
+    points = _points(snapshot, members)
     if layout.kind != "table":
         tight = Surroundings(points, _NEIGHBOURS).before_a_gap(*_GAP)
         return [equal_rows(snapshot.features[members]), tight], []
     cells = Cells(stored_items(snapshot, [column.name for column in layout.columns], members))
     around = Surroundings(points[:, cells.measured], _NEIGHBOURS)
     return cells.copies(around.links(_COMPARED), around.before_a_gap(*_GAP)), []
+
+
+def _points(snapshot: Snapshot, members: Ints) -> Floats:
+    features = snapshot.features[members]
+    return standardise(features, snapshot.layout.groups) if features.size else features
 
 
 def _within(metric: Metric, members: Ints, radius: float) -> list[Ints]:

@@ -22,7 +22,7 @@ from lamella.store.metrics import is_sampled
 FOREIGN = 0.05
 _FEWEST_FOR_A_NOTE = 10
 """Among n items, one true query in n + 1 fits worse than all."""
-_SAMPLED_PAIRS, _SMALLEST_SAMPLE = 4_000_000, 256
+_SAMPLED_PAIRS, _SMALLEST_SAMPLE = 1_000_000, 256
 _BATCH = 16
 
 

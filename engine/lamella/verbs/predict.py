@@ -66,7 +66,7 @@ def predict(
 
     columns: dict[str, Sequence[Any]] = {"id": [name_of(snapshot, origin) for origin in origins]}
     shown = snapshot.ids[members[found.pop("neighbours")]].tolist()
-    columns |= {name: [None if v != v else v for v in values.tolist()] for name, values in found.items()}
+    columns |= {name: np.where(values == values, values, None).tolist() for name, values in found.items()}
     columns["neighbours"] = [list(dict.fromkeys(ids)) for ids in shown]
     held_out, confusion, report = _held_out(lesson, blend)
     foreign = Match(snapshot, lesson.metric, new).notes

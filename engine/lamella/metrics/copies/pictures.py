@@ -26,7 +26,7 @@ _ABOVE_ANY_BAR = 0.75
 """The share of the height that is compared, from the top, so that a bar that went unnoticed does no harm."""
 _SAME_FIELD = 0.8
 """The least correlation of the patterns. Other fields of the same material stay below 0.7."""
-_SAME_SHAPE, _SAME_GREY, _SAME_CONTRAST = 0.05, 3.0, 0.05
+_SAME_SHAPE, _SAME_GREY = 0.05, 2.8
 _READ_AT_ONCE = 2048
 
 
@@ -92,12 +92,8 @@ def _pattern(grey: Floats) -> Floats:
 
 def _same_tones(a: Floats, b: Floats) -> bool:
     """The same greys, or exactly the same but for brightness and contrast, as a dim preview is stretched."""
-    spread, other = a.std() + 1e-9, b.std() + 1e-9
-    if np.std(a / spread - b / other) <= _SAME_SHAPE:
-        return True
-    return bool(
-        np.sqrt(np.mean((a - b) ** 2)) <= _SAME_GREY and abs(np.log(spread / other)) <= _SAME_CONTRAST
-    )
+    shapes = np.std(a / (a.std() + 1e-9) - b / (b.std() + 1e-9))
+    return bool(shapes <= _SAME_SHAPE or np.sqrt(np.mean((a - b) ** 2)) <= _SAME_GREY)
 
 
 def _pictures(snapshot: Snapshot, members: Ints) -> Iterator[tuple[int, Picture]]:

@@ -13,7 +13,7 @@ _WIDEST_ROUNDING = 0.05
 """In standard deviations of the column."""
 _BITS_OF_A_ROUNDING = 4.0
 _EVIDENCE = 2.5
-"""The agreeing cells must be rare enough to single a row out so many times. Twice would do for one pair."""
+"""The agreeing features must be rare enough to single a row out so many times. Twice would do for one pair."""
 
 
 class Cells:
@@ -21,29 +21,30 @@ class Cells:
 
     def __init__(self, items: Items) -> None:
         count, layout, features = len(items), items.layout, items.features
-        numbering = [
-            count > _FEW_VALUES
-            and not (column % 1).any()
-            and len(np.unique(column)) == count > np.ptp(column) / 10
-            for column in features.T
-        ]
+        numbering = [_numbers_rows(column) for column in features.T]
         self.measured = ~np.array(numbering, np.bool_) | all(numbering)
         """Which features count."""
-        columns = map(layout.column, items.table)
-        attributes = [
-            items.codes(c.name) for c in columns if c.role == "attribute" and is_comparable(layout, c)
-        ]
-        attributes = [np.where(c < 0, np.nan, c) for c in attributes if len(np.unique(c)) < count]
+        attributes, readings = [], []
+        for described in map(layout.column, items.table):
+            if described.role == "attribute" and is_comparable(layout, described):
+                codes, numeric = items.codes(described.name), described.scale == "numeric"
+                if not (
+                    _numbers_rows(items.numbers(described.name)) if numeric else len(set(codes)) == count
+                ):
+                    attributes.append(np.where(codes < 0, np.nan, codes))
+                    readings.append(numeric)
         self._width = int(self.measured.sum())
+        self._readings = np.array([False] * self._width + readings, np.bool_)
+        """Rows that differ only in a numeric attribute are likely replicates, each with its own result."""
         self._values = np.column_stack([features[:, self.measured], *attributes])
         self._codes = np.empty(self._values.shape, np.int32)
-        self._bits = np.empty(self._values.shape, np.float32)
+        self._bits = np.zeros(self._values.shape, np.float32)
         self._wild = np.zeros(self._values.shape, np.bool_)
         self._slack = np.zeros(self._values.shape[1])
         for at, column in enumerate(self._values.T):
             codes = self._codes[:, at] = encode(column)
-            self._bits[:, at] = np.log2(count / np.bincount(codes))[codes] * ~np.isnan(column)
             if at < self._width and not np.isnan(column).all():
+                self._bits[:, at] = np.log2(count / np.bincount(codes))[codes] * ~np.isnan(column)
                 self._slack[at] = _WIDEST_ROUNDING * np.nanstd(column)
                 low, high = np.nanquantile(column, [0.02, 0.98])
                 self._wild[:, at] = (np.abs(column - column.clip(low, high)) > (high - low) / 2) & (
@@ -58,7 +59,7 @@ class Cells:
         links = [equal_rows(self._values)]
         if self._width:
             same = equal_rows(self._values[:, : self._width])
-            links.append(same[:, self._bits[same[0], : self._width].sum(axis=1) >= self._needed])
+            links.append(same[:, self._bits[same[0], : self._width].sum(axis=1) >= 2 * self._needed])
             # Rows that agree in most cells and not in a few are neighbours on a grid of values.
             links.append(tight[:, self._compare(tight)[0][:, : self._width].mean(axis=1) > 0.5])
         return [*links, self._retyped(np.hstack([near, *self._alike_but_for_a_band()]))]
@@ -74,6 +75,7 @@ class Cells:
         varied = natural > max(2, 0.1 * once.sum())
         # A setting that is swept has few values, and accounts for most of the single differences.
         varied |= (self._codes.max(axis=0) < _FEW_VALUES) & (2 * once > once.sum())
+        varied |= self._readings
         plausible = differs & varied & ~self._wild[pairs[0]] & ~self._wild[pairs[1]]
         return pairs[:, telling & (slips <= 1) & ~plausible.any(axis=1)]
 
@@ -102,6 +104,11 @@ class Cells:
             order = np.argsort(keys, kind="stable")
             links.append(np.array([order[:-1], order[1:]])[:, np.diff(keys[order]) == 0])
         return links
+
+
+def _numbers_rows(column: Floats) -> bool:
+    whole = len(column) > _FEW_VALUES and not (column % 1).any()
+    return bool(whole and len(np.unique(column)) == len(column) > np.ptp(column) / 3)
 
 
 def _rounds_to(exact: Floats, short: Floats) -> Mask:

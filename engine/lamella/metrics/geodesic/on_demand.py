@@ -6,7 +6,7 @@ from lamella.arrays import Floats, Ints
 from lamella.graph.csr import Edges, Graph
 from lamella.graph.search import ALLOW_ALL, AT_SOURCE, GraphSearch
 from lamella.reading.snapshot import Snapshot
-from lamella.store import checksums, items, metrics
+from lamella.store import checksums, items, metrics, settings
 from lamella.store.schema import Connection
 
 MOST_NODES = 3000
@@ -52,17 +52,25 @@ def gaps_on_demand(snapshot: Snapshot, metric: str | None, share: float) -> Floa
     with snapshot.reading() as connection:
         nodes = metrics.sampled_nodes(connection, entry.key, share)
         rows, lengths, gaps = np.arange(len(nodes)), np.zeros(len(nodes)), np.full(len(nodes), np.inf)
-        homes = nodes
+        homes, all_there = (
+            nodes,
+            settings.get(connection, "next_item")
+            == str(sum(each.count for each in snapshot.state.all(None))),
+        )
         # A way goes on only through nodes whose items were removed, and only while it may be the shortest.
         for _ in range(MOST_VACANT_HOPS):
-            edges = metrics.edges_from(connection, entry.key, np.unique(nodes))
+            edges = metrics.edges_from(connection, entry.key, nodes)
             ways, taken = np.nonzero(nodes[:, None] == edges.sources)
             rows, nodes, lengths = (
                 rows[ways],
                 edges.targets[taken].astype(np.int64),
                 lengths[ways] + edges.lengths[taken],
             )
-            arrived = np.isin(nodes, metrics.occupied(connection, entry.key, np.unique(nodes)))
+            arrived = (
+                np.full(len(nodes), True)
+                if all_there
+                else np.isin(nodes, metrics.occupied(connection, entry.key, nodes))
+            )
             away = nodes != homes[rows]
             np.minimum.at(gaps, rows[arrived & away], lengths[arrived & away])
             open_ways = np.flatnonzero(~arrived & (lengths < gaps[rows]))

@@ -13,11 +13,11 @@ from lamella.verbs.predictors.lesson import Lesson
 
 LEVEL = 0.9
 """The share of the true values that intervals are to hold."""
-_USUAL_WEIGHTS = {Kernel: 0.8, Trees: 0.2, Vote: 0.05}
-_USUAL_EVIDENCE = 3.0
+_USUAL_WEIGHTS = {Kernel: 0.85, Trees: 0.13, Vote: 0.02}
+_USUAL_EVIDENCE = 10.0
 """The weights leave the usual ones as far as it saves this many items' squared error."""
 _JUDGED_SCORES = 2_000_000
-_SHARPNESS = 0.1, 300.0
+_SHARPNESS, _USUAL_SHARPNESS = (0.1, 300.0), 7.0
 
 
 class Blend:
@@ -35,7 +35,7 @@ class Blend:
         targets, judges = lesson.targets, np.flatnonzero(lesson.scored & trusted)
         self._judges = judges = judges[:: len(judges) * targets.shape[1] // _JUDGED_SCORES + 1]
         self._weights = self._weigh(targets[judges].ravel())
-        self.held_out = self._sum([expert.held_out for expert in self._experts])
+        self.held_out = np.tensordot(self._weights, [expert.held_out for expert in self._experts], 1)
         self._sharpness = 1.0
         if lesson.labels.scale != "numbers":
             self._sharpness = _sharpness(self.held_out[judges], lesson.labels.codes[judges])
@@ -43,7 +43,8 @@ class Blend:
 
     def scores(self, origins: Sequence[Origin]) -> tuple[Floats, Neighbours]:
         around = neighbours(self._lesson, origins, self._trusted)
-        return self._sum([expert.scores(origins, around) for expert in self._experts]), around
+        weighed = zip(self._weights, self._experts, strict=True)
+        return np.asarray(sum(w * expert.scores(origins, around) for w, expert in weighed if w)), around
 
     def chances(self, scores: Floats) -> Floats:
         """Of each class or level."""
@@ -78,9 +79,6 @@ class Blend:
         system = np.vstack([errors, tie * np.eye(len(usual)), np.full(len(usual), 1e5)])
         return np.asarray(nnls(system, np.r_[np.zeros(len(errors)), tie * usual / usual.sum(), 1e5])[0])
 
-    def _sum(self, scores: list[Floats]) -> Floats:
-        return np.asarray(sum(weight * each for weight, each in zip(self._weights, scores, strict=True)))
-
 
 def _sharpness(scores: Floats, codes: Ints) -> float:
     """The factor under which a softmax gives the labels the highest likelihood.
@@ -91,6 +89,7 @@ def _sharpness(scores: Floats, codes: Ints) -> float:
 
     def loss(exponent: float) -> float:
         logs = log_softmax(scores * np.exp(exponent), axis=1)
-        return float(-(1 - doubt) * logs[rows, codes].sum() - doubt * logs.mean(axis=1).sum())
+        prior = (exponent - np.log(_USUAL_SHARPNESS)) ** 2 / 2
+        return float(prior - (1 - doubt) * logs[rows, codes].sum() - doubt * logs.mean(axis=1).sum())
 
     return float(np.exp(minimize_scalar(loss, bounds=np.log(_SHARPNESS), options={"xatol": 0.02}).x))

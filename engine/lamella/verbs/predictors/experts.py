@@ -157,8 +157,9 @@ class Trees:
 
         def add(part: slice) -> None:
             for tree in trees:
-                leaves = tree.tree_.value[tree.apply(points[part], check_input=False)]
-                scores[part, getattr(tree, "classes_", slice(None))] += leaves.reshape(len(leaves), -1)
+                values = np.zeros((tree.tree_.node_count, self._outputs))
+                values[:, getattr(tree, "classes_", slice(None))] = tree.tree_.value.reshape(len(values), -1)
+                scores[part] += values.take(tree.apply(points[part], check_input=False), axis=0)
 
         map_slices(add, len(points), 16_384)
         scores /= len(trees)
