@@ -72,7 +72,9 @@ def rows(kind: str, scratch: Path, random: np.random.Generator) -> Iterator[tupl
     for data in datasets.COLLECTIONS[kind](0):
         table, count = data.features[:1000], min(PLANTED, len(data.features) // 4)
         ways = np.resize([0, 1, 3] if kind == "curves" else range(4), count)  # Nobody types a curve.
-        copies = [retyped(row, table.std(axis=0), way, random) for row, way in zip(table, ways, strict=False)]
+        copies = [
+            retyped(row, np.nanstd(table, axis=0), way, random) for row, way in zip(table, ways, strict=False)
+        ]
         with lamella.connect(scratch / f"{data.name}.duckdb", progress=None) as archive:
             archive.ingest(np.vstack([table, copies]), curves=kind == "curves")
             yield data.name, compare(archive, archive.ids, np.r_[np.arange(len(table)), np.arange(count)])

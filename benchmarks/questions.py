@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_diabetes
 from sklearn.ensemble import IsolationForest, RandomForestClassifier, RandomForestRegressor
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, r2_score, roc_auc_score
 from sklearn.model_selection import KFold
@@ -197,6 +198,9 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     sets = list(datasets.COLLECTIONS[arguments.sets](0))
+    sets = [
+        data._replace(features=SimpleImputer().fit_transform(data.features)) for data in sets
+    ]  # For peers.
     for work in arguments.works or [*WORKS, "numbers"]:
         random = np.random.default_rng(0)
         if work == "numbers":

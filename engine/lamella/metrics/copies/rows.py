@@ -13,7 +13,7 @@ _WIDEST_ROUNDING = 0.05
 """In standard deviations of the column."""
 _BITS_OF_A_ROUNDING = 4.0
 _EVIDENCE = 2.5
-"""The agreeing features must be rare enough to single a row out so many times. Twice would do for one pair."""
+"""The agreeing features must be rare enough to single a row out so many times. Two is chance."""
 
 
 class Cells:
