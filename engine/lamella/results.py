@@ -316,13 +316,14 @@ class Predictions(Findings):
         columns: Mapping[str, Sequence[Any] | NDArray[Any]],
         notes: Sequence[str],
         scale: str,
+        levels: tuple[str, ...],
         held_out: dict[str, float],
         confusion: Records | None,
     ) -> None:
         super().__init__(columns, notes)
         self.predictions, self.confidences = list(columns["prediction"]), list(columns["confidence"])
-        self.scale = scale
-        """What the labels were taken for: classes, levels or numbers."""
+        self.scale, self.levels = scale, levels
+        """What the labels were taken for: classes, numbers, or these levels."""
         self.held_out = held_out
         """Scores by name, from labelled items that were predicted without their group's labels."""
         self.confusion = confusion

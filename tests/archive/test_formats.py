@@ -101,3 +101,23 @@ def test_an_upgrade_neither_blesses_damage_nor_replaces_a_users_table(tmp_path):
     stock(path, "ALTER TABLE item_cells RENAME TO mine")
     with pytest.raises(lamella.ArchiveError, match="`metrics` was changed"):
         lamella.connect(path).check(repair=True)
+
+
+def test_the_questions_need_no_write(old):
+    content = old.read_bytes()
+    old.chmod(0o444)
+    archive = lamella.connect(old)
+    first, second = archive.ids[:2]
+    for metric in archive.metrics:
+        distances = archive.distances(metric=metric)
+        gaps = np.where(distances > 0, distances, np.inf).min(axis=1)
+        hits = archive.nearest(first, metric=metric, explain=True)
+        assert hits.match == pytest.approx(np.mean(gaps >= hits.distances[0] * (1 - 1e-9)))
+        np.testing.assert_allclose(sum(hits.components.values()), hits.distances)
+        assert (
+            len(archive.like(first, 3, unlike=second, metric=metric))
+            == len(archive.outliers(3, metric=metric))
+            == 3
+        )
+    assert len(archive.duplicates().copies) < len(archive.ids) / 4
+    assert old.read_bytes() == content

@@ -43,6 +43,10 @@ def test_levels_keep_their_order(archive, frame):
     found = archive.predict(labels="etching")
     low, middle, high = (found.to_pandas()[name].map(LEVELS.index) for name in ("low", "prediction", "high"))
     assert found.scale == "levels"
+    archive.predict(labels="etching", save="guess")
+    assert archive.sql("SELECT count(*) FROM items WHERE guess >= 'light'").fetchall() == [
+        ((middle > 0).sum(),)
+    ]
     assert ((low <= middle) & (middle <= high)).all()
     assert np.mean(found.predictions == frame["etching"][120:]) > 0.75
 

@@ -131,9 +131,17 @@ def put_sheet(
 
 
 def put_column(
-    connection: Connection, name: str, role: Role, ids: Sequence[str], values: Sequence[Any]
+    connection: Connection,
+    name: str,
+    role: Role,
+    ids: Sequence[str],
+    values: Sequence[Any],
+    levels: tuple[str, ...] = (),
 ) -> None:
-    """Set one column for some items, of any collections. An existing column must have the same role."""
+    """Set one column for some items, of any collections. An existing column must have the same role.
+
+    With `levels` it is an ordinal.
+    """
     if not name.strip() or name.strip().casefold() in (
         "id",
         *["collection"] * collections.are_named(connection),
@@ -153,6 +161,7 @@ def put_column(
                 f"{known.name!r} is one of the archive's {known.role} columns. Choose another name."
             )
         known = known or next(filter(None, (each.find(name) for each in layouts.values())), None)
+        known = Column(known.name if known else name, role, "ordinal", levels) if levels else known
         array = _typed(name, list(own.values()), known)
         numeric = pa.types.is_integer(array.type) or pa.types.is_floating(array.type)
         column = (

@@ -29,5 +29,6 @@ def save_predictions(file: ArchiveFile, name: str, predictions: Predictions) -> 
                 raise InputError(f"{title!r} is a column that `predict` did not make. Choose another name.")
             by_id = {i: value for i, value in zip(predictions.ids, values, strict=True) if i in stored}
             if any(value is not None for value in by_id.values()):
-                put_column(connection, title, "prediction", list(by_id), list(by_id.values()))
+                levels = () if title == f"{name}_confidence" else predictions.levels
+                put_column(connection, title, "prediction", list(by_id), list(by_id.values()), levels)
                 item_columns.put_remark(connection, title, _MARK)

@@ -192,7 +192,7 @@ def _caption(album: Album, record: Mapping[str, Any], row: Mapping[str, Any]) ->
     measured = f"{distance:.4g} = {split}" if len(components) > 1 and split else f"{distance:.4g}"
     roles = {column.name: column.role for column in album.snapshot.layout.columns}
     filled = [name for name in album.telling_columns if row.get(name) is not None]
-    own = [name for name in filled if roles[name] in ("attribute", "cluster")][-_OWN_COLUMNS:]
+    own = [name for name in filled if roles[name] in ("attribute", "cluster", "prediction")][-_OWN_COLUMNS:]
     known = [(name, row[name]) for name in own or [name for name in filled if name in _TELLING_SETTINGS]]
     details = "".join(
         f'<br><span style="opacity:.65">{escape(name)}</span> {_text(value)}'

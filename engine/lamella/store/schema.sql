@@ -19,7 +19,7 @@ CREATE TABLE items (id VARCHAR NOT NULL);
 
 CREATE TABLE item_columns (
     name   VARCHAR NOT NULL,
-    role   VARCHAR NOT NULL,  -- feature, attribute, measurement, instrument, cluster or path
+    role   VARCHAR NOT NULL,  -- feature, attribute, measurement, instrument, cluster, prediction or path
     scale  VARCHAR NOT NULL,  -- numeric, ordinal, categorical, boolean or time
     levels VARCHAR[],         -- of an ordinal, lowest first
     collection VARCHAR

@@ -11,7 +11,8 @@ from lamella.errors import InputError, NotFoundError, some_of
 from lamella.index.space import standardise
 from lamella.metrics.copies.originals import copy_notes, originals
 from lamella.metrics.euclidean import EuclideanMetric
-from lamella.metrics.labelled import Labels, blinded, flattery, labelled_items, require_matches, scale_notes
+from lamella.metrics.flattery import blinded, flattery
+from lamella.metrics.labelled import Labels, labelled_items, require_matches, scale_notes
 from lamella.metrics.learned.components.inputs import stored_items
 from lamella.metrics.learned.labels import stale_notes, taught_labels
 from lamella.metrics.learned.metric import LearnedMetric

@@ -55,7 +55,9 @@ def wrong_labels(
     from lamella.verbs.predictors.lesson import read_lesson
 
     count = count_and_radius(snapshot, k, None)[0]
-    lesson = read_lesson(snapshot, labels, group, metric_name, scale, progress)
+    lesson = read_lesson(
+        snapshot, labels, group, load_metric(snapshot, metric_name), metric_name is None, scale, progress
+    )
     scores, suggested = doubts(lesson)
     members, notes = lesson.labels.members, [*lesson.notes]
     rows = np.flatnonzero(np.isin(members, chosen_items(snapshot, where)) & lesson.testable)

@@ -8,6 +8,7 @@ import numpy as np
 from lamella.arrays import NUMBERS_A_BLOCK, Floats, Ints
 from lamella.errors import InputError
 from lamella.metrics.learned.components.inputs import level_text
+from lamella.metrics.overlap.choice import metric_for
 from lamella.printing import as_table
 from lamella.progress import Progress
 from lamella.queries import Filter, NewItem
@@ -40,7 +41,8 @@ def predict(
     origins = [resolve(snapshot, query, None, attributes) for query in queries or ()]
     new = [origin for origin in origins if isinstance(origin, NewItem)]
     known = [{name for name, value in each.values.items() if level_text(value)} for each in new]
-    options = column, group, metric_name, scale, progress, frozenset(set.union(*known)) if new else None
+    metric, given = metric_for(snapshot, metric_name, new), frozenset(set.union(*known)) if new else None
+    options = column, group, metric, metric_name is None, scale, progress, given
     if (last := snapshot.fitted) is None or last[0] != options:
         lesson = read_lesson(snapshot, *options)
         last = snapshot.fitted = options, lesson, Blend(lesson)
@@ -66,7 +68,9 @@ def predict(
 
     columns: dict[str, Sequence[Any]] = {"id": [name_of(snapshot, origin) for origin in origins]}
     shown = snapshot.ids[members[found.pop("neighbours")]].tolist()
-    columns |= {name: np.where(values == values, values, None).tolist() for name, values in found.items()}
+    columns |= {
+        name: np.where(values == values, values, np.array(None)).tolist() for name, values in found.items()
+    }
     columns["neighbours"] = [list(dict.fromkeys(ids)) for ids in shown]
     held_out, confusion, report = _held_out(lesson, blend)
     foreign = Match(snapshot, lesson.metric, new).notes
@@ -74,7 +78,8 @@ def predict(
     notes = [*lesson.notes, *report, *foreign[:_MOST_NOTES], *more]
     if queries is None and not origins:
         notes.append(f"No item lacks a value of {column!r}, so there is nothing to predict.")
-    return Predictions(columns, notes, lesson.labels.scale, held_out, confusion)
+    levels = snapshot.layout.column(column).levels if lesson.labels.scale == "levels" else ()
+    return Predictions(columns, notes, lesson.labels.scale, levels, held_out, confusion)
 
 
 def _answers(lesson: Lesson, blend: Blend, scores: Floats, around: Neighbours) -> dict[str, Any]:

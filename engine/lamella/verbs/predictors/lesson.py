@@ -8,7 +8,8 @@ import numpy as np
 from lamella.arrays import Floats, Floats32, Ints, Mask
 from lamella.errors import InputError
 from lamella.metrics.copies.originals import copy_notes, originals
-from lamella.metrics.labelled import Labels, fair_metric, held_out_by, labelled_items, scale_notes
+from lamella.metrics.flattery import fair_metric
+from lamella.metrics.labelled import Labels, held_out_by, labelled_items, scale_notes
 from lamella.metrics.learned.components.inputs import Items, new_items, stored_items
 from lamella.metrics.learned.components.projections import Input, design
 from lamella.metrics.learned.fitting.candidates import Candidates
@@ -69,7 +70,8 @@ def read_lesson(
     snapshot: Snapshot,
     column: str,
     group: str | None,
-    metric_name: str | None,
+    metric: Metric,
+    is_default: bool,
     scale: str | None,
     progress: Progress,
     given: frozenset[str] | None = None,
@@ -91,7 +93,7 @@ def read_lesson(
                 f"{len(members):,} labelled items x {len(labels.values):,} classes is past the limit of "
                 f"{MOST_SCORES:,}. To identify one item among so many, use `nearest`."
             )
-        metric, notes = fair_metric(snapshot, metric_name, column, labels)
+        metric, notes = fair_metric(snapshot, metric, is_default, column, labels)
         hidden = [found.name for name in (column, group) if name and (found := layout.find(name))]
         items = stored_items(snapshot, [c.name for c in layout.columns if c.name not in hidden])
     own = items.take(members)

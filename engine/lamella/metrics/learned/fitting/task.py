@@ -10,7 +10,8 @@ import numpy as np
 from lamella.arrays import Floats, Ints
 from lamella.errors import InputError, LamellaError
 from lamella.metrics.copies.originals import originals
-from lamella.metrics.labelled import flattery, held_out_by, labelled_items, require_matches, scale_notes
+from lamella.metrics.flattery import flattery
+from lamella.metrics.labelled import held_out_by, labelled_items, require_matches, scale_notes
 from lamella.metrics.learned.components.inputs import Items, stored_items
 from lamella.metrics.learned.fitting.candidates import Candidate, Candidates
 from lamella.metrics.learned.fitting.folds import Labelled, sample_in_pairs

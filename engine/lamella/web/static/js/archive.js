@@ -56,7 +56,7 @@ export const metricNames = () => archive.metrics.map((metric) => metric.name);
 /** The user's own columns of few values, which make the best captions and colours. */
 export const labelColumns = () =>
   archive.columns
-    .filter((column) => ["attribute", "cluster"].includes(column.role) && column.distinct > 1)
+    .filter((column) => ["attribute", "cluster", "prediction"].includes(column.role) && column.distinct > 1)
     .sort((a, b) => (a.scale === "numeric") - (b.scale === "numeric"));
 
 /** The address's metric, or the default if that one is gone. A bookmark must name it, as the default may change. */
