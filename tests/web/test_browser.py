@@ -54,6 +54,7 @@ def test_neighbours_two_metrics_overlay_and_region(page, images):
     expect(page.locator(".about .hint")).to_contain_text("No particles were measured")
     drag(page, page.locator(".above-bar"), (0.25, 0.25), (0.75, 1.1))
     expect(page).to_have_url(re.compile("region=40%2C30%2C80%2C90"))
+    expect(page.locator(".banner").first).to_contain_text("index --regions")
     in_region = images.ids("nearest", id="03.png", region="40,30,80,90")
     expect(page.locator(".sides > section:first-child .name")).to_have_text(in_region)
 

@@ -1,12 +1,16 @@
 """The questions that follow a search, in headless Chromium."""
 
 import io
+import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.web.people import button, click, click_twice, drop, link, settled
+import lamella
+from tests.web.people import button, click, click_twice, drag, drop, link, settled
 
 IDS = [f"{number:02}.png" for number in range(23)]
 
@@ -80,3 +84,34 @@ def test_duplicates_show_in_groups_and_the_copies_are_selected(page, lab):
     expect(page.locator(".copies > section").last.locator(".name")).to_have_text(found.groups[-1])
     click(button(page, "Select the copies"))
     expect(page.locator(".selected .name")).to_have_text(found.copies)
+
+
+def test_a_box_finds_places_as_crops_with_outlines_and_heat_maps(
+    page, networks, serve_copy, image_folder, tmp_path
+):
+    (folder := tmp_path / "few").mkdir()
+    for name in IDS[::8]:
+        shutil.copy(image_folder / name, folder)
+    with lamella.connect(path := folder / "few.duckdb") as archive, ThreadPoolExecutor(1) as executor:
+        archive.ingest(folder, databar_px=20, executor=executor)
+        archive.index("euclidean", regions=True, executor=executor)
+    served = serve_copy(path)
+    page.goto(f"{served.url}#/neighbours?id=08.png&k=4")
+    drag(page, page.locator(".above-bar"), (0.25, 0.25), (0.5, 0.5))
+    places = served.archive.locate("08.png", (40, 30, 40, 30), 4)
+    expect(page.locator(".places .name")).to_have_text(places.ids)
+
+    first, box = page.locator(".places .tile").first, tuple(places.boxes[0].tolist())
+    whole, outline = (first.locator(part).bounding_box() for part in (".frame", ".outline"))
+    drawn = [outline["x"] - whole["x"], outline["y"] - whole["y"], outline["width"], outline["height"]]
+    assert np.multiply(drawn, 160 / whole["width"]) == pytest.approx(box, abs=0.5)
+
+    def content(image):
+        return served.client.get(first.locator(image).get_attribute("src")).content
+
+    assert content(".crop") == served.archive.crop(places.ids[0], box, side=300).content
+    click(button(page, "Heat map of place 1"))
+    expect(button(page, "Heat map of place 1")).to_have_attribute("aria-pressed", "true")
+    assert content(".frame img") == served.archive.heat_map("08.png", (40, 30, 40, 30), places.ids[0]).content
+    click(first.locator(".crop"))
+    expect(page.locator(".places .name")).to_have_text(served.archive.locate(places.ids[0], box, 4).ids)

@@ -19,7 +19,7 @@ from starlette.staticfiles import StaticFiles
 from lamella.archive import Archive
 from lamella.errors import BusyError, InputError, LamellaError, NotFoundError
 from lamella.printing import json_value
-from lamella.web import findings, groups, lessons, searching, sql_routes
+from lamella.web import findings, groups, lessons, places, searching, sql_routes
 from lamella.web.catalogue import Catalogue
 from lamella.web.gallery import Gallery
 from lamella.web.guard import Guard
@@ -71,6 +71,9 @@ def make_app(archive: Archive, limits: Limits | None = None) -> Starlette:
         "map": searching.map_points,
         "colours": searching.map_colours,
         "picture": searching.picture,
+        "locate": places.locate,
+        "crop": places.crop,
+        "heat": places.heat_map,
         "predict": findings.predict,
         "outliers": findings.outliers,
         "duplicates": findings.duplicates,

@@ -98,7 +98,7 @@ def item(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str,
 
 def picture(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> Response:
     other = Parameters({"id": given.optional("behind"), "upload": given.optional("behindUpload")})
-    media_type, content = catalogue.archive.picture(
+    drawn = catalogue.archive.picture(
         query_of(gallery, catalogue, given) if given.optional("upload") else given.id(),
         side=given.whole("side", 400, 1, 4000),
         overlay=given.flag("overlay"),
@@ -107,7 +107,13 @@ def picture(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> Respon
         if other.optional("id") or other.optional("upload")
         else None,
     )
-    lasts = catalogue.kind == "image" and given.optional("version")
+    return as_response(drawn, given)
+
+
+def as_response(drawn: tuple[str, bytes], given: Parameters) -> Response:
+    """A JPEG's address holds its version. A plot depends on more: the curve behind it, its axes' names."""
+    media_type, content = drawn
+    lasts = media_type == "image/jpeg" and given.optional("version")
     return Response(content, media_type=media_type, headers=_FOR_GOOD if lasts else None)
 
 

@@ -42,8 +42,8 @@ export const image = (src, properties) =>
 
 const aspectOf = ({ frame }) => (frame ? frame.width / frame.height : CURVE_ASPECT);
 
-/** Fits the picture in a box of the collection's usual shape, so that its scale bar stays true. */
-export function picture(card, options, boxAspect = tileAspect()) {
+/** Fits the picture in a box of the collection's usual shape, so that its scale bar stays true. `over` lies on it. */
+export function picture(card, { src, over, ...options } = {}, boxAspect = tileAspect()) {
   const style = { "aspect-ratio": boxAspect };
   if (card.members && hasPictures(card.kind)) return h(".picture.mosaic", { style }, mosaic(card));
   if (!hasPictures(card.kind)) return h(".picture.values", valueList(card, VALUES_ON_A_TILE));
@@ -54,7 +54,8 @@ export function picture(card, options, boxAspect = tileAspect()) {
     h(
       ".frame",
       { style: { "aspect-ratio": aspect, width: percent(Math.min(1, aspect / boxAspect)) } },
-      image(pictureAddress(card, options), { loading: "lazy" }),
+      image(src || pictureAddress(card, options), { loading: "lazy" }),
+      over,
       card.frame && scaleBar(card.frame.scale),
     ),
   );

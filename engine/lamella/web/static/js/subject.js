@@ -91,7 +91,8 @@ function about(card, hits) {
     card.id != null && card.collection === archive.collection,
     archive.kind === "image",
   ];
-  const onRegion = (chosen) => chosen !== parameter("region") && amend({ region: chosen, top: null });
+  const onRegion = (chosen) =>
+    chosen !== parameter("region") && amend({ region: chosen, top: null, heat: null });
   const { sample } = card.values;
   return [
     card.members?.map(measurements),
@@ -100,7 +101,7 @@ function about(card, hits) {
     isImage &&
       h(
         "p.hint",
-        overlay ? overlayKey(card) : "Drag a box to search for a region.",
+        overlay ? overlayKey(card) : "Drag a box to find that spot elsewhere.",
         region && quiet("Whole image", () => onRegion(null)),
       ),
     h(

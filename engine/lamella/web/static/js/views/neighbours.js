@@ -1,4 +1,4 @@
-// One query, and its neighbours under one metric or two.
+// One query, and its neighbours under one metric or two, or the places that are like a box in it.
 
 import {
   archive,
@@ -14,11 +14,16 @@ import { examples, exampleCount, thumbs } from "../examples.js";
 import { condition } from "../filters.js";
 import { countChoice, hitList, partColours } from "../hits.js";
 import { banners, empty, shown } from "../notices.js";
+import { heatToggle, placeList } from "../places.js";
 import { amend, note, parameter } from "../route.js";
 import { pointAt, subjectPanel, xRange } from "../subject.js";
 import { fileName } from "../upload.js";
 
 const USUAL_COUNT = 12;
+const AMONG = [
+  ["", "places"],
+  ["1", "whole images"],
+];
 
 export function neighboursView() {
   const query = { id: parameter("id"), upload: parameter("upload"), pixel: parameter("pixel") };
@@ -27,42 +32,62 @@ export function neighboursView() {
       "Click an item in any view to find what is like it.",
       hasPictures() && " Or drop a file on the page.",
     );
-  const [k, versus, region] = [
-    parameter("k") ?? USUAL_COUNT,
-    metricNamed(parameter("versus"))?.name,
-    parameter("region"),
-  ];
-  const rivals = [["", "nothing"], ...metricNames()];
+  const [k, region] = [parameter("k") ?? USUAL_COUNT, parameter("region")];
+  const search = { ...query, k, region, where: condition() };
   const subject = ask("subject", "item", query);
-  const found = askEach({ ...query, ...xRange(), ...examples(), k, region, where: condition() }, [
-    currentMetric(),
-    ...(versus ? [versus] : []),
-  ]);
+  const places = region && !parameter("whole") && ask("places", "locate", search);
+  // Without the parts that `locate` searches, a box can still be compared with whole images.
+  const lacking = places?.error?.status === 404 && places.error;
+  const { title, controls, hits, results } =
+    places && !lacking ? placesOf(places) : neighboursOf(search, lacking);
   return h(
     "section.view",
     h(
       "header.toolbar",
-      h(
-        "h1",
-        region ? "Like a region of " : "Like ",
-        h("em", query.id ?? fileName(query.upload)),
-        exampleCount(),
-      ),
+      h("h1", title, h("em", query.id ?? fileName(query.upload)), hits && exampleCount()),
       h(
         ".controls",
-        metricChoice(),
-        rivals.length > 2 && choice("Compare with", rivals, versus ?? "", (name) => amend({ versus: name })),
+        region && !lacking && choice("Find", AMONG, parameter("whole") ?? "", (whole) => amend({ whole })),
+        controls,
         countChoice(k),
       ),
     ),
     h(
       ".body.split",
       { class: { table: "of-rows", curve: "of-curves" }[archive.kind] },
-      subjectPanel(subject, !found.error && (found.value?.flatMap(({ items }) => items) ?? [])),
-      !subject.error &&
-        shown(".results", found, (answers, search) => comparison(answers, search, thumbs), scrolling(found)),
+      subjectPanel(subject, hits),
+      !subject.error && results,
     ),
   );
+}
+
+const placesOf = (places) => ({
+  title: "Places like a box in ",
+  controls: heatToggle(),
+  results: shown(".results.places", places, placeList, scrolling(places)),
+});
+
+function neighboursOf(search, lacking) {
+  const [versus, rivals] = [metricNamed(parameter("versus"))?.name, [["", "nothing"], ...metricNames()]];
+  const found = askEach({ ...search, ...xRange(), ...examples() }, [
+    currentMetric(),
+    ...(versus ? [versus] : []),
+  ]);
+  const notes = lacking ? [`These are whole images that are like the box. ${lacking.message}`] : [];
+  return {
+    title: search.region ? "Like a region of " : "Like ",
+    controls: [
+      metricChoice(),
+      rivals.length > 2 && choice("Compare with", rivals, versus ?? "", (name) => amend({ versus: name })),
+    ],
+    hits: (!found.error && found.value?.flatMap(({ items }) => items)) || [],
+    results: shown(
+      ".results",
+      found,
+      (answers, given) => [banners(notes), comparison(answers, given, thumbs)],
+      scrolling(found),
+    ),
+  };
 }
 
 /** Each query's list starts at its top, and Back returns to where it was left. */
