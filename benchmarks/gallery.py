@@ -36,7 +36,7 @@ def build(path: Path, count: int) -> None:
     """The steel micrographs many times over. Each copy's features get noise and some of another's."""
     random = np.random.default_rng(0)
     with lamella.connect(path, progress=None) as archive:
-        archive.ingest(DATA / "uhcs" / "images", sheet=DATA / "uhcs" / "sheet.csv")
+        archive.ingest(DATA / "uhcs" / "images", sheet=DATA / "uhcs" / "sheet.csv", pretrained=False)
         real = snapshot_of(archive)
         features, names = real.features, real.ids
         own, other = random.integers(real.count, size=(2, count - real.count))
@@ -92,8 +92,8 @@ def measure(path: Path) -> None:
                 page.get_by_role("button", name="Create").click()
 
         try:
-            url = server.stdout.readline().strip()
-            timed("Open the page", *visits("browse"))
+            timed("Start and open the page", lambda: page.goto(server.stdout.readline().strip()))
+            url = page.url.partition("#")[0]
             timed("Jump", *visits(*(f"browse?at={at}" for at in (20_000, 50_000, 80_000))))
             frames("scroll")
             timed(

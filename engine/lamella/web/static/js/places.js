@@ -1,15 +1,13 @@
 // Places that are like a box: each as a crop, and outlined on its whole picture or that picture's heat map.
 
 import { address } from "./api.js";
-import { image, picture } from "./cards.js";
+import { image, picture, tileAspect } from "./cards.js";
 import { h, toggle } from "./dom.js";
 import { distanceText } from "./format.js";
 import { cardList, gauge } from "./hits.js";
 import { banners, empty } from "./notices.js";
 import { amend, fresh, listed, parameter } from "./route.js";
 import { onBox } from "./stage.js";
-
-const WHOLE_ASPECT = 4 / 3;
 
 export const heatToggle = () =>
   toggle("Heat maps", parameter("heats") != null, () =>
@@ -42,11 +40,12 @@ export function placeList(
         }),
       shows: h(
         ".place",
+        { style: { "grid-template-columns": `1fr ${tileAspect()}fr` } },
         image(address("crop", { collection, id: card.id, region: box.join(), version: card.version }), {
           class: "crop",
           loading: "lazy",
         }),
-        picture(card, { src, over: outline }, WHOLE_ASPECT),
+        picture(card, { src, over: outline }),
       ),
       // 0 is a copy, and about 1 is unrelated.
       footer: gauge(distanceText(distances[index]), Math.min(1, distances[index]), {

@@ -101,7 +101,7 @@ function about(card, hits) {
     isImage &&
       h(
         "p.hint",
-        overlay ? overlayKey(card) : "Drag a box to find that spot elsewhere.",
+        overlay ? overlayKey(card) : "Drag a box to find it elsewhere.",
         region && quiet("Whole image", () => onRegion(null)),
       ),
     h(

@@ -99,7 +99,7 @@ function predictions({ items, records, total, scale, confusion, notes }, { label
           ),
         ]
       : empty(
-          `No item${where ? " that passes the filters" : ""} is left without a label. To predict for a new file, drop it on the page.`,
+          `No item${where ? " that passes the filters" : ""} is left without a label. To predict for one item or file, open it under Search.`,
         ),
   ];
 }
