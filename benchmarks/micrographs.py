@@ -49,13 +49,16 @@ def _scores(distances: np.ndarray, labels: Sequence[str], groups: Sequence[str] 
     return f"{np.nanmean(precision):.3f} / {np.nanmean(average):.3f}"
 
 
-def _report_time(paths: Sequence[Path], scratch: Path, features: dict[str, Any]) -> None:
+def _report_time(folder: Path, paths: Sequence[Path], scratch: Path, features: dict[str, Any]) -> None:
     """From files to stored items, and from files to vectors, each after a first run that loads the code."""
-    for name in ("first", "second"):
-        with lamella.connect(scratch / f"{name}.duckdb") as archive:
-            ours = _milliseconds_each(lambda: archive.ingest(*paths, **features), len(paths))
+    with (
+        lamella.connect(scratch / "first.duckdb") as first,
+        lamella.connect(scratch / "archive.duckdb") as archive,
+    ):
+        first.ingest(paths[0], **features)
+        ours = _milliseconds_each(lambda: archive.ingest(folder, **features), len(paths))
     vectors(paths[:1])
-    _row("ms an image, wall / CPU", ours, _milliseconds_each(lambda: vectors(paths), len(paths)))
+    _row("ms an image, wall / CPU", ours, _milliseconds_each(lambda: vectors(paths[:QUERIES]), QUERIES))
 
 
 def measure(name: str, features: dict[str, Any], scratch: Path) -> None:
@@ -67,9 +70,8 @@ def measure(name: str, features: dict[str, Any], scratch: Path) -> None:
     stored = cached_vectors(paths)
 
     print(f"{f'{name}, {len(ids)} images':<46}{'Lamella':>16}{'DINOv2-small':>16}")
-    _report_time([paths[number] for number in picked], scratch, features)
+    _report_time(DATA / name / "images", paths, scratch, features)
     with lamella.connect(scratch / "archive.duckdb") as archive:
-        archive.ingest(DATA / name / "images", **features)
         archive.index()
         both = archive.distances(ids, ids), -stored @ stored.T
         _row("P@10 / mAP", *(_scores(distances, labels, None) for distances in both))

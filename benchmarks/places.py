@@ -101,7 +101,7 @@ def _plant(host: Image.Image, source: Image.Image, region, at, scale: float, ang
     radius = np.hypot(*np.meshgrid(*[np.linspace(-1, 1, size)] * 2))
     layers = grey + random.normal(0, 3, grey.shape), 255 * (1.15 - radius) / 0.2
     grey, mask = (Image.fromarray(layer.clip(0, 255).astype(np.uint8)) for layer in layers)
-    corner = [round(centre - size / 2) for centre in at]
+    corner = tuple(round(centre - size / 2) for centre in at)
     host.paste(grey, corner, mask)
     return (*corner, size, size)
 
@@ -119,20 +119,13 @@ def planted(scratch: Path) -> None:
         for number, side in enumerate(np.geomspace(32, 96, PIECES).round().astype(int).tolist()):
             source, label = next(files), f"{way} {number}"
             region = (int(random.integers(40, 500)), int(random.integers(40, 340)), side, side)
+            picture = Image.open(source).convert("L")
             queries[way].append((source, label, region))
             for name, x in slots[number * COPIES : (number + 1) * COPIES]:
                 angle = random.uniform(0, 360) if way == "any angle" else 90 * random.integers(4)
-                at, picture = (
-                    (x + random.integers(-10, 10), random.integers(100, 380)),
-                    Image.open(source).convert("L"),
-                )
-                truth.append(
-                    Box(
-                        name,
-                        label,
-                        _plant(hosts[name], picture, region, at, 100 / sizes[name], angle, random),
-                    )
-                )
+                at = x + random.integers(-10, 10), random.integers(100, 380)
+                box = _plant(hosts[name], picture, region, at, 100 / sizes[name], angle, random)
+                truth.append(Box(name, label, box))
         for name, host in hosts.items():
             host.save(scratch / "images" / name)
     archive = _indexed(
@@ -165,7 +158,6 @@ def speed(scratch: Path, count: int = 10_000) -> None:
         archive.remove_metric("euclidean")
         ids = archive.ids
     path = scratch / "archive.duckdb"
-    before = path.stat().st_size
     with duckdb.connect(path) as connection:
         for block in np.array_split(np.arange(20, count), 20):
             codes = [np.roll(atlas.codes(item % 20), random.integers(31, size=2), (1, 2)) for item in block]
@@ -173,7 +165,7 @@ def speed(scratch: Path, count: int = 10_000) -> None:
                 "more", pa.table({"item": block, "codes": [each.tobytes() for each in codes]})
             )
             connection.execute("INSERT INTO item_parts SELECT item, 645, 481, codes FROM more")
-    print(f"{(path.stat().st_size - before) / (count - 20) / 1e3:.0f} kB an image on disk")
+    print(f"{atlas.codes(0).size / 1e3:.1f} kB of codes an image")
 
     with duckdb.connect() as connection:
         connection.execute(f"ATTACH '{path}' AS archive (READ_ONLY)")

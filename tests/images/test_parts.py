@@ -88,9 +88,8 @@ def test_copies_come_first_and_no_places_overlap(lookups, atlas, monkeypatch):
         mask[y : y + height, x : x + width] = 1
     shared = np.einsum("ijk,ljk->il", masks, masks)
     assert (np.diag(shared) == 64 * 32).all()
-    assert len(within) > 2
-    assert not shared[0, 1:].any()
-    assert np.triu(shared, 1).max() <= search.OVERLAP * 64 * 32
+    assert len(within) > 1
+    assert not np.triu(shared, 1).any()
 
 
 @given(st.floats(0.01, 100), st.integers(0, 9))

@@ -58,6 +58,8 @@ class PartsMaker:
         ):
             self._fit(layout, ids, seed)
         self._cover(collection)
+        with suppress(BusyError):
+            self.file.rewrite()  # Each saving has left the room of an older copy of the table.
 
     def catch_up(self, collection: str) -> list[str]:
         """After an ingest, which stands whatever happens here. Returns notes."""

@@ -3,7 +3,7 @@
 A place is a box, and its vector the mean of its cells. With c the cosine of two vectors, and s the length of
 the place's over that of the query's,
 
-    distance = 1 - c min(s, 2)^(1 - c)
+    distance = (1 - c)^min(s, 2)
 
 A long vector is something unusual in the collection. So among loose matches a pronounced one wins over a
 faint trace, while a true copy is at 0 and nothing is nearer.
@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lamella.arrays import Floats, Floats32, Ints
+from lamella.arrays import Floats32, Ints
 from lamella.parallel import map_slices
 from lamella.places.atlas import Atlas
 from lamella.places.scan import best_windows, cell_products
@@ -37,8 +37,8 @@ SPARE_PLACES = 40
 """Places that are measured in full, beyond twice as many as are wanted."""
 STEP = STRIDE / 4
 """Between neighbouring boxes, in zoomed pixels."""
-OVERLAP = 0.25
-"""Two boxes are one place if they share more than this of the smaller."""
+GAP = STRIDE / 2
+"""Boxes that are closer, in zoomed pixels, are one place: a cell sees beyond its box."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def pooled(atlas: Atlas, image: int, box: Region) -> Vectors:
 def distance(query: Vectors, place: Vectors) -> float:
     own, other = (float(np.linalg.norm(vector)) + 1e-12 for vector in (query, place))
     cosine = float(query @ place) / (own * other)
-    return max(0.0, float(1 - cosine * min(other / own, STRONGEST) ** (1 - max(cosine, 0))))
+    return float(max(1 - cosine, 0) ** min(other / own, STRONGEST))
 
 
 def search(atlas: Atlas, probes: Sequence[Probe], k: int, own: dict[int, Region]) -> list[Place]:
@@ -141,16 +141,14 @@ def _peaks(
     for width, height in sizes:
         (xs, across), (ys, down) = _boxes(columns, width, atlas.zoom), _boxes(rows, height, atlas.zoom)
         maps.append((down @ products @ across.T, xs, ys, width, height))
-    taken = own
+    taken, gap = own, GAP / atlas.zoom
     while True:
         if taken is not None:
             for means, xs, ys, width, height in maps:
                 x, y, taken_width, taken_height = taken
-                wide, high = _shared(xs, width, x, taken_width), _shared(ys, height, y, taken_height)
-                # Any touch of the query's own box would match for that reason alone.
-                most = 0 if taken is own else OVERLAP * min(width * height, taken_width * taken_height)
-                near = np.ix_(np.flatnonzero(high), np.flatnonzero(wide))
-                means[near] = np.where(high[near[0]] * wide[near[1]] > most, -np.inf, means[near])
+                means[
+                    _near(ys, height, y, taken_height, gap), _near(xs, width, x, taken_width, gap)
+                ] = -np.inf
         means, xs, ys, width, height = max(maps, key=lambda each: each[0].max())
         row, column = divmod(int(means.argmax()), len(xs))
         if not np.isfinite(means[row, column]):
@@ -167,7 +165,8 @@ def _boxes(whole: int, side: int, zoom: float) -> tuple[Ints, Floats32]:
     return starts, shares(cell_count(whole, zoom), (starts + side / 2) * zoom, side * zoom)
 
 
-def _shared(starts: Ints, side: int, start: int, other_side: int) -> Floats:
-    return np.asarray(
-        np.maximum(np.minimum(starts + side, start + other_side) - np.maximum(starts, start), 0)
+def _near(starts: Ints, side: int, start: int, other_side: int, gap: float) -> slice:
+    """Along one axis, the boxes that come within `gap` of another."""
+    return slice(
+        starts.searchsorted(start - gap - side, "right"), starts.searchsorted(start + other_side + gap)
     )

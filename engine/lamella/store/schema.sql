@@ -44,7 +44,12 @@ CREATE TABLE item_cells (source VARCHAR NOT NULL, id VARCHAR NOT NULL, name VARC
 CREATE TABLE item_previews (item INTEGER NOT NULL, jpeg BLOB NOT NULL);
 
 -- What `locate` searches. The size is the picture's; `codes` has 65 planes of a byte for each of its cells.
-CREATE TABLE item_parts (item INTEGER NOT NULL, width INTEGER NOT NULL, height INTEGER NOT NULL, codes BLOB NOT NULL);
+CREATE TABLE item_parts (
+    item   INTEGER NOT NULL,
+    width  INTEGER NOT NULL,
+    height INTEGER NOT NULL,
+    codes  BLOB    NOT NULL USING COMPRESSION uncompressed
+);
 
 -- How the cells of a collection's images become codes.
 CREATE TABLE item_codebooks (

@@ -20,7 +20,7 @@ Maps = NDArray[np.float32]
 """Rows, columns, channels."""
 
 _BATCH_NORM_EPSILON = 1e-5
-_MEAN, _SPREAD = np.array([IMAGENET_MEAN, IMAGENET_SPREAD], np.float32)
+_MEAN, _SPREAD = torch.tensor([IMAGENET_MEAN, IMAGENET_SPREAD], dtype=torch.float32).reshape(2, 1, 3, 1, 1)
 _LOADING = threading.Lock()
 
 
@@ -42,11 +42,12 @@ class ResNet:
 
         It takes one thread: callers run a picture a core, and the sums then have one order on any machine.
         """
-        colour = (grey[None, ..., None] - _MEAN) / _SPREAD
         found = {}
         torch.get_num_threads()  # torch sets up a thread on first use, which would undo the limit.
         with self._pools.limit(limits=1, user_api="openmp"), torch.inference_mode():
-            x = torch.from_numpy(np.ascontiguousarray(colour)).permute(0, 3, 1, 2).to(self._device)
+            x = ((torch.from_numpy(grey.copy()) - _MEAN) / _SPREAD).to(
+                self._device, memory_format=torch.channels_last
+            )
             x = functional.max_pool2d(self._convolve("conv1", x, 2).relu_(), 3, 2, 1)
             for block in self._blocks[: self._blocks.index(max(blocks)) + 1]:
                 x = self._block(block, x)

@@ -5,7 +5,7 @@ import numpy as np
 from lamella_ingest.images.features.filters import TINY, Plane, Values
 from lamella_ingest.images.resnet import ResNet
 
-FRAME_PX = 256
+FRAME_PX = 288
 # The last block is tuned to ImageNet's classes, and the one before carries over better.
 BLOCK = "layer4.0"
 # About the brightness and contrast of a photograph.
