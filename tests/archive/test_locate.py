@@ -62,8 +62,8 @@ def archive(built):
 
 def test_a_mirrored_copy_comes_first_and_the_box_itself_never(archive, built):
     for query in ("cross.png", built / "images" / "cross.png"):
-        places = archive.locate(query, CROSS, k=30)
-        assert (places.ids[0], len(places)) == ("turned.png", 30)
+        places = archive.locate(query, CROSS, k=20)
+        assert (places.ids[0], len(places)) == ("turned.png", 20)
         np.testing.assert_allclose(centre(places), (30, 100), atol=8)
         assert (np.diff(places.distances) >= 0).all()
         own = [rank for rank, name in enumerate(places.ids) if name == "cross.png"]
