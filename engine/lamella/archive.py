@@ -405,6 +405,12 @@ class Archive:
             raise InputError(f"{earlier.name!r} is an index, which only `index` can make again.")
         store_learned(self._file, earlier.name, *earlier.learned, None)
 
+    def has_regions(self, *, collection: str | None = None) -> bool:
+        """Whether `index(regions=True)` has made parts for `locate` to search."""
+        from lamella.verbs.info import has_parts
+
+        return self._reader.read(has_parts, self._named(collection))
+
     def remove_regions(self, *, collection: str | None = None) -> None:
         """Drop the parts that `index(regions=True)` made."""
         from lamella.changes.parts import drop_parts
@@ -866,12 +872,19 @@ class Archive:
         return self._ask(collection, crop, image, region, side, queries=(image,))
 
     def heat_map(
-        self, image: Any, region: Region, over: str, *, side: int = 400, collection: str | None = None
+        self,
+        image: Any,
+        region: Region,
+        over: str,
+        *,
+        side: int = 400,
+        attributes: Mapping[str, Any] | None = None,
+        collection: str | None = None,
     ) -> Picture:
         """The stored image `over` as a JPEG, tinted where it is like the box in `image`."""
         from lamella.pictures.places import heat_map
 
-        return self._ask(collection, heat_map, image, region, over, side, queries=(over,))
+        return self._ask(collection, heat_map, image, region, over, side, attributes, queries=(over,))
 
     def frame(self, query: Any, *, collection: str | None = None) -> Frame | None:
         """An image's `width`, `height` and `databar` in the file's pixels, and a `scale` bar that fits it."""

@@ -146,7 +146,9 @@ def test_without_the_files_stored_images_are_still_searched_and_no_parts_are_los
     assert archive.locate("cross.png", CROSS).ids[0] == "turned.png"
     assert archive.crop("cross.png", CROSS).media_type == "image/jpeg"
 
+    assert archive.has_regions()
     cli("remove", home / "a.duckdb", "--regions")
+    assert not archive.has_regions()
     archive.compact()
     with pytest.raises(lamella.NotFoundError, match="index --regions"):
         archive.locate("cross.png", CROSS)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -101,11 +102,13 @@ def crop(snapshot: Snapshot, image: Any, region: Region, side: int) -> Picture:
     return shown.cropped(region, side)
 
 
-def heat_map(snapshot: Snapshot, image: Any, region: Region, over: str, side: int) -> Picture:
+def heat_map(
+    snapshot: Snapshot, image: Any, region: Region, over: str, side: int, attributes: Mapping[str, Any] | None
+) -> Picture:
     from lamella.reading.box_query import BoxQuery
 
     require_side(side)
-    album, query = Album(snapshot), BoxQuery.read(snapshot, image, region, None)
+    album, query = Album(snapshot), BoxQuery.read(snapshot, image, region, attributes)
     position = album.position(over)
     return view(album, position).heated(query.heat(position), query.atlas.zoom, side)
 

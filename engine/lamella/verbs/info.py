@@ -33,6 +33,11 @@ def info(state: State, collection: str | None) -> Records:
     return Records(["section", "name", "value"], rows)
 
 
+def has_parts(state: State, collection: str | None) -> bool:
+    with state.reading() as connection:
+        return any(parts.fit_of(connection, each.layout.name) for each in state.all(collection))
+
+
 def _items(snapshot: Snapshot, section: str) -> list[tuple[str, str, str]]:
     layout = snapshot.layout
     rows = [
