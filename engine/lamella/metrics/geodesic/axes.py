@@ -11,6 +11,8 @@ WHITENING_ROUNDS = 4
 WHITENING_NEIGHBOURS = 5
 RIDGE = 0.3
 """Added to each local variance, as a share of their mean, so that no direction is stretched without limit."""
+LEAST_RIDGE = 1 / 300
+"""As a share of their sum. Else, among a thousand columns, hundreds of faint directions drown the rest."""
 STEP_NOISE = 0.15
 """The share of a discrete column's squared step that counts as local variance: about 2 x 1/12."""
 HEAVY_KURTOSIS = 4
@@ -84,7 +86,8 @@ def _whitening(centred: Floats, basis: Floats, columns: int) -> Floats:
         norms = np.linalg.norm(differences, axis=1, keepdims=True) + 1e-300
         differences *= np.minimum(norms, WILD_GAP * np.median(norms)) / norms
         variances, directions = np.linalg.eigh(differences.T @ differences / len(differences) + rounding)
-        whitening = directions / np.sqrt(variances + variances.sum() * (RIDGE / columns + 1 / len(points)))
+        ridge = max(RIDGE / columns + 1 / len(points), LEAST_RIDGE)
+        whitening = directions / np.sqrt(variances + variances.sum() * ridge)
     return np.asarray(whitening * (points.std() / (points @ whitening).std()))
 
 
