@@ -38,7 +38,7 @@ def metric_of(index: Index, features: Floats) -> Metric:
 
 def _read(snapshot: Snapshot, name: str, model: Model, load_features: Callable[[], Floats]) -> Metric:
     if model.kind == OVERLAP:
-        from lamella.metrics.overlap.metric import OverlapMetric  # Numba is slow to import.
+        from lamella.metrics.overlap.metric import OverlapMetric
 
         return OverlapMetric(name, model, snapshot)
     node_of_item = snapshot.node_of_item(name)

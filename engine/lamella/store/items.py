@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import duckdb
 import numpy as np
@@ -141,13 +141,24 @@ def feature_blocks(connection: Connection, numbers: Ints32, width: int) -> Itera
         yield first, _vectors(connection, numbers[first : first + step])
 
 
+def feature_batches(connection: Connection, numbers: Ints32) -> Iterator[tuple[Ints, NDArray[Any]]]:
+    """`features` as they come, in the stored precision, each batch with the places of its rows."""
+    from lamella.store.lists import read_batches
+
+    checksums.verify(connection, "features")
+    return read_batches(connection, _vectors_query(numbers), numbers, 2048)
+
+
 def _vectors(connection: Connection, numbers: Ints32) -> Floats:
     from lamella.store.lists import read_matrix
 
+    return read_matrix(connection, _vectors_query(numbers), numbers, np.float64)
+
+
+def _vectors_query(numbers: Ints32) -> str:
     first, last = (numbers[0], numbers[-1]) if len(numbers) else (0, -1)
     few = f" AND item IN ({', '.join(map(str, numbers))})" if 0 < len(numbers) <= 1000 else ""
-    query = f"SELECT item, vector FROM archive.features WHERE item BETWEEN {first} AND {last}{few}"
-    return read_matrix(connection, query, numbers, np.float64)
+    return f"SELECT item, vector FROM archive.features WHERE item BETWEEN {first} AND {last}{few}"
 
 
 def curves(connection: Connection, collection: Layout) -> pa.Table:

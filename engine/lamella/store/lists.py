@@ -1,5 +1,6 @@
 """Moves NumPy matrices in and out of DuckDB's list columns, by way of Arrow."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,18 @@ def read_matrix(connection: Connection, query: str, keys: NDArray[Any], dtype: t
     Filled a batch at a time, so that the table is never held twice, and with no sort in the database.
     """
     matrix: NDArray[Any] | None = None
-    for batch in connection.sql(query).to_arrow_reader(1 << 15):
+    for slots, rows in read_batches(connection, query, keys):
+        if matrix is None:
+            matrix = np.empty((len(keys), rows.shape[1]), dtype)
+        matrix[slots] = rows
+    return np.empty((len(keys), 0), dtype) if matrix is None else matrix
+
+
+def read_batches(
+    connection: Connection, query: str, keys: NDArray[Any], size: int = 1 << 15
+) -> Iterator[tuple[NDArray[np.intp], NDArray[Any]]]:
+    """The rows of `read_matrix` in the stored type, `size` at a time, with their places."""
+    for batch in connection.sql(query).to_arrow_reader(size):
         if not batch.num_rows or not len(keys):
             continue
         found = batch.column(0).to_numpy()
@@ -29,7 +41,4 @@ def read_matrix(connection: Connection, query: str, keys: NDArray[Any], dtype: t
             continue
         lists = batch.column(1) if wanted.all() else batch.column(1).filter(wanted)
         numbers = lists.flatten().to_numpy()
-        if matrix is None:
-            matrix = np.empty((len(keys), len(numbers) // len(lists)), dtype)
-        matrix[slots[wanted]] = numbers.reshape(len(lists), matrix.shape[1])
-    return np.empty((len(keys), 0), dtype) if matrix is None else matrix
+        yield slots[wanted], numbers.reshape(len(lists), len(numbers) // len(lists))

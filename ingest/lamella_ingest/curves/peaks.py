@@ -1,66 +1,105 @@
-"""A spectrum as its pattern of peaks, free of gain, baseline and most of what an instrument adds."""
+"""A spectrum as its pattern of peaks, free of gain, baseline and most of what an instrument adds.
+
+With NumPy alone, since SciPy would take longer to import than a query takes.
+"""
 
 from __future__ import annotations
 
 import warnings
+from functools import lru_cache
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, median_filter
+from numpy.lib.stride_tricks import sliding_window_view
 
 from lamella_ingest.curves.curve import Curve, Floats
 from lamella_ingest.curves.sampling import resample
 
-# Lengths are in half steps of the sampling, whose step is about a third of a narrow peak's width.
-_DETAIL, _BASELINE, _SURROUNDINGS = 2.0, 7.0, 11.0
-_NOISE_GAIN = 0.27
-"""The share of white noise that passes between the two smoothings."""
-_NOISE_MARGIN = 2.0
+# Widths of Gaussians, in steps of the sampling, whose step is about a third of a narrow peak's width.
+_CRESTS, _FLANKS, _SURROUNDINGS = (1.0, 3.5), (1.5, 50.0), 5.0
+_SHARE_OF_FLANKS = 0.5
+_NOISE_MARGIN = 2.5
 _LEVELLING = 0.75
 """0 leaves peak heights as they are, and 1 would make all alike."""
 _FAINTEST = 0.02
 """Of the mean power. Fainter structure is not raised any further."""
 _DARKEST = 0.005
 """The least transmittance that an instrument can tell from none."""
+_NOISE_WINDOW = 51
+_AROUND = np.exp(-0.5 * (np.arange(-4 * _SURROUNDINGS, 4 * _SURROUNDINGS + 1) / _SURROUNDINGS) ** 2)
 
 
 def pattern(x: Floats, y: Floats, places: Floats, step: float) -> Floats:
-    """The band-passed spectrum at `places`, with a root mean square of 1.
+    """The spectrum at `places`, with a root mean square of 1, and 0 at both ends.
 
-    Dividing by a power of the local amplitude lets weak bands count beside strong ones. It also undoes
-    most of what changes heights slowly along x: the depth that ATR reaches, a detector's response,
-    saturation. Where there is only noise, a Wiener weight brings the pattern to zero.
+    It is the sum of two views: the crests of the peaks, which tell close relatives apart, and their flanks,
+    which broad bands have too and which outlast noise. They are a quarter of a wave apart, so the
+    correlation of two sums is about the sum of the two correlations.
     """
     fine = places[0] + step / 2 * np.arange(2 * len(places) - 1)
     values = resample(x, y, fine, step / 2)
-    band = _smooth(values, _DETAIL) - _smooth(values, _BASELINE)
-    if np.abs(band).max() <= 1e-9 * np.abs(values).max():
+    rest = values - np.linspace(values[0], values[-1], len(values))
+    if (size := np.abs(rest).max()) <= 1e-9 * np.abs(values).max():
         return np.zeros(len(places))
     spacing = (x[-1] - x[0]) / (len(x) - 1)
     if spacing > step / 2:
-        noise = np.interp(fine, x, local_noise(y)) * np.sqrt(spacing / (step / 2))
+        noise = np.interp(places, x, local_noise(y)) * np.sqrt(spacing / (step / 2))
     else:
-        noise = local_noise(values)
-    floor = (_NOISE_MARGIN * _NOISE_GAIN * noise) ** 2 + 1e-12 * np.mean(band**2)
-    power = gaussian_filter1d(band**2, _SURROUNDINGS)
-    band *= power / (power + floor)
-    power = gaussian_filter1d(band**2, _SURROUNDINGS)
-    levelled = (band / (power + floor + _FAINTEST * power.mean()) ** (_LEVELLING / 2))[::2]
-    return np.asarray(levelled / (np.sqrt(np.mean(levelled**2)) or 1))
+        noise = local_noise(values)[::2]
+    # Each end goes on as its point reflection, so that a slope makes no peak there.
+    filters, gains = _filters(2 * len(rest) - 2)
+    views = np.fft.irfft(np.fft.rfft(np.concatenate([rest, -rest[-2:0:-1]]) / size) * filters)
+    inside = np.minimum(np.arange(len(places)), np.arange(len(places))[::-1])
+    crests, flanks = (
+        _levelled(view[: len(rest) : 2] * np.minimum(inside / 3, 1), _NOISE_MARGIN * gain * noise / size)
+        for view, gain in zip(views, gains, strict=True)
+    )
+    return _of_unit_size(crests + _SHARE_OF_FLANKS * flanks)
 
 
-def _smooth(values: Floats, width: float) -> Floats:
-    """Continues each end by its point reflection, so that a slope makes no peak there."""
-    margin = int(4 * width) + 1
-    padded = np.pad(values, margin, "reflect", reflect_type="odd")
-    return np.asarray(gaussian_filter1d(padded, width)[margin:-margin])
+@lru_cache(maxsize=8)
+def _filters(length: int) -> tuple[Floats, Floats]:
+    """For half steps: a difference of Gaussians, the slope of another, and the noise that each passes."""
+    frequency = 4 * np.pi * np.fft.rfftfreq(length)
+    crests, flanks = (
+        np.exp(-0.5 * (frequency * fine) ** 2) - np.exp(-0.5 * (frequency * coarse) ** 2)
+        for fine, coarse in (_CRESTS, _FLANKS)
+    )
+    filters = np.stack([crests, 1j * frequency * flanks])
+    return filters, np.sqrt(np.mean(np.abs(filters) ** 2, axis=1))
+
+
+def _levelled(view: Floats, noise: Floats) -> Floats:
+    """Divided by a power of the local amplitude, which lets weak bands count beside strong ones.
+
+    That also undoes most of what changes heights slowly along x: the depth that ATR reaches, a detector's
+    response, saturation. Where there is only noise, a Wiener weight brings the view to zero.
+    """
+    floor, power = noise**2 + 1e-24, _local_power(view)
+    view = view * power / (power + floor)
+    power = _local_power(view)
+    return _of_unit_size(view / (power + floor + _FAINTEST * power.mean()) ** (_LEVELLING / 2))
+
+
+def _local_power(view: Floats) -> Floats:
+    return np.convolve(view**2, _AROUND / _AROUND.sum())[len(_AROUND) // 2 :][: len(view)]
+
+
+def _of_unit_size(view: Floats) -> Floats:
+    return np.asarray(view / (np.sqrt(view @ view / len(view)) or 1))
+
+
+def _running_median(y: Floats, window: int, hop: int) -> Floats:
+    """Taken at every `hop` points, and interpolated. The window is odd, and no longer than y."""
+    medians = np.partition(sliding_window_view(y, window)[::hop], window // 2)[:, window // 2]
+    return np.interp(np.arange(len(y)), window // 2 + hop * np.arange(len(medians)), medians)
 
 
 def local_noise(y: Floats) -> Floats:
     """The standard deviation around each point, from the median of fourth differences."""
-    if len(y) < 45:
+    if len(y) < _NOISE_WINDOW + 4:
         return np.zeros(len(y))
-    jitter = median_filter(np.abs(np.diff(y, 4)), 41) / (0.6745 * np.sqrt(70))
-    return np.pad(gaussian_filter1d(jitter, 10), 2, "edge")
+    jitter = _running_median(np.abs(np.diff(y, 4)), _NOISE_WINDOW, _NOISE_WINDOW // 2)
+    return np.concatenate([jitter[:2], jitter, jitter[-2:]]) / (0.6745 * np.sqrt(70))
 
 
 def upright(curve: Curve) -> tuple[Floats, Floats]:
@@ -90,16 +129,12 @@ def _unpadded(y: Floats) -> slice:
 
 
 def _has_dips(y: Floats) -> bool:
-    """Whether y is a fraction or a percentage that is quiet near its top and busy below."""
+    """Whether y could be a fraction or a percentage, and its peaks point down from a high level."""
     top = y.max()
-    if not (0.8 < top < 1.2 or 40 < top < 120) or y.min() < -0.05 * top or len(y) < 32:
+    if not (0.3 < top < 1.3 or 30 < top < 130) or not -0.05 * top < y.min() < top or len(y) < 32:
         return False
-    coarse = coarsened(y)
-    slope = np.sqrt(gaussian_filter1d(np.gradient(coarse) ** 2, 3))
-    quiet = np.average(coarse, weights=(slope + 0.1 * slope.mean() + 1e-12) ** -2)
-    return bool(
-        quiet > 0.6 * top and np.average(coarse, weights=slope**2 + 1e-24) < quiet - 0.1 * np.ptp(coarse)
-    )
+    level = (2 * np.median(y) - top - y.min()) / np.ptp(y)
+    return bool(lopsidedness(y) < 0.7 * level - 0.1)
 
 
 def coarsened(y: Floats) -> Floats:
@@ -110,8 +145,8 @@ def coarsened(y: Floats) -> Floats:
 
 def lopsidedness(y: Floats) -> float:
     """From -1 if all that leaves the running median is below it, to 1 if all is above."""
-    y = y[:: 1 + len(y) // 4096]
-    rest = y - median_filter(y, 2 * (len(y) // 10) + 1, mode="nearest")
+    reach = len(y) // 10
+    rest = y - _running_median(np.pad(y, reach, "edge"), 2 * reach + 1, reach // 6 + 1)[reach:][: len(y)]
     return float(np.sum(rest * np.abs(rest)) / (np.sum(rest**2) or 1))
 
 

@@ -92,8 +92,8 @@ class Scheme:
 
         x, y = upright(curve)
         features, cells = np.full(sampling.cells, np.nan), sampling.within(x[0], x[-1])
-        if cells.stop > cells.start:
-            features[cells] = pattern(x, y, sampling.places[cells], sampling.step)
+        if cells.stop > cells.start:  # Single precision is ample, and is stored at half the size.
+            features[cells] = pattern(x, y, sampling.places[cells], sampling.step).astype(np.float32)
         return features
 
     def _sampled(self, x: Floats, y: Floats) -> Floats:
@@ -196,8 +196,9 @@ def _peak_step(curves: Sequence[Curve], length: float) -> float:
     from lamella_ingest.curves.peaks import peak_widths, upright
 
     narrow = [np.quantile(widths, 0.25) for curve in curves if len(widths := peak_widths(*upright(curve)))]
-    step = np.clip(np.quantile(narrow, 0.2) / 2.5 if narrow else length, length / 2048, length / 128)
-    return float(2 ** (round(2 * math.log2(step)) / 2))
+    step = min(np.quantile(narrow, 0.2) / 2.5 if narrow else length, length / 128)
+    # Instruments agree on x to about a thousandth of the range, however sharp one's peaks are.
+    return float(2 ** (max(round(2 * math.log2(step)), math.ceil(2 * math.log2(length / 1100))) / 2))
 
 
 def _value_step(span: float, lengths: Floats) -> float:

@@ -11,7 +11,8 @@ from lamella_ingest.curves.scheme import Scheme
 
 _CONSTANTS = {
     "shift_cost": 0.05,  # The share of the likeness that a shift by a whole step costs.
-    "inverted": 0.97,  # What is left of it if one spectrum's peaks point down.
+    "inverted": 0.97,  # What is left of it if one spectrum's peaks point down,
+    "inverted_from": 0.5,  # and less in proportion below this cosine.
     "of_shorter": 0.8,  # An overlap is fully trusted from this share of the shorter curve,
     "of_longer": 0.25,  # this share of the longer one,
     "cells": 32.0,  # and this many places.

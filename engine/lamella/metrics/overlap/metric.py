@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from functools import partial
+from types import ModuleType
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +16,8 @@ from lamella.index.despite.correction import corrections_of
 from lamella.index.records import Model
 from lamella.metrics.despite import corrected
 from lamella.metrics.metric import Metric
-from lamella.metrics.overlap import kernels
+from lamella.metrics.overlap import sums
+from lamella.metrics.overlap.likeness import Packed, scan
 from lamella.parallel import map_slices
 from lamella.queries import NewItem, Origin
 from lamella.reading.snapshot import Snapshot
@@ -22,13 +25,10 @@ from lamella.store import items
 from lamella_ingest.curves.scheme import Scheme
 
 _ROWS_A_THREAD = 25_000
+_PACKED_AT_ONCE = 1 << 17
+"""Numbers. So few stay in the cache from one pass to the next."""
 _LARGEST = 1e18
-
-
-class Packed(NamedTuple):
-    rows: NDArray[Any]
-    spans: Ints
-    """For each row, the first cell that has a value and the one after the last."""
+_FIRST = np.zeros(1, np.int64)
 
 
 class OverlapMetric(Metric):
@@ -38,28 +38,28 @@ class OverlapMetric(Metric):
         scheme = Scheme.from_settings(snapshot.layout.settings)
         assert scheme is not None
         self.name, self.item_count, self._scheme = name, snapshot.count, scheme
-        self._parameters, constants = model.parameters, model.settings["overlap"]
-        self._costs = np.array([constants["shift_cost"], constants["inverted"]])
-        self._bounds = np.array([constants[key] for key in ("of_shorter", "of_longer", "cells")])
+        self._parameters, self._constants = model.parameters, model.settings["overlap"]
         self._window = 0, scheme.sampling.cells
         blank = self._pack(np.zeros((0, snapshot.layout.width)))
-        self._rows, self._spans = (np.zeros((snapshot.count, *part.shape[1:]), part.dtype) for part in blank)
+        rows, spans = (np.zeros((snapshot.count, *part.shape[1:]), part.dtype) for part in blank)
         self._everyone = np.arange(snapshot.count)
         with snapshot.reading() as connection:
-            blocks = items.feature_blocks(connection, snapshot.numbers, snapshot.layout.width)
+            blocks = items.feature_batches(connection, snapshot.numbers)
             if corrections := corrections_of(model):
-                blocks = iter([(0, corrected(connection, snapshot.layout, corrections, snapshot.numbers))])
-            for first, features in blocks:
-                for block in row_blocks(features):
-                    rows, spans = self._pack(features[block])
-                    place = slice(first + block.start, first + block.start + len(rows))
-                    self._rows[place], self._spans[place] = rows, spans
+                blocks = iter(
+                    [(self._everyone, corrected(connection, snapshot.layout, corrections, snapshot.numbers))]
+                )
+            for places, features in blocks:
+                for block in row_blocks(features, _PACKED_AT_ONCE):
+                    rows[places[block]], spans[places[block]] = self._pack(features[block])
+        _, first, span_of = np.unique(spans @ [1 << 20, 1], return_index=True, return_inverse=True)
+        self._stored = Packed(rows, spans[first], span_of)
 
     def within(self, cells: slice) -> Self:
         """The same metric, as if every curve had been cut to these cells."""
         narrowed = copy.copy(self)
         narrowed._window = cells.start, cells.stop
-        narrowed._spans = np.clip(self._spans, cells.start, cells.stop)
+        narrowed._stored = self._stored._replace(spans=np.clip(self._stored.spans, *narrowed._window))
         return narrowed
 
     def nearest(self, origin: Origin, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
@@ -74,47 +74,44 @@ class OverlapMetric(Metric):
 
     def distances(self, origins: Sequence[Origin], targets: Ints) -> Floats:
         targets, matrix = np.asarray(targets, np.int64), np.empty((len(origins), len(targets)))
-        stored = Packed(self._rows, self._spans)
+        summing = sums.chosen_for(matrix.size * self._stored.rows.shape[1])
         for origin, out in zip(origins, matrix, strict=True):
-            query = self._packed(origin)
-            map_slices(
-                lambda part: self._scan(query, stored, targets[part], out[part]),  # noqa: B023
-                len(targets),
-                _ROWS_A_THREAD,
-            )
+            fill = partial(self._fill, self._packed(origin), summing, targets, out)
+            map_slices(fill, len(targets), _ROWS_A_THREAD)
             if not isinstance(origin, NewItem):
                 out[targets == origin] = 0  # Even a flat spectrum is itself.
         return matrix
 
-    def distance(self, origin: Origin, target: Origin) -> float:
-        out = np.zeros(1)
-        if origin != target:
-            self._scan(self._packed(origin), self._packed(target), np.zeros(1, np.int64), out)
-        return float(out[0])
+    def _fill(self, query: Packed, summing: ModuleType, targets: Ints, out: Floats, part: slice) -> None:
+        out[part] = scan(query, self._stored, targets[part], self._constants, summing)
 
-    def _scan(self, query: Packed, among: Packed, chosen: Ints, out: Floats) -> None:
-        row, span = query.rows[0], query.spans[0]
-        if self._scheme.compare == "peaks":
-            kernels.correlate(row, span, *among, chosen, self._costs, out)
-        else:
-            kernels.subtract(row, span, *among, chosen, out)
-        kernels.discount(span, among.spans, chosen, self._bounds, out)
+    def distance(self, origin: Origin, target: Origin) -> float:
+        if origin == target:
+            return 0.0
+        return float(
+            scan(self._packed(origin), self._packed(target), _FIRST, self._constants, sums.chosen_for(0))[0]
+        )
 
     def _packed(self, origin: Origin) -> Packed:
         if not isinstance(origin, NewItem):
-            return Packed(self._rows[origin][None], self._spans[origin][None])
-        rows, spans = self._pack(self.features_of(origin)[None])
-        return Packed(rows, np.clip(spans, *self._window))
+            rows, spans, span_of = self._stored
+            return Packed(rows[origin][None], spans[span_of[origin]][None], _FIRST)
+        rows, spans = self._pack(origin.features[None])
+        return Packed(rows, np.clip(spans, *self._window), _FIRST)
 
-    def _pack(self, features: Floats) -> Packed:
+    def _pack(self, features: Floats) -> tuple[NDArray[Any], Ints]:
+        """Rows and their spans. Spectra get 8 bits, so a scan reads little and its sums are exact."""
         cells, channels = self._scheme.sampling.cells, self._scheme.channels
-        present = ~np.isnan(features[:, :cells])
-        first = present.argmax(axis=1)
-        spans = np.column_stack([first, first + present.sum(axis=1)]).astype(np.int64)
+        absent = np.isnan(features[:, :cells])
+        first = absent.argmin(axis=1)
+        spans = np.column_stack([first, first + cells - np.count_nonzero(absent, axis=1)]).astype(np.int64)
         if self._scheme.compare == "peaks":
-            weighted = np.where(present, features * self._parameters["weights"], 0)
-            largest = np.abs(weighted).max(axis=1, keepdims=True, initial=1e-300)
-            return Packed(np.rint(weighted * (127 / largest)).astype(np.int8), spans)
+            weighted = np.multiply(features, self._parameters["weights"], dtype=np.float32)
+            weighted[absent] = 0
+            # With ends of 0, a shift by one cell reads nothing beyond the range that a pair shares.
+            np.put_along_axis(weighted, spans - [0, 1], 0, axis=1)
+            weighted *= 127 / np.abs(weighted).max(axis=1, keepdims=True, initial=1e-30)
+            return np.rint(weighted).astype(np.int8), spans
         values = features[:, : channels * cells].reshape(len(features), channels, cells).transpose(0, 2, 1)
         scaled = np.nan_to_num((values - self._parameters["centre"]) * self._parameters["gain"])
-        return Packed(np.ascontiguousarray(scaled.clip(-_LARGEST, _LARGEST), np.float32), spans)
+        return np.ascontiguousarray(scaled.clip(-_LARGEST, _LARGEST), np.float32), spans
