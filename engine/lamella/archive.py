@@ -297,6 +297,7 @@ class Archive:
         columns, such as the detector, whose effect is taken out of the features; the metric keeps them until
         `despite=[]`.
         """
+        from lamella.changes.curve_features import renewed
         from lamella.changes.parts import PartsMaker
         from lamella.changes.rebuild import build, check_options
         from lamella.changes.transaction import take_in_edits
@@ -304,7 +305,7 @@ class Archive:
 
         take_in_edits(self._file)
         check_options(kind, seed)
-        chosen, notes, names = self._reader.current().all(self._named(collection)), [], {}
+        chosen, notes, names = self._reader.current().all(self._named(collection)), list[str](), {}
         measured = [each for each in chosen if not each.is_samples]
         pictured = [each.layout.name for each in chosen if each.layout.kind == "image"]
         if regions and not pictured:
@@ -315,26 +316,23 @@ class Archive:
                 raise not_found("column", column, {c.name for each in measured for c in each.layout.columns})
         with executor_for(executor, scheduler) as workers:
             for each in [each for each in measured if each.layout.width] or measured * (measured == chosen):
-                if each.layout.kind == "curve":
-                    from lamella.changes.curve_features import renew_if_outdated
-
-                    notes += renew_if_outdated(each, workers, self._progress)
                 own = each.layout.name
                 theirs = (
                     None if despite is None else [column for column in columns if each.layout.find(column)]
                 )
-                names[own] = build(
-                    self._file,
-                    own,
-                    kind,
-                    name,
-                    seed,
-                    self._progress,
-                    device,
-                    workers,
-                    despite=theirs,
-                    notes=said,
-                )
+                with renewed(each, workers, self._progress, notes) as file:
+                    names[own] = build(
+                        file,
+                        own,
+                        kind,
+                        name,
+                        seed,
+                        self._progress,
+                        device,
+                        workers,
+                        despite=theirs,
+                        notes=said,
+                    )
             for images in pictured * bool(regions):
                 PartsMaker(self._file, self._progress, device, workers).index(images, int(seed))
         if notes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -65,8 +66,8 @@ class Batch:
     """The source had no ids, so they are row numbers from 0."""
     first_row: int | None = None
     """For a piece of a large source: where in that it begins."""
-    curves: pa.Table | None = field(default=None)
-    """For curves: the points as given, in list columns `x` (ascending) and `y`."""
+    curves: Sequence[tuple[NDArray[np.float64], NDArray[np.float64]]] = ()
+    """For curves: x and y as given. x ascends, unless it is a loop's."""
     previews: pa.Array | None = None
     """For images: a small JPEG of each."""
     settings: Mapping[str, Any] = field(default_factory=dict)

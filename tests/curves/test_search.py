@@ -14,8 +14,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lamella
-from lamella.metrics.overlap import kernels
+from lamella.changes import curve_features
+from lamella.metrics.overlap import kernels, sums
+from lamella.metrics.overlap.likeness import Packed, scan
+from lamella_ingest.batch import FeatureGroup
 from lamella_ingest.curves.sampling import resample
+from lamella_ingest.curves.scheme import Scheme
 from tests.archive.support import cli
 from tests.curves.support import lines, substance
 
@@ -118,18 +122,34 @@ def test_all_questions_report_one_distance(library):
     archive.check()
 
 
-@given(st.integers(0, 99), st.integers(0, 30), st.integers(40, 99))
-def test_the_scan_equals_a_plain_correlation(seed, first, stop):
+CONSTANTS = {
+    "shift_cost": 0.1,
+    "inverted": 0.9,
+    "inverted_from": 0.2,
+    "of_shorter": 0.1,
+    "of_longer": 0.1,
+    "cells": 2,
+}
+
+
+@pytest.mark.parametrize("summing", [sums, kernels])
+@given(st.integers(0, 99), st.integers(0, 30), st.integers(45, 99))
+def test_the_scan_equals_a_plain_correlation_or_difference(summing, seed, first, stop):
     rows = np.random.default_rng(seed).integers(-127, 128, (2, 100)).astype(np.int8)
-    a, b = rows[0, first:stop].astype(float), rows[1, first:stop].astype(float)
+    rows[0, : first + 1] = rows[0, -1] = rows[1, 0] = rows[1, stop - 1 :] = 0
+    a, b = rows[:, first:stop].astype(float)
     three = np.correlate(a, b, "full")[len(a) - 2 : len(a) + 1] / np.sqrt((a @ a) * (b @ b))
-    shifts = np.linspace(-1, 1, 2001)
-    best = np.max(
-        np.polyval(np.polyfit([-1, 0, 1], three * (1 if a @ b >= 0 else -0.9), 2), shifts) - 0.1 * shifts**2
-    )
-    out, spans = np.zeros(1), np.array([[first, 100], [0, stop]])
-    kernels.correlate(rows[0], spans[0], rows, spans, np.array([1]), np.array([0.1, 0.9]), out)
-    assert out[0] == pytest.approx(1 - best, abs=1e-6)
+    shifts, sign = np.linspace(-1, 1, 2001), 1 if a @ b >= 0 else -1
+    best = np.max(np.polyval(np.polyfit([-1, 0, 1], sign * three, 2), shifts) - 0.1 * shifts**2)
+    best *= 1 if sign > 0 else min(0.9, -three[1] / 0.2)
+    spans = np.array([[first, 100], [0, stop]])
+    for given_rows, likeness in (
+        (rows, best),
+        (rows[..., None] / np.float32(128), 1 / (1 + np.mean((a - b) ** 2) / 128**2)),
+    ):
+        stored, query = Packed(given_rows, spans, np.arange(2)), Packed(given_rows, spans, np.arange(1))
+        found = scan(query, stored, np.array([1, 0]), CONSTANTS, summing)
+        assert found**2 == pytest.approx([1 - likeness, 0], abs=1e-6)
 
 
 def test_resampling_keeps_the_area_of_a_narrow_peak():
@@ -277,3 +297,59 @@ def test_an_old_archive_moves_to_the_new_features_at_the_next_index(tmp_path):
     assert set(archive.metrics) == {*metrics, "overlap"}
     assert set(archive.nearest((x[:30], y[:30]), 2).ids) == {first, "copy"}
     archive.check()
+
+
+@pytest.fixture
+def taught(archive):
+    archive.ingest(table({str(n): (X, substance(n)(X)) for n in range(8)}), curves=True)
+    archive.annotate("lab", {str(n): "ab"[n % 2] for n in range(8)})
+    archive.index(despite="lab")
+    archive.learn(weights={"peaks": 1, "dtw": 1}, name="mine")
+    return archive
+
+
+WIDER = np.arange(100, 4000, 2.0)
+RENEWALS = {
+    "wider": lambda archive: archive.ingest(table({"wide": (WIDER, substance(9)(WIDER))})),
+    "compare": lambda archive: archive.ingest(compare="loop"),
+    "index": lambda archive: archive.index(),
+}
+
+
+@pytest.mark.parametrize("renewal", RENEWALS)
+def test_an_interrupted_renewal_leaves_the_archive_as_it_was(taught, renewal, monkeypatch, tmp_path):
+    before = (tmp_path / "a.duckdb").read_bytes()
+
+    def interrupt(*_, **__):
+        assert (tmp_path / "a.duckdb").read_bytes() == before  # What a kill would leave.
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(curve_features.Renewal, "_relearn", interrupt)
+    if renewal == "index":
+        monkeypatch.setattr(Scheme, "groups", property(lambda _: (FeatureGroup("peaks", 1),)))
+        monkeypatch.setattr(Scheme, "features", lambda *_: np.ones(1))
+        monkeypatch.setattr(curve_features, "rebuild", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        RENEWALS[renewal](taught)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def test_a_renewal_keeps_every_metric_and_every_other_write_or_is_refused(taught, monkeypatch):
+    with pytest.raises(lamella.InputError, match=r"Nothing was changed.*'mine'"):
+        taught.ingest(compare="values")
+    with monkeypatch.context() as patch:
+        patch.setattr(curve_features, "set_default", lambda *_: taught.annotate("seen", {"1": "yes"}))
+        with pytest.raises(lamella.ArchiveError, match="meanwhile"):
+            RENEWALS["wider"](taught)
+    assert RENEWALS["wider"](taught).added == 1
+    assert (taught.metrics, taught.default_metric) == (["overlap", "mine"], "mine")
+    assert taught.sql("SELECT id FROM items WHERE seen = 'yes'").fetchall() == [("1",)]
+    assert re.search("despite +overlap +lab", str(taught.info()))
+    taught.check()
+
+
+def test_curves_without_ids_are_known_again_after_a_renewal(archive):
+    spectra = pa.table({"x": [X] * 3, "y": [substance(n)(X) for n in range(3)]})
+    archive.ingest(spectra, curves=True)
+    RENEWALS["wider"](archive)
+    assert archive.ingest(spectra).unchanged == 3

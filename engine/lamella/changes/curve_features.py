@@ -1,8 +1,9 @@
 """Computes a collection's curve features again from the stored points, and makes its metrics again."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from lamella.changes.ingest.targets import adopt_groups
 from lamella.changes.rebuild import rebuild
 from lamella.changes.stored_metrics import set_default
 from lamella.changes.transaction import editing
-from lamella.errors import ArchiveError, BusyError, LamellaError
+from lamella.errors import ArchiveError, InputError, NotFoundError
 from lamella.progress import Progress
 from lamella.reading.snapshot import Snapshot
 from lamella.reading.state import Reader
@@ -25,80 +26,105 @@ from lamella_ingest.curves.scheme import EXAMINED, Scheme, choose_comparison, ch
 
 
 class Renewal:
-    """Reads the curves when it is made. Then `compute` with no lock, `write`, and `remake_metrics`."""
+    """Reads the curves when it is made. Then `compute` with no lock, and `write` within `changing`."""
 
     def __init__(self, file: ArchiveFile, collection: str) -> None:
         self._file = file
         with file.reading() as connection:
             self._layout = layout = collections.read(connection)[collection]
+            self._entries = metrics.entries(connection, collection)
             self._numbers = items.keys(connection, layout)[0]
-            self._points = items.curves(connection, layout)
-            self._labels = items.columns(connection, layout, [c for c in LABEL_COLUMNS if layout.find(c)])
-        xs, ys = ([row.values.to_numpy() for row in self._points[axis]] for axis in "xy")
-        rows = zip(xs, ys, self._labels.to_pylist(), strict=True)
-        self.curves = [Curve(x, y, *labels_of(row)) for x, y, row in rows]
+            self._points = items.points(connection, self._numbers)
+            labels = items.columns(connection, layout, [c for c in LABEL_COLUMNS if layout.find(c)])
+        rows = zip(self._points, labels.to_pylist(), strict=True)
+        self.curves = [Curve(x, y, *labels_of(row)) for (x, y), row in rows]
 
     def compute(self, scheme: Scheme, executor: Executor | None, progress: Progress) -> None:
         self._groups, self._features = scheme.groups, describe(self.curves, scheme, executor, progress)
         self.has_gaps = bool(np.isnan(self._features).any())
 
+    def changing(self) -> AbstractContextManager[ArchiveFile]:
+        """A copy if there are metrics, so that the archive keeps them until all are made again."""
+        return self._file.drafted() if self._entries else nullcontext(self._file)
+
     def write(self, connection: Connection, settings: Mapping[str, Any]) -> None:
-        """The metrics go, since they read the former features."""
+        """The metrics go, since they read the former features. `remake_metrics` must follow."""
         current = collections.read(connection).get(self._layout.name)
-        if current is None or items.keys(connection, current)[0].tolist() != self._numbers.tolist():
-            raise ArchiveError("The curves changed while their features were computed. Try again.")
-        self._entries, self._default = metrics.entries(connection, current.name), current.default_metric
+        if (
+            current is None
+            or items.keys(connection, current)[0].tolist() != self._numbers.tolist()
+            or metrics.entries(connection, current.name) != self._entries
+        ):
+            raise ArchiveError("The curves or their metrics changed while features were computed. Try again.")
+        self._default = current.default_metric
         ids = pa.chunked_array([items.keys(connection, current)[1]], pa.string())
         adopt_groups(connection, current, self._groups)
         collections.write_settings(connection, current.name, settings)
         item_writes.put_features(connection, current.name, ids, self._features, self._points)
 
-    def remake_metrics(self, progress: Progress) -> list[str]:
+    def remake_metrics(self, file: ArchiveFile, progress: Progress) -> list[str]:
         """Returns notes."""
-        notes, made = [], []
         # Indexes go first, since learned metrics read them.
-        for entry in sorted(self._entries.values(), key=lambda entry: entry.kind == "learned"):
+        entries = sorted(self._entries.values(), key=lambda entry: entry.kind == "learned")
+        for entry in entries:
             try:
                 if entry.kind == "learned":
-                    self._relearn(entry, progress)
+                    self._relearn(file, entry, progress)
                 else:
-                    rebuild(self._file, self._layout.name, entry, progress)
-            except BusyError:
-                raise
-            except LamellaError as error:
-                notes.append(f"The metric {entry.name!r} had to go, since it cannot be made again: {error}")
-            else:
-                made.append(entry.name)
-        if self._default in made:
-            set_default(self._file, self._default, self._layout.name)
-        if again := ", ".join(repr(name) for name in made):
-            notes.append(f"Made again on the new features, so their distances have changed: {again}.")
-        return notes
+                    rebuild(file, self._layout.name, entry, progress)
+            except (InputError, NotFoundError) as error:
+                raise InputError(
+                    f"Nothing was changed: the curves need new features, and the metric {entry.name!r} "
+                    f"cannot be made again on those. {error} Mend that, or drop it with `remove --metric`."
+                ) from None
+        if self._default in self._entries:
+            set_default(file, self._default, self._layout.name)
+        again = ", ".join(repr(entry.name) for entry in entries)
+        return [f"Made again on the new features, so their distances have changed: {again}."] * bool(again)
 
-    def _relearn(self, entry: metrics.Entry, progress: Progress) -> None:
+    def _relearn(self, file: ArchiveFile, entry: metrics.Entry, progress: Progress) -> None:
         from lamella.changes.learn import learn
         from lamella.metrics.learned.fitting.recipe import stored_recipe
         from lamella.metrics.learned.fitting.task import read_task
 
         recipe = stored_recipe(json.loads(entry.settings))
-        task = Reader(self._file).read(
-            lambda state: read_task(state.choose(self._layout.name), entry.name, recipe)
-        )
-        learn(self._file, task, progress, keep_default=True)
+        task = Reader(file).read(lambda state: read_task(state.choose(self._layout.name), entry.name, recipe))
+        learn(file, task, progress, keep_default=True)
 
 
-def renew_if_outdated(snapshot: Snapshot, executor: Executor | None, progress: Progress) -> list[str]:
-    """Before `index`: renews an earlier release's features, or those chosen from the first few curves.
+def most_points(curves: Sequence[Curve]) -> int:
+    """A bound on their lengths, round so that a collection's settings seldom change."""
+    return 1 << max([4095, *(len(curve.x) - 1 for curve in curves)]).bit_length()
 
-    Returns notes.
-    """
+
+@contextmanager
+def renewed(
+    snapshot: Snapshot, executor: Executor | None, progress: Progress, notes: list[str]
+) -> Iterator[ArchiveFile]:
+    """Around `index`: renews an earlier release's features, or those chosen from the first few curves."""
+    if snapshot.layout.kind != "curve" or (outdated := _outdated(snapshot)) is None:
+        yield snapshot.file
+        return
+    renewal, scheme, note = outdated
+    renewal.compute(scheme, executor, progress)
+    settings = {**snapshot.layout.settings, **scheme.as_settings(), "chosen_from": len(renewal.curves)}
+    settings["most_points"] = most_points(renewal.curves)
+    with renewal.changing() as file:
+        with file.streaming(0, settings["most_points"]), editing(file) as connection:
+            renewal.write(connection, settings)
+        notes += [note, *renewal.remake_metrics(file, progress)]
+        yield file
+
+
+def _outdated(snapshot: Snapshot) -> tuple[Renewal, Scheme, str] | None:
+    """With the scheme that suits the curves now, and a note."""
     layout, settings = snapshot.layout, snapshot.layout.settings
     stored = Scheme.from_settings(settings)
     is_current = stored is not None and stored.groups == layout.groups
     if not snapshot.count or (
         is_current and settings.get("chosen_from", 0) > min(snapshot.count // 2, EXAMINED)
     ):
-        return []
+        return None
     renewal = Renewal(snapshot.file, layout.name)
     if stored and settings.get("compare_given"):
         compare, why = stored.compare, "--compare said so"
@@ -111,10 +137,6 @@ def renew_if_outdated(snapshot: Snapshot, executor: Executor | None, progress: P
         and stored.compare == compare
         and 0.7 < stored.sampling.step / scheme.sampling.step < 1.5
     ):
-        return []
-    renewal.compute(scheme, executor, progress)
-    with editing(snapshot.file) as connection:
-        renewal.write(connection, {**settings, **scheme.as_settings(), "chosen_from": len(renewal.curves)})
+        return None
     former = "features that were chosen from the first few" if is_current else "an earlier release's features"
-    moved = f"The curves were moved from {former} to new ones. {scheme.explained(why)}"
-    return [moved, *renewal.remake_metrics(progress)]
+    return renewal, scheme, f"The curves were moved from {former} to new ones. {scheme.explained(why)}"

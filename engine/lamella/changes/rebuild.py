@@ -33,11 +33,13 @@ def build(
     as_default: bool = True,
     despite: Sequence[str] | None = None,
     notes: list[str] | None = None,
+    former: metrics.Entry | None = None,
 ) -> str:
     """Read, let go of the file, compute, write. Items that come or go meanwhile are accounted for.
 
     With no kind, it is the one that suits the collection. Returns the name, which by default is the kind.
-    With no `despite`, it keeps the columns of the index that it replaces. `notes` is added to.
+    With no `despite`, it keeps the columns of the index that it replaces, or of `former`.
+    `notes` is added to.
     """
     check_options(kind, seed)
     with file.reading() as connection:
@@ -59,7 +61,8 @@ def build(
         kind = "adaptive" if is_whole else OVERLAP
     name = kind if name is None else name
     metrics.require_free_name(entries, name, kind)
-    kept = despite_columns(json.loads(entries[name].settings)) if name in entries and despite is None else []
+    former = entries.get(name, former)
+    kept = despite_columns(json.loads(former.settings)) if former and despite is None else []
     features, corrections, said = fit_corrections(file, before, numbers, features, despite or (), kept)
     if notes is not None:
         notes += said
@@ -95,7 +98,7 @@ def check_options(kind: str | None, seed: int) -> None:
 
 def rebuild(file: ArchiveFile, collection: str, entry: metrics.Entry, progress: Progress) -> None:
     seed = json.loads(entry.settings)["seed"]
-    build(file, collection, entry.kind, entry.name, seed, progress, as_default=False)
+    build(file, collection, entry.kind, entry.name, seed, progress, as_default=False, former=entry)
 
 
 def blind_indexes(connection: Connection, collection: Layout) -> list[metrics.Entry]:

@@ -7,7 +7,7 @@ import shutil
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -23,7 +23,7 @@ Stamp = tuple[int, ...]
 # DuckDB's own functions come first, so that a macro stored in the file cannot stand in for one.
 SAFE_SEARCH_PATH = "SET search_path = 'system.main,archive.main'"
 
-_STREAMING_MB, _MB_A_COLUMN = 1000, 2
+_STREAMING_MB, _MB_A_COLUMN, _POINTS_A_MB = 1000, 2, 8
 
 # File locks belong to a process, so its threads must take turns by other means.
 _turns: "WeakValueDictionary[Path, threading.RLock]" = WeakValueDictionary()
@@ -135,24 +135,54 @@ class ArchiveFile:
             connection.execute("CHECKPOINT archive")  # No log of this file may be replayed into the next.
             schema.delete_drafts(self._real_path)
             with schema.drafting(connection, self._real_path, "COPY FROM DATABASE archive TO draft") as draft:
-                shutil.copymode(self._real_path, draft)
-                if hasattr(os, "chown"):
-                    with suppress(OSError):
-                        os.chown(draft, self._real_path.stat().st_uid, self._real_path.stat().st_gid)
                 if sealed_at:
                     os.utime(draft, ns=(int(sealed_at), int(sealed_at)))
-                if os.name == "nt":  # Windows replaces no open file, so nobody can be cut off either.
-                    connection.execute("DETACH archive")
-                draft.replace(self._real_path)
+                self._give_way_to(draft, connection)
 
     @contextmanager
-    def streaming(self, columns: int) -> Iterator[None]:
-        """Within a request that passes a large table through. DuckDB would keep all of it in memory."""
-        megabytes = _STREAMING_MB + columns * _MB_A_COLUMN
-        self.instance.execute(
-            f"SET GLOBAL temp_directory = {literal(f'{self._real_path}.tmp')}; "
-            f"SET GLOBAL memory_limit = '{megabytes}MB'"
-        )
+    def drafted(self) -> Iterator["ArchiveFile"]:
+        """A copy, for a change of several writes. It takes the file's place unless the block raises."""
+        with schema.draft_beside(self._real_path) as path:
+            with self._my_turn(), self._translated():
+                if os.access(self._log_name, os.F_OK):
+                    with self._attached(writable=True):
+                        self.instance.execute("CHECKPOINT archive")
+                copied = self.stamp()
+                shutil.copy2(self._real_path, path)  # Not while attached, since that would drop the lock.
+            with closing(ArchiveFile(path, self.timeout)) as draft:
+                yield draft
+            with self._my_turn(), self._attached(writable=True), self.instance.cursor() as connection:
+                if self.attached_stamp != copied:
+                    raise ArchiveError(
+                        f"{self.path} was written to meanwhile, so this change was not made. Try again."
+                    )
+                if Path(f"{path}.wal").exists():
+                    raise ArchiveError(
+                        f"Cannot finish writing {self.path}, which is as it was. Is the disk full?"
+                    )
+                self._give_way_to(path, connection)
+                schema.delete_drafts(self._real_path)
+
+    def _give_way_to(self, draft: Path, connection: Connection) -> None:
+        """The caller holds the file for writing."""
+        shutil.copymode(self._real_path, draft)
+        if hasattr(os, "chown"):
+            with suppress(OSError):
+                os.chown(draft, self._real_path.stat().st_uid, self._real_path.stat().st_gid)
+        if os.name == "nt":  # Windows replaces no open file, so nobody can be cut off either.
+            connection.execute("DETACH archive")
+        draft.replace(self._real_path)
+
+    @contextmanager
+    def streaming(self, columns: int, points: int = 0) -> Iterator[None]:
+        """Within a request that passes a large table through. DuckDB would keep all of it in memory.
+
+        It needs room for 2,048 rows at a time, and so for as many curves of up to so many `points`.
+        """
+        megabytes = _STREAMING_MB + columns * _MB_A_COLUMN + points // _POINTS_A_MB
+        with suppress(duckdb.NotImplementedException):  # Once DuckDB has used the folder, it must stay.
+            self.instance.execute(f"SET GLOBAL temp_directory = {literal(f'{self._real_path}.tmp')}")
+        self.instance.execute(f"SET GLOBAL memory_limit = '{megabytes}MB'")
         try:
             yield
         finally:

@@ -10,7 +10,7 @@ from lamella.arrays import Floats, row_blocks
 from lamella.store import cells, checksums, collections, item_columns, items, settings
 from lamella.store.collections import Layout
 from lamella.store.lending import lent
-from lamella.store.lists import to_lists
+from lamella.store.lists import point_tables, to_lists
 from lamella.store.schema import Connection
 from lamella.store.text import literal, name
 from lamella_ingest.batch import Attributes, Column
@@ -86,7 +86,7 @@ def put_features(
     collection: str,
     ids: pa.ChunkedArray,
     features: Floats,
-    curves: pa.Table | None = None,
+    curves: Sequence[tuple[Floats, Floats]] = (),
 ) -> None:
     """Store the vectors under new item numbers, in place of any that these ids had."""
     with lent(connection, pa.table({"id": ids}), "renewed"):
@@ -103,8 +103,8 @@ def put_features(
         _make_room(connection, features[block])
         vectors = pa.table({"item": numbers[block], "vector": to_lists(features[block])})
         checksums.insert(connection, "features", vectors)
-    if curves is not None:
-        checksums.insert(connection, "curves", curves.append_column("item", pa.array(numbers)))
+    for points in point_tables(numbers, curves):
+        checksums.insert(connection, "curves", points)
 
 
 def _make_room(connection: Connection, features: Floats) -> None:

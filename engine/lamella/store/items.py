@@ -173,14 +173,34 @@ def curve(connection: Connection, number: int) -> tuple[Floats, Floats]:
     return np.asarray(found["x"][0]), np.asarray(found["y"][0])
 
 
-def other_points(connection: Connection, numbers: Ints32, points: pa.Table) -> Mask:
-    """Which of these items are stored with other points than their rows of `points`."""
-    with lent(connection, points.append_column("item", [numbers])):
-        changed = connection.execute(
-            "SELECT item FROM incoming JOIN archive.curves AS old USING (item) "
-            "WHERE incoming.x <> old.x OR incoming.y <> old.y"
-        ).fetchnumpy()
-    return np.isin(numbers, changed["item"])
+def points(connection: Connection, numbers: Ints32) -> list[tuple[Floats, Floats]]:
+    """x and y of these items. Unlike `curves`, it needs no sort in the database, which would copy them."""
+    checksums.verify(connection, "curves")
+    wanted, found = set(numbers.tolist()), {}
+    for batch in connection.sql("SELECT item, x, y FROM archive.curves").to_arrow_reader(2048):
+        for item, x, y in zip(batch["item"].to_pylist(), batch["x"], batch["y"], strict=True):
+            if item in wanted:
+                found[item] = x.values.to_numpy(), y.values.to_numpy()
+    return [found[item] for item in numbers.tolist()]
+
+
+def other_points(connection: Connection, numbers: Ints32, given: Sequence[tuple[Floats, Floats]]) -> Mask:
+    """Which of these items, ascending, are stored with other points than those given."""
+    from lamella.store.lists import point_tables
+
+    changed: list[int] = []
+    for table in point_tables(numbers, given):
+        with lent(connection, table):
+            changed += (
+                connection.execute(
+                    "SELECT item FROM incoming JOIN archive.curves AS old USING (item) "
+                    f"WHERE old.item BETWEEN {table['item'][0]} AND {table['item'][-1]} "
+                    "AND (incoming.x <> old.x OR incoming.y <> old.y)"
+                )
+                .fetchnumpy()["item"]
+                .tolist()
+            )
+    return np.isin(numbers, changed)
 
 
 def preview(connection: Connection, item_id: str) -> bytes | None:

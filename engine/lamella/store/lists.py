@@ -1,18 +1,33 @@
 """Moves NumPy matrices in and out of DuckDB's list columns, by way of Arrow."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from lamella.arrays import NUMBERS_A_BLOCK, Floats
 from lamella.store.schema import Connection
 
 
 def to_lists(matrix: NDArray[Any]) -> pa.Array:
     offsets = np.arange(len(matrix) + 1, dtype=np.int64) * matrix.shape[1]
     return pa.LargeListArray.from_arrays(offsets, np.ascontiguousarray(matrix).ravel())
+
+
+def point_tables(numbers: NDArray[Any], curves: Sequence[tuple[Floats, Floats]]) -> Iterator[pa.Table]:
+    """The columns of `curves`, some rows at a time, so that the points are never all copied."""
+    ends = np.cumsum([0, *(len(x) for x, _ in curves)])
+    cuts = np.flatnonzero(np.diff(ends[:-1] // NUMBERS_A_BLOCK, prepend=-1)).tolist()
+    for first, stop in pairwise([*cuts, len(curves)]):
+        offsets = ends[first : stop + 1] - ends[first]
+        x, y = (
+            pa.LargeListArray.from_arrays(offsets, np.concatenate(axis))
+            for axis in zip(*curves[first:stop], strict=True)
+        )
+        yield pa.table({"item": numbers[first:stop], "x": x, "y": y})
 
 
 def read_matrix(connection: Connection, query: str, keys: NDArray[Any], dtype: type) -> NDArray[Any]:

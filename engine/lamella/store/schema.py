@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -35,14 +36,21 @@ def create(connection: Connection, path: Path) -> None:
 @contextmanager
 def drafting(connection: Connection, path: Path, filling: str) -> Iterator[Path]:
     """A finished file beside `path`, filled as the catalogue `draft`. It is deleted after the block."""
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
-    try:
+    with draft_beside(path) as draft:
         # Files of the default storage version open in no 1.x client.
         connection.execute(f"ATTACH {literal(str(draft))} AS draft (TYPE duckdb, STORAGE_VERSION 'v1.4.0')")
         try:
             connection.execute(f"{filling}; CHECKPOINT draft")
         finally:
             connection.execute("USE memory; DETACH draft")
+        yield draft
+
+
+@contextmanager
+def draft_beside(path: Path) -> Iterator[Path]:
+    """A name for a file that is deleted after the block."""
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
         yield draft
     finally:
         for leftover in (draft, Path(f"{draft}.wal")):
@@ -51,9 +59,12 @@ def drafting(connection: Connection, path: Path, filling: str) -> Iterator[Path]
 
 
 def delete_drafts(path: Path) -> None:
-    """Those that a killed process has left. The caller holds the archive, so none is in use."""
+    """Those that a killed process has left. The caller replaces the archive, which outdates any other."""
     for draft in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.tmp*"):
-        draft.unlink()
+        if draft.is_dir():  # What DuckDB had no memory for.
+            shutil.rmtree(draft, ignore_errors=True)
+        else:
+            draft.unlink(missing_ok=True)
 
 
 def _publish(draft: Path, path: Path) -> None:

@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from lamella_ingest.batch import Batch, Column
 from lamella_ingest.curves.curve import Curve, Floats, ascending, is_loop
@@ -86,11 +85,7 @@ def make_batch(
         scheme.groups if scheme else SHAPE_GROUPS,
         features,
         numbered=reading.numbered,
-        curves=pa.table({"x": _lists([c.x for c in ordered]), "y": _lists([c.y for c in ordered])}),
+        curves=[(curve.x, curve.y) for curve in ordered],
         settings=settings,
         skipped=tuple(reading.skipped),
     )
-
-
-def _lists(rows: list[Floats]) -> pa.Array:
-    return pa.LargeListArray.from_arrays(np.cumsum([0, *map(len, rows)]), np.concatenate(rows))

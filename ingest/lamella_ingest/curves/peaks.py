@@ -5,6 +5,7 @@ With NumPy alone, since SciPy would take longer to import than a query takes.
 
 from __future__ import annotations
 
+import math
 import warnings
 from functools import lru_cache
 
@@ -99,7 +100,7 @@ def local_noise(y: Floats) -> Floats:
     if len(y) < _NOISE_WINDOW + 4:
         return np.zeros(len(y))
     jitter = _running_median(np.abs(np.diff(y, 4)), _NOISE_WINDOW, _NOISE_WINDOW // 2)
-    return np.concatenate([jitter[:2], jitter, jitter[-2:]]) / (0.6745 * np.sqrt(70))
+    return np.concatenate([jitter[:2], jitter, jitter[-2:]]) / (0.6745 * math.sqrt(70))
 
 
 def upright(curve: Curve) -> tuple[Floats, Floats]:

@@ -1,13 +1,15 @@
 """Reads curves for a collection: in its units, and with features that cover them and the stored ones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from lamella.changes.curve_features import Renewal
+from lamella.changes.curve_features import Renewal, most_points
+from lamella.changes.ingest.report import IngestReport
 from lamella.changes.rebuild import build
 from lamella.errors import InputError
 from lamella.index.records import KINDS, OVERLAP
@@ -27,7 +29,7 @@ from lamella_ingest.tables.options import TableOptions
 
 
 class CurveIngest:
-    """`read` with no lock, `prepare` in the transaction that merges the batches, and `finish` after it."""
+    """`read` with no lock, then `prepare` in the transaction that merges the batches, within `changing`."""
 
     def __init__(
         self,
@@ -95,6 +97,8 @@ class CurveIngest:
             if not stored or self._renewal:
                 self._settings["chosen_from"] = len(new) + len(renewal.curves if renewal else ())
         assert scheme is not None
+        longest = most_points([*new, *(self._renewal.curves if self._renewal else ())])
+        self._settings["most_points"] = max(longest, self._settings.get("most_points", 0))
         if options.compare:
             self._settings["compare_given"] = True
         self._settings |= scheme.as_settings() | {"x_unit": units.x, "y_unit": units.y}
@@ -106,16 +110,26 @@ class CurveIngest:
         elif collection.settings == self._current.settings:  # Else `merge` finds that somebody was quicker.
             collections.write_settings(connection, collection.name, self._settings)
 
-    def finish(self) -> list[str]:
+    @contextmanager
+    def changing(self, report: IngestReport) -> Iterator[ArchiveFile]:
+        """The file to write to. Afterwards, its metrics are made to suit the curves."""
+        with self._renewal.changing() if self._renewal else nullcontext(self._file) as file:
+            # Even a few more curves may make DuckDB merge all the stored ones into one row group.
+            points = self._settings.get("most_points")
+            with file.streaming(len(self._current.columns), points) if points else nullcontext():
+                yield file
+            report.notes += self._finish(file)
+
+    def _finish(self, file: ArchiveFile) -> list[str]:
         """Returns notes."""
-        notes = [*self._notes, *(self._renewal.remake_metrics(self._progress) if self._renewal else ())]
-        with self._file.reading() as connection:
+        notes = [*self._notes, *(self._renewal.remake_metrics(file, self._progress) if self._renewal else ())]
+        with file.reading() as connection:
             layout = collections.read(connection)[self._current.name]
             entries = metrics.entries(connection, layout.name)
         default = entries.get(layout.default_metric or "")
         mixed = self._partial or (self._renewal is not None and self._renewal.has_gaps)
         if mixed and default and default.kind in KINDS and OVERLAP not in entries:
-            build(self._file, layout.name, OVERLAP, OVERLAP, 0, self._progress)
+            build(file, layout.name, OVERLAP, OVERLAP, 0, self._progress)
             notes.append(f"The curves differ in their ranges, so {OVERLAP!r} is now the default metric.")
         return notes
 

@@ -204,7 +204,11 @@ def _ingest_rows(
     pa.default_memory_pool().release_unused()  # DuckDB cannot reuse what Arrow has kept from the reading.
 
     report = IngestReport()
-    with file.streaming(len(known)) if is_large else nullcontext(), editing(file, create=True) as connection:
+    with (
+        curves.changing(report) if curves else nullcontext(file) as written,
+        written.streaming(len(known)) if is_large else nullcontext(),
+        editing(written, create=True) as connection,
+    ):
         if curves:
             curves.prepare(connection, target.made(connection))
         for source, path in batches:
@@ -212,7 +216,7 @@ def _ingest_rows(
                 merge(connection, target.made(connection), batch, path, replace_stored, report)
         described = None if sheet is None else Sheet(sheet, sheet_options)
         finishing.finish(connection, current.name, sample, described, replace_stored, report)
-    report.notes = [*dict.fromkeys(report.notes), *(curves.finish() if curves else [])]
+    report.notes = list(dict.fromkeys(report.notes))
     return report
 
 

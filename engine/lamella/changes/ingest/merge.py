@@ -1,8 +1,10 @@
 """Merges a batch of any kind into a collection, never replacing an item by accident."""
 
+import hashlib
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -56,8 +58,10 @@ def merge(
     stored = items.already_stored(connection, ids)
     rows = stored["row"].to_numpy()
     differs, changed = _differs(connection, stored["item"].to_numpy(), batch.features, rows)
-    if batch.curves is not None and len(rows):  # A spectrum's features do not show its gain.
-        differs |= items.other_points(connection, stored["item"].to_numpy(), batch.curves.take(rows))
+    if batch.curves and len(rows):  # A spectrum's features do not show its gain.
+        differs |= items.other_points(
+            connection, stored["item"].to_numpy(), [batch.curves[row] for row in rows]
+        )
     update = Update(connection, batch.attributes, path or "", replace_stored, untracked)
     if not (replace_stored or batch.identified):
         # A file with ids speaks for its own items. Row numbers, or another source's ids, may mean others.
@@ -79,7 +83,7 @@ def merge(
         n for n, part in collection.group_slices.items() if same_features and not changed[part].any()
     }
     update.apply(collection, report, unchanged.intersection(collection.feature_columns))
-    curves = None if batch.curves is None else batch.curves.filter(fresh)
+    curves = list(compress(batch.curves, fresh))
     features = batch.features if fresh.all() else batch.features[fresh]
     item_writes.put_features(connection, collection.name, ids.filter(fresh), features, curves)
     if batch.previews is not None:
@@ -112,17 +116,18 @@ def _follow_renamed_curves(
 ) -> None:
     numbers, ids = items.keys(connection, collection)
     own = np.isin(ids, [source.id for source in items.sources(connection, collection, path)])
-    stored = dict(
-        zip(ids[own], map(np.ndarray.tobytes, items.features(connection, numbers[own])), strict=True)
-    )
-    given = zip(
-        batch.attributes.table["id"].to_pylist(), map(np.ndarray.tobytes, batch.features), strict=True
-    )
+    blocks = items.feature_blocks(connection, numbers[own], collection.width)
+    stored = dict(zip(ids[own], (_content(row) for _, block in blocks for row in block), strict=True))
+    given = zip(batch.attributes.table["id"].to_pylist(), map(_content, batch.features), strict=True)
     others = set(ids[~own])
     found = {item_id: content for item_id, content in given if item_id not in others}
     former_ids = follow_content(found, stored, lambda _: True, others)
     item_writes.rename(connection, former_ids)
     report.note_renames(former_ids, found)
+
+
+def _content(features: Floats) -> bytes:
+    return hashlib.sha256(features.tobytes()).digest()
 
 
 def _with_corrections(

@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -103,8 +104,10 @@ def _delete(connection: Connection, ids: list[str]) -> None:
 def _digest(batch: Batch) -> str:
     """Recognises rows by their content: a file that has moved, or an array whose cell is run again."""
     digest, text = hashlib.sha256(), pa.BufferOutputStream()
-    for block in row_blocks(batch.features):
-        digest.update(np.ascontiguousarray(batch.features[block]).data)
+    # Curves get other features as their collection grows. Those of format 1 are known by theirs.
+    blocks = (batch.features[block] for block in row_blocks(batch.features))
+    for numbers in chain.from_iterable(batch.curves) if batch.curves and batch.settings else blocks:
+        digest.update(np.ascontiguousarray(numbers).data)
     described = [column.name for column in batch.attributes.columns if column.role != "feature"]
     pyarrow.csv.write_csv(batch.attributes.table.select(["id", *described]), text)
     digest.update(text.getvalue())

@@ -30,12 +30,12 @@ def scan(
     firsts, stops = np.clip(spans, first, stop).T
     if row.dtype == np.int8:
         padded = np.concatenate([row[:1] * 0, row[first:stop], row[:1] * 0])
-        *products, theirs = sums.products(
+        level, ahead, behind, theirs = sums.products(
             np.stack([padded[1:-1], padded[2:], padded[:-2]]), first, among.rows, chosen
         )
         running = np.concatenate([[0], np.cumsum(row.astype(np.float64) ** 2)])
         norms = np.sqrt(theirs * (running[stops] - running[firsts])[span_of])
-        likeness = _correlation(*products, np.maximum(norms, 1), constants)
+        likeness = _correlation(level, ahead, behind, np.maximum(norms, 1), constants)
     else:
         shared = np.maximum(stops - firsts, 1)[span_of]
         likeness = shared / (shared + sums.squares(row, firsts[span_of], stops[span_of], among.rows, chosen))

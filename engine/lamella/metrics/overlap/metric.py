@@ -109,7 +109,7 @@ class OverlapMetric(Metric):
             weighted = np.multiply(features, self._parameters["weights"], dtype=np.float32)
             weighted[absent] = 0
             # With ends of 0, a shift by one cell reads nothing beyond the range that a pair shares.
-            np.put_along_axis(weighted, spans - [0, 1], 0, axis=1)
+            np.put_along_axis(weighted, spans - np.arange(2), 0, axis=1)
             weighted *= 127 / np.abs(weighted).max(axis=1, keepdims=True, initial=1e-30)
             return np.rint(weighted).astype(np.int8), spans
         values = features[:, : channels * cells].reshape(len(features), channels, cells).transpose(0, 2, 1)
