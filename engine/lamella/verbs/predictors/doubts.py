@@ -10,6 +10,8 @@ from lamella.verbs.predictors.lesson import Lesson
 
 _MOST_DISTRUSTED = 0.1
 _WILD = 4.0
+_RIVAL = 0.2
+"""Where classes overlap, a strong rival is common. What tells is that nothing speaks for the label."""
 
 
 def doubts(lesson: Lesson) -> tuple[Floats, list[Any]]:
@@ -28,12 +30,12 @@ def doubts(lesson: Lesson) -> tuple[Floats, list[Any]]:
 
 
 def _judge(lesson: Lesson, blend: Blend) -> tuple[Floats, list[Any]]:
-    """For a number, its error over the usual one. Else 0 to 1: above 1/2, another label is likelier."""
+    """For a number, its error over the usual one. Else 0 to 1: above 1/2, most speaks against it."""
     labels, scores = lesson.labels, blend.held_out
     if labels.scale == "numbers":
         errors = np.abs(lesson.targets - scores)[:, 0]
         return errors / blend.usual_errors(blend.around), blend.numbers(scores[:, 0]).tolist()
     rivals, rows = scores.copy(), np.arange(len(scores))
     rivals[rows, labels.codes] = -np.inf
-    margins = rivals.max(axis=1) - scores[rows, labels.codes]
-    return (1 + np.tanh(margins)) / 2, [labels.values[code] for code in scores.argmax(axis=1)]
+    against = (1 - scores[rows, labels.codes] + _RIVAL * rivals.max(axis=1)) / (1 + _RIVAL)
+    return (1 + np.tanh(2 * against - 1)) / 2, [labels.values[code] for code in scores.argmax(axis=1)]
