@@ -84,7 +84,10 @@ def images(
     names: tuple[str, ...], scratch: Path, random: np.random.Generator
 ) -> Iterator[tuple[str, list[float]]]:
     for name in names:
-        paths, folder = random.permutation(sorted((DATA / name / "images").iterdir()))[:300], scratch / name
+        paths, folder = (
+            random.permutation(sorted((DATA / name / "images").rglob("*.*")))[:300],
+            scratch / name,
+        )
         folder.mkdir()
         paths = [Path(shutil.copy(path, folder)) for path in paths]
         copies = [folder / f"copy {number}.jpg" for number in range(min(PLANTED, len(paths)))]

@@ -58,7 +58,7 @@ function outliers({ items, records, notes, scale }, { labels }) {
     ? "A score of 1 is as far from its neighbours as the median item. There is always a top of the list, so look for a drop."
     : numbers
       ? "The score is the error over the usual error. Above 4 is suspect."
-      : "Above a score of 0.5, another label is likelier than the item's own.";
+      : "Above a score of 0.5, most of the evidence is against the item's label.";
   const heading = labels
     ? h("span.finding", h("span", "likelier"), h("span", "score"))
     : h("span.distance", "score");
