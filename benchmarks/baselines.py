@@ -7,6 +7,7 @@ from scipy.linalg import solve
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
+from sklearn.impute import KNNImputer
 
 from benchmarks.datasets import Dataset
 from lamella.graph.csr import Graph
@@ -21,6 +22,13 @@ Distance = Callable[[Dataset, np.ndarray], np.ndarray]
 
 def euclidean(data: Dataset, queries: np.ndarray) -> np.ndarray:
     points = standardise(data.features, data.groups)
+    return cdist(points[queries], points)
+
+
+def imputed_euclidean(data: Dataset, queries: np.ndarray) -> np.ndarray:
+    """After scikit-learn has filled each gap from the five nearest rows."""
+    points = np.where(np.isnan(data.features), np.nan, standardise(data.features, data.groups))
+    points = KNNImputer().fit_transform(points)
     return cdist(points[queries], points)
 
 
@@ -45,9 +53,9 @@ def adjacency(graph: Graph) -> csr_array:
 
 
 def index_distances(index: Index, queries: np.ndarray) -> np.ndarray:
-    """The distances that `cluster` uses, by SciPy's Dijkstra. They rank as the reported distances do."""
+    """By SciPy's Dijkstra."""
     lengths = dijkstra(adjacency(index.graph), indices=index.node_of_row[queries])
-    return lengths[:, index.node_of_row] ** (1 / index.model.settings.get("cluster_power", 1))
+    return lengths[:, index.node_of_row] ** (1 / index.model.power)
 
 
 def geodesic(kind: str, recipe: Recipe = FULL) -> Distance:

@@ -1,26 +1,47 @@
-"""k-medoids on shaped point sets: the mean Jaccard index of each true group with its best cluster."""
+"""`cluster` with the true number of groups: on shaped point sets, or on tables with and without dirt."""
 
 import argparse
 
 import numpy as np
 
-from benchmarks.baselines import Distance, compare, euclidean, geodesic
-from benchmarks.datasets import Dataset, point_sets
-from lamella.graph.medoids import k_medoids
-from lamella.quality import mean_jaccard
+from benchmarks.baselines import Distance, compare, euclidean, geodesic, imputed_euclidean
+from benchmarks.datasets import COLLECTIONS, Dataset, point_sets
+from benchmarks.dirt import compare_dirty
+from lamella.graph.medoids import k_medoids, robust_medoids
+from lamella.metrics.geodesic.adaptive import CLUSTER_EXPONENT
+from lamella.quality import mean_jaccard, pair_counts
 
-DISTANCES = {"Euclidean": euclidean, "laminar": geodesic("laminar"), "adaptive": geodesic("adaptive")}
+ADAPTIVE = geodesic("adaptive")
+DISTANCES = {"Euclidean": euclidean, "laminar": geodesic("laminar"), "adaptive": ADAPTIVE}
+
+
+def clusters(data: Dataset, distance: Distance) -> np.ndarray:
+    """The peers get plain k-medoids."""
+    matrix, k = distance(data, np.arange(len(data.labels))), data.labels.max() + 1
+    if distance in (euclidean, imputed_euclidean):
+        return k_medoids(matrix, k)[1]
+    return robust_medoids(matrix, k, 1.0 if distance is DISTANCES["laminar"] else CLUSTER_EXPONENT)[1]
 
 
 def score(data: Dataset, distance: Distance) -> list[float]:
-    _, clusters = k_medoids(distance(data, np.arange(len(data.labels))), data.labels.max() + 1)
-    return [mean_jaccard(data.labels, clusters)]
+    """The mean Jaccard index of each true group with its best cluster."""
+    return [mean_jaccard(data.labels, clusters(data, distance))]
+
+
+def adjusted_rand(data: Dataset, distance: Distance) -> list[float]:
+    return [pair_counts(data.labels, clusters(data, distance)).adjusted_rand]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0, help="draws other toys, and another order of the rows")
-    compare("points", point_sets(parser.parse_args().seed), DISTANCES, score)
+    parser.add_argument("--dirty", action="store_true", help="ARI on tables, with each kind of dirt")
+    arguments = parser.parse_args()
+    if not arguments.dirty:
+        compare("points", point_sets(arguments.seed), DISTANCES, score)
+    for name in ("tables", "held-out") * arguments.dirty:
+        distances = {"imputed Euclidean": imputed_euclidean, "adaptive": ADAPTIVE}
+        compare_dirty(name, COLLECTIONS[name](arguments.seed), distances, adjusted_rand, arguments.seed)
 
 
 if __name__ == "__main__":

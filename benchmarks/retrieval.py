@@ -4,8 +4,9 @@ import argparse
 
 import numpy as np
 
-from benchmarks.baselines import Distance, compare, diffusion, euclidean, geodesic
+from benchmarks.baselines import Distance, compare, diffusion, euclidean, geodesic, imputed_euclidean
 from benchmarks.datasets import COLLECTIONS, Dataset
+from benchmarks.dirt import compare_dirty
 from lamella.quality import retrieval_scores
 
 QUERIES = 300
@@ -15,6 +16,7 @@ DISTANCES = {
     "laminar": geodesic("laminar"),
     "adaptive": geodesic("adaptive"),
 }
+WITH_DIRT = {"imputed Euclidean": imputed_euclidean, "adaptive": geodesic("adaptive")}
 
 
 def score(data: Dataset, distance: Distance) -> list[float]:
@@ -26,9 +28,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=COLLECTIONS, default=list(COLLECTIONS))
     parser.add_argument("--seed", type=int, default=0, help="draws other rows and queries")
+    parser.add_argument("--dirty", action="store_true", help="with gaps, noise, a category and wild cells")
     arguments = parser.parse_args()
     for name in arguments.only:
-        compare(name, COLLECTIONS[name](arguments.seed), DISTANCES, score)
+        if not arguments.dirty:
+            compare(name, COLLECTIONS[name](arguments.seed), DISTANCES, score)
+        elif name in ("tables", "held-out"):
+            compare_dirty(name, COLLECTIONS[name](arguments.seed), WITH_DIRT, score, arguments.seed)
 
 
 if __name__ == "__main__":

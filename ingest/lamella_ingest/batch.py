@@ -43,6 +43,15 @@ class FeatureGroup:
     weight: float = 1.0
     version: str = ""
 
+    @property
+    def is_category(self) -> bool:
+        return self.version.startswith("category")
+
+
+def category_group(name: str, width: int, weight: float = 1.0, version: str = "") -> FeatureGroup:
+    """Entries that spell one category between them, and together have the variance of one column."""
+    return FeatureGroup(name, width, True, weight * width**-0.5, f"category {version}".strip())
+
 
 @dataclass(frozen=True)
 class Attributes:

@@ -40,8 +40,8 @@ def test_it_gives_the_archives_neighbours(archive, rows):
 
 def test_dbscan_and_tsne_take_the_graph():
     points, labels = make_moons(200, noise=0.04, random_state=0)
-    graph = NeighborsTransformer(50).fit_transform(points)
-    found = DBSCAN(eps=np.quantile(graph.data, 0.95), metric="precomputed").fit_predict(graph)
+    graph = NeighborsTransformer(70).fit_transform(points)
+    found = DBSCAN(eps=graph.data.max(), metric="precomputed").fit_predict(graph)
     assert adjusted_rand_score(labels, found) > 0.9
     embedded = TSNE(metric="precomputed", init="random", perplexity=5, max_iter=250).fit_transform(graph)
     assert embedded.shape == (200, 2)

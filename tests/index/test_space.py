@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from sklearn.preprocessing import StandardScaler
 
 from lamella.errors import InputError
+from lamella.index.constants import CURRENT
 from lamella.index.records import KINDS, Model
 from lamella.index.space import distinct_rows, feature_jacobian, fit_scaling, project, standardise
 from lamella.metrics.build import build_index
@@ -64,7 +67,8 @@ def stretches(features):
     """How much of each column's spread reaches the coordinates."""
     groups = [FeatureGroup("x", features.shape[1])]
     scaled = standardise(features, groups)
-    parameters = fit_axes(scaled, scaled.std(axis=0), FULL)
+    recipe, random = replace(FULL, weighting=False, filling=False), np.random.default_rng(0)
+    parameters = fit_axes(scaled, scaled.std(axis=0), groups, recipe, CURRENT, random)
     model = Model("adaptive", 1.0, {}, parameters | fit_scaling(features, groups))
     return np.linalg.norm(parameters["axes"], axis=1), project(model, features)
 

@@ -42,6 +42,8 @@ def assert_zero_only_between_equals(index, stored, queries):
     metric, rows = metric_of(index, stored), np.vstack([stored, queries])
     origins = [*range(len(stored)), *map(NewItem, queries)]
     equal = np.array([[np.array_equal(a, b, equal_nan=True) for b in rows] for a in rows])
+    if "doubt" in index.nodes.extras:  # Empty rows have nothing in common.
+        equal &= ~np.isnan(rows).all(axis=1) | np.eye(len(rows), dtype=bool)
     found = metric.distances(origins, np.arange(len(stored)))
     assert np.isfinite(found).all()
     np.testing.assert_array_equal(found == 0, equal[:, : len(stored)])
@@ -84,6 +86,7 @@ ROWS = st.lists(st.tuples(VALUES, VALUES), min_size=1, max_size=5).map(np.array)
 @given(ROWS, ROWS, ROWS)
 def test_any_mixture(kind, stored, added, queries):
     index = extended(build(stored, kind), stored, added)
+    queries = queries[~np.isnan(queries).all(axis=1)]  # An archive refuses the others.
     assert_zero_only_between_equals(index, np.r_[stored, added], queries)
 
 

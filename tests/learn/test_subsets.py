@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from benchmarks import snapshot_of
+from lamella.graph.medoids import k_medoids
 from lamella.metrics.loading import load_metric
 from lamella.verbs import cluster
 
@@ -23,7 +24,7 @@ def test_items_outside_the_subset_do_not_pull_the_medoids(metric, monkeypatch):
     members = np.arange(150)
     medoids, labels = cluster.cluster(metric, members, 3)
     assert labels.tolist() == (members // 50).tolist()
-    exact = cluster.k_medoids(metric.distances(members.tolist(), members) ** metric.cluster_exponent, 3)[0]
+    exact = k_medoids(metric.distances(members.tolist(), members) ** metric.cluster_exponent, 3)[0]
     assert metric.distances(medoids.tolist(), exact).diagonal().max() < 1e-9
 
 

@@ -6,7 +6,34 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from lamella.arrays import Floats, Ints
+from lamella.arrays import Floats, Ints, Mask
+
+FEW, FEW_SHARE = 4, 1 / 80
+"""So many items, or this share if it is more, are no cluster; unless clusters are hardly larger."""
+APART = 2.0
+
+
+def robust_medoids(
+    distances: Floats, k: int, exponent: float = 1.0, seed: int = 0, weights: Floats | None = None
+) -> tuple[Ints, Ints]:
+    """`k_medoids` of `distances ** exponent`. Outliers join their nearest medoid, but choose none."""
+    counted = np.where(_outliers(distances, k), 0.0, 1.0 if weights is None else weights)
+    medoids = k_medoids(distances**exponent, k, seed, weights=counted)[0]
+    return medoids, _labels(distances, medoids)
+
+
+def _outliers(distances: Floats, k: int) -> Mask:
+    """Those that must reach much farther for a few companions than the last of those must.
+
+    A sparse cluster has none, since all of its members reach far.
+    """
+    count = len(distances)
+    few = int(min(max(FEW, FEW_SHARE * count), count / (4 * k)))
+    last = np.array([np.argpartition(row, few)[few] for row in distances])
+    reach = distances[np.arange(count), last]
+    if not reach.any():
+        return np.zeros(count, np.bool_)
+    return np.asarray(reach > APART * np.maximum(reach[last], np.median(reach[reach > 0])))
 
 
 def k_medoids(
@@ -25,9 +52,13 @@ def k_medoids(
         random = np.random.default_rng(seed)
         trials = [_swap_until_stable(costs, _spread_start(costs, k, random)) for _ in range(restarts)]
         medoids = np.sort(min(trials, key=lambda trial: float(costs[trial].min(axis=0).sum())))
-    labels = costs[medoids].argmin(axis=0)
-    labels[medoids] = np.arange(k)  # Medoids that coincide still head a cluster each.
-    return medoids, labels
+    return medoids, _labels(costs, medoids)
+
+
+def _labels(costs: Floats, medoids: Ints) -> Ints:
+    labels = np.asarray(costs[medoids].argmin(axis=0))
+    labels[medoids] = np.arange(len(medoids))  # Medoids that coincide still head a cluster each.
+    return labels
 
 
 def _spread_start(costs: Floats, k: int, random: np.random.Generator) -> Ints:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from lamella.arrays import Floats, Floats32, Ints, Ints32
+from lamella.arrays import Floats, Floats32, Ints, Ints32, Mask
 from lamella.parallel import map_slices
 from lamella.progress import Progress, silent
 
@@ -24,6 +25,17 @@ class Neighbours(NamedTuple):
     """A row for each point, nearest first, without the point itself."""
     recall: float
     """The share of the true neighbours that were found: 1 if exact, else measured on a sample."""
+
+
+@dataclass(frozen=True)
+class _Queries:
+    """The points, with further coordinates of 0 that are added as rows are taken."""
+
+    points: Floats32
+    further: int
+
+    def __getitem__(self, rows: slice | Ints | Mask) -> Floats32:
+        return np.pad(self.points[rows], [(0, 0), (0, self.further)]) if self.further else self.points[rows]
 
 
 def squared_distances(queries: Floats, points: Floats) -> Floats:
@@ -58,19 +70,26 @@ def without_self(found: Ints32, selves: Ints) -> Ints32:
     return np.reshape(found[~own], (len(found), -1))
 
 
-def nearest_neighbours(points: Floats32, count: int, progress: Progress = silent) -> Neighbours:
-    """Each point's `count` nearest others. The same points give the same answer."""
-    recall = 1.0
+def nearest_neighbours(
+    points: Floats32, count: int, progress: Progress = silent, handicaps: Floats32 | None = None
+) -> Neighbours:
+    """Each point's `count` nearest others. The same points give the same answer.
+
+    A point's handicap is added to every squared distance to it.
+    """
+    recall, queries = 1.0, _Queries(points, 0)
+    if handicaps is not None and len(handicaps):
+        points, queries = np.column_stack([points, np.sqrt(handicaps)]), _Queries(points, 1)
     if points.shape[1] <= TREE_DIMENSIONS:
-        found = _by_tree(points, count + 1)
+        found = _by_tree(queries, points, count + 1)
     elif len(points) <= EXACT_POINTS:
-        found = exact_nearest(points, points, count + 1)
+        found = exact_nearest(queries[:], points, count + 1)
     else:
-        found, recall = _by_cells(points, count + 1, progress)
+        found, recall = _by_cells(queries, points, count + 1, progress)
     return Neighbours(without_self(found, np.arange(len(points))), recall)
 
 
-def _by_tree(points: Floats32, count: int) -> Ints32:
+def _by_tree(queries: _Queries, points: Floats32, count: int) -> Ints32:
     from scipy.spatial import KDTree
 
     tree = KDTree(points)
@@ -78,13 +97,13 @@ def _by_tree(points: Floats32, count: int) -> Ints32:
 
     def search(part: slice) -> None:
         rows = tree.indices[part]  # in the tree's own order, successive queries share their cache lines
-        found[rows] = tree.query(points[rows], count)[1].reshape(len(rows), count)
+        found[rows] = tree.query(queries[rows], count)[1].reshape(len(rows), count)
 
     map_slices(search, len(points), 4096)
     return found
 
 
-def _by_cells(points: Floats32, count: int, progress: Progress) -> tuple[Ints32, float]:
+def _by_cells(queries: _Queries, points: Floats32, count: int, progress: Progress) -> tuple[Ints32, float]:
     """Search each point's nearest k-means cells, as many as a sample needs to reach the wanted recall.
 
     On clustered data this is twice as quick as HNSW, whose walks strand a few points in the wrong cluster.
@@ -105,31 +124,33 @@ def _by_cells(points: Floats32, count: int, progress: Progress) -> tuple[Ints32,
     def fill(rows: Ints) -> None:
         def search(part: slice) -> None:
             with _one_faiss_thread():
-                found[rows[part]] = index.search(points[rows[part]], count)[1]
+                found[rows[part]] = index.search(queries[rows[part]], count)[1]
 
         map_slices(search, len(rows), 256)
 
     def recall(rows: Ints, truth: Ints32) -> float:
         """By distance, not by number, so that a tie counts as found."""
-        got, wanted = (np.square(points[each] - points[rows, None]).sum(2) for each in (found[rows], truth))
+        got, wanted = (
+            np.square(points[each] - queries[rows][:, None]).sum(2) for each in (found[rows], truth)
+        )
         return float(np.mean((got <= wanted.max(axis=1, keepdims=True)) & (found[rows] >= 0)))
 
     tuning, checking = np.random.default_rng(0).choice(len(points), (2, RECALL_QUERIES))
-    truth = exact_nearest(points[tuning], points, count)
+    truth = exact_nearest(queries[tuning], points, count)
     index.nprobe = 4
     fill(tuning)
     while recall(tuning, truth) < WANTED_RECALL:
         index.nprobe = round(1.25 * index.nprobe)
         if index.nprobe > cells // 2:  # the points have no structure to exploit
-            return exact_nearest(points, points, count), 1.0
+            return exact_nearest(queries[:], points, count), 1.0
         fill(tuning)
 
     for start in range(0, len(order), 20_000):
         fill(order[start : start + 20_000])
         progress("Finding neighbours", min(start + 20_000, len(order)), len(order))
     if (short := found[:, -1] < 0).any():  # their cells held too few points
-        found[short] = exact_nearest(points[short], points, count)
-    return found, recall(checking, exact_nearest(points[checking], points, count))
+        found[short] = exact_nearest(queries[short], points, count)
+    return found, recall(checking, exact_nearest(queries[checking], points, count))
 
 
 @contextmanager

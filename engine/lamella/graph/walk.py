@@ -7,6 +7,8 @@ from lamella.arrays import Floats32, Ints, Ints32
 from lamella.graph.csr import Graph
 from lamella.parallel import map_slices
 
+NO_HANDICAPS: Floats32 = np.empty(0, np.float32)
+
 
 def nearest_stored(
     queries: Floats32,
@@ -17,24 +19,27 @@ def nearest_stored(
     stride: int,
     beam: int,
     hop: int,
+    handicaps: Floats32 = NO_HANDICAPS,
 ) -> Ints32:
     """For each query, about the `count` nearest of `points`, nearest first.
 
     `listed` has a row of further neighbours for each node, if the graph lacks many; else no columns. The walk
     enters at every `stride`-th point, so 1 is exact. It keeps `beam` nodes, and follows `hop` edges of each.
+    A point's handicap is added to the squared distance to it.
     """
     found = np.empty((len(queries), count), np.int32)
 
     def search(part: slice) -> None:
-        _search(queries[part], points, graph.starts, graph.targets, listed, stride, beam, hop, found[part])
+        edges = graph.starts, graph.targets, listed
+        _search(queries[part], points, handicaps, *edges, stride, beam, hop, found[part])
 
     map_slices(search, len(queries), 256)
     return found
 
 
 @njit(cache=True, nogil=True, fastmath=True, inline="always")
-def _square(left: Floats32, i: int, right: Floats32, j: int) -> np.float32:
-    total = np.float32(0)
+def _square(left: Floats32, i: int, right: Floats32, j: int, handicaps: Floats32) -> np.float32:
+    total: np.float32 = handicaps[j] if len(handicaps) else np.float32(0)
     for axis in range(left.shape[1]):
         gap = left[i, axis] - right[j, axis]
         total += gap * gap
@@ -56,6 +61,7 @@ def _gather(starts: Ints, targets: Ints32, listed: Ints32, node: int, around: In
 def _search(
     queries: Floats32,
     points: Floats32,
+    handicaps: Floats32,
     starts: Ints,
     targets: Ints32,
     listed: Ints32,
@@ -82,7 +88,7 @@ def _search(
                     if seen[node >> 3] & (1 << (node & 7)):
                         continue
                     seen[node >> 3] |= 1 << (node & 7)
-                    square = _square(queries, query, points, node)
+                    square = _square(queries, query, points, node, handicaps)
                     if size < width or square < squares[size - 1]:
                         size = min(size + 1, width)
                         slot = size - 1
@@ -100,7 +106,7 @@ def _search(
                 offered = _gather(starts, targets, listed, nodes[slot], around)
             reach = np.float32(0)
             for position in range(_gather(starts, targets, listed, nodes[0], around)):
-                reach = max(reach, _square(points, nodes[0], points, around[position]))
+                reach = max(reach, _square(points, nodes[0], points, around[position], handicaps))
             if step == 1 or (size == width and squares[0] <= reach):
                 break
         for slot in range(found.shape[1]):

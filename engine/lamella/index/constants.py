@@ -1,5 +1,9 @@
-"""The constants that placing an item reads. A model stores them, so tuning one leaves built indexes alone."""
+"""The constants that placing an item reads. A model stores them, so tuning one leaves built indexes alone.
 
+The defaults belong to `FORMAT_1`.
+"""
+
+from math import inf
 from typing import NamedTuple
 
 
@@ -41,6 +45,25 @@ class Constants(NamedTuple):
     walk_hop: int
     """A walk follows this many of a node's edges, the shortest. More only matters at hubs."""
 
+    most_heat: float = inf
+    """A squared difference of heat counts up to this. Beyond, it only tells how the noise was drawn."""
+    gap_reach: float = 8.0
+    """In filling a gap, the other values are held within so many standard deviations."""
+    gap_grid: float = 2.0**12
+    """Filled values are rounded to steps of its inverse."""
+    doubt_share: float = 0.65
+    doubt_growth: float = 1.5
+    """A row's doubt is the variance of its fills, times share + growth x its part of the whole variance.
+    With less, rows with gaps would find one another; with more, nothing would find them."""
+    empty_doubt: float = 2.0**27
+    """That of a row with no value, which puts it beyond all others."""
+    vague_share: float = 0.34
+    vague_doubt: float = 0.5
+    """A query is compared on what it gives if that is no more than this share of the columns, or if it has
+    more doubt than this, in squared distances between usual neighbours."""
+    partial_links: int = 2000
+    """Such a query links to so many nodes."""
+
 
 FORMAT_1 = Constants(
     farthest=1e12,
@@ -65,5 +88,5 @@ FORMAT_1 = Constants(
 )
 """For a model that does not store a constant. Never change these values."""
 
-CURRENT = FORMAT_1._replace(span_ratio=0.0)
+CURRENT = FORMAT_1._replace(span_ratio=0.0, most_heat=0.5)
 """For new models. Tune here."""

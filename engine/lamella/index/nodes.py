@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lamella.arrays import Floats32, Ints, Ints32
-from lamella.index.records import Nodes
+from lamella.arrays import Floats32, Ints, Ints32, Mask
+from lamella.index.records import Model, Nodes
+from lamella.index.space import fills_gaps
 
 
 def take(nodes: Nodes, rows: slice | Ints | Ints32) -> Nodes:
@@ -32,6 +33,23 @@ def with_extras(nodes: Nodes, **extras: NDArray[Any]) -> Nodes:
 def plain(points: NDArray[np.float32]) -> Nodes:
     """Nodes with no tensors and no extras."""
     return Nodes(points, np.empty((len(points), 0), np.float32), {})
+
+
+def located(points: Floats32, doubts: Floats32, model: Model) -> Nodes:
+    """Nodes with no tensors, and with their doubts if the model has any use for those."""
+    return with_extras(plain(points), doubt=doubts[:, None]) if fills_gaps(model) else plain(points)
+
+
+def doubts_of(nodes: Nodes) -> Floats32:
+    """Empty if no node has any."""
+    doubts = nodes.extras.get("doubt", np.empty((0, 1), np.float32))[:, 0]
+    return doubts if doubts.any() else doubts[:0]
+
+
+def are_empty(model: Model, nodes: Nodes) -> Mask:
+    """Which nodes stand for a row that has no value."""
+    doubts = nodes.extras.get("doubt", np.zeros((len(nodes.points), 1), np.float32))
+    return doubts[:, 0] >= model.constants.empty_doubt
 
 
 def search_space(nodes: Nodes) -> Floats32:

@@ -9,22 +9,25 @@ import numpy as np
 
 from lamella.arrays import Floats, Floats32
 from lamella.index.records import Model
-from lamella.index.space import centred, departures
+from lamella.index.space import centred, departures, fit_scaling
 from lamella_ingest.batch import FeatureGroup
 
 
-def group_gains(gain: Floats, groups: Sequence[FeatureGroup]) -> Floats:
-    """The gain of each column's group, where that has one scale; else 0."""
-    widths = np.array([group.width for group in groups], np.int64)
-    shared = np.maximum.reduceat(gain, widths.cumsum() - widths) * [group.shared_scale for group in groups]
-    return np.asarray(shared.repeat(widths))
+def fit_index_scaling(
+    features: Floats, groups: Sequence[FeatureGroup], fences: tuple[Floats, Floats] | None = None
+) -> dict[str, Floats]:
+    """`fit_scaling`, and `group_gain`: the gain of each column's group, where that has one scale; else 0."""
+    scaling, widths = fit_scaling(features, groups, fences), np.array([group.width for group in groups])
+    shared = np.maximum.reduceat(scaling["gain"], widths.cumsum() - widths)
+    return scaling | {"group_gain": (shared * [group.shared_scale for group in groups]).repeat(widths)}
 
 
 class Residual:
     def __init__(self, model: Model) -> None:
         self._model, gain, axes = model, model.parameters["gain"], model.parameters.get("axes")
         self._blind = gain == 0
-        self._has_span = axes is not None and axes.shape[1] < np.count_nonzero(gain)
+        spans = axes is not None and axes.shape[1] < np.count_nonzero(gain)
+        self._has_span = spans and "dropped_axes" not in model.settings
         self.exists = bool(self._has_span or self._blind.any())
         if axes is not None and self._has_span:
             self._axes, self._inverse_gram = axes, np.linalg.inv(axes.T @ axes)

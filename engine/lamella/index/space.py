@@ -1,6 +1,7 @@
 """From raw features to the coordinates of the nodes. NumPy only, so that a query starts quickly."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from lamella.arrays import Floats, Floats32, Ints, Ints32, Mask, row_blocks
 from lamella.errors import InputError
+from lamella.index import gaps
 from lamella.index.constants import FORMAT_1
 from lamella.index.records import Model
 from lamella_ingest.batch import FeatureGroup
@@ -33,16 +35,26 @@ def as_matrix(features: Floats, width: int) -> Floats:
     return matrix
 
 
-def fit_scaling(features: Floats, groups: Sequence[FeatureGroup]) -> dict[str, Floats]:
-    """The `centre` and `gain` of each column. A constant or empty column has gain 0."""
-    features = as_matrix(features, sum(group.width for group in groups))
-    parts = [features[part] for part in blocks(features)]
-    counts = np.maximum(sum((~np.isnan(part)).sum(axis=0) for part in parts), 1)
+def within(fences: tuple[Floats, Floats] | None, rows: Floats) -> Floats:
+    """With NaN for the values outside their columns' fences."""
+    return rows if fences is None else np.where((rows < fences[0]) | (rows > fences[1]), np.nan, rows)
+
+
+def fit_scaling(
+    features: Floats, groups: Sequence[FeatureGroup], fences: tuple[Floats, Floats] | None = None
+) -> dict[str, Floats]:
+    """The `centre` and `gain` of each column, by its values within `fences`. A constant one has gain 0."""
+    width = sum(group.width for group in groups)
+
+    def parts() -> Iterator[Floats]:
+        return (within(fences, as_matrix(features[part], width)) for part in blocks(features))
+
+    counts = np.maximum(sum((~np.isnan(part)).sum(axis=0) for part in parts()), 1)
     # In units of each column's largest value, squares neither overflow nor vanish.
     tiny = np.finfo(np.float64).tiny
-    unit = np.max([np.fmax.reduce(np.abs(part), initial=tiny) for part in parts], axis=0)
-    mean = sum(np.nansum(part / unit, axis=0) for part in parts) / counts
-    spread = np.sqrt(sum(np.nansum(np.square(part / unit - mean), axis=0) for part in parts) / counts)
+    unit = reduce(np.maximum, (np.fmax.reduce(np.abs(part), initial=tiny) for part in parts()))
+    mean = sum(np.nansum(part / unit, axis=0) for part in parts()) / counts
+    spread = np.sqrt(sum(np.nansum(np.square(part / unit - mean), axis=0) for part in parts()) / counts)
     spread = np.where(spread > ROUNDING, spread * unit, 0.0)
 
     widths = np.array([group.width for group in groups], np.int64)
@@ -86,20 +98,56 @@ def tame(parameters: Mapping[str, Floats], scaled: Floats) -> Floats:
     return parameters["stretch"] * np.arcsinh((scaled - parameters["median"]) / parameters["knee"])
 
 
+def tamed_columns(model: Model, features: Floats, columns: Ints) -> Floats:
+    """Some columns of `centred`, with their gaps left as NaN."""
+    names = {"centre", "gain", "median", "knee", "stretch", "origin"} & model.parameters.keys()
+    parameters, values = {name: model.parameters[name][columns] for name in names}, features[:, columns]
+    tamed = tame(parameters, apply_scaling(parameters, values, model.constants.farthest))
+    return np.where(np.isnan(values), np.nan, tamed - parameters["origin"])
+
+
+def fills_gaps(model: Model) -> bool:
+    """Otherwise a gap is at its column's mean."""
+    return "gap_means" in model.parameters
+
+
 def centred(model: Model, features: Floats) -> Floats:
     """What `axes` multiplies."""
-    snapped = snap(standardised(model, features), model.constants.grid)
-    return tame(model.parameters, snapped) - model.parameters["origin"]
+    return _centred(model, features)[0]
+
+
+def _centred(model: Model, features: Floats) -> tuple[Floats, Floats | float]:
+    """And each row's doubt."""
+    parameters, constants = model.parameters, model.constants
+    values = tame(parameters, snap(standardised(model, features), constants.grid)) - parameters["origin"]
+    if not (fills_gaps(model) and (missing := np.isnan(features)).any()):
+        return values, 0.0
+    variances = gaps.fill(parameters, constants, values, missing & (parameters["gain"] > 0))
+    doubts = variances @ parameters["slopes"] ** 2
+    whole = np.square(parameters["spreads"] * parameters["slopes"]).sum() or 1.0
+    doubts *= constants.doubt_share + constants.doubt_growth * doubts / whole
+    return values, np.where(missing.all(axis=1), constants.empty_doubt, doubts)
+
+
+def locate(model: Model, features: Floats) -> tuple[Floats32, Floats32]:
+    """Raw features to node coordinates, and each row's *doubt*: how far off, squared, its gaps may put it.
+
+    Without `axes`, the coordinates are the standardised features.
+    """
+    axes, doubts = model.parameters.get("axes"), np.zeros(len(features), np.float32)
+    points = np.empty((len(features), features.shape[1] if axes is None else axes.shape[1]), np.float32)
+    for part in blocks(features):
+        if axes is None:
+            points[part] = standardised(model, features[part])
+        else:
+            values, doubts[part] = _centred(model, features[part])
+            points[part] = values @ axes
+    return points, doubts
 
 
 def project(model: Model, features: Floats) -> Floats32:
-    """Raw features to node coordinates. Without `axes`, those are the standardised features."""
-    axes = model.parameters.get("axes")
-    points = np.empty((len(features), features.shape[1] if axes is None else axes.shape[1]), np.float32)
-    for part in blocks(features):
-        rows = features[part]
-        points[part] = standardised(model, rows) if axes is None else centred(model, rows) @ axes
-    return points
+    """The coordinates alone."""
+    return locate(model, features)[0]
 
 
 def departures(model: Model, features: Floats) -> Floats:

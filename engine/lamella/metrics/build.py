@@ -9,8 +9,8 @@ from lamella.graph.csr import NO_EDGES, Graph
 from lamella.index import constants
 from lamella.index.nodes import plain
 from lamella.index.records import KINDS, Index, Model
-from lamella.index.residual import group_gains
-from lamella.index.space import distinct_rows, fit_scaling, project
+from lamella.index.residual import fit_index_scaling
+from lamella.index.space import as_matrix, distinct_rows, project
 from lamella.metrics.geodesic.ablation import FULL, Recipe
 from lamella.progress import Progress, silent
 from lamella_ingest.batch import FeatureGroup
@@ -38,15 +38,15 @@ def build_index(
         raise InputError(f"The seed must be 0 or more, but is {seed}.")
     with reading_input():
         device = usable_device(device or "cpu")
-    scaling = fit_scaling(features, groups)
+    as_matrix(features[:1], sum(group.width for group in groups))
     if features.size == 0:
         raise InputError("There is nothing to index. Ingest at least one item that has a numeric feature.")
-    scaling["group_gain"] = group_gains(scaling["gain"], groups)
-    model = Model(kind, 1.0, {"seed": seed, "constants": constants.CURRENT._asdict()}, scaling)
+    model = Model(kind, 1.0, {"seed": seed, "constants": constants.CURRENT._asdict()}, {})
     if kind != "euclidean":
         from lamella.metrics.geodesic.fit import build_geodesic  # torch, SciPy and Numba are slow to import.
 
-        return build_geodesic(model, features, recipe, progress, device, executor)
+        return build_geodesic(model, features, groups, recipe, progress, device, executor)
+    model.parameters.update(fit_index_scaling(features, groups))
     points = project(model, features)
     firsts, node_of_row = distinct_rows(points)
     return Index(model, plain(points[firsts]), Graph.from_edges(NO_EDGES, len(firsts)), node_of_row)

@@ -6,7 +6,7 @@ import numpy as np
 
 from lamella.arrays import Ints
 from lamella.errors import InputError
-from lamella.graph.medoids import k_medoids
+from lamella.graph.medoids import robust_medoids
 from lamella.metrics.metric import Metric
 
 LARGEST_EXACT = 3000
@@ -25,8 +25,8 @@ def cluster(metric: Metric, members: Ints, k: int, seed: int = 0) -> tuple[Ints,
         raise InputError(f"The seed is a whole number of 0 or more, not {seed!r}.")
     # Each member costs a search of the whole archive, however few the members are.
     if len(members) <= max(_ALWAYS_EXACT, LARGEST_EXACT**2 // metric.item_count):
-        costs = metric.distances(members.tolist(), members) ** metric.cluster_exponent
-        medoids, labels = k_medoids(costs, k, seed)
+        distances = metric.distances(members.tolist(), members)
+        medoids, labels = robust_medoids(distances, k, metric.cluster_exponent, seed)
         return members[medoids], labels
     sample = np.sort(
         np.random.default_rng(seed).choice(members, min(len(members), SAMPLE_SIZE), replace=False)
@@ -34,7 +34,7 @@ def cluster(metric: Metric, members: Ints, k: int, seed: int = 0) -> tuple[Ints,
     distances, cell_sizes = metric.summarise(sample)
     # A cell counts all items, so those outside a subset would pull its medoids towards them.
     weights = cell_sizes if len(members) == metric.item_count else None
-    medoids = sample[k_medoids(distances**metric.cluster_exponent, k, seed, weights=weights)[0]]
+    medoids = sample[robust_medoids(distances, k, metric.cluster_exponent, seed, weights)[0]]
     labels = metric.closest_of(medoids)
     labels[medoids] = np.arange(k)
     return medoids, labels[members]

@@ -4,6 +4,7 @@ import json
 
 from lamella.changes.rebuild import blind_indexes
 from lamella.index.despite.correction import despite_columns
+from lamella.index.influence import influences
 from lamella.metrics.learned.labels import stale_notes
 from lamella.reading.snapshot import Snapshot
 from lamella.reading.state import State
@@ -59,6 +60,9 @@ def _metrics(connection: Connection, snapshot: Snapshot) -> list[tuple[str, str,
         rows.append(("metric", entry.name, _summary(connection, entry) + default))
         rows += [("despite", entry.name, column) for column in despite_columns(json.loads(entry.settings))]
         rows.append(("axioms", entry.name, _axioms(entry)))
+        if entry.kind == "adaptive":
+            found = influences(metrics.model(connection, entry), snapshot.layout.groups)
+            rows += [("influence", name, f"{value:#.2g} in {entry.name}") for name, value in found.items()]
         rows += [("changes", entry.name, note) for note in stale_notes(snapshot, entry.name)]
         added = items.count(connection, snapshot.layout, entry.next_item, some_deleted=True)
         removed = entry.built_on - (snapshot.count - added)

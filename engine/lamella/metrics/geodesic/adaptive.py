@@ -1,32 +1,46 @@
 """The edge rule of the `adaptive` metric, in the steps that building and placing share.
 
-    d     = (Eq. 4)^w (Euclidean)^(1 - w),    w = min(1, 2 / m)
+    d^2   = ((Eq. 4)^w (Euclidean)^(1 - w))^2 + u_i + u_j,    w = min(1, 2 / m)     (u is the extra `doubt`)
     r_i   = the mean d from i to its k nearest                               (extra `scale`)
     N_i   = the k candidates j with the least d / r_j^(1/4)                  (extra `neighbours`)
     phi_i = white noise after diffusion over the graph, at two times         (extra `heat`)
 
-    length = a (d / (r_i r_j)^(1/4))^POWER / overlap(N_i, N_j) + sum over times of b_t |phi_i - phi_j|^2
+    length = a (d / (r_i r_j)^(1/4))^power / overlap(N_i, N_j) + sum over times of b_t |phi_i - phi_j|^2
 
 The first term makes many short hops through dense regions cheaper than one long one. The second is near 0
 within a cluster and large across a bottleneck, where no single lucky edge can undercut it.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
 from lamella.arrays import Floats, Floats32, Ints32
 from lamella.graph.heat import diffuse
+from lamella.index.nodes import with_extras
 from lamella.index.records import Model, Nodes
 from lamella.progress import Progress
 
-POWER = 4.0
-CLUSTER_POWER = 2.0
+
+class Rule(NamedTuple):
+    power: float
+    heat_share: float
+    """Each time's mean term, as a share of the median first term, from `MANY_AXES` on."""
+    decay: float
+    """Times the constant `affinity_decay`."""
+    overlap: bool
+
+
+SHAPES = Rule(power=4.0, heat_share=2.0, decay=1.0, overlap=True)
+LATTICES = Rule(power=2.0, heat_share=0.5, decay=0.25, overlap=False)
+"""Levels and categories have no shape between their steps. Squared steps add up, as mismatches do."""
+MANY_AXES = 8
+"""In fewer, a gap shows in the first term, and the share of heat falls with the square of their number."""
+CLUSTER_EXPONENT = 2.0
 """k-medoids works on the square of the reported distance, which gives small far groups their own medoids."""
 HEAT_TIMES = (60, 500)
-HEAT_SHARE = 0.15
-"""Each time's mean term, as a share of the median first term."""
 HEAT_FLOOR = 1e-4
 """Mean squared differences below this come from rounding: at that time the walk has mixed."""
 
@@ -85,19 +99,22 @@ def settle(
     scale, (targets, kept) = scales(model, lengths), keep(model, nodes, candidates, lengths)
     weights = _affinities(model, scale, nodes, targets, kept)[:, None]
     heat = (weights @ nodes.extras["heat"].take(targets, axis=0))[:, 0] / weights.sum(axis=2)
-    return Nodes(sources.points, sources.tensors, {"scale": scale, "neighbours": targets, "heat": heat}), kept
+    return with_extras(sources, scale=scale, neighbours=targets, heat=heat), kept
 
 
 def terms(model: Model, sources: Nodes, nodes: Nodes, targets: Ints32, lengths: Floats32) -> Floats:
     """The terms of each edge's length, before their weights: (sources, targets, 1 + times)."""
     own, theirs = ((e["scale"], e["neighbours"], e["heat"]) for e in (sources.extras, nodes.extras))
-    rule = model.constants.scale_power, model.constants.heat_channels, model.settings["recipe"]["overlap"]
-    return _terms(*own, *theirs, targets, lengths, model.power, *rule)
+    constants = model.constants
+    rule = constants.scale_power, constants.heat_channels, model.settings["recipe"]["overlap"]
+    found = _terms(*own, *theirs, targets, lengths, model.power, *rule)
+    np.minimum(found[..., 1:], constants.most_heat, out=found[..., 1:])
+    return found
 
 
-def fit_term_weights(sample: Floats) -> Floats:
+def fit_term_weights(sample: Floats, heat_share: float) -> Floats:
     """a and the b_t for a sample of `terms`, such that the median node's nearest neighbour is at 1."""
-    heat = HEAT_SHARE / (sample[..., 1:].mean(axis=(0, 1)) + HEAT_FLOOR)
+    heat = heat_share / (sample[..., 1:].mean(axis=(0, 1)) + HEAT_FLOOR)
     weights = np.append(1 / np.median(sample[..., 0]), heat)
     return np.asarray(weights / np.median((sample @ weights).min(axis=1)))
 

@@ -1,20 +1,29 @@
 """Fits, on a sample, the map from standardised features to node coordinates that `space` applies."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from lamella.arrays import Floats
 from lamella.graph.neighbours import nearest_neighbours
+from lamella.index import gaps
+from lamella.index.constants import Constants
 from lamella.index.space import tame
 from lamella.metrics.geodesic.ablation import Recipe
+from lamella.metrics.geodesic.columns import quantiles, units
+from lamella.metrics.geodesic.dependence import column_weights
+from lamella.metrics.geodesic.mixture import fit_mixtures
+from lamella_ingest.batch import FeatureGroup
 
 WHITENING_ROUNDS = 4
 WHITENING_NEIGHBOURS = 5
-RIDGE = 0.3
+RIDGE = 0.15
 """Added to each local variance, as a share of their mean, so that no direction is stretched without limit."""
 LEAST_RIDGE = 1 / 300
 """As a share of their sum. Else, among a thousand columns, hundreds of faint directions drown the rest."""
-STEP_NOISE = 0.15
-"""The share of a discrete column's squared step that counts as local variance: about 2 x 1/12."""
+STEP_NOISE, FLAG_NOISE = 0.15, 0.6
+"""The share of a discrete column's squared step that counts as local variance: about 2 x 1/12. A flag or a
+category has no values in between, so neighbours that differ in it differ by the whole step."""
 HEAVY_KURTOSIS = 4
 """A normal column has 3."""
 WILD_VALUE = 2.5
@@ -23,41 +32,72 @@ WILD_GAP = 8
 """A difference between neighbours counts toward their covariance up to this many times the median."""
 
 
-def fit_axes(sample: Floats, spreads: Floats, recipe: Recipe) -> dict[str, Floats]:
+def fit_axes(
+    sample: Floats,
+    spreads: Floats,
+    groups: Sequence[FeatureGroup],
+    recipe: Recipe,
+    constants: Constants,
+    rng: np.random.Generator,
+) -> dict[str, Floats]:
     """The parameters of `space.project`. `spreads` are the standard deviations that taming keeps.
 
-    Coordinates come in order of falling variance. Without whitening, the axes are orthonormal.
+    `sample` has NaN for gaps. Coordinates come in order of falling variance. Without weighting and
+    whitening, the axes are orthonormal.
     """
+    sample = sample if recipe.filling else np.nan_to_num(sample)
     parameters = _fit_taming(sample, spreads) if recipe.taming else {}
-    tamed = tame(parameters, sample)
-    origin = tamed.mean(axis=0)
-    centred = tamed - origin
-    axes = _basis(centred, spreads)
+    tamed, missing = tame(parameters, sample), np.isnan(sample)
+    origin = _means(tamed)
+    centred, noise = np.nan_to_num(tamed - origin), _step_noise(tamed)
+    parameters["spreads"] = spreads
+    if recipe.filling:  # A filled value is smoother than a true one, so its variance counts as local too.
+        parameters |= fit_mixtures(centred, missing, spreads, rng)
+        noise += gaps.fill(parameters, constants, centred, missing).mean(axis=0)
+    weights = _weights(sample, groups, rng) if recipe.weighting else np.ones(len(spreads))
+
+    weighted = centred * weights
+    axes = _basis(weighted, spreads)
     if recipe.whitening and len(sample) > WHITENING_NEIGHBOURS:
-        axes = np.dot(axes, _whitening(centred, axes, int(np.count_nonzero(spreads))))
-    points = centred @ axes
-    axes = axes @ np.linalg.eigh(points.T @ points)[1][:, ::-1]
+        axes = np.dot(axes, _whitening(weighted, axes, noise, np.square(weights) * (spreads > 0)))
+    points = weighted @ axes
+    axes = weights[:, None] * (axes @ np.linalg.eigh(points.T @ points)[1][:, ::-1])
     # An eigenvector's sign is arbitrary, and may turn on a rounding error. A generic vector settles it.
     axes *= np.where(np.sqrt(np.arange(2, len(axes) + 2)) @ axes < 0, -1, 1)
     return parameters | {"origin": origin, "axes": axes}
 
 
+def _means(sample: Floats) -> Floats:
+    return np.asarray(np.nansum(sample, axis=0) / np.maximum((~np.isnan(sample)).sum(axis=0), 1))
+
+
 def _fit_taming(sample: Floats, spreads: Floats) -> dict[str, Floats]:
-    """A heavy-tailed column bends at two standard deviations, or nearer if wild values have inflated those.
+    """A heavy-tailed column bends at two standard deviations, or nearer if its tail has inflated those.
 
     Any other bends only far beyond its data, so that straight shapes stay straight.
     """
-    low, median, high = np.quantile(sample, [0.05, 0.5, 0.95], axis=0)
-    squares = np.square(sample - sample.mean(axis=0))
-    heavy = np.square(squares).mean(axis=0) > HEAVY_KURTOSIS * squares.mean(axis=0) ** 2
+    low, median, high = quantiles(sample, np.outer([0.05, 0.5, 0.95], (~np.isnan(sample)).sum(axis=0) - 1))
+    squares = np.square(sample - _means(sample))
+    heavy = _means(np.square(squares)) > HEAVY_KURTOSIS * _means(squares) ** 2
     near = np.minimum(2 * spreads, np.where(high > low, 3 * (high - low), np.inf))
     knee = np.where(spreads > 0, np.where(heavy, near, 20 * spreads), 1)
-    bent = np.arcsinh((sample - median) / knee).clip(-WILD_VALUE, WILD_VALUE).std(axis=0)
+    bent = np.arcsinh((sample - median) / knee).clip(-WILD_VALUE, WILD_VALUE)
+    bent = np.sqrt(_means(np.square(bent - _means(bent))))
     return {
         "median": median,
         "knee": knee,
-        "stretch": np.divide(spreads, bent, out=knee.copy(), where=bent > 0),
+        "stretch": np.divide(spreads, bent, out=knee.copy(), where=bent > 1e-12),
     }
+
+
+def _weights(sample: Floats, groups: Sequence[FeatureGroup], rng: np.random.Generator) -> Floats:
+    """A curve or an embedding has one scale, which weights for its entries would undo."""
+    whole = np.repeat([g.shared_scale and not g.is_category for g in groups], [g.width for g in groups])
+    if whole.all():
+        return np.ones(len(whole))
+    tested = units(groups)
+    weights = column_weights(sample, tested, rng).repeat([unit.stop - unit.start for unit in tested])
+    return np.where(whole, 1.0, weights)
 
 
 def _basis(centred: Floats, spreads: Floats) -> Floats:
@@ -70,37 +110,38 @@ def _basis(centred: Floats, spreads: Floats) -> Floats:
     return axes
 
 
-def _whitening(centred: Floats, basis: Floats, columns: int) -> Floats:
+def _whitening(centred: Floats, basis: Floats, noise: Floats, shares: Floats) -> Floats:
     """(C + ridge I)^(-1/2), where C is the covariance of the differences between neighbours.
 
     Neighbours mostly share a class, so C stands in for the within-class covariance of discriminant analysis,
     as in relevant component analysis (Bar-Hillel et al. 2005). Each round finds better neighbours.
-    The ridge grows with columns / rows, as the error of C does.
+    The ridge grows with columns / rows, as the error of C does. Each column adds its `noise` to C, and counts
+    as one of its `shares` of a column.
     """
     points = centred @ basis
-    rounding = basis.T @ (STEP_NOISE * _squared_steps(centred)[:, None] * basis)
-    whitening = np.eye(points.shape[1])
+    rounding = basis.T @ (noise[:, None] * basis)
+    whitening, ridge = np.eye(points.shape[1]), max(RIDGE / shares.sum() + 1 / len(points), LEAST_RIDGE)
     for _ in range(WHITENING_ROUNDS):
         found = nearest_neighbours((points @ whitening).astype(np.float32), WHITENING_NEIGHBOURS).indices
         differences = (points[found] - points[:, None]).reshape(-1, points.shape[1])
         norms = np.linalg.norm(differences, axis=1, keepdims=True) + 1e-300
         differences *= np.minimum(norms, WILD_GAP * np.median(norms)) / norms
         variances, directions = np.linalg.eigh(differences.T @ differences / len(differences) + rounding)
-        ridge = max(RIDGE / columns + 1 / len(points), LEAST_RIDGE)
-        whitening = directions / np.sqrt(variances + variances.sum() * ridge)
+        whitening = directions / np.sqrt(variances + ridge * (variances.sum() - noise @ (1 - shares)))
     return np.asarray(whitening * (points.std() / (points @ whitening).std()))
 
 
-def _squared_steps(centred: Floats) -> Floats:
-    """For each column, the mean squared gap from a repeated value to the next one; 0 if none repeats.
+def _step_noise(tamed: Floats) -> Floats:
+    """For each column, a share of the mean squared step from a repeated value to the next; 0 if none repeats.
 
     Neighbours agree exactly in a discrete column. Whitening would take that for precision, and stretch the
     column until the data fell into one island a value.
     """
-    squares = np.zeros(centred.shape[1])
-    for number, column in enumerate(centred.T):
-        values, counts = np.unique(column, return_counts=True)
-        if 1 < len(values) < len(column):
-            gaps = np.diff(values, prepend=-np.inf, append=np.inf)
-            squares[number] = np.minimum(gaps[:-1], gaps[1:]) ** 2 @ (counts * (counts > 1)) / len(column)
+    squares = np.zeros(tamed.shape[1])
+    for number, column in enumerate(tamed.T):
+        values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+        if 1 < len(values) < counts.sum():
+            steps = np.diff(values, prepend=-np.inf, append=np.inf)
+            squares[number] = np.minimum(steps[:-1], steps[1:]) ** 2 @ (counts * (counts > 1)) / len(column)
+            squares[number] *= FLAG_NOISE if len(values) == 2 else STEP_NOISE
     return squares

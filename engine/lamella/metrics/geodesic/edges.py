@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from lamella.arrays import Floats, Floats32, Ints32
 from lamella.graph.assemble import bridges, components, symmetric
-from lamella.graph.csr import Edges
+from lamella.graph.csr import NO_EDGES, Edges
 from lamella.graph.lengths import tensor_lengths
 from lamella.index.nodes import take
 from lamella.index.records import Model, Nodes
@@ -31,9 +31,10 @@ def measure(model: Model, sources: Nodes, nodes: Nodes, targets: Ints32) -> Floa
     if len(targets) > SOURCES:
         return _in_blocks(measure, model, sources, nodes, targets)
     weight = adaptive.tensor_weight(model, nodes) if model.kind == "adaptive" else 1.0
-    return as_lengths(
-        model, tensor_lengths(sources.points, sources.tensors, nodes.points, nodes.tensors, targets, weight)
-    )
+    lengths = tensor_lengths(sources.points, sources.tensors, nodes.points, nodes.tensors, targets, weight)
+    if "doubt" in nodes.extras:
+        lengths = np.sqrt(np.square(lengths) + sources.extras["doubt"] + nodes.extras["doubt"][targets, 0])
+    return as_lengths(model, lengths)
 
 
 def weigh(model: Model, sources: Nodes, nodes: Nodes, targets: Ints32, lengths: Floats32) -> Floats32:
@@ -46,6 +47,12 @@ def weigh(model: Model, sources: Nodes, nodes: Nodes, targets: Ints32, lengths: 
     return as_lengths(model, terms @ model.parameters["term_weights"])
 
 
+def usual(nodes: Nodes, extra: str) -> float:
+    """About the median of an extra that is one number a node. A lone node has no `scale`, and counts 0."""
+    values = np.sort(nodes.extras.get(extra, np.zeros((1, 1)))[:: len(nodes.points) // 1000 + 1, 0])
+    return float(values[len(values) // 2])
+
+
 def residual_lengths(model: Model, nodes: Nodes, steps: Floats) -> Floats:
     """What a step between residuals adds to an edge: the length of so long a step at the usual density.
 
@@ -53,9 +60,8 @@ def residual_lengths(model: Model, nodes: Nodes, steps: Floats) -> Floats:
     """
     if "scale" not in nodes.extras:
         return np.asarray(steps**model.power)
-    scales = np.sort(nodes.extras["scale"][:: len(nodes.points) // 1000 + 1, 0])
-    usual = float(scales[len(scales) // 2]) ** (2 * model.constants.scale_power)
-    return np.asarray(model.parameters["term_weights"][0] * (steps / usual) ** model.power)
+    unit = usual(nodes, "scale") ** (2 * model.constants.scale_power)
+    return np.asarray(model.parameters["term_weights"][0] * (steps / unit) ** model.power)
 
 
 def lengthened(model: Model, nodes: Nodes, edges: Edges, residual: Residual, residuals: Floats) -> Edges:
@@ -79,7 +85,16 @@ def _in_blocks(
     return np.concatenate(map_slices(block, len(sources.points), SOURCES))
 
 
-def connect(model: Model, nodes: Nodes, first: int, targets: Ints32, lengths: Floats32) -> Edges:
+def spanning(model: Model, nodes: Nodes, starts: Ints32, ends: Ints32) -> Edges:
+    """Edges between pairs of nodes that need not be neighbours."""
+    shore, across = take(nodes, starts), ends[:, None]
+    spans = weigh(model, shore, nodes, across, measure(model, shore, nodes, across))
+    return Edges(starts, ends, spans.ravel())
+
+
+def connect(
+    model: Model, nodes: Nodes, first: int, targets: Ints32, lengths: Floats32, further: Edges = NO_EDGES
+) -> Edges:
     """The edges of the nodes from `first` on, with bridges. The earlier nodes are already connected."""
     numbers = np.arange(len(nodes.points), dtype=np.int32)
     weights = weigh(model, take(nodes, slice(first, None)), nodes, targets, lengths)
@@ -87,8 +102,5 @@ def connect(model: Model, nodes: Nodes, first: int, targets: Ints32, lengths: Fl
     merged = np.maximum(numbers - max(first - 1, 0), 0)
     labels = components(merged[edges.sources], merged[edges.targets], int(merged[-1]) + 1)[merged]
     if labels.max() > 0:
-        starts, ends = bridges(nodes.points, labels)
-        shore, across = take(nodes, starts), ends[:, None]
-        spans = weigh(model, shore, nodes, across, measure(model, shore, nodes, across))
-        edges = edges.joined(Edges(starts, ends, spans.ravel()))
-    return symmetric(edges)
+        further = spanning(model, nodes, *bridges(nodes.points, labels)).joined(further)
+    return symmetric(edges.joined(further) if len(further.sources) else edges)

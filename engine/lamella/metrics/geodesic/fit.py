@@ -1,5 +1,6 @@
 """Fits the two kinds of metric that are shortest paths over a graph."""
 
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict, replace
 
@@ -9,25 +10,26 @@ from threadpoolctl import threadpool_limits
 
 from lamella.arrays import Floats, Floats32, Ints, Ints32
 from lamella.flow.train import Schedule, train_flow
+from lamella.graph.assemble import crossings
 from lamella.graph.csr import NO_EDGES, Edges, Graph
 from lamella.graph.landmarks import measure_landmarks
 from lamella.graph.neighbours import nearest_neighbours
 from lamella.graph.prune import split_detours
 from lamella.graph.search import GraphSearch
-from lamella.index.nodes import join, plain, search_space, take, with_extras
+from lamella.index.nodes import are_empty, doubts_of, join, located, search_space, take, with_extras
 from lamella.index.records import Index, Model, Nodes
 from lamella.index.residual import Residual
-from lamella.index.space import blocks, distinct_rows, project, rows_differ, snap, standardised
+from lamella.index.space import distinct_rows, locate, rows_differ
 from lamella.metrics.geodesic import adaptive, edges
 from lamella.metrics.geodesic.ablation import PAPER, Recipe
-from lamella.metrics.geodesic.axes import fit_axes
+from lamella.metrics.geodesic.coordinates import fit_coordinates
 from lamella.metrics.geodesic.geometry import describe_all
 from lamella.metrics.geodesic.twins import split_twins
 from lamella.progress import Progress
+from lamella_ingest.batch import FeatureGroup
 
-SAMPLE = 3000
-"""The axes, the blur and the weights of the edge terms are fitted on this many points."""
 NEIGHBOURS = 20
+REGIONS = 32
 CANDIDATES_A_NEIGHBOUR = 3
 FLOW_DIMENSIONS = {"laminar": 16, "adaptive": 8}
 SCHEDULES = {
@@ -36,6 +38,8 @@ SCHEDULES = {
 }
 ORDERED_FROM, ORDERED_AXES = 20_000, 16
 """A larger graph's nodes are numbered along a KD-tree, so that neighbours share caches and disk blocks."""
+FAR_FLUNG = 3
+"""Times as far from the centre as nearly all nodes."""
 THINNEST_AXIS = 1e-3
 """The flow leaves out axes whose spread is below this share of the first's: columns that depend on others."""
 
@@ -43,6 +47,7 @@ THINNEST_AXIS = 1e-3
 def build_geodesic(
     model: Model,
     features: Floats,
+    groups: Sequence[FeatureGroup],
     recipe: Recipe,
     progress: Progress,
     device: str,
@@ -50,23 +55,28 @@ def build_geodesic(
 ) -> Index:
     """Index the rows. The model's settings and parameters fill up as the steps fit them."""
     recipe = PAPER if model.kind == "laminar" else recipe
-    model = replace(model, power=adaptive.POWER if model.kind == "adaptive" else 1.0)
     sampling, training, diffusing = np.random.default_rng(model.settings["seed"]).spawn(3)
     # The work is spread over the cores in slices. Threads inside BLAS would only compete with those.
     with threadpool_limits(1):
-        points, firsts, node_of_row, sample = _fit_points(model, features, recipe, sampling)
+        chosen = fit_coordinates(model, features, groups, recipe, sampling)
+        if model.kind == "adaptive":
+            model, recipe = _with_rule(model, recipe)
+        nodes, firsts, node_of_row = _distinct_nodes(model, features)
+        points, sample = nodes.points, np.unique(node_of_row[chosen])
+        sample = _usual(model, nodes, sample) if recipe.taming else sample
         k = max(1, min(NEIGHBOURS, max(len(points) // 6, 4), len(points) - 1))
         candidates = k * (CANDIDATES_A_NEIGHBOUR if model.kind == "adaptive" else 1)
         model.settings.update(recipe=asdict(recipe), neighbours=k, candidates=candidates)
 
-        nodes, joined = plain(points), NO_EDGES
+        joined = NO_EDGES
         if len(points) > 1:
             if recipe.flow:
                 _fit_flow(model, points, sample, training, progress, device)
-                nodes = describe_all(model, points, device, executor)
+                nodes = with_extras(describe_all(model, points, device, executor), **nodes.extras)
             nodes, joined = _fit_edges(model, nodes, sample, diffusing, progress)
         repeats = np.flatnonzero(firsts[node_of_row] != np.arange(len(features)))
-        twins = repeats[rows_differ(features[repeats], features[firsts[node_of_row[repeats]]])]
+        differ = rows_differ(features[repeats], features[firsts[node_of_row[repeats]]])
+        twins = repeats[differ | are_empty(model, nodes)[node_of_row[repeats]]]
         if len(twins):
             added, rows = split_twins(model, nodes, features, node_of_row, twins)
             nodes, node_of_row, residual = join(nodes, added.nodes), added.node_of_row, Residual(model)
@@ -82,34 +92,49 @@ def build_geodesic(
     return Index(model, nodes, graph, node_of_row, detours, landmarks)
 
 
-def _fit_points(
-    model: Model, features: Floats, recipe: Recipe, rng: np.random.Generator
-) -> tuple[Floats32, Ints, Ints32, Ints32]:
-    """The distinct points, the first row of each, each row's point, and a sample of the points."""
-    chosen, grid = rng.permutation(distinct_rows(project(model, features))[0])[:SAMPLE], model.constants.grid
-    squares = sum(np.square(standardised(model, features[part])).sum(0) for part in blocks(features))
-    spreads = snap(np.sqrt(squares / len(features)), grid)
-    model.parameters.update(fit_axes(snap(standardised(model, features[chosen]), grid), spreads, recipe))
-    points = project(model, features)
+def _with_rule(model: Model, recipe: Recipe) -> tuple[Model, Recipe]:
+    rule = adaptive.LATTICES if model.settings["lattice"] else adaptive.SHAPES
+    model.settings["constants"]["affinity_decay"] *= rule.decay
+    heat_share = rule.heat_share * min(model.parameters["axes"].shape[1] / adaptive.MANY_AXES, 1) ** 2
+    model.settings.update(cluster_power=rule.power / adaptive.CLUSTER_EXPONENT, heat_share=heat_share)
+    return replace(model, power=rule.power), replace(recipe, overlap=recipe.overlap and rule.overlap)
+
+
+def _distinct_nodes(model: Model, features: Floats) -> tuple[Nodes, Ints, Ints32]:
+    """A node for each distinct point, the first row of each, and each row's node."""
+    points, doubts = locate(model, features)
     firsts, node_of_row = distinct_rows(points)
     if len(firsts) > ORDERED_FROM:
         order = KDTree(points[firsts, :ORDERED_AXES], balanced_tree=False).indices
         firsts, node_of_row = firsts[order], np.argsort(order).astype(np.int32)[node_of_row]
-    return points[firsts], firsts, node_of_row, np.unique(node_of_row[chosen])
+    return located(points[firsts], doubts[firsts], model), firsts, node_of_row
+
+
+def _usual(model: Model, nodes: Nodes, sample: Ints32) -> Ints32:
+    """Without the empty and the far-flung nodes, which would set the scale of the flow and of the edges."""
+    radii = np.linalg.norm(nodes.points[sample].astype(np.float64), axis=1)
+    usual = (radii <= FAR_FLUNG * np.quantile(radii, 0.97)) & ~are_empty(model, nodes)[sample]
+    return sample[usual] if usual.sum() > 1 else sample
 
 
 def _fit_edges(
     model: Model, nodes: Nodes, sample: Ints32, rng: np.random.Generator, progress: Progress
 ) -> tuple[Nodes, Edges]:
     count = min(model.settings["candidates"], len(nodes.points) - 1)
-    targets, model.settings["candidate_recall"] = nearest_neighbours(search_space(nodes), count, progress)
+    targets, recall = nearest_neighbours(search_space(nodes), count, progress, doubts_of(nodes))
+    model.settings["candidate_recall"] = recall
     progress("Measuring edges", 0, 1)
     lengths = edges.measure(model, nodes, nodes, targets)
     progress("Measuring edges", 1, 1)
     if model.kind == "adaptive":
         nodes, targets, lengths = _fit_rule(model, nodes, targets, lengths, sample, rng, progress)
     progress("Joining the graph", 0, 2)
-    return nodes, edges.connect(model, nodes, 0, targets, lengths)
+    further = NO_EDGES
+    if model.settings["recipe"]["crossings"] and model.settings["recipe"]["diffusion"]:
+        heat = nodes.extras["heat"][sample, : model.constants.heat_channels]
+        starts, ends = crossings(nodes.points[sample], heat, min(REGIONS, len(sample) // 10))
+        further = edges.spanning(model, nodes, sample[starts], sample[ends])
+    return nodes, edges.connect(model, nodes, 0, targets, lengths, further)
 
 
 def _fit_flow(
@@ -126,7 +151,7 @@ def _fit_flow(
     schedule = SCHEDULES[model.kind]
     # A few points hold little to learn, and a long fit would only memorise them.
     schedule = replace(schedule, iterations=min(schedule.iterations, len(points) // 3))
-    leading = points[:, :m].astype(np.float64)
+    leading = points[sample if model.kind == "adaptive" else slice(None), :m].astype(np.float64)
     trained = train_flow(leading, blur, schedule, model.constants.solver, rng, progress, device)
     model.parameters.update(trained.weights)
     model.settings.update(flow_dimensions=m, blur=blur, solver_steps=trained.steps, nats=trained.nats)
@@ -152,12 +177,11 @@ def _fit_rule(
     progress: Progress,
 ) -> tuple[Nodes, Ints32, Floats32]:
     """The nodes with their extras, and their kept neighbours and local distances."""
-    model.settings["cluster_power"] = adaptive.CLUSTER_POWER
     nodes = with_extras(nodes, scale=adaptive.scales(model, lengths))
     targets, lengths = adaptive.keep(model, nodes, candidates, lengths)
     nodes = with_extras(nodes, neighbours=targets, heat=np.empty((len(targets), 0), np.float32))
     if model.settings["recipe"]["diffusion"]:
         nodes = with_extras(nodes, heat=adaptive.fit_heat(model, nodes, lengths, rng, progress))
     terms = adaptive.terms(model, take(nodes, sample), nodes, targets[sample], lengths[sample])
-    model.parameters["term_weights"] = adaptive.fit_term_weights(terms)
+    model.parameters["term_weights"] = adaptive.fit_term_weights(terms, model.settings["heat_share"])
     return nodes, targets, lengths

@@ -10,11 +10,12 @@ from lamella.graph.csr import NO_EDGES, Edges, Graph
 from lamella.graph.lengths import euclidean_lengths
 from lamella.graph.neighbours import nearest_neighbours
 from lamella.graph.walk import nearest_stored
-from lamella.index.nodes import join, plain, search_space, take
+from lamella.index.nodes import doubts_of, join, located, plain, search_space, take
 from lamella.index.records import Extension, Links, Model, Nodes
 from lamella.index.residual import Residual
-from lamella.index.space import distinct_rows, project, row_keys, rows_differ
+from lamella.index.space import distinct_rows, locate, row_keys, rows_differ
 from lamella.metrics.geodesic import adaptive, edges
+from lamella.metrics.geodesic.partial import is_vague, partial_links
 from lamella.metrics.geodesic.twins import Hosts, least_length, split_twins
 from lamella.parallel import map_slices
 
@@ -31,13 +32,17 @@ class Placer:
 
     def link(self, features: Floats) -> list[Links]:
         """For each row, its edges to stored nodes."""
-        points = project(self._model, features)
-        hosts = self._hosts(points)
+        points, doubts = locate(self._model, features)
+        new, hosts = located(points, doubts, self._model), self._hosts(points)
         equals, free = self._equals(features, hosts), np.flatnonzero(hosts < 0)
-        blocks = map_slices(lambda part: self._link(points[free[part]]), len(free), 256)
+        blocks = map_slices(lambda part: self._link(take(new, free[part])), len(free), 256)
         found = (links for block in blocks for links in block)
         least = np.array([least_length(self._model)])
         linked = [next(found) if host < 0 else Links(np.array([host], np.int32), least) for host in hosts]
+        for row in np.flatnonzero(doubts).tolist():
+            if is_vague(self._model, self._nodes, features[row], doubts[row]):
+                linked[row] = partial_links(self._model, self._nodes, features[row], *self._items)
+                equals[row] = -1 if doubts[row] >= self._model.constants.empty_doubt else equals[row]
         if self._residual.exists:
             for row, own in enumerate(self._residual(features)):
                 targets, lengths = linked[row]
@@ -52,16 +57,19 @@ class Placer:
 
     def extend(self, features: Floats) -> Extension:
         """The nodes and edges that add these rows. Equal rows, stored or new, share a node."""
-        points = project(self._model, features)
+        points, doubts = locate(self._model, features)
         if self._model.kind == "euclidean":
             return self._extend_plain(points)
         stored, node_of_row = len(self._nodes.points), self._hosts(points)
         equals, free = self._equals(features, node_of_row), np.flatnonzero(node_of_row < 0)
         firsts, numbers = distinct_rows(points[free])
-        nodes, new_edges = self._grow(points[free[firsts]])
+        nodes, new_edges = self._grow(take(located(points, doubts, self._model), free[firsts]))
 
+        empty = doubts >= self._model.constants.empty_doubt
+        equals[empty] = -1
         is_twin = equals < 0
-        is_twin[free] = rows_differ(features[free], features[free[firsts][numbers]])
+        is_twin[free] = rows_differ(features[free], features[free[firsts][numbers]]) | empty[free]
+        is_twin[free[firsts]] = False
         node_of_row[free] = stored + numbers
         node_of_row = np.where(equals < 0, node_of_row, equals)
         twins, twin_rows = split_twins(self._model, nodes, features, node_of_row, np.flatnonzero(is_twin))
@@ -74,6 +82,10 @@ class Placer:
     @cached_property
     def _hosts(self) -> Hosts:
         return Hosts(self._nodes.points)
+
+    @cached_property
+    def _doubts(self) -> Floats32:
+        return doubts_of(self._nodes)
 
     @cached_property
     def _items(self) -> tuple[Floats, Ints32]:
@@ -113,16 +125,16 @@ class Placer:
             equals[rows] = [node_of.get(key, -1) for key in row_keys(features[rows]).tolist()]
         return equals
 
-    def _link(self, points: Floats32) -> list[Links]:
-        new, targets, lengths = self._settle(*self._describe(points))
+    def _link(self, new: Nodes) -> list[Links]:
+        new, targets, lengths = self._settle(*self._describe(new))
         weights = edges.weigh(self._model, new, self._nodes, targets, lengths)
         return list(map(Links, targets, weights.astype(np.float64)))
 
-    def _grow(self, points: Floats32) -> tuple[Nodes, Edges]:
-        """All nodes, with new ones at these points, and the edges of those."""
-        if not len(points):
+    def _grow(self, new: Nodes) -> tuple[Nodes, Edges]:
+        """All nodes, with the new ones, and the edges of those."""
+        if not len(new.points):
             return self._nodes, NO_EDGES
-        new, candidates = self._describe(points)
+        new, candidates = self._describe(new)
         nodes = join(self._nodes, self._settle(new, candidates)[0])
         added = slice(len(self._nodes.points), None)
         new = take(nodes, added)  # a view, so that what is written to it below reaches `nodes`
@@ -134,16 +146,16 @@ class Placer:
             new.extras["neighbours"][:] = targets
         return nodes, edges.connect(self._model, nodes, added.start, targets, lengths)
 
-    def _describe(self, points: Floats32) -> tuple[Nodes, Ints32]:
-        """Nodes at these points, and their candidates among the stored ones."""
+    def _describe(self, new: Nodes) -> tuple[Nodes, Ints32]:
+        """The new nodes with their tensors, and their candidates among the stored ones."""
         if self._model.kind == "laminar":
             from lamella.metrics.geodesic.geometry import describe  # Nothing else here needs torch.
 
-            new = describe(self._model, points)
+            new = describe(self._model, new.points)
             return new, self._stored_candidates(search_space(new))
         # The flow was trained on blurred points, so the nearest node's tensor is as good as a new one.
-        candidates = self._stored_candidates(points)
-        return Nodes(points, self._nodes.tensors.take(candidates[:, 0], axis=0), {}), candidates
+        candidates = self._stored_candidates(new.points)
+        return Nodes(new.points, self._nodes.tensors.take(candidates[:, 0], axis=0), new.extras), candidates
 
     def _settle(self, new: Nodes, candidates: Ints32) -> tuple[Nodes, Ints32, Floats32]:
         """The new nodes with their extras, and their neighbours and local distances, among stored nodes."""
@@ -163,16 +175,19 @@ class Placer:
             constants.walk_hop,
         )
         listed = self._nodes.extras.get("neighbours", _NO_LISTS)
-        return nearest_stored(places, search_space(self._nodes), self._graph, listed, *walk)
+        return nearest_stored(places, search_space(self._nodes), self._graph, listed, *walk, self._doubts)
 
     def _all_candidates(self, nodes: Nodes, new: Nodes, stored: Ints32) -> Ints32:
         """The nearest among the `stored` candidates and the other new nodes."""
         if len(new.points) == 1:
             return stored
         count = self._model.settings["candidates"]
-        others = nearest_neighbours(search_space(new), min(count, len(new.points) - 1)).indices
+        most = min(count, len(new.points) - 1)
+        others = nearest_neighbours(search_space(new), most, handicaps=doubts_of(new)).indices
         both = np.hstack([stored, others + len(self._nodes.points)])
         gaps = euclidean_lengths(search_space(new), search_space(nodes), both)
+        if len(doubts := doubts_of(nodes)):
+            gaps = np.square(gaps) + doubts[both]
         return np.take_along_axis(both, gaps.argsort(axis=1)[:, :count], axis=1)
 
     def _extend_plain(self, points: Floats32) -> Extension:

@@ -1,7 +1,8 @@
 """Tells equal rows from twins: rows that differ, but fall on one point.
 
-Rounding, clipping, a missing value and a residual all make twins, so only the features can tell. In a graph,
-a twin gets a node of its own: a copy of its host's, joined to that by one edge.
+Rounding, clipping, a gap at the mean and a residual all make twins, so only the features can tell. In a
+graph, a twin gets a node of its own: a copy of its host's, joined to that by one edge. Empty rows have
+nothing in common, so they are twins too, and their edges lead past their host to a row that has values.
 """
 
 import numpy as np
@@ -10,9 +11,10 @@ from numba import njit
 from lamella.arrays import Floats, Floats32, Ints, Ints32
 from lamella.graph.assemble import symmetric
 from lamella.graph.csr import Edges
-from lamella.index.nodes import take
+from lamella.index.nodes import are_empty, take
 from lamella.index.records import Extension, Model, Nodes
 from lamella.index.space import distinct_rows
+from lamella.metrics.geodesic.edges import residual_lengths
 
 
 def least_length(model: Model) -> float:
@@ -23,11 +25,19 @@ def split_twins(
     model: Model, nodes: Nodes, features: Floats, node_of_row: Ints32, twins: Ints
 ) -> tuple[Extension, Ints]:
     """Move the rows `twins` off their nodes. Also returns a row for each new node."""
-    firsts, numbers = distinct_rows(features[twins])
+    empty = are_empty(model, nodes)[node_of_row[twins]]
+    firsts, numbers = distinct_rows(np.column_stack([features[twins], np.where(empty, twins, -1)]))
     hosts, moved = node_of_row[twins[firsts]], node_of_row.copy()
     moved[twins] = len(nodes.points) + numbers
-    edges = Edges(moved[twins[firsts]], hosts, np.full(len(hosts), least_length(model), np.float32))
-    return Extension(take(nodes, hosts), symmetric(edges), moved), twins[firsts]
+    added, lengths = take(nodes, hosts), np.full(len(hosts), least_length(model))
+    if "doubt" in added.extras:
+        lengths += residual_lengths(model, nodes, np.sqrt(2.0 * added.extras["doubt"][:, 0], dtype=float))
+    if "neighbours" in added.extras:
+        hosts = np.where(empty[firsts], added.extras["neighbours"][:, 0], hosts)
+    edges = Edges(
+        moved[twins[firsts]], hosts, np.minimum(lengths, model.constants.longest).astype(np.float32)
+    )
+    return Extension(added, symmetric(edges), moved), twins[firsts]
 
 
 class Hosts:

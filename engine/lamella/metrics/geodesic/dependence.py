@@ -1,0 +1,69 @@
+"""Weighs each column by how much it has to do with the others. Noise has nothing to do with any.
+
+A column becomes a few orthonormal functions of its ranks, and a category its indicators. Two columns'
+dependence is the sum of the squared correlations between their functions: about 1 for a close relation of
+nearly any shape. Times the rows, it is chi-squared for independent columns, as in a smooth test.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lamella.arrays import Floats
+
+FUNCTIONS = 4
+PARTNERS = 128
+"""Each column is tested against at most so many, which keeps the work linear in the columns."""
+ENOUGH = 0.8
+"""A column with this much dependence has full weight."""
+LEAST_WEIGHT = 0.2
+SIGNIFICANT = 3.5
+"""Standard errors."""
+
+
+def column_weights(values: Floats, units: Sequence[slice], rng: np.random.Generator) -> Floats:
+    """From `LEAST_WEIGHT` to 1 for each unit, which is a column or a category. `values` has NaN for gaps.
+
+    The most dependent unit has 1, so all have where none depends on another.
+    """
+    chosen = rng.permutation(len(units))[:PARTNERS]
+    bases = [_functions(values[:, units[partner]]) for partner in chosen]
+    theirs, their_counts = np.hstack(bases), np.array([basis.shape[1] for basis in bases])
+    owners = np.repeat(np.arange(len(chosen)), their_counts)
+    their_shares = np.column_stack([_row_shares(values[:, units[partner]]) for partner in chosen])
+
+    dependence = np.zeros(len(units))
+    for number, unit in enumerate(units):
+        ours = _functions(values[:, unit])
+        found = np.bincount(owners, np.square(ours.T @ theirs).sum(axis=0), len(chosen))
+        freedom = ours.shape[1] * their_counts * (chosen != number)
+        tested = (by_chance := freedom * (_row_shares(values[:, unit]) @ their_shares)) > 0
+        excess, errors = (found - by_chance)[tested], by_chance[tested] * np.sqrt(2 / freedom[tested])
+        with_one = (excess - SIGNIFICANT * errors).max(initial=0)
+        with_all = excess.sum() - SIGNIFICANT * np.linalg.norm(errors)
+        # Only a designed experiment crosses two columns so evenly that they show no dependence by chance.
+        is_factor = (found[tested] < 1e-9 * by_chance[tested]).any()
+        dependence[number] = ENOUGH if is_factor else max(with_one, with_all)
+    # So little cannot be ruled out. With few rows, no column loses much.
+    dependence = dependence.clip(min(SIGNIFICANT * FUNCTIONS / len(values), ENOUGH), ENOUGH)
+    return np.asarray(np.maximum(np.sqrt(dependence / dependence.max()), LEAST_WEIGHT))
+
+
+def _row_shares(unit: Floats) -> Floats:
+    known = ~np.isnan(unit).all(axis=1)
+    return np.asarray(known / max(known.sum(), 1))
+
+
+def _functions(unit: Floats) -> Floats:
+    """Orthonormal columns of mean 0, which are 0 in the gaps. A constant has none."""
+    known = ~np.isnan(unit)
+    if unit.shape[1] == 1:
+        _, levels, counts = np.unique(unit[known], return_inverse=True, return_counts=True)
+        ranks = (counts.cumsum() - counts / 2) / max(counts.sum(), 1)
+        unit = np.zeros((len(unit), FUNCTIONS))
+        unit[known[:, 0]] = np.cos(np.pi * ranks[:, None] * np.arange(1, FUNCTIONS + 1))[levels]
+    unit = np.where(known, unit, 0)
+    unit = (unit - unit.sum(axis=0) / np.maximum(known.sum(axis=0), 1)) * known
+    squares, directions = np.linalg.eigh(unit.T @ unit)
+    kept = squares > max(1e-9 * squares[-1], 1e-12)
+    return np.asarray(unit @ (directions[:, kept] / np.sqrt(squares[kept])))
