@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -55,6 +56,13 @@ def points(found):
         "cycle,E/V,I/A\n" + lines([1] * 6 + [2] * 6, X, Y),
         lines(["Length,12", "Source,CH1", *[","] * 10], X, Y),
         "".join(f"{x:.4E} {y:.4E}\n" for x, y in zip(X, Y, strict=True)).replace("E", "D"),
+        lines(X, Y, delimiter=", ").replace(".", ","),
+        "".join(f"{x:.6e},{y:.6e}\n" for x, y in zip(X, Y, strict=True)).replace(".", ","),
+        "Shift,T\n" + lines([f"{x} nm" for x in X], [f"{y}%" for y in Y]),
+        "Strain,Stress\n1,MPa\n" + POINTS,
+        "nm,Abs,,Operator,Kim\n" + lines(X, Y, [""] * 12, ["Slit", "Max", *[""] * 10], [2, 9.5, *[""] * 10]),
+        POINTS + "430.0,1.#INF\n432.5,******\n435.0,-1.23e34\n",
+        "Start=400\nStep size=2.5\n[Data]\n" + lines(Y),
         ("試料名\t温度計測\nXYDATA\n" + TABBED).encode("cp932"),
     ],
     ids=lambda content: ascii(content[:20]),
@@ -82,6 +90,8 @@ def test_whatever_surrounds_them(save, above, below, delimiter):
     [
         ("A,,B,,\nnm,Abs,nm,%T,\n" + lines(X, Y, X, Z), ["f.csv#A", "f.csv#B"]),
         (f"Title = A\n[Data]\n{POINTS}\nTitle = B\n[Data]\n{lines(X, Z)}", ["f.csv#A", "f.csv#B"]),
+        ("A,,,B,\nnm,Abs,,nm,Abs\n" + lines(X, Y, [""] * 12, X, Z), ["f.csv#A", "f.csv#B"]),
+        ("nm,0.5,1.0\n" + lines(X, Y, Z), ["0.5", "1.0"]),
         (POINTS + "\n" + lines(X, Z), ["f.csv#1", "f.csv#2"]),
         ("Wavelength (nm),20,30\n" + lines(X, Y, Z), ["20", "30"]),
         (
@@ -97,6 +107,93 @@ def test_several_curves_in_a_file(save, content, ids):
     assert found.attributes.table["id"].to_pylist() == ids
 
 
+SCAN = [400 + 2.5 * step for step in range(48)], (Y + Z) * 2
+
+
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        ("48,1\n", ""),
+        ("48,1\n400,517.5\n", ""),
+        ("", "0,0\n"),
+        ("", "\n-999,-999\n"),
+        ("", "\nPeaks\n410,5.75\n412.5,9.5\n"),
+        ("Calibration\n" + lines(range(5), Z[:5]) + "\n", ""),
+    ],
+)
+def test_numbers_that_do_not_go_on_from_the_points_are_left_out(save, above, below):
+    found = read(save(above + lines(*SCAN) + below))
+    assert points(found) == [SCAN]
+    assert "left out" in found.attributes.notes[0]
+
+
+@pytest.mark.parametrize("extra", [(0, 0), (401.0, 3.0), (900, 1)])
+def test_a_point_off_the_even_steps_stays(save, extra):
+    rows = [lines(*SCAN), lines(*zip(extra))]
+    assert len(read(save("".join(rows[::-1] if extra == (0, 0) else rows))).given[0].x) == 49
+
+
+@pytest.mark.parametrize("second", [(X[:6], Z[:6]), ([x + 900 for x in X], Z)])
+def test_a_short_block_or_one_of_another_range_is_a_curve_too(save, second):
+    found = read(
+        save(f"Sample A\nnm\tAbs\n{lines(*SCAN)}\nSample B\nnm\tAbs\n{lines(*second)}".replace(",", "\t"))
+    )
+    assert points(found) == [SCAN, second]
+    assert {curve.x_label for curve in found.given} == {Label("", "nm")}
+
+
+@pytest.mark.parametrize(
+    "header", ["", "x1,y1,x2,y2\n", "Shift,Abs,Shift.1,Abs.1\n", "A nm,A Abs,B nm,B Abs\n"]
+)
+def test_pairs_of_columns_with_an_x_each(save, header):
+    other = [x + 1 for x in X]
+    assert points(read(save(header + lines(X, Y, other, Z)))) == [(X, Y), (other, Z)]
+
+
+def test_a_percent_sign_is_a_unit_and_no_comment(save):
+    (curve,) = read(save("Strain,Stress\n%,MPa\n397.5,\n" + POINTS)).given
+    assert (curve.x_label, curve.y_label) == (("Strain", "%"), ("Stress", "MPa"))
+
+
+def test_commas_twice_are_read_as_advised(save):
+    path = save(POINTS.replace(".", ","))
+    with pytest.raises(IngestError, match="give --decimal ,"):
+        read(path)
+    assert points(read(path, decimal=",")) == [(X, Y)]
+
+
+def test_worksheets_are_read_as_exports(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Operator", "Kim"])
+    for title, y in (("A", Y), ("B", Z)):
+        sheet = book.create_sheet(title)
+        for row in [
+            ["Slit", 2],
+            [],
+            ["Strain", "Stress"],
+            ["%", "MPa"],
+            *zip(X, y, strict=True),
+            [],
+            ["Max", 9],
+        ]:
+            sheet.append(row)
+    book.save(tmp_path / "f.xlsx")
+    found = read(tmp_path / "f.xlsx")
+    assert points(found) == [(X, Y), (X, Z)]
+    assert found.attributes.table.select(["id", "x_unit", "slit"]).to_pylist()[1] == {
+        "id": "f.xlsx#B",
+        "x_unit": "%",
+        "slit": 2,
+    }
+
+
+def test_a_file_of_spectra_in_rows_counts_in_a_folder(save, tmp_path):
+    save(",".join(map(str, SCAN[0])) + "\n" + ",".join(map(str, SCAN[1])), "rows.csv")
+    save("file,mass,age\nrows.csv,1,2\n", "sheet.csv")
+    found = read(tmp_path)
+    assert (points(found), found.attributes.table["id"].to_pylist()) == ([SCAN], ["rows.csv"])
+
+
 @pytest.mark.parametrize("heading", ["12\n400\n427.5\n1\n2\n", "Run 7\n400 2.5 427.5\n"])
 def test_one_column_with_its_range_above(save, heading):
     heading = heading.replace("12\n", "24\n").replace("427.5", "457.5")
@@ -108,6 +205,9 @@ def test_one_column_with_its_range_above(save, heading):
 def test_several_values_to_a_line(save):
     rows = lines(*np.reshape(Y + Z, (6, 4)).T, delimiter=" ")
     assert points(read(save("10 0.5 21.5 quartz\n" + rows))) == [([10 + n / 2 for n in range(24)], Y + Z)]
+    y = [100 - abs(n - 20) for n in range(48)]
+    rows = lines(*np.reshape(y, (6, 8)).T, delimiter=" ")
+    assert points(read(save("_START=400\n_STEPSIZE=2.5\n_COUNTS\n" + rows))) == [(SCAN[0], y)]
 
 
 @pytest.mark.parametrize("stamp", ["2024-01-31 10:00:{:02}", "31.01.2024 10:00:{:02}", "23:59:{:02}"])
@@ -143,6 +243,7 @@ def test_channels_are_asked_for_and_chosen(save, x, y):
     ("content", "options", "message"),
     [
         (CHANNELS, {}, "several channels"),
+        ("2theta,Iobs,Icalc\n" + lines(X, Y, Z), {}, "several channels"),
         (CHANNELS, {"x": "Ewee", "y": "P"}, "no column 'Ewee'.*Did you mean"),
         (CHANNELS, {"x": "P", "y": "5"}, "the same column"),
         (POINTS.replace("5.75", "OVER"), {}, "line 5.*'OVER'"),
@@ -176,6 +277,7 @@ def test_settings_become_columns(save, tmp_path):
     [
         *((header, ("time", "s")) for header in ("time (s)", "time [sec]", "time/s", "time_s", "time in s")),
         *((f"shift ({unit})", ("shift", "cm-1")) for unit in ("1/cm", "cm^-1", "cm⁻¹", "rel. 1/cm")),
+        ("Wavelength nm.", ("Wavelength", "nm")),
         ("NANOMETERS", ("", "nm")),
         ("Wavenumber", ("Wavenumber", "cm-1")),
         ("sample A", ("sample A", "")),

@@ -9,21 +9,27 @@ from __future__ import annotations
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
-from lamella_ingest.curves.labels import is_axis_name, usual_spelling
-from lamella_ingest.tables.cells import tidy_cell
+import numpy as np
+
+from lamella_ingest.curves.continuity import as_number, jump
+from lamella_ingest.curves.curve import Floats
+from lamella_ingest.curves.headings import could_head, name_columns
+from lamella_ingest.curves.labels import is_axis_name
+from lamella_ingest.curves.respelling import respelled
 from lamella_ingest.tables.delimited import likeliest_delimiter
 from lamella_ingest.tables.header import is_unit
 from lamella_ingest.tables.numbers import is_number
+from lamella_ingest.tables.options import TableOptions
 
 LEAST_ROWS = 5
-_MARKS = "#%!;*/' \t"
 _STARTS_WITH_NUMBER = re.compile(
-    r"""[\s,;|"]*(?:[-+\N{MINUS SIGN}]?[.,]?\d[\d.:/+-]*(?:[eET][\d.:+Z-]+)?|(?i:nan))(?:[\s,;|"]|$)"""
+    r"""[\s,;|"]*(?:[-+\N{MINUS SIGN}]?[.,]?\d[\d.:/+-]*(?:[eET][\d.:+Z-]+)?%?|(?i:nan))(?:[\s,;|"]|$)"""
 )
-_SETTING = re.compile(r"[#%!;*$\s\"]*([^\W\d_][^=:\t;,\"]{0,59}?)\"?\s*(?:=|:(?![\d\\/])|[\t;,]| {2})(.*)")
+_SETTING = re.compile(r"[#%!;*$_\s\"]*([^\W\d_][^=:\t;,\"]{0,59}?)\"?\s*(?:=|:(?![\d\\/])|[\t;,]| {2})(.*)")
 
 
 @dataclass
@@ -45,12 +51,15 @@ class Block:
         return self.stop - self.start - len(self.left_out)
 
 
+def _numbers(cells: list[str]) -> int:
+    return sum(is_number(cell.removesuffix("%")) for cell in cells[:20])
+
+
 class Export:
-    def __init__(self, text: str, delimiter: str | None, header_row: int | None) -> None:
-        if "D+" in text or "D-" in text:  # Fortran's exponents.
-            text = re.sub(r"(?<=\.\d)(\d*)D(?=[-+]\d\d)", r"\1E", text)
-        self.lines = text.replace("\N{NO-BREAK SPACE}", " ").split("\n")
-        self._header_row = header_row
+    def __init__(self, text: str, options: TableOptions) -> None:
+        delimiter, header_row = options.delimiter, options.header_row
+        self.lines = respelled(text, options.decimal).split("\n")
+        self.header_row = header_row
         starts = [False] * (header_row or 0)
         starts += (_STARTS_WITH_NUMBER.match(line) is not None for line in self.lines[len(starts) :])
         runs, at = [], 0
@@ -71,7 +80,7 @@ class Export:
         self.scraps = [block for block in blocks if 1 < len(block) < LEAST_ROWS and block.width > 1]
         for before, block in pairwise([Block(0, 0, 0), *self.blocks]):
             self._extend(block, before.stop)
-            self._name(block, before.stop)
+            name_columns(self, block, before.stop)
 
     def cells(self, line: str) -> list[str]:
         """Without the empty ones at the end."""
@@ -87,12 +96,13 @@ class Export:
         """Without the dates, counts and numbered remarks that may adjoin the points."""
         sample = [self.cells(self.lines[at]) for at in run[:: 1 + len(run) // 8]]
         width, times = Counter(map(len, reversed(sample))).most_common(1)[0]
-        usual = max(sum(map(is_number, cells[:20])) for cells in sample if len(cells) == width)
+        self._clear_margin(run, width)
+        usual = max(_numbers(cells) for cells in sample if len(cells) == width)
         even = times >= len(sample) - 1 and len(run) > LEAST_ROWS
 
         def is_odd(at: int, *, leading: bool) -> bool:
             cells = self.cells(self.lines[at])
-            numbers = sum(map(is_number, cells[:20]))
+            numbers = _numbers(cells)
             if leading and (even or len(cells) == 1) and len(cells) != width:
                 return len(cells) < width or len(self.cells(self.lines[at + 1])) == width
             wordy = numbers < sum(map(bool, cells[:20])) and (leading or len(cells) != width)
@@ -108,10 +118,23 @@ class Export:
         widest = max(width, len(self.cells(self.lines[start]))) if start < stop else 0
         return Block(start, stop, widest) if widest else None
 
+    def _clear_margin(self, run: range, width: int) -> None:
+        """Of the remarks that people type beside the first rows of a spreadsheet, past an empty column."""
+        beside = {
+            at: cells for at in run[:20] if (cells := self.cells(self.lines[at]))[width : width + 1] == [""]
+        }
+        if len(run) > 2 * len(beside) and any(
+            cell and not is_number(cell) for c in beside.values() for cell in c[width:]
+        ):
+            for at, cells in beside.items():
+                self.lines[at] = self.delimiter.join(f'"{cell}"' for cell in cells[:width])
+
     @staticmethod
     def _is_damaged(cells: list[str]) -> bool:
-        """A first row with a bad cell, as opposed to a header such as `2 Theta`."""
-        return len(cells) > 1 and not is_axis_name(" ".join(cells)) and not is_number(cells[1])
+        """A first row with a bad cell, as opposed to a header such as `2 Theta`, or the units `1,MPa`."""
+        return len(cells) > 1 and not (
+            is_axis_name(" ".join(cells)) or is_number(cells[1]) or is_unit(cells[1])
+        )
 
     def _joined(self, blocks: list[Block]) -> list[Block]:
         """Mends the blocks that a remark, a page break or a damaged line has cut."""
@@ -119,9 +142,7 @@ class Export:
         for block in blocks[1:]:
             before = joined[-1]
             gap = {at: self.cells(self.lines[at]) for at in range(before.stop, block.start)}
-            damaged = [
-                at for at, cells in gap.items() if len(cells) == block.width and self._has_number(cells)
-            ]
+            damaged = [at for at, cells in gap.items() if len(cells) == block.width and _numbers(cells)]
             header = set(self.lines[max(before.start - 12, 0) : before.start])
             words = [
                 at
@@ -129,33 +150,45 @@ class Export:
                 if cells and not self.lines[at].startswith("#") and self.lines[at] not in header
             ]
             mendable = not words or (len(words) == 1 and len(before) >= LEAST_ROWS) or words == damaged
-            if block.width == before.width > 1 and mendable and not self._restarts(before, block):
+            is_headed = bool(words) and any(cells and self.lines[at] in header for at, cells in gap.items())
+            if (
+                block.width == before.width > 1
+                and mendable
+                and not self._starts_anew(before, block, any(gap.values()), is_headed)
+            ):
                 before.stop = block.stop
                 before.left_out += (at for at in gap if at not in damaged or at not in words)
             else:
                 joined.append(block)
         return joined
 
-    @staticmethod
-    def _has_number(cells: list[str]) -> bool:
-        return any(map(is_number, cells[:20]))
-
-    def _restarts(self, before: Block, block: Block) -> bool:
-        """Whether the first column jumps back, as it does for the next curve."""
-        cells = (self.cells(self.lines[at])[0] for at in (before.start, before.stop - 1, block.start))
-        try:
-            first, last, following = (float(cell.replace(",", ".")) for cell in cells)
-        except ValueError:
+    def _starts_anew(self, before: Block, block: Block, is_remarked: bool, is_headed: bool) -> bool:
+        """Whether the first column jumps back, as for the next curve, or on to numbers of another sort."""
+        shorter, longer = sorted([len(before), len(block)])
+        if shorter < 2 and not is_remarked:  # Double spacing.
             return False
-        return (
-            min(len(before), len(block)) >= LEAST_ROWS and abs(following - last) > abs(following - first) * 2
+        first, last, following = (
+            self.firsts(rows)
+            for rows in (
+                [before.start],
+                range(before.start, before.stop)[-6:],
+                range(block.start, block.stop)[:6],
+            )
         )
+        if shorter >= LEAST_ROWS and abs(following[0] - last[-1]) > abs(following[0] - first[0]) * 2:
+            return True
+        leap, is_scrap = jump(last, following), 4 * shorter < longer and shorter < 16
+        return leap != 0 and (is_headed or is_scrap or (leap < 0 and is_remarked))
+
+    def firsts(self, rows: Iterable[int]) -> Floats:
+        """The first number of each of these lines."""
+        return np.array([as_number(next(filter(None, self.cells(self.lines[at])), "")) for at in rows])
 
     def _extend(self, block: Block, limit: int) -> None:
         """Takes in first rows that start with a word: beside settings, or with a damaged first cell."""
         first = self.cells(self.lines[block.start])
         margin = next(at for at, cell in enumerate(first) if cell)
-        while block.start > max(limit, self._header_row or 0) and block.width > max(margin, 1):
+        while block.start > max(limit, self.header_row or 0) and block.width > max(margin, 1):
             cells = self.cells(self.lines[block.start - 1])
             if len(cells) != block.width or not all(map(is_number, cells[max(margin, 1) :])):
                 return
@@ -163,80 +196,9 @@ class Export:
                 self.lines[block.start - 1] = self.delimiter.join([""] * margin + cells[margin:])
             else:
                 above = self.cells(self.lines[block.start - 2]) if block.start > 1 else []
-                if len(above) != block.width or not self._could_head(above, adjacent=False):
+                if len(above) != block.width or not could_head(above, adjacent=False):
                     return
             block.start -= 1
-
-    def _name(self, block: Block, limit: int) -> None:
-        above = [at for at in range(max(limit, block.start - 8), block.start) if self.cells(self.lines[at])]
-        block.top = block.start
-        if self._header_row is not None and limit == 0:
-            above = [at for at in above if 0 <= at - self._header_row + 1 <= 1 and self._header_row]
-        first, last = (self.cells(self.lines[at])[0] for at in (block.start, block.stop - 1))
-        counted = (
-            first.isdecimal()
-            and last.isdecimal()
-            and int(last) - int(first) == len(block) - 1
-            and block.width > 3
-        )
-        rows: list[list[str]] = []
-        for passed, at in enumerate(reversed(above)):
-            cells = self._header_cells(self.lines[at], block.width, counted=counted)
-            stated = at + 1 == self._header_row
-            # Past a marker such as [Data], a line of two words is more likely a setting.
-            if stated or self._could_head(cells, adjacent=passed == len(rows)):
-                rows.append(cells)
-                block.top = at
-            elif rows or passed == 2:
-                block.titles = self.cells(self.lines[at]) if rows and self.delimiter != " " else []
-                break
-            if len(rows) == 3:
-                break
-        units = next((row for row in rows[:2] if self._are_units(row)), None) if len(rows) > 1 else None
-        names = [row for row in rows if row is not units]
-        # Under the names may stand each column's sample, as well as over them.
-        names.sort(key=lambda row: not (units and rows.index(row) > rows.index(units)))
-        block.names, block.units = (names[0] if names else []), units or []
-        if len(names) > 1:
-            block.titles = names[1]
-
-    def _header_cells(self, line: str, width: int, *, counted: bool) -> list[str]:
-        """Of the ways to split the line, the first that gives a name for each column.
-
-        If `counted`, the first column numbers the rows, and may have none.
-        """
-        line = line if line.startswith((self.delimiter, "%T", "% T")) else line.lstrip(_MARKS[:-1])
-        plain = self.cells(line)
-        if re.match(r"[^,;\t]*(=|\s:|:(\s|$))", line):
-            return []
-        ways = [
-            plain,
-            [cell for cell in plain if cell],
-            *([plain[:width]] if self.delimiter != " " and len(plain) <= 2 * width else []),
-            re.split(r"\s{2,}|\t", line.strip()),
-            re.findall(r"[^\s(\[][^(\[]*[(\[][^)\]]*[)\]]|\S+", line),
-            re.findall(r"\S+(?: [(\[][^)\]]*[)\]])?", line),
-            re.split(r"\s*[,;]\s*|\s+[/|-]\s+", line.strip()),
-        ]
-        ways = [cells for cells in ways if "/" not in cells]
-        ways += [["", *cells] for cells in ways if counted]
-        fitting = next((cells for cells in ways if len(cells) == width), [])
-        return [tidy_cell(cell).lstrip("#").strip(' "') for cell in fitting]
-
-    @staticmethod
-    def _could_head(cells: list[str], *, adjacent: bool) -> bool:
-        filled = [cell for cell in cells if cell]
-        if len(cells) < 2 or not filled or filled[0].endswith(":"):
-            return False
-        if any(map(is_axis_name, filled[:2])) and (len(cells) > 2 or not is_number(filled[-1])):
-            return True
-        return adjacent and 2 * sum(map(is_number, filled)) < len(filled)
-
-    @staticmethod
-    def _are_units(cells: list[str]) -> bool:
-        filled = [cell for cell in cells if cell]
-        units = sum(cell[0] in "[(" or is_unit(cell) or usual_spelling(cell) != cell for cell in filled)
-        return 2 * units >= len(filled)
 
     def is_row(self, at: int, block: Block) -> bool:
         """Whether a line outside the block looks like one of it, but for its first cell."""

@@ -33,6 +33,7 @@ _DRIVEN = r"temp|strain|potential|voltage|displacement|extension|^e(we)? "
 _QUANTITY = (
     rf"{_TIME}|{_DRIVEN}|mass|weight|stress|force|load|current|flow|pressure|dark|reference|background|baseline"
     r"|phase|real|imag|power|mode|cycle|energy|absorb|transmi|intensity|^z\W"
+    r"|^[iy]?(raw|corrected|obs|calc|bkg|fit|smoothed|residual|derivative|furnace|setpoint) \S*$"
 )
 
 
@@ -126,10 +127,15 @@ class Channels:
                 f"{grid.source} has {count(len(columns), 'column')} of numbers; a curve has two."
                 + (f" {quote(words[0])} is no number." if words else "")
             )
-        if axes := named_axes(grid, columns):
-            return [axes]
+        if self._may_be_split():
+            raise IngestError(
+                f"{grid.source} has four columns of whole numbers, or two with decimal commas. "
+                "For the latter give --decimal , and for the former --decimal ."
+            )
         if pairs := self._side_by_side():
             return pairs
+        if axes := named_axes(grid, columns):
+            return [axes]
         if len(columns) > 2 and len(self.varying) > 1:
             columns = [at for at in self.varying if not self.labels[at].says(f"{_UNCERTAINTY}|{FLAG}")]
             columns = columns[1:] if len(columns) > 2 and self._counts_rows(*columns[:2]) else columns
@@ -141,13 +147,21 @@ class Channels:
         if len(columns) > 2 and self.is_steady(columns[0]):
             x, *ys = columns
             if grid.names[x].lower() == "x" or (
-                self.are_alike(ys) and (self.is_axis(x) or not grid.has_header)
+                self.are_alike(ys) and (self.is_axis(x) or not (grid.has_header and grid.headers[x]))
             ):
                 grid.note(f"each column is read as one curve over {quote(grid.names[x])}.")
                 return [(x, y) for y in self.numeric if y > x and (y in ys or y not in self.varying)]
             if pair := self._response(x, ys):
                 return [pair]
         raise self.undecided()
+
+    def _may_be_split(self) -> bool:
+        """Whether commas may be both the delimiter and the decimal mark, as in `400,5,0,25`."""
+        grid = self.grid
+        if grid.delimiter != "," or grid.has_header or len(self.numeric) != 4 or self._options.table.decimal:
+            return False
+        values = np.array([self.numbers(at) for at in self.numeric])
+        return not (values % 1).any() and bool(values[1::2].min() >= 0)
 
     def _counts_rows(self, index: int, following: int) -> bool:
         """Without a header, a column of 1, 2, 3 is x itself, unless the next one is in order too."""
@@ -194,10 +208,26 @@ class Channels:
         if len(columns) < 4 or len(columns) % 2:
             return []
         xs, ys = columns[::2], columns[1::2]
-        if self.grid.has_header and len({fold(self.grid.headers[at]) for at in xs}) == 1:
-            return list(zip(xs, ys, strict=True))
-        repeated = all(self.grid.columns[at].equals(self.grid.columns[xs[0]]) for at in xs[1:])
-        return list(zip(xs, ys, strict=True)) if repeated and self.is_steady(xs[0]) else []
+        cells, headers = self.grid.columns, self.grid.headers
+        if self.is_steady(xs[0]) and all(cells[at].equals(cells[xs[0]]) for at in xs[1:]):
+            fits = True
+        elif self.grid.has_header:
+            # The names may be numbered, or have the sample's name in front.
+            stems = [re.sub(r"[\W\d_]", "", fold(header)) for header in headers]
+            units = [label.unit for label in self.labels]
+            fits = any(
+                {kinds[at] for at in xs} == {kinds[xs[0]]} - {"", *(kinds[at] for at in ys)}
+                for kinds in (stems, units if all(map(self.is_steady, xs)) else stems)
+            )
+        else:
+            ends = np.array([np.nanquantile(self.numbers(at), [0, 1]) for at in xs])
+            shared = ends[:, 1].min() - ends[:, 0].max()
+            fits = (
+                all(map(self.is_steady, xs))
+                and not any(map(self.is_steady, ys))
+                and 2 * shared > np.ptp(ends)
+            )
+        return list(zip(xs, ys, strict=True)) if fits else []
 
     def _is_uncertainty(self, signal: int, third: int) -> bool:
         """Counting errors are small, and grow with the root of the signal."""

@@ -16,6 +16,8 @@ Floats = NDArray[np.float64]
 
 LABEL_COLUMNS = ("x_name", "x_unit", "y_name", "y_unit")
 _UNLABELLED = Label()
+_MARKS_A_GAP = 1e30
+"""Meters and libraries write values such as 9.9e37 and -1.23e34 where they have none."""
 _LEAST_SWEEP = 0.2
 """The share of its range by which x must come back for a turn to count."""
 
@@ -49,7 +51,13 @@ def complete(curve: Curve, title: str) -> Curve:
     x, y = curve.x, curve.y
     if x.ndim != 1 or x.shape != y.shape:
         raise IngestError(f"{title} needs one y for each x, but x has shape {x.shape} and y {y.shape}.")
-    present = np.isfinite(x) & np.isfinite(y)
+    present, huge = np.isfinite(x) & np.isfinite(y), np.abs(y) > _MARKS_A_GAP
+    if (
+        huge.any()
+        and np.abs(y[present & ~huge]).max(initial=0) < _MARKS_A_GAP / 1e10
+        and 2 * huge.sum() < len(y)
+    ):
+        present &= ~huge
     if not present.all():
         curve = replace(curve, x=x[present], y=y[present])
     if len(curve.x) < 2 or np.ptp(curve.x) == 0:

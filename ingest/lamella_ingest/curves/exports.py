@@ -6,22 +6,26 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pyarrow.compute as pc
 
 from lamella_ingest.curves.blocks import Block, Export
 from lamella_ingest.curves.channels import Channels, read_channels
+from lamella_ingest.curves.continuity import strays
 from lamella_ingest.curves.curve import Curve
-from lamella_ingest.curves.labels import Label, is_axis_name, parse_label, usual_spelling
+from lamella_ingest.curves.implied_x import below_a_range, by_plain_key, from_one_column
+from lamella_ingest.curves.labels import Label, parse_label, usual_spelling
 from lamella_ingest.curves.layouts import runs_down
 from lamella_ingest.curves.options import CurveOptions
 from lamella_ingest.errors import IngestError
 from lamella_ingest.tables.body import build_grid
 from lamella_ingest.tables.delimited import read_body
 from lamella_ingest.tables.grid import Grid
-from lamella_ingest.tables.header import Layout, Row
-from lamella_ingest.tables.numbers import is_number, parse_cells
-from lamella_ingest.tables.wording import first_few, quote_few
+from lamella_ingest.tables.header import Layout, Row, is_unit
+from lamella_ingest.tables.numbers import is_number
+from lamella_ingest.tables.wording import first_few
 
-_MOST_HEADING_NUMBERS = 12
+_MOST_WITH_UNITS = 20
+_UNIT_IN_CELL = re.compile(r"\s*[-+]?[\d.,]+(?: |(?=%))([^\d\s]+)\s*")
 
 
 def is_export(source: str, export: Export, options: CurveOptions) -> bool:
@@ -29,7 +33,7 @@ def is_export(source: str, export: Export, options: CurveOptions) -> bool:
     if not export.blocks:
         return False
     block = max(export.blocks, key=len)
-    if _below_a_range(export, block) is not None:
+    if below_a_range(export, block) is not None:
         return True
     inside = {at for other in export.blocks for at in range(other.top, other.stop)}
     outside = (export.cells(line) for at, line in enumerate(export.lines) if at not in inside)
@@ -43,7 +47,7 @@ def is_export(source: str, export: Export, options: CurveOptions) -> bool:
 
 def read_export(source: str, export: Export, options: CurveOptions) -> tuple[list[Curve], list[str]]:
     """The curves, and notes."""
-    if (listed_y := _below_a_range(export, max(export.blocks, key=len))) is not None:
+    if (listed_y := below_a_range(export, max(export.blocks, key=len))) is not None:
         return [_described(listed_y, export.settings(0, export.blocks[0].start), titled=False)], []
     tables = [block for block in export.blocks if block.width > 1]
     largest = max(tables or export.blocks, key=len)
@@ -66,7 +70,13 @@ def read_export(source: str, export: Export, options: CurveOptions) -> tuple[lis
             raise IngestError(f"{source} holds several tables. Name --x and --y. {' '.join(listed)}")
 
     chosen = named or [block for block in tables if block.width == largest.width]
-    chosen = [block for block in chosen if 4 * len(block) > len(largest)]
+    # A list of peaks is short and sparse. A specimen that broke early gives a curve that is only short.
+    chosen = [
+        block
+        for block in chosen
+        if 4 * len(block) > len(largest)
+        or (block.names == largest.names != [] and _spacing(export, block) < 2 * _spacing(export, largest))
+    ]
     curves: list[Curve] = []
     notes: list[str] = []
     common = export.settings(0, export.blocks[0].top)
@@ -77,9 +87,11 @@ def read_export(source: str, export: Export, options: CurveOptions) -> tuple[lis
             fields = export.settings(block.stop, len(export.lines)) | fields
         grid = grids[block.start]
         if block.width == 1:
-            found = [_from_one_column(grid, export, block, options)]
+            found = [from_one_column(grid, export, block, fields, options)]
         else:
             found = read_channels(grid, options, block.titles)
+            if block.width == 2 and not block.names:
+                found = [_without_strays(found[0], grid)]
         curves += (_described(curve, fields, titled=len(chosen) > 1) for curve in found)
         if export.is_row(block.stop, block):
             grid.note(f"line {block.stop + 1} is left out, since it does not start with a number.")
@@ -90,6 +102,18 @@ def read_export(source: str, export: Export, options: CurveOptions) -> tuple[lis
     return curves, notes
 
 
+def _spacing(export: Export, block: Block) -> float:
+    return float(np.ptp(export.firsts([block.start, block.stop - 1])) / len(block))
+
+
+def _without_strays(curve: Curve, grid: Grid) -> Curve:
+    first, last = strays(curve.x, curve.y)
+    kept = slice(first, len(curve.x) - last)
+    if lines := [*grid.rows[:first], *grid.rows[kept.stop :]]:
+        grid.note(f"left out, as they do not go on from the points: line {first_few(lines, len(lines))}.")
+    return replace(curve, x=curve.x[kept], y=curve.y[kept])
+
+
 def _grid(source: str, export: Export, block: Block) -> Grid:
     lines = export.lines[block.start : block.stop]
     remarks = [at for at in block.left_out if export.cells(export.lines[at])]
@@ -98,9 +122,17 @@ def _grid(source: str, export: Export, block: Block) -> Grid:
     body = read_body(
         source, "\n".join(lines), export.delimiter, lines[0].count(export.delimiter) + 1, block.start + 1
     )
-    units = block.units + [""] * len(block.names)
+    units = block.units + [""] * len(body.columns)
+    for at, column in enumerate(body.columns[:_MOST_WITH_UNITS]):
+        # A spreadsheet's format may put the unit in every cell.
+        suffix = _UNIT_IN_CELL.fullmatch(column[len(column) // 2].as_py() or "")
+        if suffix and is_unit(suffix[1]):
+            body.columns[at] = pc.replace_substring_regex(column, rf"\s*{re.escape(suffix[1])}\s*$", "")
+            units[at] = suffix[1]
     names = [
-        f"{name} ({unit})" if (unit := usual_spelling(given.strip("()"))) else name
+        f"{name} ({unit})"
+        if (unit := usual_spelling(given.strip("()"))) not in ("", "1", parse_label(name).unit)
+        else name
         for name, given in zip(block.names, units, strict=False)
     ]
     names = (names + [""] * len(body.columns))[: len(body.columns)]
@@ -112,38 +144,9 @@ def _grid(source: str, export: Export, block: Block) -> Grid:
     return grid
 
 
-def _from_one_column(grid: Grid, export: Export, block: Block, options: CurveOptions) -> Curve:
-    """y alone. The numbers that head it may be a count and the ends of x."""
-    values = Channels(grid, options).numbers(0)
-    for at in range(min(_MOST_HEADING_NUMBERS, len(values) - 8)):
-        count = values[at]
-        if count % 1 == 0 and 3 <= len(values) - at - count <= _MOST_HEADING_NUMBERS and count > 20:
-            return Curve(np.linspace(values[at + 1], values[at + 2], int(count)), values[-int(count) :])
-    heading = export.cells(export.lines[block.start - 1]) if block.start else []
-    if len(heading) == 2 and is_axis_name(heading[0]):
-        raise IngestError(f"{grid.source} has values for only one of {quote_few(heading)}. Export it again.")
-    grid.note("there is only one column, so x counts the points.")
-    return Curve(np.arange(len(values), dtype=np.float64), values)
-
-
-def _below_a_range(export: Export, block: Block) -> Curve | None:
-    """y alone, any number to a line, below a start, a step and an end that fit their count."""
-    for at in range(max(block.start - 8, 0), block.start + 1):
-        stated = [float(word) for word in re.findall(r"-?\d*\.?\d+", export.lines[at][:200])[:3]]
-        if len(stated) < 3 or not stated[1] or block.names:
-            continue
-        count, rows = (stated[2] - stated[0]) / stated[1] + 1, range(max(at + 1, block.start), block.stop)
-        if abs(count - round(count)) < 0.01 and 0 <= len(rows) * block.width - round(count) < block.width:
-            cells = [cell for row in rows for cell in export.cells(export.lines[row])]
-            if len(cells) == round(count) and all(map(is_number, cells)):
-                y = np.array(parse_cells(cells), np.float64)
-                return Curve(np.linspace(stated[0], stated[2], len(y)), y)
-    return None
-
-
 def _described(curve: Curve, fields: dict[str, str], *, titled: bool) -> Curve:
     """With the file's settings, which may also state its axes and its name."""
-    by_key = {re.sub(r"[\W_]", "", key).lower(): value for key, value in fields.items()}
+    by_key = by_plain_key(fields)
 
     def stated(axis: str, label: Label) -> Label:
         keys = [axis + end for end in ("units", "unit", "axisunit", "label", "axis", "datakind")]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lamella_ingest.curves.blocks import Export
-from lamella_ingest.curves.curve import NoCurveError
+from lamella_ingest.curves.curve import Curve, NoCurveError
 from lamella_ingest.curves.exports import is_export, read_export
 from lamella_ingest.curves.jcamp import is_jcamp, read_jcamp
 from lamella_ingest.curves.layouts import named_curves, read_grid, runs_down
@@ -15,11 +15,15 @@ from lamella_ingest.curves.points import CurveSet
 from lamella_ingest.curves.vendors import CLOSED_SUFFIXES, read_vendor_file, vendor_reader
 from lamella_ingest.errors import IngestError
 from lamella_ingest.tables.identity import without_row_index
-from lamella_ingest.tables.options import TABLE_SUFFIXES, TEXT_SUFFIXES, TableOptions
+from lamella_ingest.tables.numbers import is_number
+from lamella_ingest.tables.options import TABLE_SUFFIXES, TEXT_SUFFIXES, WORKBOOK_SUFFIXES, TableOptions
 from lamella_ingest.tables.sources import load_grid
 from lamella_ingest.tables.text import decode
+from lamella_ingest.tables.wording import quote_few
+from lamella_ingest.tables.workbook import worksheets_as_text
 
 _PLAIN_SUFFIXES = TEXT_SUFFIXES | {".xy", ".xye", ".asc", ".dpt", ".prn", ".jdx", ".dx"}
+_LEAST_POINTS_A_ROW = 16
 _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
 
 
@@ -42,9 +46,13 @@ def read_file(path: Path, name: str, options: CurveOptions, *, in_folder: bool =
         raise IngestError(f"{path} cannot be read: {error.strerror or error}.") from None
     if found is None:
         grid = without_row_index(load_grid(path, options.table, ragged=True), options.table)
-        if in_folder and not runs_down(grid, options):
+        in_rows = in_folder and not runs_down(grid, options)
+        if in_rows and sum(map(is_number, grid.headers)) < _LEAST_POINTS_A_ROW:
             raise NoCurveError(f"{path} is a table of items. To read it as curves, name it as a source.")
         found = read_grid(grid, name, options)
+        if in_rows:
+            ids = [f"{name}#{own}" for own in found.ids] if len(found.ids) > 1 else [name]
+            return replace(found, ids=ids, numbered=False)
     # The columns of a table that is given by itself are known by their headers alone.
     by_header = [curve.name for curve in found.curves if curve.is_column]
     return replace(found, ids=by_header) if len(by_header) == len(found.ids) and not in_folder else found
@@ -57,6 +65,8 @@ def _read_instrument_file(path: Path, name: str, options: CurveOptions) -> Curve
         head = file.read(64)
     if reader := vendor_reader(path, head):
         return named_curves(source, name, read_vendor_file(path, reader), [])
+    if suffix in WORKBOOK_SUFFIXES:
+        return _read_workbook(path, name, options)
     if suffix in TABLE_SUFFIXES - TEXT_SUFFIXES:
         return None
     if b"\0" in head and not head.startswith(_BYTE_ORDER_MARKS) and suffix not in _PLAIN_SUFFIXES:
@@ -68,7 +78,7 @@ def _read_instrument_file(path: Path, name: str, options: CurveOptions) -> Curve
     if is_jcamp(text.content):
         curves = read_jcamp(source, text.content)
     else:
-        export = Export(text.content, options.table.delimiter, options.table.header_row)
+        export = Export(text.content, options.table)
         if (
             not export.has_numbers
             and suffix not in (".csv", ".tsv")
@@ -88,6 +98,28 @@ def _read_instrument_file(path: Path, name: str, options: CurveOptions) -> Curve
             )
         curves = [replace(curve, fields=kept) for curve, kept in zip(curves, legible, strict=True)]
     return named_curves(source, name, curves, notes)
+
+
+def _read_workbook(path: Path, name: str, options: CurveOptions) -> CurveSet | None:
+    """Each worksheet as an export. Those with far fewer numbers hold settings or results."""
+    tabbed = replace(options.table, delimiter="\t")
+    exports = {title: Export(text, tabbed) for title, text in worksheets_as_text(path).items()}
+    sizes = {
+        title: max((len(b) for b in each.blocks if b.width > 1), default=0) for title, each in exports.items()
+    }
+    chosen = [title for title, size in sizes.items() if 10 * size > max(sizes.values())]
+    sources = {title: f"{path}, worksheet {title!r}" if len(exports) > 1 else str(path) for title in chosen}
+    if not chosen or not all(is_export(sources[title], exports[title], options) for title in chosen):
+        return None
+    curves: list[Curve] = []
+    notes: list[str] = []
+    for title in chosen:
+        found, said = read_export(sources[title], exports[title], options)
+        curves += (replace(c, name=f"{title} {c.name}".strip()) if len(chosen) > 1 else c for c in found)
+        notes += said
+    if others := [title for title in exports if title not in chosen]:
+        notes.append(f"{path}: worksheets left out as no curve: {quote_few(others)}.")
+    return named_curves(str(path), name, curves, notes)
 
 
 def files_below(folder: Path) -> list[tuple[Path, str]]:

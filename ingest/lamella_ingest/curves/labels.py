@@ -28,7 +28,7 @@ _SCALES = {
 }
 """A value times the factor, plus the offset, is in the base unit."""
 _SPELLINGS = {
-    "cm-1": r"(rel\.? ?)?(1/cm|/cm|cm ?\^?[({]?-1[)}]?)|wave ?numbers?",
+    "cm-1": r"(rel\.? ?)?(1/cm|/cm|cm ?\^?[({]?-1[)}]?|cm[ _]1)|wave ?numbers?",
     "nm": "nm|nanomet(er|re)s?",
     "μm": "[uμ]m|microns?|micromet(er|re)s?",
     "mm": "millimet(er|re)s?",
@@ -50,6 +50,7 @@ _SPELLINGS = {
     "mm/mm": "m/m|in/in",
     "": r"a\.? ?u\.?|arb(itrary|\.)?( ?u(nits?|\.))?|-+|#",
 }
+_WIDE_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]")
 _AXIS = re.compile(
     r"(x|(?-i:t)|time|zeit|seconds|wave ?(lengths?|numbers?)?|lambda|raman ?shift|freq|frequency"
     r"|(2|two)?[- ]?(theta|θ)|angle|strain|channel)\b",
@@ -72,7 +73,7 @@ class Label(NamedTuple):
 @lru_cache(maxsize=4096)
 def parse_label(header: str) -> Label:
     """From `Time (s)`, `Time [s]`, `time/s`, `time_s`, `Time in s`, or a unit alone."""
-    header = " ".join(header.split())
+    header = " ".join(header.translate(_WIDE_BRACKETS).split())
     if match := re.fullmatch(r"(.*?)[ /]*[(\[]([^()\[\]]*(?:\([^()]*\))?)[)\]]", header):
         return Label(match[1], usual_spelling(match[2])) if _is_known(match[2]) else Label(header)
     if re.fullmatch(r"(?i)(?!wave).{2,}", header) and usual_spelling(header) in _SPELLINGS:
@@ -89,6 +90,7 @@ def parse_label(header: str) -> Label:
 
 def usual_spelling(unit: str) -> str:
     unit = unicodedata.normalize("NFKC", unit.strip(" []")).replace("\N{MINUS SIGN}", "-")
+    unit = unit[:-1] if re.fullmatch(r"(nm|deg|sec|min|cm-1)\.", unit) else unit
     known = (usual for usual, pattern in _SPELLINGS.items() if re.fullmatch(pattern, unit, re.IGNORECASE))
     return unit if unit in _SCALES else next(known, re.sub("^u(?=[sgVAN]$)", "μ", unit))
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lamella_ingest.batch import Attributes
-from lamella_ingest.curves.curve import Curve, Floats, complete
+from lamella_ingest.curves.curve import Curve, Floats, complete, turns
 from lamella_ingest.curves.labels import is_axis_name
 from lamella_ingest.tables.grid import Grid
 from lamella_ingest.tables.items import as_floats
@@ -53,7 +53,10 @@ def order_axes(
         return named
     by_name = [is_axis_name(grid.names[index]) for index in pair]
     by_order = [is_monotone(values[sample]) for values in pair.values()]
-    if (by_name if any(by_name) else by_order) == [False, True] and grid.has_header:
+    # With no names to go by, only the even steps of a scan outweigh the order of the columns.
+    steps = np.diff(pair[second][sample])
+    is_scan = len(steps) > 16 and np.ptp(steps) < 0.1 * abs(steps[0]) and len(turns(pair[first][sample])) > 2
+    if (by_name if any(by_name) else by_order) == [False, True] and (grid.has_header or is_scan):
         grid.note(f"x is the column {quote(grid.names[second])}, and y is {quote(grid.names[first])}.")
         return second, first
     return first, second

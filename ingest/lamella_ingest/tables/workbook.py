@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from python_calamine import (
@@ -24,19 +26,14 @@ from lamella_ingest.tables.wording import quote, quote_few
 def read_workbook(path: Path, expected: frozenset[str], header_row: int | None) -> Grid:
     source = str(path)
     merges = path.suffix.lower() != ".ods"  # The library does not report OpenDocument's merged cells.
-    try:
-        with CalamineWorkbook.from_path(path) as book:
-            sheet, others = _choose_sheet(source, book, merges=merges)
-            rows = [
-                [_cell_text(cell) for cell in row]
-                for row in sheet.to_python(skip_empty_area=True, preserve_errors=True)
-            ]
-            if merges:
-                _fill_merged(rows, sheet)
-    except CalamineError as error:
-        raise IngestError(
-            f"{source} cannot be read as a workbook ({error}). Save it as xlsx or CSV, with no password."
-        ) from None
+    with _opened(path) as book:
+        sheet, others = _choose_sheet(source, book, merges=merges)
+        rows = [
+            [_cell_text(cell) for cell in row]
+            for row in sheet.to_python(skip_empty_area=True, preserve_errors=True)
+        ]
+        if merges:
+            _fill_merged(rows, sheet)
     numbered = list(enumerate(rows, start=(sheet.start or (0, 0))[0] + 1))
     numbered = [row for row in numbered if row[0] >= (header_row or 0)]
     head = [Row(number, [tidy_cell(cell) for cell in cells]) for number, cells in numbered[:HEAD_ROWS]]
@@ -46,6 +43,33 @@ def read_workbook(path: Path, expected: frozenset[str], header_row: int | None) 
     if others:
         grid.note(f"read the worksheet {quote(sheet.name)}; not read: {quote_few(others)}.")
     return grid
+
+
+def worksheets_as_text(path: Path) -> dict[str, str]:
+    """The visible ones that hold anything, by name: a line a row, with tabs between the cells."""
+    with _opened(path) as book:
+        texts = {
+            entry.name: "\n".join(
+                "\t".join(" ".join(_cell_text(cell).replace('"', "").split()) for cell in row)
+                for row in book.get_sheet_by_name(entry.name, load_merged_cells=False).to_python(
+                    skip_empty_area=False, preserve_errors=True
+                )
+            )
+            for entry in book.sheets_metadata
+            if entry.typ == SheetTypeEnum.WorkSheet and entry.visible == SheetVisibleEnum.Visible
+        }
+    return {name: text for name, text in texts.items() if text.strip()}
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[CalamineWorkbook]:
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            yield book
+    except CalamineError as error:
+        raise IngestError(
+            f"{path} cannot be read as a workbook ({error}). Save it as xlsx or CSV, with no password."
+        ) from None
 
 
 def _choose_sheet(source: str, book: CalamineWorkbook, *, merges: bool) -> tuple[CalamineSheet, list[str]]:
