@@ -3,14 +3,14 @@
 bin/bench spectra [identify] [series] [speed] [--count N]
 
 The peer is the Pearson correlation of Savitzky-Golay derivatives on one grid, as in spectral search programs.
-It gets the best of several windows and ranges for each row, and each laser's Raman spectra apart.
+It is run with twelve windows and ranges for each row, and each laser's Raman spectra apart.
 """
 
 import argparse
 import csv
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from pathlib import Path
 
@@ -23,6 +23,8 @@ import lamella
 from benchmarks import DATA
 from lamella.quality import encode, retrieval_scores
 
+DRAWS = 3
+"""Of the random disturbances."""
 Spectrum = np.ndarray
 """Two rows: x, ascending, and y."""
 
@@ -35,14 +37,18 @@ def read_set(folder: Path, below: str, **options: object) -> tuple[list[Spectrum
     return [each[:, np.argsort(each[0])] for each in spectra], columns
 
 
+def cut(spectrum: Spectrum, random: np.random.Generator) -> Spectrum:
+    """Without up to 4% of its points at the start, and up to 40% at the end."""
+    along = np.linspace(0, 1, spectrum.shape[1])
+    return spectrum[:, (along >= random.uniform(0, 0.04)) & (along <= 1 - random.uniform(0, 0.4))]
+
+
 def disturbed(spectrum: Spectrum, random: np.random.Generator) -> Spectrum:
     """A gain of 0.1 to 10, a quadratic baseline, 2% noise, a shift of up to 3 cm-1, and ends cut off."""
     (x, y), along = spectrum, np.linspace(-1, 1, spectrum.shape[1])
     added = 0.15 * np.polyval(random.uniform(-1, 1, 3), along) + random.normal(0, 0.02, len(x))
-    kept = (along >= -1 + random.uniform(0, 0.08)) & (along <= 1 - random.uniform(0, 0.8))
-    return np.stack([x + random.uniform(-3, 3), (y + np.ptp(y) * added) * 10 ** random.uniform(-1, 1)])[
-        :, kept
-    ]
+    y = (y + np.ptp(y) * added) * 10 ** random.uniform(-1, 1)
+    return cut(np.stack([x + random.uniform(-3, 3), y]), random)
 
 
 def remeasured(spectrum: Spectrum, random: np.random.Generator) -> Spectrum:
@@ -81,13 +87,15 @@ def archive_of(library: Sequence[Spectrum], folder: str) -> lamella.Archive:
 
 
 def report(
-    work: str, right: Callable[[np.ndarray], float], ours: np.ndarray, peers: list[np.ndarray]
+    work: str, right: Callable[[np.ndarray], float], trials: Iterable[tuple[np.ndarray, list[np.ndarray]]]
 ) -> None:
-    print(f"| {work} | {max(map(right, peers)):.3f} | {right(ours):.3f} |", flush=True)
+    """Each trial has Lamella's distances, and the peer's for each setting."""
+    *peers, ours = np.mean([[*map(right, peers), right(ours)] for ours, peers in trials], axis=0)
+    print(f"| {work} | {np.median(peers):.3f} | {max(peers):.3f} | {ours:.3f} |", flush=True)
 
 
 def identify(folder: str, _: int) -> None:
-    print("| Work | Derivative correlation | Lamella |\n|---|---|---|")
+    print("| Work | Peer, median setting | Peer, best setting | Lamella |\n|---|---|---|---|")
     random = np.random.default_rng(0)
     minerals, known = read_set(DATA / "spectra" / "rruff", "files", encoding="latin-1")
     others = known["specimen"][:, None] != known["specimen"]
@@ -97,21 +105,28 @@ def identify(folder: str, _: int) -> None:
     def mineral_is_right(distances: np.ndarray) -> float:
         return alike[asked, np.where(others[asked], distances, np.inf).argmin(axis=1)].mean()
 
-    plain, noisy = archive_of(minerals, folder), [disturbed(each, random) for each in minerals]
-    for work, library, queries in (
-        ("rruff, another specimen of the mineral", minerals, minerals),
-        ("The same, all with random gain, baseline, noise, shift and range", noisy, noisy),
-        (
-            "The same, queries as another lab's transmittance",
-            minerals,
-            [remeasured(m, random) for m in minerals],
-        ),
-    ):
-        queries = [queries[at] for at in asked]
-        ours = (plain if library is minerals else archive_of(library, folder)).distances(queries)
+    def trial(
+        library: list[Spectrum], queries: list[Spectrum] | None = None
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
+        chosen = [(queries or library)[at] for at in asked]
         # The peer's user would convert transmittance first.
-        upright = [np.stack([x, -np.log10(y.clip(0.5))]) for x, y in queries] if "lab" in work else queries
-        report(work, mineral_is_right, ours, peer_distances(upright, library))
+        upright = [np.stack([x, -np.log10(y.clip(0.5))]) for x, y in chosen] if queries else chosen
+        return archive_of(library, folder).distances(chosen), peer_distances(upright, library)
+
+    draws = range(DRAWS)
+    for work, trials in {
+        "rruff, another specimen of the mineral": [trial(minerals)],
+        "The same, all with a random range": (
+            trial([cut(m[:, 1:-1], random) for m in minerals]) for _ in draws
+        ),
+        "The same, and gain, baseline, noise and shift": (
+            trial([disturbed(m, random) for m in minerals]) for _ in draws
+        ),
+        "rruff, queries as another lab's transmittance": (
+            trial(minerals, [remeasured(m, random) for m in minerals]) for _ in draws
+        ),
+    }.items():
+        report(work, mineral_is_right, trials)
 
     polymers, known = read_set(DATA / "spectra" / "raman", "", skiprows=1)
     unknown = np.char.startswith(known["file"], "unknown")
@@ -128,8 +143,7 @@ def identify(folder: str, _: int) -> None:
         lambda distances: np.mean(
             known["polymer"][~unknown][distances.argmin(axis=1)] == known["polymer"][unknown]
         ),
-        archive_of(library, folder).distances(queries),
-        list(peers),
+        [(archive_of(library, folder).distances(queries), list(peers))],
     )
 
 
@@ -174,7 +188,7 @@ def speed(folder: str, count: int) -> None:
     def product_search(query: Spectrum) -> None:
         np.argpartition(-(prepared @ derivatives([query], x, 11)[0]), 10)
 
-    queries = [np.stack([x, y]) for y in mixtures(31)]
+    queries = [np.stack([x, y]) for y in mixtures(61)]
     print("| Search | First, s | Later, ms | CPU, ms |\n|---|---|---|---|")
     for name, search in (("NumPy matrix product", product_search), ("Lamella", archive.nearest)):
         times = []

@@ -335,8 +335,12 @@ def test_an_interrupted_renewal_leaves_the_archive_as_it_was(taught, renewal, mo
 
 
 def test_a_renewal_keeps_every_metric_and_every_other_write_or_is_refused(taught, monkeypatch):
-    with pytest.raises(lamella.InputError, match=r"Nothing was changed.*'mine'"):
-        taught.ingest(compare="values")
+    taught.ingest(compare="values")
+    taught.learn(weights={"x_range": 1}, name="ends")
+    with pytest.raises(lamella.InputError, match=r"Nothing was changed.*'ends'"):
+        taught.ingest(compare="peaks")
+    taught.remove_metric("ends")
+    taught.ingest(compare="peaks")
     with monkeypatch.context() as patch:
         patch.setattr(curve_features, "set_default", lambda *_: taught.annotate("seen", {"1": "yes"}))
         with pytest.raises(lamella.ArchiveError, match="meanwhile"):

@@ -1,9 +1,10 @@
 """Computes a collection's curve features again from the stored points, and makes its metrics again."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,19 @@ class Renewal:
         from lamella.metrics.learned.fitting.task import read_task
 
         recipe = stored_recipe(json.loads(entry.settings))
+        # The group that holds y has another name for spectra.
+        old, new = ("shape", "peaks") if self._groups[0].name == "peaks" else ("peaks", "shape")
+
+        def renamed(names: Iterable[str]) -> list[str]:
+            return [new if name == old else name for name in names]
+
+        recipe = replace(
+            recipe,
+            components=recipe.components and renamed(recipe.components),
+            without=renamed(recipe.without),
+            weights=recipe.weights
+            and dict(zip(renamed(recipe.weights), recipe.weights.values(), strict=True)),
+        )
         task = Reader(file).read(lambda state: read_task(state.choose(self._layout.name), entry.name, recipe))
         learn(file, task, progress, keep_default=True)
 
