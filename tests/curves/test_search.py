@@ -357,3 +357,14 @@ def test_curves_without_ids_are_known_again_after_a_renewal(archive):
     archive.ingest(spectra, curves=True)
     RENEWALS["wider"](archive)
     assert archive.ingest(spectra).unchanged == 3
+
+
+def test_a_poorer_spectrum_of_what_is_stored_many_times_is_no_stranger(archive):
+    archive.ingest(table({str(n): (X, Y + 1e-3 * np.roll(NOISE, 50 * n)) for n in range(12)}), curves=True)
+    archive.index()
+    poor, other = (
+        archive.nearest((PART, Y[150:700] + 0.005 * NOISE[:550])),
+        archive.nearest((X, substance(8)(X))),
+    )
+    assert poor.distances[0] > archive.distances().max()
+    assert (poor.match, poor.notes, other.match) == (1, (), 0)

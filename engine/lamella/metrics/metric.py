@@ -23,6 +23,8 @@ class Metric(ABC):
     """Takes from a query what the columns of `--despite` explain."""
     symmetric = True
     triangular = True
+    same_within = 0.0
+    """Two measurements of one thing may be this far apart, however close the stored items are."""
     cluster_exponent = 1.0
     """k-medoids sums the distances raised to this power."""
 

@@ -35,6 +35,8 @@ class Gaps:
 
     def share_from(self, metric: Metric, distance: float, enough: float = np.inf) -> float:
         """The share of the gaps that are as wide, or some share of at least `enough`."""
+        if distance <= metric.same_within:
+            return 1.0
         size, known = max(len(self._sample), 1), self._known
         while (share := _wider(known, distance) / size) < enough and len(known) < len(self._sample):
             more = self._sample[len(known) : size if enough > 1 else 2 * len(known) + _BATCH]

@@ -28,6 +28,8 @@ _ROWS_A_THREAD = 25_000
 _PACKED_AT_ONCE = 1 << 17
 """Numbers. So few stay in the cache from one pass to the next."""
 _LARGEST = 1e18
+_SAME_SPECTRUM = 0.2
+"""A correlation of 0.96. Noise or another range costs as much."""
 _FIRST = np.zeros(1, np.int64)
 
 
@@ -39,6 +41,7 @@ class OverlapMetric(Metric):
         assert scheme is not None
         self.name, self.item_count, self._scheme = name, snapshot.count, scheme
         self._parameters, self._constants = model.parameters, model.settings["overlap"]
+        self.same_within = _SAME_SPECTRUM if scheme.compare == "peaks" else 0.0
         self._window = 0, scheme.sampling.cells
         blank = self._pack(np.zeros((0, snapshot.layout.width)))
         rows, spans = (np.zeros((snapshot.count, *part.shape[1:]), part.dtype) for part in blank)
