@@ -157,6 +157,7 @@ class Archive:
         sample: str | None = None,
         id: str | None = None,
         attributes: str | Sequence[str] = (),
+        features: str | Sequence[str] = (),
         ordinal: Mapping[str, Sequence[Any]] | None = None,
         curves: bool = False,
         x: str | int | None = None,
@@ -206,6 +207,7 @@ class Archive:
                 delimiter=delimiter,
                 header_row=header_row,
                 encoding=encoding,
+                features=tuple(_listed(features or ())),
             )
             x, y = (None if axis is None else str(axis) for axis in (x, y))
             curve_options = CurveOptions(table_options, x, y, compare=compare)  # type: ignore[arg-type]

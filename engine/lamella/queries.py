@@ -32,6 +32,8 @@ class NewItem:
     collection: str | None = None
     measurements: Mapping[str, Sequence["Origin"]] = field(default_factory=dict)
     """Of a sample: its items, by collection."""
+    asked: tuple[str, ...] = ()
+    """Those of `values` that were named on purpose, and did not just come along in a table's row."""
 
 
 Origin = int | NewItem

@@ -27,6 +27,11 @@ class Column:
     scale: Scale
     levels: tuple[str, ...] = ()
 
+    @property
+    def is_numeric_feature(self) -> bool:
+        """Whether the feature vector holds its values as they are."""
+        return self.role == "feature" and self.scale == "numeric"
+
 
 @dataclass(frozen=True)
 class FeatureGroup:

@@ -41,7 +41,10 @@ def make(tmp_path_factory):
         archive = lamella.connect(path or tmp_path_factory.mktemp("learn") / "archive.duckdb")
         ordinal = {"etching": LEVELS} if "etching" in frame else None
         archive.ingest(
-            frame, attributes=[name for name in ("kind", "hours") if name in frame], ordinal=ordinal
+            frame,
+            attributes=[name for name in ("kind", "hours") if name in frame],
+            features=[name for name in ("run", "row", "code") if name in frame.select_dtypes("number")],
+            ordinal=ordinal,
         )
         if index:
             archive.index(index)

@@ -166,7 +166,7 @@ def test_names_are_unique_ignoring_case(read):
     assert batch.attributes.table.to_pylist() == [
         {"id": "p", "source_id": 9, "t_2": 1, "T": 2, "sd": 3, "sd_2": 4, "column_7": 5, 'select "x"': 6}
     ]
-    assert [column.name for column in batch.attributes.columns if column.role == "attribute"] == ["t_2"]
+    assert [c.name for c in batch.attributes.columns if c.role == "attribute"] == ["source_id", "t_2"]
     assert "'id' is named 'source_id'" in " ".join(batch.attributes.notes)
 
 

@@ -141,7 +141,7 @@ def test_mistakes_are_named(read, content, message):
         ("who,kind\np,a\n\nq,b\nr,c\n", {"who": list("pqr"), "kind": list("abc")}),
         ("a\n1\n2\n", {"a": [1, 2]}),
         ("% C,% Mn\n0.2,1\n", {"% C": [0.2], "% Mn": [1]}),
-        ("a;b\n1;5 °C\n", {"a": [1], "b": ["5 °C"]}),
+        ("a;b\n1;5 °C\n", {"a": [1], "b": [5]}),
     ],
 )
 def test_headers_and_separators(read, content, expected):

@@ -51,7 +51,8 @@ def build(
         raise InputError(f"{file.path} has no items to index. Add some with `ingest`.")
     if not before.width:
         raise InputError(
-            "The archive has no numeric features to index. `learn` can compare items by their attributes."
+            "The archive has no numeric features to index. Ingest its table again with --replace and a "
+            "--feature COL for each column to compare by. Or `learn` can compare items by their attributes."
         )
 
     compare = before.settings.get("compare") if before.kind == "curve" else None

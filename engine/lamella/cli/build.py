@@ -45,6 +45,13 @@ def _device_option(work: str, default: str) -> Callable[[Any], Any]:
     "--attribute", "attributes", multiple=True, metavar="COL", help="A numeric column that is no feature."
 )
 @click.option(
+    "--feature",
+    "features",
+    multiple=True,
+    metavar="COL",
+    help="Compare by a category, level, flag or year too.",
+)
+@click.option(
     "--ordinal", multiple=True, callback=assignments, metavar="COL=LOW,MID,HIGH", help="Ordered levels."
 )
 @click.option("--text", multiple=True, metavar="COL", help="A column of codes that look like numbers.")

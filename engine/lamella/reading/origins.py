@@ -1,5 +1,6 @@
 """Works out what a query is: a stored id, a file, a vector or a record."""
 
+import json
 import os
 import re
 import unicodedata
@@ -32,7 +33,7 @@ def resolve(
         require_region(region)
     if not isinstance(query, str | os.PathLike):
         new = query if isinstance(query, NewItem) else _from_values(snapshot, query)
-        return replace(new, values={**new.values, **values}) if values else new
+        return replace(new, values={**new.values, **values}, asked=(*new.asked, *values)) if values else new
 
     text = os.fspath(query)
     # Unlike Path.is_file, this accepts text of any length.
@@ -52,7 +53,7 @@ def resolve(
         return NewItem(np.zeros(0), values, name=text, measurements=measured)
     if is_file:
         return _from_file(snapshot, Path(text), region, values)
-    if (numbers := parse_vector(text)) is not None:
+    if (numbers := _parse_record(text) or parse_vector(text)) is not None:
         return resolve(snapshot, numbers, region, attributes)
     if len(ending := ends_of_ids(snapshot, text)) == 1:
         return resolve(snapshot, Id(ending[0]), region, attributes)
@@ -133,7 +134,7 @@ def parse_vector(text: str) -> list[Any] | None:
 
 
 def _from_values(snapshot: Snapshot, query: Any) -> NewItem:
-    layout = snapshot.layout
+    layout, is_row = snapshot.layout, not isinstance(query, Mapping) or "id" in query
     if hasattr(query, "to_pylist") and hasattr(query, "column_names") and len(query) == 1:
         query = query.to_pylist()[0]
     elif hasattr(query, "iloc"):  # A pandas row or one-row frame, whose columns may stand in any order.
@@ -146,7 +147,9 @@ def _from_values(snapshot: Snapshot, query: Any) -> NewItem:
         values = {layout.column(str(key)).name: value for key, value in query.items() if key != "id"}
         if len(layout.feature_columns) < len(layout.groups):
             raise InputError("This archive's features are not columns. Give an id, a file or a vector.")
-        return NewItem(_checked(_numbers([values.get(group.name) for group in layout.groups])), values)
+        is_whole = values.keys() >= {c.name for c in layout.columns if c.role in ("feature", "attribute")}
+        is_whole |= is_row and values.keys() >= set(layout.feature_columns)
+        return NewItem(_record_features(snapshot, values), values, asked=() if is_whole else tuple(values))
     numbers = _numbers(query)
     if layout.kind == "curve":
         from lamella.reading.curve_queries import from_points
@@ -158,8 +161,32 @@ def _from_values(snapshot: Snapshot, query: Any) -> NewItem:
         raise InputError(
             f"The query has {given}, but the archive's vectors have {layout.width}: "
             f"{some_of([group.name for group in layout.groups], 8)}."
+            + ' Give categories by name, as in {"column": "value"}.'
+            * any(g.is_category for g in layout.groups)
         )
     return NewItem(_checked(vector))
+
+
+def _record_features(snapshot: Snapshot, values: dict[str, Any]) -> Floats:
+    """Levels and categories in `values` get the spelling that the archive has."""
+    parts = [np.zeros(0)]
+    for group in snapshot.layout.groups:
+        if group.version:
+            from lamella.reading.records import coded
+
+            entries, values[group.name] = coded(snapshot, group, values.get(group.name))
+        else:
+            entries = _numbers([values.get(group.name)])
+        parts.append(entries)
+    return _checked(np.concatenate(parts, axis=None))
+
+
+def _parse_record(text: str) -> dict[str, Any] | None:
+    """A JSON object of columns and values."""
+    try:
+        return dict(json.loads(text)) if text.lstrip().startswith("{") else None
+    except ValueError as error:
+        raise InputError(f"{text!r:.80} is no stored id, and no JSON object: {error}.") from None
 
 
 def _numbers(query: Any) -> Floats:

@@ -13,6 +13,8 @@ from lamella.store.lending import lent
 from lamella.store.schema import Connection
 from lamella.store.text import literal, name
 
+Feature = tuple[str, str, list[float]]
+"""An id, a column, and its entries of the feature vector."""
 _FEATURES = "(as ingested)"
 """Stands for the source of a feature's cell."""
 
@@ -93,15 +95,15 @@ def columns_from_files(connection: Connection, collection: Layout) -> set[str]:
     return {title for (title,) in connection.execute(query).fetchall()}
 
 
-def corrected_features(connection: Connection, names: Sequence[str]) -> list[tuple[str, str, float]]:
+def corrected_features(connection: Connection, names: Sequence[str]) -> list[Feature]:
     """The id, column and value as ingested of each feature that SQL has changed since."""
     return [
-        (item_id, title, float(value or "nan"))
+        (item_id, title, [float(entry) for entry in (value or "nan").split()])
         for item_id, title, value in said_by(connection, _FEATURES, names)
     ]
 
 
-def remember_features(connection: Connection, cells: Sequence[tuple[str, str, float]]) -> None:
+def remember_features(connection: Connection, cells: Sequence[Feature]) -> None:
     """The values that SQL is about to replace, unless an earlier one is remembered."""
     connection.execute(
         f"""INSERT INTO archive.item_cells SELECT '{_FEATURES}', * FROM ({_LISTED})
@@ -110,7 +112,7 @@ def remember_features(connection: Connection, cells: Sequence[tuple[str, str, fl
     )
 
 
-def forget_features(connection: Connection, cells: Sequence[tuple[str, str, float]]) -> None:
+def forget_features(connection: Connection, cells: Sequence[Feature]) -> None:
     connection.execute(
         f"""DELETE FROM archive.item_cells AS old USING ({_LISTED}) AS new
         WHERE source = '{_FEATURES}' AND old.id = new.id AND old.name = new.name""",
@@ -134,8 +136,8 @@ def forget_removed(connection: Connection) -> None:
 _LISTED = "SELECT unnest(?::VARCHAR[]) AS id, unnest(?::VARCHAR[]) AS name, unnest(?::VARCHAR[]) AS value"
 
 
-def _by_column(cells: Sequence[tuple[str, str, float]]) -> list[list[str]]:
-    return [[str(cell[at]) for cell in cells] for at in range(3)]
+def _by_column(cells: Sequence[Feature]) -> list[list[str]]:
+    return [[c[0] for c in cells], [c[1] for c in cells], [" ".join(map(str, c[2])) for c in cells]]
 
 
 def _types(connection: Connection, names: Sequence[str]) -> dict[str, str]:

@@ -5,13 +5,18 @@ checksum; where it fails, the table is compared with the stored keys and vectors
 """
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lamella.errors import ArchiveError, some_of
 from lamella.store import checksums, collections, settings
 from lamella.store.collections import Layout
 from lamella.store.schema import Connection
 from lamella.store.text import literal, name
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from lamella.arrays import Floats
 
 Collections = Mapping[str, Layout]
 
@@ -90,20 +95,58 @@ def _store_vectors(connection: Connection, collection: Layout, ids: list[str]) -
             f"These rows were added or changed by SQL, but their features are not all columns: "
             f"{some_of(ids)}. Undo the edit or `remove` them, and use `ingest`."
         )
-    edited = connection.sql(
-        f"SELECT id, {_vector(names)} AS vector FROM archive.items "
-        "WHERE id IN (SELECT unnest(?::VARCHAR[])) ORDER BY rowid",
-        params=[ids],
-    ).to_arrow_table()
-    values = edited["vector"].combine_chunks().flatten().to_numpy().reshape(len(ids), len(names))
+    edited_ids, values = _as_in_items(connection, collection, names, ids)
     if np.isinf(values).any():
         raise ArchiveError("A feature column of `items` holds an infinity. Set it to a number or NULL.")
-    known = items.already_stored(connection, edited["id"])
-    rows, known_ids = known["row"].to_numpy(), edited["id"].take(known["row"]).to_pylist()
-    before = items.features(connection, known["item"].to_numpy()).reshape(len(rows), len(names))
-    changed = np.argwhere((before != values[rows]) & ~(np.isnan(before) & np.isnan(values[rows])))
-    cells.remember_features(connection, [(known_ids[i], names[j], float(before[i, j])) for i, j in changed])
-    item_writes.put_features(connection, collection.name, edited["id"], values)
+    known = items.already_stored(connection, edited_ids)
+    rows, known_ids = known["row"].to_numpy(), edited_ids.take(known["row"]).to_pylist()
+    before = items.features(connection, known["item"].to_numpy()).reshape(len(rows), collection.width)
+    differs = (before != values[rows]) & ~(np.isnan(before) & np.isnan(values[rows]))
+    changed = np.argwhere(np.logical_or.reduceat(differs, [slices[n].start for n in names], axis=1))
+    cells.remember_features(
+        connection, [(known_ids[i], names[j], before[i, slices[names[j]]].tolist()) for i, j in changed]
+    )
+    item_writes.put_features(connection, collection.name, edited_ids, values)
+
+
+def _as_in_items(
+    connection: Connection, collection: Layout, names: Sequence[str], ids: list[str] | None
+) -> tuple["pa.ChunkedArray", "Floats"]:
+    """The ids of these rows, or of all stored items, and the entries that their columns `names` now give."""
+    import numpy as np
+
+    from lamella_ingest.tables.coding import Coding
+
+    codings = {group.name: Coding.of(group) for group in collection.groups}
+    coded = [title for title in names if not collection.column(title).is_numeric_feature]
+    plain = [title for title in names if title not in coded]
+    rows = "unnest(?::VARCHAR[])" if ids else f"id FROM {collection.keys}"
+    found = connection.sql(
+        f"SELECT {', '.join(['id', _vector(plain), *map(name, coded)])} FROM archive.items "
+        f"WHERE id IN (SELECT {rows}) ORDER BY rowid",
+        params=[ids] if ids else None,
+    ).to_arrow_table()
+    numbers = found.column(1).combine_chunks().flatten().to_numpy().reshape(found.num_rows, len(plain))
+    parts = dict(zip(plain, numbers.T[..., None], strict=True))
+    parts |= {title: codings[title].encode(found[title].combine_chunks()) for title in coded}
+    return found["id"], np.hstack([parts[title] for title in names])
+
+
+def _recoded(connection: Connection, collection: Layout) -> list[str]:
+    """The stored items in which a feature that is no number has changed."""
+    coded = [c.name for c in collection.columns if c.role == "feature" and not c.is_numeric_feature]
+    if not coded:
+        return []
+    import numpy as np
+
+    from lamella.store import items
+
+    ids, now = _as_in_items(connection, collection, coded, None)
+    known, slices = items.already_stored(connection, ids), collection.group_slices
+    before = items.features(connection, known["item"].to_numpy()).reshape(len(ids), collection.width)
+    before, now = np.hstack([before[:, slices[title]] for title in coded]), now[known["row"].to_numpy()]
+    differs = ((before != now) & ~(np.isnan(before) & np.isnan(now))).any(axis=1)
+    return list(ids.take(known["row"].filter(differs)).to_pylist())
 
 
 def _checksum(connection: Connection, layouts: Collections, condition: str = "true") -> checksums.Checksum:
@@ -154,12 +197,13 @@ def _require_identities(connection: Connection, layouts: Collections) -> None:
 
 
 def _new_or_changed(connection: Connection, collection: Layout) -> list[str]:
-    slices, columns = collection.group_slices, collection.feature_columns
+    slices, columns = collection.group_slices, [c.name for c in collection.columns if c.is_numeric_feature]
     stored = ", ".join(f"features.vector[{slices[column].start + 1}]" for column in columns)
     mine = f"items.collection = {literal(collection.name)}" if collections.are_named(connection) else "true"
-    return _ids(
+    found = _ids(
         connection,
         "SELECT items.id FROM archive.items LEFT JOIN archive.item_keys AS keys USING (id) "
         "LEFT JOIN archive.features ON features.item = keys.item "
         f"WHERE {mine} AND (keys.item IS NULL OR {_vector(columns)} <> [{stored}]::DOUBLE[]) ORDER BY 1",
     )
+    return sorted({*found, *_recoded(connection, collection)})

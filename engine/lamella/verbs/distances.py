@@ -13,6 +13,7 @@ from lamella.queries import NewItem, Origin, XRange
 from lamella.reading.origins import resolve_all
 from lamella.reading.snapshot import Snapshot
 from lamella.verbs.limits import require_room
+from lamella.verbs.named_values import require_read
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -29,6 +30,7 @@ def distance(
     snapshot: Snapshot, a: Any, b: Any, metric_name: str | None, x_range: XRange | None = None
 ) -> float:
     pair = resolve_all(snapshot, [a, b])
+    require_read(snapshot, metric_name, pair)
     return metric_for(snapshot, metric_name, pair, x_range).distance(*pair)
 
 
@@ -36,6 +38,8 @@ def distances(
     snapshot: Snapshot, sources: Side, targets: Side, metric_name: str | None, x_range: XRange | None = None
 ) -> Floats:
     origins, ends = (_resolved(snapshot, sources), _resolved(snapshot, targets))
+    for side in (origins, ends):
+        require_read(snapshot, metric_name, side)
     metric = metric_for(snapshot, metric_name, chain(origins, ends), x_range)
     require_room(len(origins), len(ends), "sources", "targets")
     stored = [isinstance(side, range) or NewItem not in set(map(type, side)) for side in (origins, ends)]

@@ -10,7 +10,7 @@ import numpy as np
 
 from lamella.arrays import Floats, Ints, Mask
 from lamella.index.records import OVERLAP
-from lamella.index.space import centred, project
+from lamella.index.space import centred, fills_gaps, project
 from lamella.metrics.learned.components import curves
 from lamella.metrics.learned.components.base import Component
 from lamella.metrics.learned.components.features import Geodesic, Group
@@ -101,7 +101,8 @@ def _under_an_index(snapshot: Snapshot, name: str, query: Floats, targets: Float
         ) @ features.T + whole  # With what the axes leave out.
     # What the index took for constant counts too, and far more than a step of the usual size.
     blind = (model.parameters["gain"] == 0) & (np.abs(targets - query) > 1e-9 * np.abs(query))
-    return np.where(blind, model.constants.blind_step**2, np.square(steps))
+    asked = ~np.isnan(query) if fills_gaps(model) else True  # A query is compared on what it gives.
+    return np.where(blind, model.constants.blind_step**2, np.square(steps) * asked)
 
 
 def _along_curves(layout: Layout, query: Floats, targets: Floats, parameters: dict[str, Floats]) -> Floats:

@@ -10,8 +10,9 @@ from lamella.reading.snapshot import Snapshot
 from lamella.reading.state import State
 from lamella.results import Records
 from lamella.store import items, metrics, parts, settings
-from lamella.store.collections import are_named
+from lamella.store.collections import Layout, are_named
 from lamella.store.schema import Connection
+from lamella_ingest.batch import Column, FeatureGroup
 from lamella_ingest.images.parts.grid import STRIDE
 
 REBUILD_SHARE = 0.2
@@ -46,11 +47,25 @@ def _items(snapshot: Snapshot, section: str) -> list[tuple[str, str, str]]:
         (section, "items", str(snapshot.count)),
     ]
     rows += [(section, key, str(value)) for key, value in layout.settings.items() if value not in (None, "")]
-    rows += [("feature", g.name, f"{g.width} values" if g.width > 1 else "numeric") for g in layout.groups]
+    rows += [("feature", group.name, _feature(layout, group)) for group in layout.groups]
     for column in layout.columns:
         if column.role != "feature":
-            rows.append((column.role, column.name, f"{column.scale} {' < '.join(column.levels)}".strip()))
+            rows.append((column.role, column.name, _scale(column)))
     return rows
+
+
+def _feature(layout: Layout, group: FeatureGroup) -> str:
+    if layout.kind != "table" or not group.version:
+        return f"{group.width} values" if group.width > 1 else "numeric"
+    from lamella_ingest.tables.coding import Coding
+
+    coding = Coding.of(group)
+    gap = "" if coding.sentinel is None else f"; {coding.sentinel:.10g} is a gap"
+    return _scale(layout.column(group.name)) + f", in {coding.unit}" * bool(coding.unit) + gap
+
+
+def _scale(column: Column) -> str:
+    return f"{column.scale} {' < '.join(column.levels)}".strip()
 
 
 def _metrics(connection: Connection, snapshot: Snapshot) -> list[tuple[str, str, str]]:

@@ -16,6 +16,7 @@ from lamella.reading.snapshot import Snapshot
 from lamella.results import Hits
 from lamella.verbs.limits import count_and_radius
 from lamella.verbs.match import Match
+from lamella.verbs.named_values import require_read
 
 _HORIZON, _SEEN_FOR_A_HIT = 8192, 16
 """Each example sees so many items, or more for a long list. The rest count as just beyond the last."""
@@ -36,6 +37,7 @@ def like(
         raise InputError("Give at least one example of what you are looking for.")
     count = count_and_radius(snapshot, k, None)[0]
     good, bad = (list(dict.fromkeys(resolve_all(snapshot, side))) for side in (liked, unliked))
+    require_read(snapshot, metric_name, [*good, *bad])
     metric = metric_for(snapshot, metric_name, [*good, *bad], x_range)
     if both := set(good) & set(bad):
         names = sorted(name_of(snapshot, origin) for origin in both)

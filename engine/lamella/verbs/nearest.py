@@ -19,6 +19,7 @@ from lamella.reading.state import State
 from lamella.results import Hits, ManyHits
 from lamella.verbs.limits import count_and_radius, require_room
 from lamella.verbs.match import Match, MatchOnDemand
+from lamella.verbs.named_values import require_read
 
 
 def nearest(
@@ -50,6 +51,7 @@ def nearest(
     origin: Origin | None = snapshot.positions.get(query) if by_id else None
     if origin is None:
         origin = resolve(snapshot, query, region, attributes)
+        require_read(snapshot, metric_name, [origin])
         metric = metric_for(snapshot, metric_name, [origin], x_range)
     if not count:
         return Hits([], np.zeros(0))
@@ -97,6 +99,7 @@ def _nearest_many(
 ) -> ManyHits:
     count, radius = count_and_radius(snapshot, k, within)
     origins = resolve_all(snapshot, queries)
+    require_read(snapshot, metric_name, origins)
     metric = metric_for(snapshot, metric_name, origins, x_range)
     allowed = snapshot.allowed(where)
     # With a radius and no k, rows start narrow and widen until none is full.

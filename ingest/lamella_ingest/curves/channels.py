@@ -17,9 +17,9 @@ from lamella_ingest.curves.options import CurveOptions
 from lamella_ingest.curves.points import named_axes, order_axes, read_numbers
 from lamella_ingest.errors import IngestError
 from lamella_ingest.tables.cells import as_text
+from lamella_ingest.tables.coding import as_floats
 from lamella_ingest.tables.dates import read_dates
 from lamella_ingest.tables.grid import Grid
-from lamella_ingest.tables.items import as_floats
 from lamella_ingest.tables.values import ValueReader
 from lamella_ingest.tables.wording import count, did_you_mean, first_few, fold, quote
 

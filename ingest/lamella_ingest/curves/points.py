@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from lamella_ingest.batch import Attributes
 from lamella_ingest.curves.curve import Curve, Floats, complete, turns
 from lamella_ingest.curves.labels import is_axis_name
+from lamella_ingest.tables.coding import as_floats
 from lamella_ingest.tables.grid import Grid
-from lamella_ingest.tables.items import as_floats
 from lamella_ingest.tables.values import ValueReader
 from lamella_ingest.tables.wording import count, quote
 

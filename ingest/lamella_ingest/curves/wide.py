@@ -12,10 +12,11 @@ from lamella_ingest.curves.curve import Curve, Floats, NoCurveError
 from lamella_ingest.curves.labels import Label, is_axis_name, parse_label
 from lamella_ingest.curves.points import CurveSet, checked_curves, read_numbers
 from lamella_ingest.errors import IngestError
+from lamella_ingest.tables.coding import as_floats
 from lamella_ingest.tables.columns import ColumnReader, note_missing
 from lamella_ingest.tables.grid import Grid
 from lamella_ingest.tables.identity import read_ids, refuse_footer
-from lamella_ingest.tables.items import as_floats, describe
+from lamella_ingest.tables.items import describe
 from lamella_ingest.tables.numbers import parse_cells
 from lamella_ingest.tables.typed import is_list
 from lamella_ingest.tables.wording import fold, quote, quote_few

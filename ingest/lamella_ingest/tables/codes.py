@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lamella_ingest.tables.cells import every, first
+from lamella_ingest.tables.wording import words
 
 _CODE_NAME = re.compile(
     r"(?!.*\b(of|per|in|by)\b)"
@@ -69,8 +70,7 @@ def _are_serial_numbers(text: pa.Array) -> bool:
 
 
 def _is_code_name(name: str) -> bool:
-    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
-    return _CODE_NAME.fullmatch(" ".join(words).lower()) is not None
+    return _CODE_NAME.fullmatch(" ".join(words(name))) is not None
 
 
 def _twins(text: pa.Array, numbers: pa.Array, doubtful: pa.Array, *, certain: bool) -> Codes | None:

@@ -25,7 +25,7 @@ class ColumnReader:
     def __init__(self, grid: Grid, options: TableOptions, key: int | None) -> None:
         self._grid = grid
         self.values = ValueReader(grid, options.decimal, key)
-        self.names, self._known = _archive_names(grid, options.known, key)
+        self.names, self.known = _archive_names(grid, options.known, key)
         absent = {name for name in options.optional if grid.lookup(name) is None}
         # Levels may be restated for a column of the archive that this source lacks.
         known_names = {fold(column.name) for column in options.known}
@@ -39,10 +39,23 @@ class ColumnReader:
         )
         """The columns that the user made attributes."""
         self._text = {grid.lookup(name) for name in options.text}
+        self.chosen = {grid.find(name) for name in options.features}
+        """The columns that the user made features."""
+        if key in self.chosen:
+            raise IngestError(f"{quote(grid.names[key])} holds the ids, so it cannot be a feature too.")
+
+    def is_open(self, index: int) -> bool:
+        """Whether neither the user nor the archive has said what it holds."""
+        return index not in self.named and index not in self.known
+
+    def as_attribute(self, index: int) -> TypedColumn:
+        """A column of numbers, read again without taking it for measurements."""
+        self.named.add(index)
+        return self.read([index], "attribute")[index]
 
     def is_attribute(self, index: int) -> bool:
         """Whether the user or the archive says so."""
-        known = self._known.get(index)
+        known = self.known.get(index)
         return index in self.named or (known is not None and known.role != "feature")
 
     def read(self, indices: Iterable[int], numeric_role: Role) -> dict[int, TypedColumn]:
@@ -50,6 +63,8 @@ class ColumnReader:
         grid = self._grid
         read = {index: self._read_one(index, numeric_role) for index in indices}
         typed = {index: column for index, column in read.items() if column is not None}
+        if blank := [grid.names[index] for index in read if index in self.chosen - typed.keys()]:
+            raise IngestError(f"{grid.source}: {quote_few(blank)} has no values, so it cannot be a feature.")
         if empty := [grid.names[index] for index in read if index not in typed]:
             grid.note(f"left out, since they have no values: the columns {quote_few(empty)}.")
         markers = self.values.missing_markers
@@ -59,7 +74,7 @@ class ColumnReader:
         return typed
 
     def _read_one(self, index: int, numeric_role: Role) -> TypedColumn | None:
-        name, known, raw = self.names[index], self._known.get(index), self._grid.columns[index]
+        name, known, raw = self.names[index], self.known.get(index), self._grid.columns[index]
         levels = self._levels.get(index) or (known.levels if known else ())
         if not (levels or known) and pa.types.is_dictionary(raw.type) and raw.type.ordered:
             levels = checked_levels(name, raw.dictionary.to_pylist())
@@ -78,8 +93,10 @@ class ColumnReader:
                 return None
             scale, values = inferred
         role: Role = "attribute"
-        if numeric_role == "feature" and known:
-            if known.role == "feature" and index in self.named:
+        if index in self.chosen:
+            role = "feature"
+        elif numeric_role == "feature" and known:
+            if known.is_numeric_feature and index in self.named:
                 raise IngestError(
                     f"{quote(name)} is a feature in this archive and cannot become an attribute. "
                     "Drop the option, or ingest everything into a new archive."

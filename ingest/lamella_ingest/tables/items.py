@@ -12,17 +12,20 @@ from numpy.typing import NDArray
 from lamella_ingest.batch import Attributes, Batch, FeatureGroup
 from lamella_ingest.errors import IngestError
 from lamella_ingest.tables.cells import filled, first
-from lamella_ingest.tables.columns import ColumnReader, TypedColumn, note_missing
+from lamella_ingest.tables.coding import as_floats
+from lamella_ingest.tables.columns import TypedColumn, note_missing
+from lamella_ingest.tables.features import FeatureReader
 from lamella_ingest.tables.grid import Grid, check_width
 from lamella_ingest.tables.identity import id_column, read_ids, refuse_footer, without_row_index
+from lamella_ingest.tables.one_hot import one_hot_runs
 from lamella_ingest.tables.options import TableOptions
 from lamella_ingest.tables.sources import load_grid
 from lamella_ingest.tables.typed import is_list
-from lamella_ingest.tables.wording import count, quote
+from lamella_ingest.tables.wording import count, first_few, quote
 
 
 def read_table(source: object, options: TableOptions) -> Batch:
-    """Numeric columns become features, and the others attributes."""
+    """Measurements become features, and the other columns attributes."""
     grid = without_row_index(load_grid(source, options), options)
     refuse_footer(grid)
     if not grid.has_header and not grid.typed:
@@ -34,21 +37,24 @@ def read_table(source: object, options: TableOptions) -> Batch:
             )
         grid.note("there is no header, so the columns are named x0, x1, ...")
     key = id_column(grid, options)
-    reader = ColumnReader(grid, options, key)
+    feature_reader = FeatureReader(grid, options, key)
+    reader = feature_reader.columns
     others = [index for index in range(len(grid.columns)) if index != key]
     widths = {
         index: _list_width(grid, index)
         for index in others
         if is_list(grid.columns[index]) and filled(grid.columns[index]) and not reader.is_attribute(index)
     }
-    columns = reader.read((index for index in others if index not in widths), "feature")
+    columns, codings = feature_reader.read([index for index in others if index not in widths])
     ids = read_ids(grid, key)
     note_missing(grid, columns.values())
 
     groups = {
-        index: FeatureGroup(reader.names[index], widths.get(index, 1), shared_scale=index in widths)
+        index: codings[index].group(reader.names[index])
+        if index in codings
+        else FeatureGroup(reader.names[index], widths[index], shared_scale=True)
         for index in others
-        if index in widths or (index in columns and columns[index][0].role == "feature")
+        if index in widths or index in codings
     }
     # Column-major, so that a column of floats can be a view of the features and a wide table is held once.
     features, start = np.empty((len(ids), sum(group.width for group in groups.values())), order="F"), 0
@@ -57,11 +63,12 @@ def read_table(source: object, options: TableOptions) -> Batch:
             _copy_lists(grid, index, features[:, start : start + group.width])
         else:
             column, values = columns[index]
-            features[:, start] = as_floats(values)
+            features[:, start : start + group.width] = codings[index].encode(values)
             if values.type == pa.float64():
                 columns[index] = column, pa.array(features[:, start], from_pandas=True)
         start += group.width
     _refuse_unlabelled_totals(grid, features, key)
+    _note_one_hot(grid, features, list(groups.values()))
     attributes = describe(grid, ids, columns.values())
     return Batch("table", attributes, tuple(groups.values()), features, numbered=key is None)
 
@@ -70,11 +77,6 @@ def describe(grid: Grid, ids: pa.Array, columns: Iterable[TypedColumn]) -> Attri
     pairs = list(columns)
     table = pa.table([ids, *(values for _, values in pairs)], ["id", *(column.name for column, _ in pairs)])
     return Attributes(table, tuple(column for column, _ in pairs), tuple(grid.notes))
-
-
-def as_floats(values: pa.Array) -> NDArray[np.float64]:
-    """With NaN for null."""
-    return np.asarray(values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 
 def _list_width(grid: Grid, index: int) -> int:
@@ -102,6 +104,17 @@ def _copy_lists(grid: Grid, index: int, matrix: NDArray[np.float64]) -> None:
     if gaps.any():
         matrix[gaps] = np.nan
         grid.note(f"{count(int(gaps.sum()), 'missing or infinite value')} in {quote(grid.names[index])}.")
+
+
+def _note_one_hot(grid: Grid, features: NDArray[np.float64], groups: list[FeatureGroup]) -> None:
+    owners = [group for group in groups for _ in range(group.width)]
+    runs = [
+        f"{quote(owners[run[0]].name)} to {quote(owners[run[-1]].name)}"
+        for run in one_hot_runs(features[:: len(features) // 1000 + 1])
+        if not any(owners[column].shared_scale for column in run)
+    ]
+    if runs:
+        grid.note(f"one-hot columns, which `index` counts as one category: {first_few(runs, len(runs))}.")
 
 
 def _refuse_unlabelled_totals(grid: Grid, features: NDArray[np.float64], key: int | None) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from lamella_ingest.batch import Column
+from lamella_ingest.batch import Batch, Column, FeatureGroup
 from lamella_ingest.errors import IngestError
 
 TEXT_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt", ".dat"})
@@ -39,8 +39,14 @@ class TableOptions:
     header_row: int | None = None
     """Counted from 1, as an editor does. 0 says that there is no header."""
     encoding: str | None = None
+    features: tuple[str, ...] = ()
+    """Columns that place the items, whatever they hold."""
+    groups: tuple[FeatureGroup, ...] = ()
+    """The archive's features, which say how each is coded."""
 
     def __post_init__(self) -> None:
+        if both := set(self.features) & set(self.attributes) - set(self.text):
+            raise IngestError(f"{min(both)!r} is named as a feature and as an attribute. Choose one.")
         if self.decimal not in (None, ".", ","):
             raise IngestError(f"The decimal mark is '.' or ',', not {self.decimal!r}.")
         if self.delimiter is not None:
@@ -58,6 +64,11 @@ class TableOptions:
             raise IngestError(
                 f"{self.encoding!r} is no text encoding. Use a name such as utf-8, cp1252 or shift_jis."
             ) from None
+
+    def after(self, batch: Batch) -> TableOptions:
+        """For the next source, which takes the roles and codings of this one."""
+        known = {column.name: column for column in (*self.known, *batch.attributes.columns)}
+        return replace(self, known=tuple(known.values()), groups=batch.groups)
 
     def for_another_file(self) -> TableOptions:
         """Without what says how one file is written."""

@@ -25,12 +25,12 @@ def checked_levels(name: str, levels: Sequence[object]) -> tuple[str, ...]:
 
 def read_levels(grid: Grid, index: int, levels: tuple[str, ...]) -> pa.Array:
     """Each cell spelled as its level is."""
-    keys = Counter(map(_key, levels))
-    by_key = {_key(level): level for level in levels if keys[_key(level)] == 1}
+    keys = Counter(map(level_key, levels))
+    by_key = {level_key(level): level for level in levels if keys[level_key(level)] == 1}
     exact = set(levels)
 
     def level_of(cell: str) -> str | None:
-        return cell if cell in exact else by_key.get(_key(cell))
+        return cell if cell in exact else by_key.get(level_key(cell))
 
     def is_unknown(cell: str) -> bool:
         # "none" is too likely a level that was left out of the list to pass as a missing value.
@@ -47,7 +47,7 @@ def read_levels(grid: Grid, index: int, levels: tuple[str, ...]) -> pa.Array:
     return map_distinct(text, level_of, pa.string())
 
 
-def _key(level: str) -> str | float:
+def level_key(level: str) -> str | float:
     """Equal for Light and light, and for 2, 2.0 and 2,0."""
     folded = fold(level)
     try:

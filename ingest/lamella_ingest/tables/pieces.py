@@ -28,9 +28,7 @@ def read_in_pieces(source: object, options: TableOptions) -> Iterator[Batch]:
         if not first_row:
             options = replace(options, known=(*options.known, *_still_empty(grid, options)))
         batch = read_table(replace(grid, rows=grid.rows + first_row), options)
-        options = replace(
-            options, known=tuple({c.name: c for c in (*options.known, *batch.attributes.columns)}.values())
-        )
+        options = options.after(batch)
         ids += [] if batch.numbered else batch.attributes.table["id"].chunks
         yield replace(batch, first_row=first_row)
         first_row += len(grid.rows)

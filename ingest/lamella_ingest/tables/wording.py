@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -11,6 +12,11 @@ from itertools import islice
 def fold(name: str) -> str:
     """The same for spellings that differ only in letter case, spaces, underscores or Unicode form."""
     return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+def words(name: str) -> list[str]:
+    """Of a column's name, in lower case: `sampleID_2` has sample and id."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def quote(value: object) -> str:

@@ -1,7 +1,7 @@
 """Sends each kind of source to its reader, and what they read to the archive."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import chain
@@ -21,12 +21,13 @@ from lamella.progress import Progress
 from lamella.store import collections, item_writes, items, samples
 from lamella.store.collections import Layout
 from lamella.store.file import ArchiveFile
-from lamella_ingest.batch import ItemKind
+from lamella_ingest.batch import Column, ItemKind
 from lamella_ingest.curves.options import CurveOptions
 from lamella_ingest.devices import usable_device
 from lamella_ingest.errors import IngestError
 from lamella_ingest.images.folder import UNREADABLE_SUFFIXES, is_image
 from lamella_ingest.tables.options import TableOptions, is_table
+from lamella_ingest.tables.wording import fold
 
 if TYPE_CHECKING:
     from lamella.changes.ingest.curves import CurveIngest
@@ -82,6 +83,8 @@ def ingest(
             raise InputError(
                 "The network, embedding, pixel size, data bar and physical scale apply to images only."
             )
+        if table_options.features and not (sources and current.kind == "table"):
+            raise InputError("--feature names a column of a table whose rows are the items. Give that table.")
         if current.name == samples.COLLECTION and sheet is None and not table_options.ordinal:
             raise InputError("Give a table with a row a sample.")
         if not sources and sheet is None and table_options.ordinal:
@@ -182,23 +185,21 @@ def _ingest_rows(
         options, sheet_options = _split_options(options, sheet)
     sheet_options = _keeping_text(sheet_options, sample, current)
     options = options if curves else _keeping_text(options, sample, current)
-    # A column that the user names anew must not take its old role.
-    named = {name.casefold() for name in [*options.attributes, *options.ordinal]}
-    known = {c.name: c for c in current.columns if not (c.role == "feature" and c.name.casefold() in named)}
+    known = tuple(column for column in current.columns if not _is_named_anew(column, options))
+    options = replace(options, known=known, groups=current.groups)
     files = [source.resolve() for source in sources if isinstance(source, Path)]
     parts = [([source], str(source.resolve()) if isinstance(source, Path) else None) for source in sources]
     if curves and len(files) == len(sources) > 1:  # A shell's glob is read as its folder would be.
         parts = [(list(sources), os.path.commonpath(files))]
     batches, is_large = [], False
-    read = curves and curves.read([part for part, _ in parts], replace(options, known=tuple(known.values())))
+    read = curves and curves.read([part for part, _ in parts], options)
     for at, (together, path) in enumerate(parts):
-        given = replace(options, known=tuple(known.values()))
         if read or replace_stored:  # To replace, all of a source's rows must be known at once.
-            pieces = iter([read[at] if read else read_table(together[0], given)])
+            pieces = iter([read[at] if read else read_table(together[0], options)])
         else:
-            pieces = read_in_pieces(together[0], given)
+            pieces = read_in_pieces(together[0], options)
         first = next(pieces)  # Only a large source has more, and those are read as they are stored.
-        known |= {column.name: column for column in first.attributes.columns}
+        options = options.after(first)
         is_large |= first.first_row is not None
         batches.append((chain([first], pieces), path))
     pa.default_memory_pool().release_unused()  # DuckDB cannot reuse what Arrow has kept from the reading.
@@ -206,7 +207,7 @@ def _ingest_rows(
     report = IngestReport()
     with (
         curves.changing(report) if curves else nullcontext(file) as written,
-        written.streaming(len(known)) if is_large else nullcontext(),
+        written.streaming(len(options.known)) if is_large else nullcontext(),
         editing(written, create=True) as connection,
     ):
         if curves:
@@ -218,6 +219,19 @@ def _ingest_rows(
         finishing.finish(connection, current.name, sample, described, replace_stored, report)
     report.notes = list(dict.fromkeys(report.notes))
     return report
+
+
+def _is_named_anew(column: Column, options: TableOptions) -> bool:
+    """Then it must not take its old role. Repeating a feature's --ordinal or --text changes nothing."""
+
+    def among(names: Iterable[str]) -> bool:
+        return fold(column.name) in map(fold, names)
+
+    if column.role != "feature":
+        return column.scale == "numeric" and among(options.features)
+    if among(options.text):
+        return column.scale != "categorical"
+    return among(options.attributes) or (among(options.ordinal) and column.scale != "ordinal")
 
 
 def _as_sheet(sources: list[Any], sheet: Any) -> tuple[list[Any], Any]:
@@ -255,6 +269,7 @@ def _split_options(options: TableOptions, sheet: Any) -> tuple[TableOptions, Tab
     in_sheet = frozenset(name for name in named if name is not None and grid.lookup(name) is not None)
     return replace(options, optional=in_sheet), replace(
         options.for_another_file(),
+        features=(),
         id=options.id if options.id in in_sheet else None,
         attributes=tuple(name for name in options.attributes if name in in_sheet),
         ordinal={name: levels for name, levels in options.ordinal.items() if name in in_sheet},

@@ -148,7 +148,7 @@ def _with_corrections(
     for at, (row, (item_id, name, before)) in enumerate(zip(rows, corrected, strict=True)):
         if row is None:
             continue
-        column = slices[name].start
+        column = slices[name]
         if (
             at in vectors
             and not replace_stored
@@ -159,7 +159,13 @@ def _with_corrections(
         else:
             outdated.append(corrected[at])
     for name in {cell["name"] for cell in kept}:
-        values = pa.array(features[:, slices[name].start], from_pandas=True)
+        if collection.column(name).is_numeric_feature:
+            values = pa.array(features[:, slices[name].start], from_pandas=True)
+        else:
+            held, own = items.columns(connection, collection, [name]), table["id"].cast(ids.type)
+            theirs = held[name].take(pc.index_in(own, held["id"].cast(ids.type))).cast(table[name].type)
+            is_kept = pc.is_in(own, pa.array([cell["id"] for cell in kept if cell["name"] == name]))
+            values = pc.if_else(is_kept, theirs, table[name])
         with suppress(pa.ArrowInvalid):
             values = values.cast(table[name].type)
         table = table.set_column(table.column_names.index(name), name, values)

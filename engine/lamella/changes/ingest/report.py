@@ -49,7 +49,9 @@ class IngestReport:
         return "\n".join(lines)
 
     def _roles(self) -> dict[str, list[str]]:
-        roles = {"features": [g.name if g.width == 1 else f"{g.name} ({g.width})" for g in self.groups]}
+        widths = ("category" if g.is_category else g.width for g in self.groups)
+        names = [g.name + f" ({width})" * (width != 1) for g, width in zip(self.groups, widths, strict=True)]
+        roles = {"features": names}
         for column in self.columns:
             if column.role != "feature":
                 role = (

@@ -74,7 +74,7 @@ class Custom(Component):
         return []  # What a user's own code reads is unknown.
 
     def describe(self, items: Items) -> Rows:
-        features = items.layout.feature_columns
+        features = {column.name for column in items.layout.columns if column.is_numeric_feature}
         columns = {
             name: items.numbers(name).tolist() if name in features else items.table[name].to_pylist()
             for name in self.shown

@@ -53,7 +53,7 @@ class Items:
     def numbers(self, name: str) -> Floats:
         """A numeric, yes/no or time column, with NaN for what is missing."""
         column = self.layout.column(name)
-        if column.role == "feature":
+        if column.is_numeric_feature:
             return self.group(column.name)[:, 0]
         values = self.table[column.name]
         if pa.types.is_temporal(values.type):
@@ -67,7 +67,7 @@ class Items:
     def levels(self, name: str) -> tuple[Ints, list[str]]:
         """Each item's index into the column's distinct values, -1 if missing, and those values as text."""
         column = self.layout.column(name)
-        values = pa.array(self.numbers(name)) if column.role == "feature" else self.table[column.name]
+        values = pa.array(self.numbers(name)) if column.is_numeric_feature else self.table[column.name]
         try:
             encoded = values.dictionary_encode()
         except pa.ArrowException:
@@ -133,7 +133,7 @@ def level_text(value: Any) -> str:
 def stored_items(snapshot: Snapshot, columns: Sequence[str], positions: Ints | None = None) -> Items:
     """All items, or those at some positions. Everything is read here, so later use needs no lock."""
     layout = snapshot.layout
-    names = list(dict.fromkeys(c.name for c in map(layout.column, columns) if c.role != "feature"))
+    names = list(dict.fromkeys(c.name for c in map(layout.column, columns) if not c.is_numeric_feature))
     with snapshot.reading():
         table, features = snapshot.columns(names) if names else pa.table({}), snapshot.features
         points = snapshot.curves if layout.kind == "curve" else None

@@ -1,0 +1,55 @@
+"""A query that names columns and their values."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from lamella.arrays import Floats
+from lamella.errors import InputError, some_of
+from lamella.reading.snapshot import Snapshot
+from lamella_ingest.batch import FeatureGroup
+from lamella_ingest.tables.cells import MISSING_WORDS, as_text, tidy_cell
+from lamella_ingest.tables.coding import Coding, digest
+from lamella_ingest.tables.ordinals import level_key
+from lamella_ingest.tables.units import split_units
+
+_NOUNS = {"numeric": "a number", "boolean": "yes or no", "time": "a date such as 2024-03-31"}
+_FLAGS = {"true": 1, "yes": 1, "y": 1, "t": 1, "1": 1, "false": 0, "no": 0, "n": 0, "f": 0, "0": 0}
+
+
+def coded(snapshot: Snapshot, group: FeatureGroup, value: Any) -> tuple[Floats, Any]:
+    """The entries of a feature that is no plain number, and the value as its column would hold it."""
+    coding = Coding.of(group)
+    try:
+        text = tidy_cell(as_text(pa.array([value], from_pandas=True))[0].as_py() or "")
+        if not text or (not coding.levels and text.lower() in MISSING_WORDS):
+            return np.full(group.width, np.nan), None
+        value = _typed(snapshot, group.name, coding, text)
+    except (KeyError, ValueError, pa.ArrowException):
+        wanted = _NOUNS.get(coding.scale) or f"one of {some_of(coding.levels, 10)}"
+        wanted = "text" if group.is_category else wanted + f" in {coding.unit}" * bool(coding.unit)
+        raise InputError(f"The query's {group.name} must be {wanted}, not {value!r}.") from None
+    entries = coding.encode(pa.array([value]))[0]
+    return np.where(coding.are_sentinels(entries), np.nan, entries), value
+
+
+def _typed(snapshot: Snapshot, name: str, coding: Coding, text: str) -> Any:
+    if coding.scale == "numeric":
+        number, unit = (part[0].as_py() for part in split_units(pa.array([text])))
+        return float(number if unit == coding.unit else text)
+    if coding.scale == "boolean":
+        return bool(_FLAGS[text.lower()])
+    if coding.scale == "time":
+        return pa.scalar(text).cast(pa.timestamp("us")).as_py()
+    if coding.scale == "ordinal":
+        return text if text in coding.levels else _by_key(coding.levels)[level_key(text)]
+    if digest(text) in coding.levels:
+        return text
+    stored = as_text(snapshot.columns([name]).column(1).combine_chunks()).unique().drop_null().to_pylist()
+    return text if text in stored else _by_key(stored).get(level_key(text), text)
+
+
+def _by_key(levels: Any) -> Mapping[str | float, str]:
+    return {level_key(level): level for level in levels}

@@ -1,0 +1,30 @@
+"""Numbers such as -999 that loggers and people write for "no value"."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+_NINES = [10**digits - less for digits in range(2, 10) for less in (1, 0.1, 0.01)]
+_USUAL = np.array([*_NINES, *(-value for value in _NINES), -999.25, -32768, -32767], np.float32)
+_APART = 0.5
+"""A sentinel lies this share of the other values' range beyond them, or more."""
+_FEWEST, _COMMON = 3, 0.02
+
+
+def find_sentinel(values: NDArray[np.float64]) -> tuple[float, int] | None:
+    """The column's least or greatest value, if it is a usual sentinel and stands apart; and how often."""
+    for end in (np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)):
+        if abs(end) < 1e10 and np.float32(end) in _USUAL:
+            others = values[(values != end) & ~np.isnan(values)]
+            # A positive one is as likely a limit or a level, unless it is very far from many values.
+            apart = _APART if end < 0 else 8 * _APART
+            varied = len(np.unique(others[:1000])) > (1 if end < 0 else 4)
+            if varied and np.abs(others - end).min() > apart * np.ptp(others):
+                return float(end), int(np.count_nonzero(values == end))
+    return None
+
+
+def is_common(count: int, rows: int) -> bool:
+    """A rarer one may be a fault, which `index` withstands and `outliers` should find."""
+    return count >= _FEWEST and count > _COMMON * rows

@@ -1,0 +1,135 @@
+"""Levels and categories as features, and queries that name columns."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import lamella
+
+LEVELS = {"etch": ["none", "light", "heavy"]}
+FEATURES = ["etch", "phase", "cracked"]
+FRAME = pd.MultiIndex.from_product(
+    [LEVELS["etch"], ["fcc", "bcc", "hcp"], [True, False]], names=FEATURES
+).to_frame(index=False)
+FRAME = FRAME.assign(id=FRAME.astype(str).agg("-".join, axis=1), lab=["a", "b"] * 9)
+QUERY = {"etch": "none", "phase": "fcc", "cracked": True}
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("mixed")
+    FRAME.to_csv(folder / "rows.csv", index=False)
+    with lamella.connect(folder / "a.duckdb") as archive:
+        archive.ingest(folder / "rows.csv", ordinal=LEVELS, features=FEATURES)
+        archive.index("euclidean")
+        archive.index()
+    return folder
+
+
+@pytest.fixture
+def mixed(built, tmp_path):
+    return lamella.connect(shutil.copy(built / "a.duckdb", tmp_path))
+
+
+@pytest.mark.parametrize("metric", ["adaptive", "euclidean"])
+def test_a_table_with_no_numbers_is_indexed(mixed, metric):
+    def apart(other):
+        return mixed.distance("none-fcc-True", other, metric=metric)
+
+    assert 0 < apart("light-fcc-True") < apart("heavy-fcc-True") < apart("heavy-bcc-False")
+    assert apart("none-bcc-True") == pytest.approx(apart("none-hcp-True"), rel=0.25)
+
+
+def test_info_gives_each_feature_its_scale_and_influence(mixed):
+    rows = {(section, name): value for section, name, value in mixed.info().fetchall()}
+    assert [rows["feature", name] for name in FEATURES] == [
+        "ordinal none < light < heavy",
+        "categorical",
+        "boolean",
+    ]
+    assert all(0.3 < float(rows["influence", name].split()[0]) <= 1 for name in FEATURES)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [QUERY, '{"Etch": "NONE", "phase": "FCC ", "cracked": "yes"}', FRAME.iloc[0], FRAME.iloc[0].to_dict()],
+)
+def test_a_query_names_its_levels(mixed, query):
+    assert mixed.nearest(query, within=0).ids == ["none-fcc-True"]
+
+
+def test_a_partial_query_finds_the_rows_that_agree_with_it(mixed):
+    assert all("-hcp-" in found for found in mixed.nearest({"phase": "hcp"}, 6).ids)
+    parts = mixed.nearest({"phase": "hcp"}, 7, explain=True).components
+    assert parts["phase"][-1] > parts["etch"][-1] == 0
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        (QUERY | {"etch": "deep"}, "one of 'none', 'light'"),
+        (QUERY | {"cracked": "perhaps"}, "yes or no"),
+        ({"etch": "none", "lab": "a"}, "does not compare by 'lab'"),
+        ('{"etch": none}', "no JSON object"),
+        ([0, 1, 0], "categories by name"),
+    ],
+)
+def test_a_value_that_cannot_be_used_is_refused(mixed, query, message):
+    for ask in (mixed.nearest, lambda q: mixed.like([q]), lambda q: mixed.distance(q, "none-fcc-True")):
+        with pytest.raises(lamella.InputError, match=message):
+            ask(query)
+
+
+def test_a_later_file_needs_no_options_and_may_bring_new_categories(mixed):
+    assert mixed.nearest(QUERY | {"phase": "sigma"}, 1).distances[0] > 0
+    later = FRAME[:2].assign(id=["s", "l"], phase=["sigma", "laves"], cracked=True)
+    assert mixed.ingest(later).added == 2
+    assert mixed.nearest(QUERY | {"phase": "Sigma"}, within=0).ids == ["s"]
+    assert mixed.distance("s", "l") > 0.2 * mixed.distance("none-fcc-True", "none-bcc-True")
+
+
+def test_an_edit_by_sql_moves_the_item_and_outlasts_the_same_file(mixed, built):
+    mixed.sql("UPDATE items SET phase = 'bcc', etch = 'light' WHERE id = 'none-fcc-True'")
+    for options in ({}, {"ordinal": LEVELS}, {"ordinal": LEVELS, "features": FEATURES}):
+        assert mixed.nearest("none-fcc-True", within=0).ids == ["light-bcc-True"]
+        assert mixed.ingest(built / "rows.csv", **options).changed == 0
+    assert mixed.sql("SELECT phase FROM items WHERE id = 'none-fcc-True'").fetchall() == [("bcc",)]
+    assert mixed.ingest(built / "rows.csv", replace=True).changed == 1
+    assert mixed.nearest(QUERY, within=0).ids == ["none-fcc-True"]
+    mixed.check()
+
+
+def test_a_role_changes_only_with_replace(mixed):
+    with pytest.raises(lamella.InputError, match="adds 'lab'"):
+        mixed.ingest(FRAME, features="lab")
+    report = mixed.ingest(FRAME, features="lab", attributes="phase", replace=True)
+    assert [group.name for group in report.groups] == ["etch", "cracked", "lab"]
+    with pytest.raises(lamella.InputError, match="Give that table"):
+        mixed.ingest(sheet=FRAME, features="phase")
+
+
+def test_learning_reads_such_features(mixed):
+    mixed.annotate("kind", {item: item.split("-")[1] + "!" * item.startswith("n") for item in mixed.ids})
+    mixed.learn("kind")
+    assert "-fcc-" in mixed.nearest(QUERY | {"etch": "heavy"}, 2).ids[1]
+
+
+def test_a_query_may_write_the_unit(tmp_path):
+    archive = lamella.connect(tmp_path / "a.duckdb")
+    archive.ingest(pd.DataFrame({"size": ["1 mm", "2.5 mm", "4 mm"]}))
+    archive.index("euclidean")
+    assert archive.nearest({"size": "2.5mm"}, within=0).ids == archive.nearest([2.5], 1).ids == ["1"]
+    with pytest.raises(lamella.InputError, match="a number in mm"):
+        archive.nearest({"size": "2.5 cm"})
+
+
+def test_real_alloys_are_found_by_two_properties(real_data, tmp_path):
+    archive = lamella.connect(tmp_path / "a.duckdb")
+    report = archive.ingest(real_data / "alloys" / "mpea.csv")
+    assert all(group.name.startswith("PROPERTY") for group in report.groups)
+    archive.index()
+    query = {"PROPERTY: HV": 500, "PROPERTY: YS (MPa)": 1500}
+    found = pd.read_csv(real_data / "alloys" / "mpea.csv").iloc[list(map(int, archive.nearest(query).ids))]
+    np.testing.assert_allclose(found[list(query)], [list(query.values())] * 10, rtol=0.1)
