@@ -58,7 +58,7 @@ def test_nearest_many(mode, seed):
     random, searcher, _, truth = random_case(seed, mode)
     nodes = searcher.node_of_item
     everyone, k = np.arange(len(nodes)), int(random.integers(1, len(nodes) + 1))
-    items, _, counts = searcher.nearest_many(everyone, k, ALLOW_ALL, everyone, np.inf)
+    items, _, counts = searcher.nearest_many(searcher.seeds_at(everyone), k, ALLOW_ALL, everyone, np.inf)
     for source in everyone:
         expected = brute_force(truth[nodes[source], nodes], k, everyone >= 0, source, np.inf)
         assert items[source, : counts[source]].tolist() == expected

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from lamella.graph import assemble, heat, neighbours, walk
 from lamella.graph.cells import as_matrix
 from lamella.graph.csr import Edges, Graph
-from lamella.graph.lengths import tensor_lengths
+from lamella.graph.lengths import raise_to, tensor_lengths
 from lamella.graph.prune import split_detours
 from lamella.metrics.geodesic.tensors import pack, unpack
 
@@ -23,7 +23,7 @@ def test_equation_4_worked_on_paper():
     # S = diag(4, 1) and d = (2, 3): s^2 = 4^(1/2) (4/4 + 9/1) = 20. A third coordinate adds 4^2.
     tensors = pack(np.array([[[6.0, 1], [1, 1]], [[2, -1], [-1, 1]]]))
     points = np.array([[0, 0, 0], [2, 3, 4]], np.float32)
-    assert tensor_lengths(points, tensors, points, tensors, np.array([[1], [0]], np.int32)).ravel() == (
+    assert tensor_lengths(points, tensors, points, tensors, np.array([[1], [0]], np.int32), 1.0).ravel() == (
         pytest.approx([6, 6])
     )
 
@@ -36,7 +36,9 @@ def test_equation_4_matches_linear_algebra(m, seed):
     gaps = (points[:, None].astype(float) - points)[..., None]
     squares = np.linalg.det(means) ** (1 / m) * (gaps.mT @ np.linalg.solve(means, gaps))[..., 0, 0]
     targets = np.tile(np.arange(6, dtype=np.int32), (6, 1))
-    np.testing.assert_allclose(tensor_lengths(points, packed, points, packed, targets) ** 2, squares, 1e-8)
+    np.testing.assert_allclose(
+        tensor_lengths(points, packed, points, packed, targets, 1.0) ** 2, squares, 1e-8
+    )
 
 
 @pytest.mark.parametrize("width", [1, 3, 12])
@@ -101,7 +103,8 @@ def test_a_walk_finds_the_nearest_even_on_an_island_with_no_entry():
     whole = Graph.from_edges(assemble.symmetric(edges), 2000)
     lean = split_detours(whole)[0]
     for graph, listed in ((whole, np.empty((0, 0), np.int32)), (lean, targets.reshape(2000, 12))):
-        found = walk.nearest_stored(queries, points, graph, listed, 10, stride=100, beam=64, hop=32)
+        land = walk.terrain(points, np.empty(0, np.float32), graph, listed, walk.Pace(100, 64, 1.0, 32))
+        found = walk.nearest_stored(land, queries, 10)
         np.testing.assert_array_equal(found, np.argsort(cdist(queries, points))[:, :10])
 
 
@@ -120,3 +123,11 @@ def test_setting_detours_aside_changes_no_path_length(count, seed, tied):
     assert np.all(detours.lengths > truth[detours.sources, detours.targets])
     assert len(lean.targets) + len(detours.targets) == len(whole.targets)
     assert tied or count < 20 or len(detours.targets) > len(lean.targets) / 2
+
+
+@pytest.mark.parametrize("power", [0, 0.125, 0.25, 1 / 3, 0.375, 1, 2, 3, 4, 6])
+def test_roots_and_squares_give_the_power(power):
+    values = np.geomspace(1e-9, 1e9, 19)
+    raised = values.copy()
+    raise_to(raised, float(power))
+    np.testing.assert_allclose(raised, values**power, rtol=1e-12)

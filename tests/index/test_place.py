@@ -112,6 +112,7 @@ OTHER_CONSTANTS = constants.Constants(
     walk_entries=3,
     walk_beam=1,
     walk_hop=1,
+    walk_slack=1.1,
 )
 
 
@@ -142,3 +143,26 @@ def test_tuning_the_constants_leaves_built_indexes_alone(kind, monkeypatch):
     np.testing.assert_equal(placed(tuned, tuned.model.settings), after)
     with pytest.raises(AssertionError):
         np.testing.assert_equal(after, before)
+
+
+@pytest.mark.parametrize("width", [3, 24])
+def test_a_walk_gives_nearly_the_links_that_a_scan_gives(width):
+    stored, new = np.split(np.random.default_rng(0).normal(size=(6100, width)), [6000])
+    index = build(stored, "adaptive")
+    settings = index.model.settings
+    scanning = replace(
+        index.model, settings=settings | {"constants": settings["constants"] | {"scanned_points": 6000}}
+    )
+    walked, scanned = (placer(each, stored).link(new) for each in (index, replace(index, model=scanning)))
+    pairs = zip(walked, scanned, strict=True)
+    assert np.mean([np.isin(b.targets[b.lengths.argsort()[:10]], a.targets).mean() for a, b in pairs]) > 0.98
+
+
+def test_a_row_has_the_same_links_alone_as_beside_one_with_gaps():
+    stored, new = np.split(np.random.default_rng(1).lognormal(size=(320, 5)), [300])
+    placing = placer(build(stored, "adaptive"), stored)
+    together = placing.link(np.r_[new, [[np.nan, 1, 1, 1, 1]]])
+    for row, links in zip(new, together, strict=False):
+        (alone,) = placing.link(row[None])
+        np.testing.assert_array_equal(alone.targets, links.targets)
+        np.testing.assert_allclose(alone.lengths, links.lengths, rtol=1e-4)

@@ -52,6 +52,14 @@ class Scratch(NamedTuple):
     """These two are rows of the others."""
 
 
+class Seeds(NamedTuple):
+    """Where many searches enter the graph: search i by `nodes[starts[i]:starts[i + 1]]`, after `lengths`."""
+
+    starts: Ints
+    nodes: Ints32
+    lengths: Floats
+
+
 class GraphSearch:
     """Shortest paths to items, which sit on nodes: several on one if they are equal, none once removed."""
 
@@ -97,27 +105,29 @@ class GraphSearch:
         self._scratch.append(scratch)
         return answer
 
+    def seeds_at(self, sources: Ints) -> Seeds:
+        """For searches from stored items."""
+        return Seeds(np.arange(len(sources) + 1), self.node_of_item[sources], np.zeros(len(sources)))
+
     def nearest_many(
-        self, sources: Ints, k: int, allowed: Mask, excluded: Ints, radius: float
+        self, seeds: Seeds, k: int, allowed: Mask, excluded: Ints, radius: float
     ) -> tuple[Ints, Floats, Ints]:
-        """`nearest` from each stored item, on all cores: items, lengths, and how much of each row is used."""
-        visits = self._visits(k, allowed)
-        kernels = self._kernels(len(sources) * visits)
-        nodes = self.node_of_item[sources]
-        items, lengths = np.zeros((len(sources), k), np.int64), np.zeros((len(sources), k))
-        counts = np.zeros(len(sources), np.int64)
+        """`nearest` from each run of seeds, on all cores: items, lengths, and how much of a row is used."""
+        count, visits = len(excluded), self._visits(k, allowed)
+        kernels = self._kernels(count * visits)
+        items, lengths = np.zeros((count, k), np.int64), np.zeros((count, k))
+        counts = np.zeros(count, np.int64)
 
         def run(rows: slice) -> None:
             scratch = self._scratch_memory()
+            own = seeds.starts[rows.start : rows.stop + 1], seeds.nodes, seeds.lengths
             outputs = items[rows], lengths[rows], counts[rows]
-            kernels.search_many(
-                *self._arrays, nodes[rows], allowed, excluded[rows], radius, *scratch[:3], *outputs
-            )
+            kernels.search_many(*self._arrays, *own, allowed, excluded[rows], radius, *scratch[:3], *outputs)
             self._scratch.append(scratch)
 
         if allowed is not ALLOW_ALL:  # A filter that passes many ends each search early.
             visits = min(visits, k * len(allowed) // max(int(np.count_nonzero(allowed)), 1))
-        map_slices(run, len(sources), max(1, 25_000 // visits))
+        map_slices(run, count, max(1, 25_000 // visits))
         return items, lengths, counts
 
     def route(

@@ -123,7 +123,9 @@ def search_many(
     lengths: Floats32,
     item_starts: Ints32,
     items: Ints32,
-    sources: Ints32,
+    seed_starts: Ints,
+    seeds: Ints32,
+    seed_lengths: Floats,
     allowed: Mask,
     excluded: Ints,
     radius: float,
@@ -134,11 +136,11 @@ def search_many(
     found_lengths: Floats,
     counts: Ints,
 ) -> None:
-    """`search` from each node of `sources`, into one row of the outputs each; their width is k."""
-    at_source = np.zeros(1)
-    for row in range(len(sources)):
+    """`search` from each run of seeds, into one row of the outputs each; their width is k."""
+    for row in range(len(counts)):
+        first, beyond = seed_starts[row], seed_starts[row + 1]
         found, _ = search(
-            starts, targets, lengths, item_starts, items, sources[row : row + 1], at_source,
+            starts, targets, lengths, item_starts, items, seeds[first:beyond], seed_lengths[first:beyond],
             allowed, excluded[row], found_items.shape[1], radius, reals, wholes, settled,
         )  # fmt: skip
         counts[row] = found

@@ -1,113 +1,201 @@
-"""The stored points nearest a new one, found by walking the stored graph: no second index to keep."""
+"""The stored points nearest a new one, found by walking the stored graph: no second index to keep.
+
+The nodes in hand are a sorted row of keys. A key is a squared distance as a float64, with the node's number
+and a flag in its low 32 bits. Putting one in its place is then a run of minima and maxima, which vectorises.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from lamella.arrays import Floats32, Ints, Ints32
+from lamella.arrays import Floats, Floats32, Ints, Ints32
+from lamella.compiling import prefetch_row, step
 from lamella.graph.csr import Graph
-from lamella.parallel import map_slices
 
-NO_HANDICAPS: Floats32 = np.empty(0, np.float32)
-
-
-def nearest_stored(
-    queries: Floats32,
-    points: Floats32,
-    graph: Graph,
-    listed: Ints32,
-    count: int,
-    stride: int,
-    beam: int,
-    hop: int,
-    handicaps: Floats32 = NO_HANDICAPS,
-) -> Ints32:
-    """For each query, about the `count` nearest of `points`, nearest first.
-
-    `listed` has a row of further neighbours for each node, if the graph lacks many; else no columns. The walk
-    enters at every `stride`-th point, so 1 is exact. It keeps `beam` nodes, and follows `hop` edges of each.
-    A point's handicap is added to the squared distance to it.
-    """
-    found = np.empty((len(queries), count), np.int32)
-
-    def search(part: slice) -> None:
-        edges = graph.starts, graph.targets, listed
-        _search(queries[part], points, handicaps, *edges, stride, beam, hop, found[part])
-
-    map_slices(search, len(queries), 256)
-    return found
+ENTRY_AXES = 16
+"""Entries are compared on the leading coordinates, which hold most of the variance."""
+ENTRIES_TAKEN = 8
+REMEMBERED = 4096
+"""Slots for the nodes that were seen. One that loses its slot is merely measured again."""
+MOST_HELD, HELD_STEP = 512, 32
+LOW_BITS, OPENED, VACANT = (1 << 32) - 1, 1, 1e300
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
-def _square(left: Floats32, i: int, right: Floats32, j: int, handicaps: Floats32) -> np.float32:
-    total: np.float32 = handicaps[j] if len(handicaps) else np.float32(0)
-    for axis in range(left.shape[1]):
-        gap = left[i, axis] - right[j, axis]
-        total += gap * gap
-    return total
+class Pace(NamedTuple):
+    stride: int
+    """A walk may enter at every so-manieth point. 1 makes it an exact scan."""
+    beam: int
+    slack: float
+    """It opens each node whose squared distance is within `slack` times that of the `beam`-th nearest. In
+    many dimensions, where distances are alike and walks stray, those are many (Al-Jazzazi et al. 2025)."""
+    hop: int
+    """It follows so many of a node's edges."""
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _gather(starts: Ints, targets: Ints32, listed: Ints32, node: int, around: Ints32) -> int:
-    """Put the node's neighbours in `around`, and count them."""
-    edges = min(starts[node + 1] - starts[node], len(around) - listed.shape[1])
-    for slot in range(edges):
-        around[slot] = targets[starts[node] + slot]
-    for slot in range(listed.shape[1]):
-        around[edges + slot] = listed[node, slot]
-    return int(edges + listed.shape[1])
+class Terrain(NamedTuple):
+    """What a walk reads."""
+
+    points: Floats32
+    handicaps: Floats32
+    """Added to the squared distance to each point. Empty if there are none."""
+    starts: Ints
+    targets: Ints32
+    listed: Ints32
+    """A row of further neighbours for each node, if the graph lacks many; else no columns."""
+    entries: Floats32
+    """The leading coordinates of the entries, a column each."""
+    pace: Pace
+
+
+def terrain(points: Floats32, handicaps: Floats32, graph: Graph, listed: Ints32, pace: Pace) -> Terrain:
+    entries = points[:: pace.stride if pace.stride > 1 else len(points), :ENTRY_AXES].T.copy()
+    return Terrain(points, handicaps.copy(), graph.starts, graph.targets, listed, entries, pace)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _search(
-    queries: Floats32,
-    points: Floats32,
-    handicaps: Floats32,
-    starts: Ints,
-    targets: Ints32,
-    listed: Ints32,
-    stride: int,
-    beam: int,
-    hop: int,
-    found: Ints32,
-) -> None:
-    """Beam search from every `stride`-th point.
+def nearest_stored(land: Terrain, queries: Floats32, count: int) -> Ints32:
+    """For each query, about the `count` nearest points, nearest first.
 
     A walk can end in the wrong cluster, when the right one is too small to hold an entry. It then stops
     further from its best node than all that node's neighbours are, and the search is redone as a scan.
     """
-    width = min(max(beam, found.shape[1]), len(points))
-    nodes, squares, opened = np.empty(width, np.int32), np.empty(width, np.float32), np.empty(width, np.bool_)
-    seen, around = np.empty(len(points) // 8 + 1, np.uint8), np.empty(hop + listed.shape[1], np.int32)
-    for query in range(len(queries)):
-        for step in (stride, 1):
-            seen[:] = 0
-            size, offered, entering = 0, (len(points) - 1) // step + 1, True
-            while True:
-                for position in range(offered):
-                    node = position * step if entering else around[position]
-                    if seen[node >> 3] & (1 << (node & 7)):
-                        continue
-                    seen[node >> 3] |= 1 << (node & 7)
-                    square = _square(queries, query, points, node, handicaps)
-                    if size < width or square < squares[size - 1]:
-                        size = min(size + 1, width)
-                        slot = size - 1
-                        while slot > 0 and squares[slot - 1] > square:
-                            nodes[slot], squares[slot] = nodes[slot - 1], squares[slot - 1]
-                            opened[slot] = opened[slot - 1]
-                            slot -= 1
-                        nodes[slot], squares[slot], opened[slot] = node, square, False
-                slot = 0
-                while slot < size and opened[slot]:
-                    slot += 1
-                if slot == size or step == 1:
-                    break
-                opened[slot], entering = True, False
-                offered = _gather(starts, targets, listed, nodes[slot], around)
-            reach = np.float32(0)
-            for position in range(_gather(starts, targets, listed, nodes[0], around)):
-                reach = max(reach, _square(points, nodes[0], points, around[position], handicaps))
-            if step == 1 or (size == width and squares[0] <= reach):
-                break
-        for slot in range(found.shape[1]):
-            found[query, slot] = nodes[slot]
+    found = np.empty((len(queries), count), np.int32)
+    width = -(-max(count, land.pace.beam) // HELD_STEP) * HELD_STEP
+    keys, seen = np.empty((2, width + MOST_HELD + 1)), np.empty(REMEMBERED, np.int32)
+    around = np.empty(land.pace.hop + land.listed.shape[1] + ENTRIES_TAKEN, np.int32)
+    squares = np.empty(max(len(around), land.entries.shape[1]), np.float32)
+    for row in range(len(queries)):
+        query = queries[row]
+        if land.pace.stride == 1 or not _walk(land, query, count, width, keys, seen, around, squares):
+            _empty(keys, seen)
+            for first in range(0, len(land.points), len(around)):
+                size = min(len(around), len(land.points) - first)
+                for slot in range(size):
+                    around[slot] = first + slot
+                _measure(land, query, around, size, squares)
+                _hold(keys, width, around, size, squares)
+        for slot in range(count):
+            found[row, slot] = _node(keys[0, slot + 1])
+    return found
+
+
+@step
+def _walk(
+    land: Terrain,
+    query: Floats32,
+    count: int,
+    width: int,
+    keys: Floats,
+    seen: Ints32,
+    around: Ints32,
+    squares: Floats32,
+) -> bool:
+    """Leave the nearest nodes in `keys[0, 1:]`, and tell whether they can be trusted."""
+    _empty(keys, seen)
+    held, size = keys[0], _enter(land, query, around, squares)
+    bits = held.view(np.int64)
+    while True:
+        _measure(land, query, around, size, squares)
+        _hold(keys, width, around, size, squares)
+        slot, limit = 1, held[land.pace.beam] * land.pace.slack
+        while slot <= width and bits[slot] & OPENED:
+            slot += 1
+        if slot > width or held[slot] == VACANT or (held[slot] > limit and held[count] < VACANT):
+            break
+        if slot + HELD_STEP > width and held[width] < limit and width + HELD_STEP < len(held):
+            width += HELD_STEP
+        bits[slot] |= OPENED
+        size = _gather(land, _node(held[slot]), seen, around)
+        for ahead in range(slot + 1, min(slot + 4, width)):  # These are likely to be opened next.
+            if held[ahead] < VACANT and not bits[ahead] & OPENED:
+                prefetch_row(land.listed, _node(held[ahead]))
+                prefetch_row(land.targets, land.starts[_node(held[ahead])])
+
+    best, reach = _node(held[1]), np.float32(0)
+    size = _gather(land, best, seen[:0], around)
+    _measure(land, land.points[best], around, size, squares)
+    for slot in range(size):
+        reach = max(reach, squares[slot])
+    return bool(held[count] < VACANT and held[1] <= reach)
+
+
+@step
+def _empty(keys: Floats, seen: Ints32) -> None:
+    for slot in range(len(seen)):
+        seen[slot] = -1
+    for slot in range(keys.shape[1]):
+        keys[0, slot] = VACANT
+    keys[0, 0] = -1.0
+
+
+@step
+def _node(key: float) -> int:
+    return int((np.float64(key).view(np.int64) & LOW_BITS) >> 1)
+
+
+@step
+def _enter(land: Terrain, query: Floats32, around: Ints32, squares: Floats32) -> int:
+    """Deal the entries into a few hands, put the nearest of each in `around`, and count those."""
+    count = land.entries.shape[1]
+    for entry in range(count):
+        squares[entry] = 0
+    for axis in range(len(land.entries)):
+        value, coordinates = query[axis], land.entries[axis]
+        for entry in range(count):
+            gap = coordinates[entry] - value
+            squares[entry] += gap * gap
+    hands = min(ENTRIES_TAKEN, count)
+    for hand in range(hands):
+        best, least = hand, squares[hand]
+        for entry in range(hand, count, hands):
+            if squares[entry] < least:
+                best, least = entry, squares[entry]
+        around[hand] = best * land.pace.stride
+    return int(hands)
+
+
+@step
+def _gather(land: Terrain, node: int, seen: Ints32, around: Ints32) -> int:
+    """Put the node's neighbours in `around`, but for the `seen` ones if that has slots, and count them."""
+    first, listed, size = land.starts[node], land.listed.shape[1], 0
+    for slot in range(listed + min(land.starts[node + 1] - first, land.pace.hop)):
+        other = land.listed[node, slot] if slot < listed else land.targets[first + slot - listed]
+        around[size] = other
+        if len(seen):
+            size += seen[other & (REMEMBERED - 1)] != other
+            seen[other & (REMEMBERED - 1)] = other
+        else:
+            size += 1
+    return size
+
+
+@step
+def _measure(land: Terrain, query: Floats32, around: Ints32, size: int, squares: Floats32) -> None:
+    for slot in range(size):
+        prefetch_row(land.points, around[slot])
+    for slot in range(size):
+        node = np.uint32(around[slot])
+        total = land.handicaps[node] if len(land.handicaps) else np.float32(0)
+        for axis in range(len(query)):
+            gap = query[axis] - land.points[node, axis]
+            total += gap * gap
+        squares[slot] = total
+
+
+@step
+def _hold(keys: Floats, width: int, around: Ints32, size: int, squares: Floats32) -> None:
+    """Keep the `width` nearest nodes, once each."""
+    held, moved = keys[0], keys[1]
+    bits = held.view(np.int64)
+    for slot in range(size):
+        square = np.float64(squares[slot]) + 1e-200  # A key near 0 would be subnormal, and slow.
+        if square < held[width]:
+            own = np.int64(np.float64(square).view(np.int64) & ~LOW_BITS | np.int64(around[slot]) << 1)
+            key, known = own.view(np.float64), 0
+            for place in range(width):
+                moved[place] = min(max(key, held[place]), held[place + 1])
+                known += (bits[place + 1] & ~OPENED) == own
+            if not known:
+                for place in range(width):
+                    held[place + 1] = moved[place]

@@ -63,6 +63,8 @@ class Constants(NamedTuple):
     more doubt than this, in squared distances between usual neighbours."""
     partial_links: int = 2000
     """Such a query links to so many nodes."""
+    walk_slack: float = 1.0
+    """See `graph.walk.Pace`."""
 
 
 FORMAT_1 = Constants(
@@ -88,5 +90,5 @@ FORMAT_1 = Constants(
 )
 """For a model that does not store a constant. Never change these values."""
 
-CURRENT = FORMAT_1._replace(span_ratio=0.0, most_heat=0.5)
+CURRENT = FORMAT_1._replace(span_ratio=0.0, most_heat=0.5, walk_beam=10, walk_slack=1.35)
 """For new models. Tune here."""

@@ -16,13 +16,14 @@ def take(nodes: Nodes, rows: slice | Ints | Ints32) -> Nodes:
     return Nodes(nodes.points[rows], nodes.tensors[rows], extras)
 
 
-def join(first: Nodes, second: Nodes) -> Nodes:
-    if not len(second.points):
+def join(first: Nodes, *others: Nodes) -> Nodes:
+    parts = [first, *(each for each in others if len(each.points))]
+    if len(parts) == 1:
         return first
     return Nodes(
-        np.concatenate([first.points, second.points]),
-        np.concatenate([first.tensors, second.tensors]),
-        {name: np.concatenate([part, second.extras[name]]) for name, part in first.extras.items()},
+        np.concatenate([each.points for each in parts]),
+        np.concatenate([each.tensors for each in parts]),
+        {name: np.concatenate([each.extras[name] for each in parts]) for name in first.extras},
     )
 
 

@@ -27,14 +27,14 @@ class Residual:
         self._model, gain, axes = model, model.parameters["gain"], model.parameters.get("axes")
         self._blind = gain == 0
         spans = axes is not None and axes.shape[1] < np.count_nonzero(gain)
-        self._has_span = spans and "dropped_axes" not in model.settings
-        self.exists = bool(self._has_span or self._blind.any())
-        if axes is not None and self._has_span:
+        self.has_span = spans and "dropped_axes" not in model.settings
+        self.exists = bool(self.has_span or self._blind.any())
+        if axes is not None and self.has_span:
             self._axes, self._inverse_gram = axes, np.linalg.inv(axes.T @ axes)
 
     def __call__(self, features: Floats) -> Floats:
         """Further coordinates for each row, in standard deviations."""
-        if not self._has_span:
+        if not self.has_span:
             return self._in_blind_columns(features)
         whole = centred(self._model, features)
         outside = whole - whole @ self._axes @ self._inverse_gram @ self._axes.T
@@ -42,7 +42,7 @@ class Residual:
 
     def steps(self, differences: Floats, gaps: Floats32) -> Floats:
         """The lengths of differences between residuals, whose rows' points are `gaps` apart."""
-        squares, split = np.square(differences), len(self._blind) * self._has_span
+        squares, split = np.square(differences), len(self._blind) * self.has_span
         outside, blind = squares[:, :split].sum(axis=1), squares[:, split:].sum(axis=1)
         return np.asarray(
             np.sqrt(blind + outside * (np.sqrt(outside) >= self._model.constants.span_ratio * gaps))

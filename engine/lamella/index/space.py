@@ -12,6 +12,7 @@ from lamella.errors import InputError
 from lamella.index import gaps
 from lamella.index.constants import FORMAT_1
 from lamella.index.records import Model
+from lamella.index.taming import bend, scale, snap
 from lamella_ingest.batch import FeatureGroup
 
 ROUNDING = 1e-13
@@ -71,10 +72,8 @@ def apply_scaling(
 ) -> Floats:
     """(x - centre) gain, with a missing value at the centre."""
     with np.errstate(over="ignore", invalid="ignore"):
-        scaled = as_matrix(features, len(parameters["gain"])) - parameters["centre"]
-        scaled *= parameters["gain"]
-    scaled[np.isnan(scaled)] = 0.0
-    return np.minimum(np.maximum(scaled, -farthest, out=scaled), farthest, out=scaled)
+        matrix = as_matrix(features, len(parameters["gain"]))
+        return np.asarray(scale(matrix, parameters["centre"], parameters["gain"], farthest))
 
 
 def standardise(features: Floats, groups: Sequence[FeatureGroup]) -> Floats:
@@ -86,16 +85,10 @@ def standardised(model: Model, features: Floats) -> Floats:
     return apply_scaling(model.parameters, features, model.constants.farthest)
 
 
-def snap(scaled: Floats, grid: float) -> Floats:
-    """Round away the last digits, which depend on a column's unit and which training would amplify."""
-    return (np.rint(scaled * grid) / grid).astype(np.float32).astype(np.float64)
-
-
 def tame(parameters: Mapping[str, Floats], scaled: Floats) -> Floats:
-    """stretch asinh((x - median) / knee): linear about the median and logarithmic in the tails."""
     if "knee" not in parameters:
         return scaled
-    return parameters["stretch"] * np.arcsinh((scaled - parameters["median"]) / parameters["knee"])
+    return np.asarray(bend(scaled, parameters["median"], parameters["knee"], parameters["stretch"]))
 
 
 def tamed_columns(model: Model, features: Floats, columns: Ints) -> Floats:

@@ -7,7 +7,8 @@ import numpy as np
 from lamella.arrays import Floats, Ints
 from lamella.index.records import Model
 from lamella.index.residual import fit_index_scaling
-from lamella.index.space import as_matrix, blocks, distinct_rows, snap, standardised, within
+from lamella.index.space import as_matrix, blocks, distinct_rows, standardised, within
+from lamella.index.taming import snap
 from lamella.metrics.geodesic import columns
 from lamella.metrics.geodesic.ablation import Recipe
 from lamella.metrics.geodesic.axes import fit_axes

@@ -1,6 +1,7 @@
 """The lengths of a metric's edges, and the bridges that connect them."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,10 @@ from numpy.typing import NDArray
 from lamella.arrays import Floats, Floats32, Ints32
 from lamella.graph.assemble import bridges, components, symmetric
 from lamella.graph.csr import NO_EDGES, Edges
-from lamella.graph.lengths import tensor_lengths
 from lamella.index.nodes import take
 from lamella.index.records import Model, Nodes
 from lamella.index.residual import Residual
-from lamella.metrics.geodesic import adaptive
+from lamella.metrics.geodesic import rule
 from lamella.parallel import map_slices
 
 SOURCES = 1024
@@ -28,23 +28,23 @@ def as_lengths(model: Model, lengths: Floats) -> Floats32:
 
 def measure(model: Model, sources: Nodes, nodes: Nodes, targets: Ints32) -> Floats32:
     """The local distance from each source to each of its `targets` among `nodes`."""
-    if len(targets) > SOURCES:
-        return _in_blocks(measure, model, sources, nodes, targets)
-    weight = adaptive.tensor_weight(model, nodes) if model.kind == "adaptive" else 1.0
-    lengths = tensor_lengths(sources.points, sources.tensors, nodes.points, nodes.tensors, targets, weight)
-    if "doubt" in nodes.extras:
-        lengths = np.sqrt(np.square(lengths) + sources.extras["doubt"] + nodes.extras["doubt"][targets, 0])
-    return as_lengths(model, lengths)
+    step = partial(rule.local_distances, rule.rule_of(model, nodes))
+    return _in_blocks(step, sources, nodes, targets)
+
+
+def choose(model: Model, nodes: Nodes, candidates: Ints32, lengths: Floats32) -> tuple[Ints32, Floats32]:
+    """The neighbours of the last nodes among their candidates, and the local distances. Sets their scales."""
+    own, scale = rule.rule_of(model, nodes), nodes.extras["scale"]
+    scale[len(scale) - len(lengths) :] = rule.scales(own, lengths)
+    return rule.keep(own, scale, candidates, lengths)
 
 
 def weigh(model: Model, sources: Nodes, nodes: Nodes, targets: Ints32, lengths: Floats32) -> Floats32:
     """Edge lengths from local distances. Under `laminar` they are the same."""
     if model.kind == "laminar":
         return lengths
-    if len(targets) > SOURCES:
-        return _in_blocks(weigh, model, sources, nodes, targets, lengths)
-    terms = adaptive.terms(model, sources, nodes, targets, lengths)
-    return as_lengths(model, terms @ model.parameters["term_weights"])
+    step = partial(rule.edge_lengths, rule.rule_of(model, nodes), model.parameters["term_weights"])
+    return _in_blocks(step, sources, nodes, targets, lengths)
 
 
 def usual(nodes: Nodes, extra: str) -> float:
@@ -76,18 +76,19 @@ def lengthened(model: Model, nodes: Nodes, edges: Edges, residual: Residual, res
     return edges._replace(lengths=as_lengths(model, edges.lengths + further))
 
 
-def _in_blocks(
-    step: Callable[..., Floats32], model: Model, sources: Nodes, nodes: Nodes, *rows: NDArray[Any]
-) -> Floats32:
-    def block(part: slice) -> Floats32:
-        return step(model, take(sources, part), nodes, *(array[part] for array in rows))
+def _in_blocks(step: Callable[..., Floats32], sources: Nodes, nodes: Nodes, *rows: NDArray[Any]) -> Floats32:
+    found, sites = np.empty(rows[0].shape, np.float32), rule.sites_of(nodes)
 
-    return np.concatenate(map_slices(block, len(sources.points), SOURCES))
+    def block(part: slice) -> None:
+        found[part] = step(rule.sites_of(take(sources, part)), sites, *(array[part] for array in rows))
+
+    map_slices(block, len(found), SOURCES)
+    return found
 
 
 def spanning(model: Model, nodes: Nodes, starts: Ints32, ends: Ints32) -> Edges:
     """Edges between pairs of nodes that need not be neighbours."""
-    shore, across = take(nodes, starts), ends[:, None]
+    shore, across = take(nodes, starts), ends.astype(np.int32).reshape(-1, 1)
     spans = weigh(model, shore, nodes, across, measure(model, shore, nodes, across))
     return Edges(starts, ends, spans.ravel())
 

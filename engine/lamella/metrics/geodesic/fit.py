@@ -24,6 +24,7 @@ from lamella.metrics.geodesic import adaptive, edges
 from lamella.metrics.geodesic.ablation import PAPER, Recipe
 from lamella.metrics.geodesic.coordinates import fit_coordinates
 from lamella.metrics.geodesic.geometry import describe_all
+from lamella.metrics.geodesic.rule import rule_of, sites_of, terms
 from lamella.metrics.geodesic.twins import split_twins
 from lamella.progress import Progress
 from lamella_ingest.batch import FeatureGroup
@@ -177,11 +178,12 @@ def _fit_rule(
     progress: Progress,
 ) -> tuple[Nodes, Ints32, Floats32]:
     """The nodes with their extras, and their kept neighbours and local distances."""
-    nodes = with_extras(nodes, scale=adaptive.scales(model, lengths))
-    targets, lengths = adaptive.keep(model, nodes, candidates, lengths)
+    nodes = with_extras(nodes, scale=np.empty((len(lengths), 1), np.float32))
+    targets, lengths = edges.choose(model, nodes, candidates, lengths)
     nodes = with_extras(nodes, neighbours=targets, heat=np.empty((len(targets), 0), np.float32))
     if model.settings["recipe"]["diffusion"]:
         nodes = with_extras(nodes, heat=adaptive.fit_heat(model, nodes, lengths, rng, progress))
-    terms = adaptive.terms(model, take(nodes, sample), nodes, targets[sample], lengths[sample])
-    model.parameters["term_weights"] = adaptive.fit_term_weights(terms, model.settings["heat_share"])
+    ends = sites_of(take(nodes, sample)), sites_of(nodes)
+    parts = terms(rule_of(model, nodes), *ends, targets[sample], lengths[sample])
+    model.parameters["term_weights"] = adaptive.fit_term_weights(parts, model.settings["heat_share"])
     return nodes, targets, lengths

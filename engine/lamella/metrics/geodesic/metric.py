@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from lamella.arrays import Floats, Ints, Mask
-from lamella.graph.search import ALLOW_ALL, AT_SOURCE, GraphSearch
+from lamella.graph.search import ALLOW_ALL, AT_SOURCE, GraphSearch, Seeds
 from lamella.index.records import Links, Model, Nodes
 from lamella.metrics.metric import Metric
 from lamella.queries import NewItem, Origin
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from lamella.metrics.geodesic.place import Placer
 
 _BLOCK_CELLS = 1 << 22
-_LINKED_AT_ONCE = 4096
 _SPARSE = 8
 """With so many origins a member, one search from all members is quicker than one from each origin."""
 
@@ -63,12 +62,9 @@ class GeodesicMetric(Metric):
     def nearest_many(
         self, origins: Sequence[Origin], k: int, allowed: Mask | None, within: float
     ) -> tuple[Ints, Floats, Ints]:
-        if NewItem in set(map(type, origins)):
-            self._link([origin for origin in origins if isinstance(origin, NewItem)])
-            return super().nearest_many(origins, k, allowed, within)
-        sources, mask = np.array(origins, np.int64), ALLOW_ALL if allowed is None else allowed
-        limit = length_limit(within, self.model.power)
-        items, lengths, counts = self.search.nearest_many(sources, k, mask, sources, limit)
+        (seeds, excluded), limit = self._seeds(origins), length_limit(within, self.model.power)
+        mask = ALLOW_ALL if allowed is None else allowed
+        items, lengths, counts = self.search.nearest_many(seeds, k, mask, excluded, limit)
         distances = lengths**self._root
         return items, distances, counts - (distances > within).sum(axis=1)
 
@@ -82,8 +78,8 @@ class GeodesicMetric(Metric):
             owners, lengths = nearest_sources(*self.search.graph, nodes[members], k)
             own = nodes[np.array(origins)]
             return members[owners[own]], lengths[own] ** self._root
-        nobody = np.full(len(origins), -1)
-        items, lengths, _ = self.search.nearest_many(np.array(origins), k, self.mask_of(members), nobody, inf)
+        seeds, nobody = self._seeds(origins)[0], np.full(len(origins), -1)
+        items, lengths, _ = self.search.nearest_many(seeds, k, self.mask_of(members), nobody, inf)
         return items, lengths**self._root
 
     def gaps(self, items: Ints) -> Floats:
@@ -109,20 +105,13 @@ class GeodesicMetric(Metric):
         wanted[distinct] = True
         slot_of_item = np.cumsum(wanted) - 1
 
-        def fill(rows: Sequence[int], items: Ints, lengths: Floats) -> None:
+        block = max(2, _BLOCK_CELLS // len(distinct))
+        for rows in (slice(start, start + block) for start in range(0, len(origins), block)):
+            seeds, nobody = self._seeds(origins[rows])[0], np.full(len(origins[rows]), -1)
+            items, lengths, _ = self.search.nearest_many(seeds, len(distinct), wanted, nobody, inf)
             ordered = np.empty_like(lengths)
             np.put_along_axis(ordered, slot_of_item[items], lengths, axis=1)
             matrix[rows] = (ordered**self._root)[:, columns]
-
-        stored = [row for row, origin in enumerate(origins) if not isinstance(origin, NewItem)]
-        block = max(2, _BLOCK_CELLS // len(distinct))
-        for rows in (stored[start : start + block] for start in range(0, len(stored), block)):
-            sources, nobody = np.array([origins[row] for row in rows]), np.full(len(rows), -1)
-            fill(rows, *self.search.nearest_many(sources, len(distinct), wanted, nobody, np.inf)[:2])
-        for row, origin in enumerate(origins):
-            if isinstance(origin, NewItem):
-                items, lengths = self.search.nearest(*self._links(origin), len(distinct), wanted, -1, np.inf)
-                fill([row], items[None], lengths[None])
         return matrix
 
     def distance(self, origin: Origin, target: Origin) -> float:
@@ -170,17 +159,18 @@ class GeodesicMetric(Metric):
     def _links(self, origin: Origin) -> Links:
         if not isinstance(origin, NewItem):
             return Links(self.search.node_of_item[origin : origin + 1], AT_SOURCE)
-        if origin not in self._linked:
-            self._link([origin])
-        return self._linked[origin]
+        if (links := self._linked.get(origin)) is None:
+            links = self._linked[origin] = self._placer.link(self.features_of(origin)[None])[0]
+        return links
 
-    def _link(self, items: Sequence[NewItem]) -> None:
-        for start in range(0, len(items), _LINKED_AT_ONCE):
-            batch = items[start : start + _LINKED_AT_ONCE]
-            self._linked.update(
-                zip(
-                    batch,
-                    self._placer.link(np.stack([self.features_of(item) for item in batch])),
-                    strict=True,
-                )
-            )
+    def _seeds(self, origins: Sequence[Origin]) -> tuple[Seeds, Ints]:
+        """And the stored item that each origin is, or -1."""
+        if NewItem not in set(map(type, origins)):
+            sources = np.array(origins, np.int64)
+            return self.search.seeds_at(sources), sources
+        new = [each for each in origins if isinstance(each, NewItem)]
+        linked = iter(self._placer.link(np.array([self.features_of(each) for each in new])))
+        links = [next(linked) if isinstance(each, NewItem) else self._links(each) for each in origins]
+        targets, lengths = zip(*links, strict=True)
+        seeds = Seeds(np.cumsum([0, *map(len, targets)]), np.concatenate(targets), np.concatenate(lengths))
+        return seeds, np.array([-1 if isinstance(each, NewItem) else each for each in origins])

@@ -6,20 +6,22 @@ from functools import cached_property
 import numpy as np
 
 from lamella.arrays import Floats, Floats32, Ints, Ints32
+from lamella.compiling import fixed_to
 from lamella.graph.csr import NO_EDGES, Edges, Graph
 from lamella.graph.lengths import euclidean_lengths
 from lamella.graph.neighbours import nearest_neighbours
-from lamella.graph.walk import nearest_stored
+from lamella.graph.walk import Pace, Terrain, nearest_stored, terrain
 from lamella.index.nodes import doubts_of, join, located, plain, search_space, take
 from lamella.index.records import Extension, Links, Model, Nodes
 from lamella.index.residual import Residual
 from lamella.index.space import distinct_rows, locate, row_keys, rows_differ
-from lamella.metrics.geodesic import adaptive, edges
+from lamella.metrics.geodesic import edges, settling
 from lamella.metrics.geodesic.partial import is_vague, partial_links
-from lamella.metrics.geodesic.twins import Hosts, least_length, split_twins
+from lamella.metrics.geodesic.rule import rule_of, sites_of
+from lamella.metrics.geodesic.twins import Hosts, find_hosts, hosts_among, least_length, split_twins
 from lamella.parallel import map_slices
 
-_NO_LISTS = np.empty((0, 0), np.int32)
+LINKED_AT_ONCE = 256
 
 
 class Placer:
@@ -29,28 +31,33 @@ class Placer:
         """`load_items` gives the features and the nodes of the items in the index. Most rows need neither."""
         self._model, self._nodes, self._graph = model, nodes, graph
         self._load_items, self._residual = load_items, Residual(model)
+        self._columns = settling.column_table(model)
 
     def link(self, features: Floats) -> list[Links]:
         """For each row, its edges to stored nodes."""
-        points, doubts = locate(self._model, features)
-        new, hosts = located(points, doubts, self._model), self._hosts(points)
-        equals, free = self._equals(features, hosts), np.flatnonzero(hosts < 0)
-        blocks = map_slices(lambda part: self._link(take(new, free[part])), len(free), 256)
-        found = (links for block in blocks for links in block)
-        least = np.array([least_length(self._model)])
-        linked = [next(found) if host < 0 else Links(np.array([host], np.int32), least) for host in hosts]
+        if len(features) > LINKED_AT_ONCE:
+            blocks = map_slices(lambda part: self.link(features[part]), len(features), LINKED_AT_ONCE)
+            return [links for block in blocks for links in block]
+        points = self._whole_points(features)
+        is_whole = len(points) == len(features)
+        points, doubts = (
+            (points, np.zeros(len(points), np.float32)) if is_whole else locate(self._model, features)
+        )
+        hosts, targets, lengths = self._link(points, doubts)
+        linked = [Links(targets[row], lengths[row]) for row in range(len(points))]
+        if is_whole and max(hosts.tolist(), default=-1) < 0 and not self._has_residuals:
+            return linked
+
+        equals, least = self._equals(features, hosts), np.array([least_length(self._model)])
+        for row in np.flatnonzero(hosts >= 0).tolist():
+            linked[row] = Links(hosts[row : row + 1], least)
         for row in np.flatnonzero(doubts).tolist():
             if is_vague(self._model, self._nodes, features[row], doubts[row]):
                 linked[row] = partial_links(self._model, self._nodes, features[row], *self._items)
                 equals[row] = -1 if doubts[row] >= self._model.constants.empty_doubt else equals[row]
         if self._residual.exists:
             for row, own in enumerate(self._residual(features)):
-                targets, lengths = linked[row]
-                gap = np.linalg.norm(self._nodes.points[targets] - points[row], axis=1).min(keepdims=True)
-                steps = self._residual.steps(own - self._residuals[targets], gap)
-                linked[row] = Links(
-                    targets, lengths + edges.residual_lengths(self._model, self._nodes, steps)
-                )
+                linked[row] = self._lengthened(linked[row], points[row], own)
         for row in np.flatnonzero(equals >= 0).tolist():
             linked[row] = Links(equals[row : row + 1], np.zeros(1))
         return linked
@@ -60,7 +67,7 @@ class Placer:
         points, doubts = locate(self._model, features)
         if self._model.kind == "euclidean":
             return self._extend_plain(points)
-        stored, node_of_row = len(self._nodes.points), self._hosts(points)
+        stored, node_of_row = len(self._nodes.points), find_hosts(self._hosts, points)
         equals, free = self._equals(features, node_of_row), np.flatnonzero(node_of_row < 0)
         firsts, numbers = distinct_rows(points[free])
         nodes, new_edges = self._grow(take(located(points, doubts, self._model), free[firsts]))
@@ -81,11 +88,33 @@ class Placer:
 
     @cached_property
     def _hosts(self) -> Hosts:
-        return Hosts(self._nodes.points)
+        return hosts_among(self._nodes.points)
 
     @cached_property
-    def _doubts(self) -> Floats32:
-        return doubts_of(self._nodes)
+    def _terrain(self) -> Terrain:
+        constants, stored = self._model.constants, len(self._nodes.points)
+        stride = 1 if stored <= constants.scanned_points else stored // constants.walk_entries
+        pace = Pace(stride, constants.walk_beam, float(constants.walk_slack), constants.walk_hop)
+        listed = self._nodes.extras.get("neighbours", np.empty((0, 0), np.int32))
+        return terrain(search_space(self._nodes), doubts_of(self._nodes), self._graph, listed, pace)
+
+    @cached_property
+    def _ground(self) -> settling.Ground:
+        rule, weights = rule_of(self._model, self._nodes), self._model.parameters["term_weights"]
+        return rule, weights, sites_of(self._nodes), self._terrain, self._hosts, self._candidate_count
+
+    @cached_property
+    def _compiled_link(self) -> Callable[..., tuple[Ints32, Ints32, Floats]]:
+        return fixed_to(settling.link, self._ground, np.empty((0, 0), np.float32), np.empty(0, np.float32))
+
+    @property
+    def _candidate_count(self) -> int:
+        return int(min(self._model.settings["candidates"], len(self._nodes.points)))
+
+    @cached_property
+    def _has_residuals(self) -> bool:
+        """Whether a row that keeps to the constant columns may still be set apart by residuals."""
+        return self._residual.has_span or (self._residual.exists and bool(self._residuals.any()))
 
     @cached_property
     def _items(self) -> tuple[Floats, Ints32]:
@@ -125,57 +154,63 @@ class Placer:
             equals[rows] = [node_of.get(key, -1) for key in row_keys(features[rows]).tolist()]
         return equals
 
-    def _link(self, new: Nodes) -> list[Links]:
-        new, targets, lengths = self._settle(*self._describe(new))
-        weights = edges.weigh(self._model, new, self._nodes, targets, lengths)
-        return list(map(Links, targets, weights.astype(np.float64)))
+    def _whole_points(self, features: Floats) -> Floats32:
+        """See `project_whole`. It is given a plain copy, since any other layout would compile it anew."""
+        columns, constants = self._columns, self._model.constants
+        if columns is None or features.shape[1:] != columns.shape[:1]:
+            return self._nodes.points[:0]
+        limits = constants.farthest, constants.grid, constants.blind_tolerance
+        return settling.project_whole(
+            columns, self._model.parameters["axes"], *limits, np.array(features, np.float64, order="C")
+        )
+
+    def _link(self, points: Floats32, doubts: Floats32) -> tuple[Ints32, Ints32, Floats]:
+        """See `settling.link`."""
+        if (
+            "candidate_recall" not in self._model.settings
+        ):  # It was built on one point, on which all rows fall.
+            return (
+                find_hosts(self._hosts, points),
+                np.empty((len(points), 0), np.int32),
+                np.empty((len(points), 0)),
+            )
+        if self._model.kind == "adaptive":
+            return self._compiled_link(self._ground, points, doubts)
+        new, targets = self._describe(plain(points))
+        lengths = edges.measure(self._model, new, self._nodes, targets)
+        return find_hosts(self._hosts, points), targets, lengths.astype(np.float64)
+
+    def _lengthened(self, links: Links, point: Floats32, residual: Floats) -> Links:
+        gap = np.linalg.norm(self._nodes.points[links.targets] - point, axis=1).min(keepdims=True)
+        steps = self._residual.steps(residual - self._residuals[links.targets], gap)
+        return Links(links.targets, links.lengths + edges.residual_lengths(self._model, self._nodes, steps))
 
     def _grow(self, new: Nodes) -> tuple[Nodes, Edges]:
         """All nodes, with the new ones, and the edges of those."""
         if not len(new.points):
             return self._nodes, NO_EDGES
-        new, candidates = self._describe(new)
-        nodes = join(self._nodes, self._settle(new, candidates)[0])
+        parts = map_slices(lambda part: self._describe(take(new, part)), len(new.points), LINKED_AT_ONCE)
+        nodes = join(self._nodes, *(described for described, _ in parts))
         added = slice(len(self._nodes.points), None)
         new = take(nodes, added)  # a view, so that what is written to it below reaches `nodes`
-        targets = self._all_candidates(nodes, new, candidates)
+        targets = self._all_candidates(nodes, new, np.concatenate([candidates for _, candidates in parts]))
         lengths = edges.measure(self._model, new, nodes, targets)
         if self._model.kind == "adaptive":
-            new.extras["scale"][:] = adaptive.scales(self._model, lengths)
-            targets, lengths = adaptive.keep(self._model, nodes, targets, lengths)
+            targets, lengths = edges.choose(self._model, nodes, targets, lengths)
             new.extras["neighbours"][:] = targets
         return nodes, edges.connect(self._model, nodes, added.start, targets, lengths)
 
     def _describe(self, new: Nodes) -> tuple[Nodes, Ints32]:
-        """The new nodes with their tensors, and their candidates among the stored ones."""
+        """The new nodes with their tensors and extras, and their candidates, among the stored ones."""
         if self._model.kind == "laminar":
             from lamella.metrics.geodesic.geometry import describe  # Nothing else here needs torch.
 
             new = describe(self._model, new.points)
-            return new, self._stored_candidates(search_space(new))
-        # The flow was trained on blurred points, so the nearest node's tensor is as good as a new one.
-        candidates = self._stored_candidates(new.points)
-        return Nodes(new.points, self._nodes.tensors.take(candidates[:, 0], axis=0), new.extras), candidates
-
-    def _settle(self, new: Nodes, candidates: Ints32) -> tuple[Nodes, Ints32, Floats32]:
-        """The new nodes with their extras, and their neighbours and local distances, among stored nodes."""
-        lengths = edges.measure(self._model, new, self._nodes, candidates)
-        if self._model.kind == "laminar":
-            return new, candidates, lengths
-        new, kept = adaptive.settle(self._model, new, self._nodes, candidates, lengths)
-        return new, new.extras["neighbours"], kept
-
-    def _stored_candidates(self, places: Floats32) -> Ints32:
-        constants, stored = self._model.constants, len(self._nodes.points)
-        stride = 1 if stored <= constants.scanned_points else stored // constants.walk_entries
-        walk = (
-            min(self._model.settings["candidates"], stored),
-            stride,
-            constants.walk_beam,
-            constants.walk_hop,
-        )
-        listed = self._nodes.extras.get("neighbours", _NO_LISTS)
-        return nearest_stored(places, search_space(self._nodes), self._graph, listed, *walk, self._doubts)
+            return new, nearest_stored(self._terrain, search_space(new), self._candidate_count)
+        rule, _, nodes, land, _, count = self._ground
+        sites, _, candidates = settling.settle(rule, nodes, land, count, new.points, sites_of(new).doubt)
+        extras = {name: getattr(sites, name) for name in self._nodes.extras}
+        return Nodes(new.points, sites.tensors, extras), candidates
 
     def _all_candidates(self, nodes: Nodes, new: Nodes, stored: Ints32) -> Ints32:
         """The nearest among the `stored` candidates and the other new nodes."""

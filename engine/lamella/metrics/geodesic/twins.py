@@ -5,6 +5,8 @@ graph, a twin gets a node of its own: a copy of its host's, joined to that by on
 nothing in common, so they are twins too, and their edges lead past their host to a row that has values.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
@@ -40,19 +42,24 @@ def split_twins(
     return Extension(added, symmetric(edges), moved), twins[firsts]
 
 
-class Hosts:
-    """Finds the first stored node that a point equals, to the rounding of float32; -1 where there is none."""
+class Hosts(NamedTuple):
+    """The stored points, their order by the first coordinate, and those coordinates."""
 
-    def __init__(self, stored: Floats32) -> None:
-        self._stored, self._order = stored, stored[:, 0].argsort(kind="stable")
-        self._firsts = stored[self._order, 0].astype(np.float64)
+    stored: Floats32
+    order: Ints
+    firsts: Floats32
 
-    def __call__(self, points: Floats32) -> Ints32:
-        return _find_hosts(points, self._stored, self._order, self._firsts)
+
+def hosts_among(stored: Floats32) -> Hosts:
+    firsts = stored[:, 0].copy()
+    order = firsts.argsort(kind="stable")
+    return Hosts(stored, order, firsts[order])
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _find_hosts(points: Floats32, stored: Floats32, order: Ints, firsts: Floats) -> Ints32:
+def find_hosts(among: Hosts, points: Floats32) -> Ints32:
+    """The first stored node that each point equals, to the rounding of float32; -1 where there is none."""
+    stored, order, firsts = among
     hosts = np.empty(len(points), np.int32)
     for row, point in enumerate(points):
         hosts[row], least = -1, 1e-28

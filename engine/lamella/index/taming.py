@@ -1,0 +1,24 @@
+"""What is done to each value on its way to a coordinate.
+
+These take arrays in NumPy and single numbers in Numba, so that both compute the same.
+"""
+
+from typing import Any
+
+import numpy as np
+
+
+def scale(values: Any, centre: Any, gain: Any, farthest: float) -> Any:
+    """(x - centre) gain, within `farthest`. A missing value is at the centre: `fmax` and `fmin` skip NaN."""
+    scaled = (values - centre) * gain
+    return np.minimum(np.fmax(scaled, 0.0), farthest) + np.maximum(np.fmin(scaled, 0.0), -farthest)
+
+
+def snap(scaled: Any, grid: float) -> Any:
+    """Round away the last digits, which depend on a column's unit and which training would amplify."""
+    return np.float64(np.float32(np.rint(scaled * grid) / grid))
+
+
+def bend(scaled: Any, median: Any, knee: Any, stretch: Any) -> Any:
+    """Linear about the median and logarithmic in the tails."""
+    return stretch * np.arcsinh((scaled - median) / knee)

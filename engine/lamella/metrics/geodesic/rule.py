@@ -1,0 +1,212 @@
+"""The edge rule of `adaptive`, as kernels that building and placing share. `laminar` uses only d, with w = 1.
+
+    d^2   = ((Eq. 4)^w (Euclidean)^(1 - w))^2 + u_i + u_j,    w = min(1, 2 / m)     (u is the extra `doubt`)
+    r_i   = the mean d from i to its k nearest                               (extra `scale`)
+    N_i   = the k candidates j with the least d / r_j^(1/4)                  (extra `neighbours`)
+    phi_i = white noise after diffusion over the graph, at two times         (extra `heat`)
+
+    length = a (d / (r_i r_j)^(1/4))^power / overlap(N_i, N_j) + sum over times of b_t |phi_i - phi_j|^2
+
+The first term makes many short hops through dense regions cheaper than one long one. The second is near 0
+within a cluster and large across a bottleneck, where no single lucky edge can undercut it.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from lamella.arrays import Floats, Floats32, Ints32
+from lamella.compiling import kernel_over, step
+from lamella.graph.lengths import raise_to, tensor_lengths
+from lamella.index.records import Model, Nodes
+
+_kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+
+
+class Rule(NamedTuple):
+    """What the kernels read of a model."""
+
+    neighbours: int
+    tensor_weight: float
+    power: float
+    with_overlap: bool
+    scale_power: float
+    heat_channels: int
+    most_heat: float
+    affinity_decay: float
+    affinity_reach: float
+    shortest: float
+    longest: float
+
+
+class Sites(NamedTuple):
+    """Nodes, as the kernels take them. An extra that they lack has no rows."""
+
+    points: Floats32
+    tensors: Floats32
+    doubt: Floats32
+    scale: Floats32
+    neighbours: Ints32
+    heat: Floats32
+
+
+def rule_of(model: Model, nodes: Nodes) -> Rule:
+    constants, axes = model.constants, math.isqrt(2 * nodes.tensors.shape[1])
+    weight = constants.tensor_axes / max(constants.tensor_axes, axes) if model.kind == "adaptive" else 1.0
+    own = model.settings["neighbours"], weight, model.power, model.settings["recipe"]["overlap"]
+    values = *own, *(getattr(constants, name) for name in Rule._fields[len(own) :])
+    # JSON may give a whole number for a real one, which would compile every kernel once more.
+    return Rule(*(kind(value) for kind, value in zip(Rule.__annotations__.values(), values, strict=True)))
+
+
+def sites_of(nodes: Nodes) -> Sites:
+    extras, reals = nodes.extras, np.empty((0, 1), np.float32)
+    doubt, scale, heat = (extras.get(name, reals) for name in ("doubt", "scale", "heat"))
+    return Sites(
+        nodes.points, nodes.tensors, doubt, scale, extras.get("neighbours", reals.view(np.int32)), heat
+    )
+
+
+@kernel_over(tensor_lengths)
+def local_distances(rule: Rule, sources: Sites, nodes: Sites, targets: Ints32) -> Floats32:
+    """d from each source to each of its `targets` among `nodes`."""
+    plain = tensor_lengths(
+        sources.points, sources.tensors, nodes.points, nodes.tensors, targets, rule.tensor_weight
+    )
+    lengths = np.empty(targets.shape, np.float32)
+    for source in range(len(targets)):
+        for edge in range(targets.shape[1]):
+            length = plain[source, edge]
+            if len(nodes.doubt):
+                length = np.sqrt(length**2 + sources.doubt[source, 0] + nodes.doubt[targets[source, edge], 0])
+            lengths[source, edge] = min(max(length, rule.shortest), rule.longest)
+    return lengths
+
+
+@_kernel
+def scales(rule: Rule, lengths: Floats32) -> Floats32:
+    """r, as a column."""
+    found = np.empty((len(lengths), 1), np.float32)
+    for source in range(len(lengths)):
+        own, total = lengths[source], 0.0
+        for edge in range(len(own)):
+            total += own[edge] * (_rank(own, edge) < rule.neighbours)
+        found[source, 0] = total / rule.neighbours
+    return found
+
+
+@_kernel
+def keep(rule: Rule, scale: Floats32, candidates: Ints32, lengths: Floats32) -> tuple[Ints32, Floats32]:
+    """N and its d. The candidate's own scale stops a few hubs from being everyone's neighbour."""
+    count, width = candidates.shape
+    k = min(rule.neighbours, width)
+    targets, kept = np.empty((count, k), np.int32), np.empty((count, k), np.float32)
+    relative = np.empty(width, np.float32)
+    for source in range(count):
+        for edge in range(width):
+            relative[edge] = scale[candidates[source, edge], 0]
+        for edge in range(width):
+            relative[edge] = lengths[source, edge] / relative[edge] ** np.float32(rule.scale_power)
+        for edge in range(width):
+            rank = _rank(relative, edge)
+            if rank < k:
+                targets[source, rank], kept[source, rank] = candidates[source, edge], lengths[source, edge]
+    return targets, kept
+
+
+@step
+def _rank(values: Floats32, which: int) -> int:
+    """Its place in a stable sort. For so few values, counting is quicker than sorting."""
+    value, rank = values[which], np.int32(0)
+    for other in range(len(values)):
+        rank = np.int32(rank + ((values[other] < value) | ((values[other] == value) & (other < which))))
+    return int(rank)
+
+
+@_kernel
+def affinities(
+    rule: Rule, own_scale: Floats32, scale: Floats32, targets: Ints32, lengths: Floats32
+) -> Floats32:
+    """A self-tuning Gaussian kernel (Zelnik-Manor and Perona 2004), with a floor."""
+    found = np.empty(targets.shape, np.float32)
+    for source in range(len(targets)):
+        for edge in range(targets.shape[1]):
+            both = np.float64(own_scale[source, 0]) * scale[targets[source, edge], 0]
+            square = np.float64(lengths[source, edge]) ** 2 / both
+            found[source, edge] = np.exp(-rule.affinity_decay * min(square, rule.affinity_reach))
+    return found
+
+
+@_kernel
+def mean_heat(heat: Floats32, targets: Ints32, weights: Floats32) -> Floats32:
+    """phi of new points: their neighbours' mean, which is one more step of the walk."""
+    found = np.zeros((len(targets), heat.shape[1]), np.float32)
+    for source in range(len(targets)):
+        own, total = found[source], weights[source].sum()
+        for edge in range(targets.shape[1]):
+            share, theirs = weights[source, edge] / total, heat[targets[source, edge]]
+            for channel in range(len(own)):
+                own[channel] += share * theirs[channel]
+    return found
+
+
+@kernel_over(tensor_lengths)
+def terms(rule: Rule, sources: Sites, nodes: Sites, targets: Ints32, lengths: Floats32) -> Floats:
+    """The terms of each edge's length, before their weights: (sources, targets, 1 + times)."""
+    found = np.empty((len(targets), targets.shape[1], 1 + sources.heat.shape[1] // rule.heat_channels))
+    first = np.empty(targets.shape[1])
+    for source in range(len(targets)):
+        own = targets[source]
+        for edge in range(len(own)):
+            first[edge] = np.float64(sources.scale[source, 0]) * nodes.scale[own[edge], 0]
+        raise_to(first, rule.scale_power)
+        for edge in range(len(own)):
+            first[edge] = lengths[source, edge] / first[edge]
+        raise_to(first, rule.power)
+        _fill_terms(rule, sources.neighbours[source], sources.heat[source], nodes, own, first, found[source])
+    return found
+
+
+@step
+def _fill_terms(
+    rule: Rule,
+    neighbours: Ints32,
+    heat: Floats32,
+    nodes: Sites,
+    targets: Ints32,
+    first: Floats,
+    found: Floats,
+) -> None:
+    channels, k = rule.heat_channels, len(neighbours)
+    for edge in range(len(targets)):
+        for time in range(found.shape[1] - 1):
+            own, theirs = heat[time * channels :], nodes.heat[targets[edge], time * channels :]
+            square = np.float32(0)
+            for channel in range(channels):
+                square += (theirs[channel] - own[channel]) ** 2
+            found[edge, 1 + time] = min(np.float64(square), rule.most_heat)
+        found[edge, 0] = first[edge]
+    for edge in range(len(targets) if rule.with_overlap else 0):
+        shared, others = np.int32(0), nodes.neighbours[targets[edge]]
+        for i in range(k):
+            for j in range(k):
+                shared = np.int32(shared + (neighbours[i] == others[j]))
+        # The Jaccard index, counting one shared member more so that it is never 0.
+        found[edge, 0] /= (shared + 1) / (2 * k + 1 - shared)
+
+
+@kernel_over(tensor_lengths)
+def edge_lengths(
+    rule: Rule, weights: Floats, sources: Sites, nodes: Sites, targets: Ints32, lengths: Floats32
+) -> Floats32:
+    """The `terms` times their `weights`."""
+    parts, found = terms(rule, sources, nodes, targets, lengths), np.empty(targets.shape, np.float32)
+    for source in range(len(targets)):
+        for edge in range(targets.shape[1]):
+            total = 0.0
+            for term in range(len(weights)):
+                total += parts[source, edge, term] * weights[term]
+            found[source, edge] = min(max(total, rule.shortest), rule.longest)
+    return found
