@@ -1,6 +1,6 @@
 """The array types that the engine passes around, and the cutting of a large matrix into blocks."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,19 @@ Mask = NDArray[np.bool_]
 NUMBERS_A_BLOCK = 1 << 22
 
 
-def row_blocks(matrix: NDArray[Any], numbers: int | None = None) -> list[slice]:
+class Rows(Protocol):
+    """A matrix that is only read some rows at a time, and so need not be in memory."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: Any, /) -> NDArray[Any]:
+        """By a slice or by an array of numbers."""
+
+
+def row_blocks(matrix: Rows, numbers: int | None = None) -> list[slice]:
     """Runs of rows with about so many numbers each, for work that would otherwise copy the matrix whole.
 
     There is always at least one.

@@ -8,9 +8,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from lamella.graph import landmarks, search
-from lamella.graph.assemble import symmetric
 from lamella.graph.cells import as_matrix
 from lamella.graph.csr import Edges, Graph
+from lamella.graph.joining import symmetric_graph
 from lamella.graph.search import ALLOW_ALL, AT_SOURCE, GraphSearch
 
 both_modes = pytest.mark.parametrize("mode", ["compiled", "interpreted"])
@@ -106,7 +106,7 @@ def test_landmarks_whose_rounding_drowns_the_edges_do_not_stall_a_pair(monkeypat
     sources = np.r_[cells[:-1].ravel(), cells[:, :-1].ravel(), chain[:-1]].astype(np.int32)
     targets = np.r_[cells[1:].ravel(), cells[:, 1:].ravel(), chain[1:]].astype(np.int32)
     lengths = np.where(targets < 900, random.lognormal(0, 1, len(sources)), 1e18).astype(np.float32)
-    graph = Graph.from_edges(symmetric(Edges(sources, targets, lengths)), chain[-1] + 1)
+    graph = symmetric_graph(chain[-1] + 1, Edges(sources, targets, lengths))
     truth = dijkstra(as_matrix(graph), indices=[0, chain[-1]])
     searcher = GraphSearch(graph, np.arange(graph.node_count, dtype=np.int32), lambda: truth[1][:, None])
     searcher._kernels = lambda _: search.INTERPRETED

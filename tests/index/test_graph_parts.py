@@ -4,12 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import expm
-from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial.distance import cdist
 
 from lamella.graph import assemble, heat, neighbours, walk
 from lamella.graph.cells import as_matrix
-from lamella.graph.csr import Edges, Graph
+from lamella.graph.csr import Edges
+from lamella.graph.joining import components, symmetric_graph
 from lamella.graph.lengths import raise_to, tensor_lengths
 from lamella.graph.prune import split_detours
 from lamella.metrics.geodesic.tensors import pack, unpack
@@ -100,7 +101,7 @@ def test_a_walk_finds_the_nearest_even_on_an_island_with_no_entry():
     targets = neighbours.nearest_neighbours(points, 12).indices.ravel()
     sources = np.arange(2000, dtype=np.int32).repeat(12)
     edges = Edges(sources, targets, np.square(points[sources] - points[targets]).sum(axis=1) ** 2)
-    whole = Graph.from_edges(assemble.symmetric(edges), 2000)
+    whole = symmetric_graph(2000, edges)
     lean = split_detours(whole)[0]
     for graph, listed in ((whole, np.empty((0, 0), np.int32)), (lean, targets.reshape(2000, 12))):
         land = walk.terrain(points, np.empty(0, np.float32), graph, listed, walk.Pace(100, 64, 1.0, 32))
@@ -114,8 +115,8 @@ def test_setting_detours_aside_changes_no_path_length(count, seed, tied):
     targets = neighbours.nearest_neighbours(points, min(count - 1, 8)).indices
     sources = np.arange(count, dtype=np.int32).repeat(targets.shape[1])
     lengths = np.square(points[sources] - points[targets.ravel()]).sum(axis=1)
-    edges = assemble.symmetric(Edges(sources, targets.ravel(), np.ceil(lengths) if tied else lengths))
-    whole = Graph.from_edges(edges, count)
+    edges = Edges(sources, targets.ravel(), np.ceil(lengths) if tied else lengths)
+    whole = symmetric_graph(count, edges)
     lean, detours = split_detours(whole)
     truth = dijkstra(as_matrix(whole))
     np.testing.assert_array_equal(dijkstra(as_matrix(lean)), truth)
@@ -131,3 +132,30 @@ def test_roots_and_squares_give_the_power(power):
     raised = values.copy()
     raise_to(raised, float(power))
     np.testing.assert_allclose(raised, values**power, rtol=1e-12)
+
+
+@given(st.integers(2, 30), st.integers(0, 40), st.integers(0, 1000), st.integers(0, 5))
+def test_joining_agrees_with_a_dictionary_and_with_scipy(count, size, seed, joined):
+    random, joined = np.random.default_rng(seed), min(joined, count)
+    sources = random.integers(count, size=size, dtype=np.int32)
+    targets = (sources + random.integers(1, count, size=size, dtype=np.int32)) % count
+    lengths, first = random.integers(1, 9, size).astype(np.float32), {}
+    for source, target, length in zip(sources, targets, lengths, strict=True):
+        first.setdefault((source, target), length), first.setdefault((target, source), length)
+    halves = [Edges(sources[part], targets[part], lengths[part]) for part in (slice(9), slice(9, None))]
+    found = list(zip(*symmetric_graph(count, *halves).edges(), strict=True))
+    assert found == sorted(
+        ((*pair, length) for pair, length in first.items()), key=lambda e: (e[0], e[2], e[1])
+    )
+
+    dense = np.zeros((count, count))
+    dense[sources, targets] = dense[:joined, :joined] = 1
+    expected = connected_components(dense, directed=False)[1]
+    np.testing.assert_array_equal(components(sources, targets, count, joined), expected)
+
+
+def test_a_scan_in_parts_finds_what_one_scan_finds(monkeypatch):
+    points, queries = cloud(205, 3), cloud(20, 3, 1)
+    monkeypatch.setattr(neighbours, "MOST_SCANNED", 50)
+    found = neighbours.exact_nearest(queries, points, 12)
+    np.testing.assert_array_equal(found, np.argsort(cdist(queries, points))[:, :12])

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 
-from lamella.arrays import Floats, Ints32
+from lamella.arrays import Ints32, Rows
 from lamella.errors import InputError, NotFoundError
 from lamella.index.despite.correction import Correction, corrections_of, despite_columns
 from lamella.metrics.despite import values_of
@@ -21,10 +21,10 @@ def fit_corrections(
     file: ArchiveFile,
     layout: Layout,
     numbers: Ints32,
-    features: Floats,
+    features: Rows,
     asked: Sequence[str],
     kept: Sequence[str],
-) -> tuple[Floats, list[Correction], list[str]]:
+) -> tuple[Rows, list[Correction], list[str]]:
     """The corrected features, the corrections and notes. A column that is only `kept` may be dropped."""
     corrections, notes = [], []
     for name in dict.fromkeys([*asked, *kept]):
@@ -35,13 +35,13 @@ def fit_corrections(
             with file.reading() as connection:
                 values = values_of(connection, layout, column.name, numbers)
             numeric = column.scale in ("numeric", "time")
-            correction = fit_correction(features, layout.groups, values, column.name, numeric)
+            correction = fit_correction(features := features[:], layout.groups, values, column.name, numeric)
         except (InputError, NotFoundError) as error:
             if name in asked:
                 raise
             notes.append(f"It is no longer despite {name!r}. {error}")
             continue
-        features = correction(features, values)
+        features = correction(features[:], values)
         corrections.append(correction)
         if name in kept:
             notes.append(f"It is despite {name!r}, as before. `--despite ''` ends that.")

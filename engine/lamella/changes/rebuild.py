@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from lamella.arrays import row_blocks
 from lamella.changes.despite import fit_corrections, has_new_levels
 from lamella.changes.stored_metrics import storing
 from lamella.errors import InputError, LamellaError, some_of
@@ -46,7 +47,8 @@ def build(
         entries = metrics.entries(connection, collection)
         before, next_item = collections.read(connection)[collection], item_writes.next_item(connection)
         numbers, _ = items.keys(connection, before)
-        features = items.features(connection, numbers)
+        with file.streaming(0, before.width, reading=True):
+            features = items.feature_rows(connection, numbers, before.width, file.path.resolve().parent)
     if not len(numbers):
         raise InputError(f"{file.path} has no items to index. Add some with `ingest`.")
     if not before.width:
@@ -58,7 +60,9 @@ def build(
     compare = before.settings.get("compare") if before.kind == "curve" else None
     if kind is None:
         # Curves that cover one range are points of one space, like any other items.
-        is_whole = compare is None or (compare == "values" and not np.isnan(features).any())
+        is_whole = compare is None or (
+            compare == "values" and not any(np.isnan(features[part]).any() for part in row_blocks(features))
+        )
         kind = "adaptive" if is_whole else OVERLAP
     name = kind if name is None else name
     metrics.require_free_name(entries, name, kind)
@@ -75,12 +79,12 @@ def build(
     elif compare:
         from lamella.metrics.overlap.fit import fit_overlap
 
-        model = fit_overlap(features, before.settings)
+        model = fit_overlap(features[:], before.settings)
     else:
         raise InputError(f"{OVERLAP!r} compares curves, and {collection!r} holds none. Choose another kind.")
     del features
     model = with_corrections(model, corrections)
-    with storing(file, name, model, before) as (connection, current):
+    with storing(file, name, model, before) as (connection, current), file.streaming(0):
         if kind == OVERLAP:
             metrics.put(connection, current, name, model, len(numbers), next_item)
         else:

@@ -73,17 +73,18 @@ def _place_new_items(connection: Connection, collection: Layout, entry: metrics.
     if not len(numbers):
         return
     from lamella.index.despite.correction import corrections_of
+    from lamella.index.nodes import take
     from lamella.metrics.despite import corrected
     from lamella.metrics.geodesic.place import Placer
 
     model = metrics.model(connection, entry)
     features_of = partial(corrected, connection, collection, corrections_of(model))
-    stored = metrics.nodes(connection, entry.key), metrics.graph(connection, entry.key)
+    room, graph = metrics.nodes(connection, entry.key, len(numbers)), metrics.graph(connection, entry.key)
 
     def load_items() -> tuple[Floats, Ints32]:
         placed = np.setdiff1d(items.keys(connection, collection)[0], numbers)
         return features_of(placed), metrics.node_of_item(connection, entry.key, placed)
 
-    placer = Placer(model, *stored, load_items)
-    added = placer.extend(features_of(numbers))
+    placer = Placer(model, take(room, slice(-len(numbers))), graph, load_items)
+    added = placer.extend(features_of(numbers), room)
     metrics.append(connection, entry.key, added.nodes, added.edges, numbers, added.node_of_row)

@@ -1,32 +1,14 @@
-"""From neighbour lists to a symmetric, connected graph."""
+"""The further edges that make a graph of neighbours connected."""
 
 from itertools import combinations
 
 import numpy as np
 
 from lamella.arrays import Floats, Floats32, Ints, Ints32
-from lamella.graph.csr import Edges
+from lamella.graph.joining import components
 from lamella.graph.neighbours import BLOCK, exact_nearest, squared_distances
 
 REPRESENTATIVES = 3000
-
-
-def symmetric(edges: Edges) -> Edges:
-    """Each joined pair once in each direction, at the length of its first mention."""
-    low, high = np.minimum(edges.sources, edges.targets), np.maximum(edges.sources, edges.targets)
-    _, first = np.unique(low.astype(np.int64) << 32 | high, return_index=True)
-    low, high, lengths = low[first], high[first], edges.lengths[first]
-    return Edges(np.concatenate([low, high]), np.concatenate([high, low]), np.concatenate([lengths, lengths]))
-
-
-def components(sources: Ints32 | Ints, targets: Ints32 | Ints, count: int) -> Ints32:
-    """The number of each node's connected component."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    joined = coo_array((np.ones(len(sources), bool), (sources, targets)), shape=(count, count))
-    labels: Ints32 = connected_components(joined, directed=False)[1]
-    return labels
 
 
 def bridges(points: Floats32, labels: Ints32) -> tuple[Ints32, Ints32]:
@@ -52,7 +34,7 @@ def bridges(points: Floats32, labels: Ints32) -> tuple[Ints32, Ints32]:
             pair[1] = closest(pair[0], pair[1])
             pair[0] = closest(pair[1], pair[0])
         pairs = np.concatenate([pairs, reached], dtype=np.int32)
-        groups = components(labels[pairs[:, 0]], labels[pairs[:, 1]], len(sizes))
+        groups = components(labels[pairs[:, 0]], labels[pairs[:, 1]], len(sizes), 0)
     return pairs[:, 0].copy(), pairs[:, 1].copy()
 
 

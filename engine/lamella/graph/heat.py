@@ -9,7 +9,7 @@ where stepping the walk would take t.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.special import ive
 
@@ -34,15 +34,17 @@ def diffuse(
     """
     count, width = targets.shape
     starts = np.arange(0, targets.size + 1, width, dtype=np.int32 if targets.size < 2**30 else np.int64)
-    given = csr_array((affinities.ravel(), targets.ravel(), starts), (count, count))
-    mutual = given + given.T
+    walk = csr_array((affinities.ravel(), targets.ravel(), starts), (count, count))
+    walk = walk + walk.T
     # Numbered so that neighbours lie close in memory, a large graph diffuses several times as fast.
-    order = reverse_cuthill_mckee(mutual, symmetric_mode=True)
-    mutual = mutual[order][:, order]
-    degrees = mutual.sum(axis=1)
-    walk = (diags_array(1 / degrees) @ mutual).tocsr()
-    blocks = [walk[start : start + ROWS] for start in range(0, count, ROWS)]
-    del given, mutual, walk
+    order = reverse_cuthill_mckee(walk, symmetric_mode=True)
+    degrees = walk.sum(axis=1)[order]
+    new_numbers, blocks = np.argsort(order).astype(walk.indices.dtype), []
+    for start in range(0, count, ROWS):
+        rows = walk[order[start : start + ROWS]]
+        rows.data /= degrees[start : start + ROWS].repeat(np.diff(rows.indptr))
+        blocks.append(csr_array((rows.data, new_numbers[rows.indices], rows.indptr), rows.shape))
+    del walk
 
     current = signals[order] / np.sqrt(degrees / degrees.mean() + 0.1)[:, None]
     current -= np.average(current, axis=0, weights=degrees.astype(np.float64))
@@ -62,4 +64,5 @@ def diffuse(
         map_slices(advance, count, ROWS)
         previous, current = current, previous
         progress("Diffusing", term + 1, terms)
-    return results.transpose(1, 0, 2)[np.argsort(order)]
+    blocks.clear()
+    return np.asarray(results.transpose(1, 0, 2)[new_numbers])

@@ -16,6 +16,7 @@ TREE_DIMENSIONS = 6
 EXACT_POINTS = 12_000
 """Up to here comparing all pairs, a block at a time, is about as quick as an approximate index."""
 BLOCK = 2_000_000
+MOST_SCANNED = 200_000
 WANTED_RECALL = 0.99
 RECALL_QUERIES = 300
 
@@ -48,6 +49,8 @@ def squared_distances(queries: Floats, points: Floats) -> Floats:
 
 def exact_nearest(queries: Floats32 | Floats, points: Floats32 | Floats, count: int) -> Ints32:
     """The `count` nearest of `points` to each query, nearest first."""
+    if len(points) > MOST_SCANNED >= 2 * count:
+        return _nearest_of_parts(queries, points, count)
     wide = np.asarray(points, np.float64)
     norms = np.einsum("ij,ij->i", wide, wide)
     found = np.empty((len(queries), count), np.int32)
@@ -60,6 +63,18 @@ def exact_nearest(queries: Floats32 | Floats, points: Floats32 | Floats, count: 
         found[part] = np.take_along_axis(best, order, axis=1)
 
     map_slices(scan, len(queries), max(8, BLOCK // len(points)))
+    return found
+
+
+def _nearest_of_parts(queries: Floats32 | Floats, points: Floats32 | Floats, count: int) -> Ints32:
+    """So that the points are never all held in double precision."""
+    found = exact_nearest(queries, points[:MOST_SCANNED], count)
+    for start in range(MOST_SCANNED, len(points), MOST_SCANNED):
+        part = points[start : start + MOST_SCANNED]
+        both = np.hstack([found, start + exact_nearest(queries, part, min(count, len(part)))])
+        for row, (query, own) in enumerate(zip(queries, both, strict=True)):
+            squares = np.square(points[own].astype(np.float64) - query).sum(axis=1)
+            found[row] = own[squares.argsort(kind="stable")[:count]]
     return found
 
 

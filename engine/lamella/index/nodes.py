@@ -1,5 +1,6 @@
 """Selecting and joining nodes."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -16,15 +17,21 @@ def take(nodes: Nodes, rows: slice | Ints | Ints32) -> Nodes:
     return Nodes(nodes.points[rows], nodes.tensors[rows], extras)
 
 
-def join(first: Nodes, *others: Nodes) -> Nodes:
+def join(first: Nodes, *others: Nodes, room: Nodes | None = None) -> Nodes:
+    """If `first` is the start of `room`, the others are written after it there, which spares a copy."""
     parts = [first, *(each for each in others if len(each.points))]
     if len(parts) == 1:
         return first
-    return Nodes(
-        np.concatenate([each.points for each in parts]),
-        np.concatenate([each.tensors for each in parts]),
-        {name: np.concatenate([each.extras[name] for each in parts]) for name in first.extras},
-    )
+
+    def stacked(array_of: Callable[[Nodes], NDArray[Any]]) -> NDArray[Any]:
+        if room is None:
+            return np.concatenate([array_of(each) for each in parts])
+        whole = array_of(room)[: sum(len(each.points) for each in parts)]
+        np.concatenate([array_of(each) for each in parts[1:]], out=whole[len(first.points) :])
+        return whole
+
+    extras = {name: stacked(lambda each, name=name: each.extras[name]) for name in first.extras}  # type: ignore[misc]
+    return Nodes(stacked(lambda each: each.points), stacked(lambda each: each.tensors), extras)
 
 
 def with_extras(nodes: Nodes, **extras: NDArray[Any]) -> Nodes:

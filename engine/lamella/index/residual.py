@@ -7,14 +7,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lamella.arrays import Floats, Floats32
+from lamella.arrays import Floats, Floats32, Rows
 from lamella.index.records import Model
 from lamella.index.space import centred, departures, fit_scaling
 from lamella_ingest.batch import FeatureGroup
 
 
 def fit_index_scaling(
-    features: Floats, groups: Sequence[FeatureGroup], fences: tuple[Floats, Floats] | None = None
+    features: Rows, groups: Sequence[FeatureGroup], fences: tuple[Floats, Floats] | None = None
 ) -> dict[str, Floats]:
     """`fit_scaling`, and `group_gain`: the gain of each column's group, where that has one scale; else 0."""
     scaling, widths = fit_scaling(features, groups, fences), np.array([group.width for group in groups])

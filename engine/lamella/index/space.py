@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lamella.arrays import Floats, Floats32, Ints, Ints32, Mask, row_blocks
+from lamella.arrays import Floats, Floats32, Ints, Ints32, Mask, Rows, row_blocks
 from lamella.errors import InputError
 from lamella.index import gaps
 from lamella.index.constants import FORMAT_1
@@ -21,7 +20,7 @@ ROUNDING = 1e-13
 CACHED_NUMBERS = 1 << 17
 
 
-def blocks(matrix: NDArray[Any]) -> list[slice]:
+def blocks(matrix: Rows) -> list[slice]:
     """Small enough for the cache, but with enough rows for a quick matrix product."""
     return row_blocks(matrix, CACHED_NUMBERS + 64 * matrix.shape[1])
 
@@ -42,7 +41,7 @@ def within(fences: tuple[Floats, Floats] | None, rows: Floats) -> Floats:
 
 
 def fit_scaling(
-    features: Floats, groups: Sequence[FeatureGroup], fences: tuple[Floats, Floats] | None = None
+    features: Rows, groups: Sequence[FeatureGroup], fences: tuple[Floats, Floats] | None = None
 ) -> dict[str, Floats]:
     """The `centre` and `gain` of each column, by its values within `fences`. A constant one has gain 0."""
     width = sum(group.width for group in groups)
@@ -122,7 +121,7 @@ def _centred(model: Model, features: Floats) -> tuple[Floats, Floats | float]:
     return values, np.where(missing.all(axis=1), constants.empty_doubt, doubts)
 
 
-def locate(model: Model, features: Floats) -> tuple[Floats32, Floats32]:
+def locate(model: Model, features: Rows) -> tuple[Floats32, Floats32]:
     """Raw features to node coordinates, and each row's *doubt*: how far off, squared, its gaps may put it.
 
     Without `axes`, the coordinates are the standardised features.
@@ -138,7 +137,7 @@ def locate(model: Model, features: Floats) -> tuple[Floats32, Floats32]:
     return points, doubts
 
 
-def project(model: Model, features: Floats) -> Floats32:
+def project(model: Model, features: Rows) -> Floats32:
     """The coordinates alone."""
     return locate(model, features)[0]
 

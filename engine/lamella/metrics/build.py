@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import Executor
 
-from lamella.arrays import Floats
+from lamella.arrays import Rows
 from lamella.errors import InputError, reading_input
 from lamella.graph.csr import NO_EDGES, Graph
 from lamella.index import constants
@@ -18,7 +18,7 @@ from lamella_ingest.devices import usable_device
 
 
 def build_index(
-    features: Floats,
+    features: Rows,
     groups: Sequence[FeatureGroup],
     kind: str,
     seed: int = 0,
@@ -39,7 +39,7 @@ def build_index(
     with reading_input():
         device = usable_device(device or "cpu")
     as_matrix(features[:1], sum(group.width for group in groups))
-    if features.size == 0:
+    if 0 in features.shape:
         raise InputError("There is nothing to index. Ingest at least one item that has a numeric feature.")
     model = Model(kind, 1.0, {"seed": seed, "constants": constants.CURRENT._asdict()}, {})
     if kind != "euclidean":

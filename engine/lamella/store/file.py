@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any, cast
 from weakref import WeakValueDictionary
 
 import duckdb
@@ -23,7 +24,7 @@ Stamp = tuple[int, ...]
 # DuckDB's own functions come first, so that a macro stored in the file cannot stand in for one.
 SAFE_SEARCH_PATH = "SET search_path = 'system.main,archive.main'"
 
-_STREAMING_MB, _MB_A_COLUMN, _POINTS_A_MB = 1000, 2, 8
+_READING_MB, _STREAMING_MB, _MB_A_COLUMN, _POINTS_A_MB = 300, 1000, 2, 8
 
 # File locks belong to a process, so its threads must take turns by other means.
 _turns: "WeakValueDictionary[Path, threading.RLock]" = WeakValueDictionary()
@@ -32,7 +33,9 @@ _turns_guard = threading.Lock()
 
 def new_instance() -> Connection:
     """A private in-memory DuckDB that downloads nothing, prints nothing and sees no Python variables."""
-    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+    # ALPRD saves an eighth of noisy numbers at best, is slow, and in lists of mixed columns adds a half.
+    options = {"autoinstall_known_extensions": False, "disabled_compression_methods": "alprd"}
+    connection = duckdb.connect(config=cast("dict[str, Any]", options))
     connection.execute("SET GLOBAL python_enable_replacements = false; SET enable_progress_bar = false")
     return connection
 
@@ -174,12 +177,14 @@ class ArchiveFile:
         draft.replace(self._real_path)
 
     @contextmanager
-    def streaming(self, columns: int, points: int = 0) -> Iterator[None]:
+    def streaming(self, columns: int, points: int = 0, *, reading: bool = False) -> Iterator[None]:
         """Within a request that passes a large table through. DuckDB would keep all of it in memory.
 
         It needs room for 2,048 rows at a time, and so for as many curves of up to so many `points`.
         """
-        megabytes = _STREAMING_MB + columns * _MB_A_COLUMN + points // _POINTS_A_MB
+        megabytes = (
+            (_READING_MB if reading else _STREAMING_MB) + columns * _MB_A_COLUMN + points // _POINTS_A_MB
+        )
         with suppress(duckdb.NotImplementedException):  # Once DuckDB has used the folder, it must stay.
             self.instance.execute(f"SET GLOBAL temp_directory = {literal(f'{self._real_path}.tmp')}")
         self.instance.execute(f"SET GLOBAL memory_limit = '{megabytes}MB'")

@@ -11,7 +11,7 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from lamella.arrays import NUMBERS_A_BLOCK, Floats, Ints, Ints32, Mask
+from lamella.arrays import NUMBERS_A_BLOCK, Floats, Ints, Ints32, Mask, Rows
 from lamella.errors import InputError
 from lamella.store import checksums, migrations, statements
 from lamella.store.collections import Layout
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
+MOST_IN_MEMORY = 1 << 26
+"""Numbers that `feature_rows` holds."""
 _PRESENT = "SEMI JOIN archive.items USING (id)"
 
 
@@ -139,6 +141,17 @@ def feature_blocks(connection: Connection, numbers: Ints32, width: int) -> Itera
         checksums.verify(connection, "features")
     for first in range(0, len(numbers), step):
         yield first, _vectors(connection, numbers[first : first + step])
+
+
+def feature_rows(connection: Connection, numbers: Ints32, width: int, folder: Path) -> Rows:
+    """`features`, in a temporary file in the folder if they are many."""
+    if len(numbers) * width <= MOST_IN_MEMORY:
+        return features(connection, numbers)
+    from lamella.store.spool import Spool
+
+    return Spool(
+        (block for _, block in feature_blocks(connection, numbers, width)), (len(numbers), width), folder
+    )
 
 
 def feature_batches(connection: Connection, numbers: Ints32) -> Iterator[tuple[Ints, NDArray[Any]]]:

@@ -44,7 +44,7 @@ def read_matrix(connection: Connection, query: str, keys: NDArray[Any], dtype: t
 
 
 def read_batches(
-    connection: Connection, query: str, keys: NDArray[Any], size: int = 1 << 15
+    connection: Connection, query: str, keys: NDArray[Any], size: int = 1 << 13
 ) -> Iterator[tuple[NDArray[np.intp], NDArray[Any]]]:
     """The rows of `read_matrix` in the stored type, `size` at a time, with their places."""
     for batch in connection.sql(query).to_arrow_reader(size):

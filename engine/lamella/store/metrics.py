@@ -69,12 +69,13 @@ def edge_count(connection: Connection, metric: str) -> int:
     return checksums.stored(connection, "edges", metric)[0] // 2
 
 
-def nodes(connection: Connection, metric: str) -> Nodes:
+def nodes(connection: Connection, metric: str, spare: int = 0) -> Nodes:
+    """With so many `spare` ones at the end, whose values are arbitrary."""
     from lamella.store.lists import read_matrix
 
     for table in ("nodes", "node_extras"):
         checksums.verify(connection, table, metric)
-    numbers, mine = np.arange(node_count(connection, metric)), f"metric = {literal(metric)}"
+    numbers, mine = np.arange(node_count(connection, metric) + spare), f"metric = {literal(metric)}"
 
     def read(column: str, rows: str, dtype: type = np.float32) -> Any:
         return read_matrix(connection, f"SELECT node, {column} FROM archive.{rows}", numbers, dtype)

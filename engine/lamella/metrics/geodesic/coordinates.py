@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lamella.arrays import Floats, Ints
+from lamella.arrays import Ints, Rows
 from lamella.index.records import Model
 from lamella.index.residual import fit_index_scaling
 from lamella.index.space import as_matrix, blocks, distinct_rows, standardised, within
@@ -22,7 +22,7 @@ MOST_AXES, MANY_ROWS = 96, 1000
 
 
 def fit_coordinates(
-    model: Model, features: Floats, groups: Sequence[FeatureGroup], recipe: Recipe, rng: np.random.Generator
+    model: Model, features: Rows, groups: Sequence[FeatureGroup], recipe: Recipe, rng: np.random.Generator
 ) -> Ints:
     """Set the model's parameters of `space.locate`, and return the rows that they were fitted on."""
     chosen, constants = _distinct_sample(features, rng), model.constants
@@ -56,7 +56,7 @@ def fit_coordinates(
     return chosen
 
 
-def _distinct_sample(features: Floats, rng: np.random.Generator) -> Ints:
+def _distinct_sample(features: Rows, rng: np.random.Generator) -> Ints:
     """Drawn a batch at a time, so that neither copies fill it nor the whole matrix is sorted."""
     order, chosen = rng.permutation(len(features)), np.empty(0, np.int64)
     for start in range(0, min(len(order), MOST_DRAWS * SAMPLE), SAMPLE):

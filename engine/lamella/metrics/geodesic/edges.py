@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lamella.arrays import Floats, Floats32, Ints32
-from lamella.graph.assemble import bridges, components, symmetric
-from lamella.graph.csr import NO_EDGES, Edges
+from lamella.graph.assemble import bridges
+from lamella.graph.csr import Edges
+from lamella.graph.joining import components
 from lamella.index.nodes import take
 from lamella.index.records import Model, Nodes
 from lamella.index.residual import Residual
@@ -93,15 +94,10 @@ def spanning(model: Model, nodes: Nodes, starts: Ints32, ends: Ints32) -> Edges:
     return Edges(starts, ends, spans.ravel())
 
 
-def connect(
-    model: Model, nodes: Nodes, first: int, targets: Ints32, lengths: Floats32, further: Edges = NO_EDGES
-) -> Edges:
-    """The edges of the nodes from `first` on, with bridges. The earlier nodes are already connected."""
-    numbers = np.arange(len(nodes.points), dtype=np.int32)
+def connect(model: Model, nodes: Nodes, first: int, targets: Ints32, lengths: Floats32) -> list[Edges]:
+    """The edges that the nodes from `first` on choose, and bridges. The earlier nodes are connected."""
     weights = weigh(model, take(nodes, slice(first, None)), nodes, targets, lengths)
-    edges = Edges(np.repeat(numbers[first:], targets.shape[1]), targets.ravel(), weights.ravel())
-    merged = np.maximum(numbers - max(first - 1, 0), 0)
-    labels = components(merged[edges.sources], merged[edges.targets], int(merged[-1]) + 1)[merged]
-    if labels.max() > 0:
-        further = spanning(model, nodes, *bridges(nodes.points, labels)).joined(further)
-    return symmetric(edges.joined(further) if len(further.sources) else edges)
+    sources = np.arange(first, len(nodes.points), dtype=np.int32).repeat(targets.shape[1])
+    chosen = Edges(sources, targets.ravel(), weights.ravel())
+    labels = components(chosen.sources, chosen.targets, len(nodes.points), first)
+    return [chosen, spanning(model, nodes, *bridges(nodes.points, labels))] if labels.any() else [chosen]

@@ -8,10 +8,11 @@ import numpy as np
 from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 
-from lamella.arrays import Floats, Floats32, Ints, Ints32
+from lamella.arrays import Floats32, Ints, Ints32, Rows
 from lamella.flow.train import Schedule, train_flow
 from lamella.graph.assemble import crossings
-from lamella.graph.csr import NO_EDGES, Edges, Graph
+from lamella.graph.csr import Edges
+from lamella.graph.joining import symmetric_graph
 from lamella.graph.landmarks import measure_landmarks
 from lamella.graph.neighbours import nearest_neighbours
 from lamella.graph.prune import split_detours
@@ -19,7 +20,7 @@ from lamella.graph.search import GraphSearch
 from lamella.index.nodes import are_empty, doubts_of, join, located, search_space, take, with_extras
 from lamella.index.records import Index, Model, Nodes
 from lamella.index.residual import Residual
-from lamella.index.space import distinct_rows, locate, rows_differ
+from lamella.index.space import blocks, distinct_rows, locate, rows_differ
 from lamella.metrics.geodesic import adaptive, edges
 from lamella.metrics.geodesic.ablation import PAPER, Recipe
 from lamella.metrics.geodesic.coordinates import fit_coordinates
@@ -47,7 +48,7 @@ THINNEST_AXIS = 1e-3
 
 def build_geodesic(
     model: Model,
-    features: Floats,
+    features: Rows,
     groups: Sequence[FeatureGroup],
     recipe: Recipe,
     progress: Progress,
@@ -69,22 +70,26 @@ def build_geodesic(
         candidates = k * (CANDIDATES_A_NEIGHBOUR if model.kind == "adaptive" else 1)
         model.settings.update(recipe=asdict(recipe), neighbours=k, candidates=candidates)
 
-        joined = NO_EDGES
+        joined: list[Edges] = []
         if len(points) > 1:
             if recipe.flow:
                 _fit_flow(model, points, sample, training, progress, device)
                 nodes = with_extras(describe_all(model, points, device, executor), **nodes.extras)
             nodes, joined = _fit_edges(model, nodes, sample, diffusing, progress)
         repeats = np.flatnonzero(firsts[node_of_row] != np.arange(len(features)))
-        differ = rows_differ(features[repeats], features[firsts[node_of_row[repeats]]])
+        originals = firsts[node_of_row[repeats]]
+        parts = [part for part in blocks(features) if part.start <= len(repeats)]
+        differ = np.concatenate([rows_differ(features[repeats[p]], features[originals[p]]) for p in parts])
         twins = repeats[differ | are_empty(model, nodes)[node_of_row[repeats]]]
         if len(twins):
             added, rows = split_twins(model, nodes, features, node_of_row, twins)
             nodes, node_of_row, residual = join(nodes, added.nodes), added.node_of_row, Residual(model)
-            residuals = residual(features)[np.r_[firsts, rows]]
-            joined = joined.joined(edges.lengthened(model, nodes, added.edges, residual, residuals))
+            residuals = np.concatenate([residual(features[part]) for part in blocks(features)])[
+                np.r_[firsts, rows]
+            ]
+            joined.append(edges.lengthened(model, nodes, added.edges, residual, residuals))
 
-        graph = Graph.from_edges(joined, len(nodes.points))
+        graph = symmetric_graph(len(nodes.points), *joined)
         del joined
         graph, detours = split_detours(graph)
         progress("Joining the graph", 1, 2)
@@ -101,7 +106,7 @@ def _with_rule(model: Model, recipe: Recipe) -> tuple[Model, Recipe]:
     return replace(model, power=rule.power), replace(recipe, overlap=recipe.overlap and rule.overlap)
 
 
-def _distinct_nodes(model: Model, features: Floats) -> tuple[Nodes, Ints, Ints32]:
+def _distinct_nodes(model: Model, features: Rows) -> tuple[Nodes, Ints, Ints32]:
     """A node for each distinct point, the first row of each, and each row's node."""
     points, doubts = locate(model, features)
     firsts, node_of_row = distinct_rows(points)
@@ -120,7 +125,7 @@ def _usual(model: Model, nodes: Nodes, sample: Ints32) -> Ints32:
 
 def _fit_edges(
     model: Model, nodes: Nodes, sample: Ints32, rng: np.random.Generator, progress: Progress
-) -> tuple[Nodes, Edges]:
+) -> tuple[Nodes, list[Edges]]:
     count = min(model.settings["candidates"], len(nodes.points) - 1)
     targets, recall = nearest_neighbours(search_space(nodes), count, progress, doubts_of(nodes))
     model.settings["candidate_recall"] = recall
@@ -128,14 +133,16 @@ def _fit_edges(
     lengths = edges.measure(model, nodes, nodes, targets)
     progress("Measuring edges", 1, 1)
     if model.kind == "adaptive":
-        nodes, targets, lengths = _fit_rule(model, nodes, targets, lengths, sample, rng, progress)
+        nodes = with_extras(nodes, scale=np.empty((len(lengths), 1), np.float32))
+        targets, lengths = edges.choose(model, nodes, targets, lengths)
+        nodes = _fit_rule(model, nodes, targets, lengths, sample, rng, progress)
     progress("Joining the graph", 0, 2)
-    further = NO_EDGES
+    joined = edges.connect(model, nodes, 0, targets, lengths)
     if model.settings["recipe"]["crossings"] and model.settings["recipe"]["diffusion"]:
         heat = nodes.extras["heat"][sample, : model.constants.heat_channels]
         starts, ends = crossings(nodes.points[sample], heat, min(REGIONS, len(sample) // 10))
-        further = edges.spanning(model, nodes, sample[starts], sample[ends])
-    return nodes, edges.connect(model, nodes, 0, targets, lengths, further)
+        joined.append(edges.spanning(model, nodes, sample[starts], sample[ends]))
+    return nodes, joined
 
 
 def _fit_flow(
@@ -171,19 +178,17 @@ def _blur(sample: Floats32) -> float:
 def _fit_rule(
     model: Model,
     nodes: Nodes,
-    candidates: Ints32,
+    targets: Ints32,
     lengths: Floats32,
     sample: Ints32,
     rng: np.random.Generator,
     progress: Progress,
-) -> tuple[Nodes, Ints32, Floats32]:
-    """The nodes with their extras, and their kept neighbours and local distances."""
-    nodes = with_extras(nodes, scale=np.empty((len(lengths), 1), np.float32))
-    targets, lengths = edges.choose(model, nodes, candidates, lengths)
+) -> Nodes:
+    """The nodes with their other extras, given their neighbours and the local distances to those."""
     nodes = with_extras(nodes, neighbours=targets, heat=np.empty((len(targets), 0), np.float32))
     if model.settings["recipe"]["diffusion"]:
         nodes = with_extras(nodes, heat=adaptive.fit_heat(model, nodes, lengths, rng, progress))
     ends = sites_of(take(nodes, sample)), sites_of(nodes)
     parts = terms(rule_of(model, nodes), *ends, targets[sample], lengths[sample])
     model.parameters["term_weights"] = adaptive.fit_term_weights(parts, model.settings["heat_share"])
-    return nodes, targets, lengths
+    return nodes

@@ -8,6 +8,7 @@ import numpy as np
 from lamella.arrays import Floats, Floats32, Ints, Ints32
 from lamella.compiling import fixed_to
 from lamella.graph.csr import NO_EDGES, Edges, Graph
+from lamella.graph.joining import symmetric_graph
 from lamella.graph.lengths import euclidean_lengths
 from lamella.graph.neighbours import nearest_neighbours
 from lamella.graph.walk import Pace, Terrain, nearest_stored, terrain
@@ -62,15 +63,18 @@ class Placer:
             linked[row] = Links(equals[row : row + 1], np.zeros(1))
         return linked
 
-    def extend(self, features: Floats) -> Extension:
-        """The nodes and edges that add these rows. Equal rows, stored or new, share a node."""
+    def extend(self, features: Floats, room: Nodes | None = None) -> Extension:
+        """The nodes and edges that add these rows. Equal rows, stored or new, share a node.
+
+        `room`, if given, starts with the stored nodes and has a spare one for each row.
+        """
         points, doubts = locate(self._model, features)
         if self._model.kind == "euclidean":
             return self._extend_plain(points)
         stored, node_of_row = len(self._nodes.points), find_hosts(self._hosts, points)
         equals, free = self._equals(features, node_of_row), np.flatnonzero(node_of_row < 0)
         firsts, numbers = distinct_rows(points[free])
-        nodes, new_edges = self._grow(take(located(points, doubts, self._model), free[firsts]))
+        nodes, chosen = self._grow(take(located(points, doubts, self._model), free[firsts]), room)
 
         empty = doubts >= self._model.constants.empty_doubt
         equals[empty] = -1
@@ -80,7 +84,8 @@ class Placer:
         node_of_row[free] = stored + numbers
         node_of_row = np.where(equals < 0, node_of_row, equals)
         twins, twin_rows = split_twins(self._model, nodes, features, node_of_row, np.flatnonzero(is_twin))
-        nodes, new_edges = join(nodes, twins.nodes), new_edges.joined(twins.edges)
+        nodes = join(nodes, twins.nodes, room=room)
+        new_edges = symmetric_graph(len(nodes.points), *chosen, twins.edges).edges()
         if self._residual.exists and len(new_edges.sources):
             residuals = np.vstack([self._residuals, self._residual(features[np.r_[free[firsts], twin_rows]])])
             new_edges = edges.lengthened(self._model, nodes, new_edges, self._residual, residuals)
@@ -185,12 +190,12 @@ class Placer:
         steps = self._residual.steps(residual - self._residuals[links.targets], gap)
         return Links(links.targets, links.lengths + edges.residual_lengths(self._model, self._nodes, steps))
 
-    def _grow(self, new: Nodes) -> tuple[Nodes, Edges]:
+    def _grow(self, new: Nodes, room: Nodes | None) -> tuple[Nodes, list[Edges]]:
         """All nodes, with the new ones, and the edges of those."""
         if not len(new.points):
-            return self._nodes, NO_EDGES
+            return self._nodes, []
         parts = map_slices(lambda part: self._describe(take(new, part)), len(new.points), LINKED_AT_ONCE)
-        nodes = join(self._nodes, *(described for described, _ in parts))
+        nodes = join(self._nodes, *(described for described, _ in parts), room=room)
         added = slice(len(self._nodes.points), None)
         new = take(nodes, added)  # a view, so that what is written to it below reaches `nodes`
         targets = self._all_candidates(nodes, new, np.concatenate([candidates for _, candidates in parts]))

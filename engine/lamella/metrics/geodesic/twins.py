@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from lamella.arrays import Floats, Floats32, Ints, Ints32
-from lamella.graph.assemble import symmetric
+from lamella.arrays import Floats32, Ints, Ints32, Rows
 from lamella.graph.csr import Edges
 from lamella.index.nodes import are_empty, take
 from lamella.index.records import Extension, Model, Nodes
@@ -24,9 +23,9 @@ def least_length(model: Model) -> float:
 
 
 def split_twins(
-    model: Model, nodes: Nodes, features: Floats, node_of_row: Ints32, twins: Ints
+    model: Model, nodes: Nodes, features: Rows, node_of_row: Ints32, twins: Ints
 ) -> tuple[Extension, Ints]:
-    """Move the rows `twins` off their nodes. Also returns a row for each new node."""
+    """Move the rows `twins` off their nodes. The edges go one way. Also returns a row for each new node."""
     empty = are_empty(model, nodes)[node_of_row[twins]]
     firsts, numbers = distinct_rows(np.column_stack([features[twins], np.where(empty, twins, -1)]))
     hosts, moved = node_of_row[twins[firsts]], node_of_row.copy()
@@ -39,7 +38,7 @@ def split_twins(
     edges = Edges(
         moved[twins[firsts]], hosts, np.minimum(lengths, model.constants.longest).astype(np.float32)
     )
-    return Extension(added, symmetric(edges), moved), twins[firsts]
+    return Extension(added, edges, moved), twins[firsts]
 
 
 class Hosts(NamedTuple):
