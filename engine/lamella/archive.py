@@ -437,20 +437,9 @@ class Archive:
         and `attributes` describe a new item to a learned metric. `range` is the part of x in which to
         compare curves.
         """
-        hits = self._ask(
-            collection,
-            nearest,
-            query,
-            k,
-            where,
-            within,
-            metric,
-            explain,
-            region,
-            attributes,
-            range,
-            queries=(query,),
-        )
+        arguments = query, k, where, within, metric, explain, region, attributes, range
+        name = self._scope if collection is None else collection
+        hits = self._reader.ask(nearest, arguments, name, (query,), None, None)
         hits.illustrate = self._illustrate
         return hits
 

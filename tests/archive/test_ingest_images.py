@@ -15,7 +15,9 @@ def described(monkeypatch):
     """The names of the files whose features get computed."""
     names, original = [], describe.describe_file
     monkeypatch.setattr(
-        describe, "describe_file", lambda job, **how: names.append(job.path.name) or original(job, **how)
+        describe,
+        "describe_file",
+        lambda job, *more, **how: names.append(job.path.name) or original(job, *more, **how),
     )
     return names
 

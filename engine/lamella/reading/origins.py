@@ -15,6 +15,7 @@ from lamella.arrays import Floats
 from lamella.errors import InputError, not_found, reading_input, some_of
 from lamella.queries import Id, NewItem, Origin, Region
 from lamella.reading.snapshot import Snapshot
+from lamella.store.collections import Layout
 from lamella_ingest.errors import IngestError
 
 _LARGEST_VALUE = 1e150  # Its square still fits a double.
@@ -24,6 +25,8 @@ def resolve(
     snapshot: Snapshot, query: Any, region: Region | None = None, attributes: Mapping[str, Any] | None = None
 ) -> Origin:
     """Text is an id first, then a file, then a vector."""
+    if type(query) is np.ndarray and region is None and not attributes:  # Spares microseconds of tests.
+        return _from_vector(snapshot.layout, query)
     if isinstance(query, int | np.integer) and not isinstance(query, bool):
         query = str(query)
     values = {snapshot.layout.column(name).name: value for name, value in (attributes or {}).items()}
@@ -150,12 +153,16 @@ def _from_values(snapshot: Snapshot, query: Any) -> NewItem:
         is_whole = values.keys() >= {c.name for c in layout.columns if c.role in ("feature", "attribute")}
         is_whole |= is_row and values.keys() >= set(layout.feature_columns)
         return NewItem(_record_features(snapshot, values), values, asked=() if is_whole else tuple(values))
+    return _from_vector(layout, query)
+
+
+def _from_vector(layout: Layout, query: Any) -> NewItem:
     numbers = _numbers(query)
     if layout.kind == "curve":
         from lamella.reading.curve_queries import from_points
 
         return from_points(layout, _checked(numbers))
-    vector = numbers[0] if numbers.ndim == 2 and len(numbers) == 1 else np.atleast_1d(numbers)
+    vector = numbers.ravel() if numbers.ndim == 0 or numbers.shape[:-1] == (1,) else numbers
     if vector.shape != (layout.width,):
         given = f"{len(vector)} values" if vector.ndim == 1 else f"the shape {vector.shape}"
         raise InputError(
@@ -197,6 +204,8 @@ def _numbers(query: Any) -> Floats:
 
 
 def _checked(vector: Floats) -> Floats:
+    if np.vdot(vector, vector) < _LARGEST_VALUE:  # One quick call settles the usual case.
+        return vector
     if (np.abs(vector) > _LARGEST_VALUE).any() or (len(vector) and np.isnan(vector).all()):
         raise InputError("The query's values must be finite numbers. Some may be missing (NaN), but not all.")
     return vector

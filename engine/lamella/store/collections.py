@@ -35,7 +35,7 @@ class Layout:
     keys: str = field(default="(FROM archive.item_keys LIMIT 0)", compare=False)
     """SQL for its rows of `item_keys`."""
 
-    @property
+    @cached_property
     def width(self) -> int:
         return sum(group.width for group in self.groups)
 

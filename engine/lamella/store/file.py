@@ -9,7 +9,6 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, cast
 from weakref import WeakValueDictionary
 
 import duckdb
@@ -33,9 +32,7 @@ _turns_guard = threading.Lock()
 
 def new_instance() -> Connection:
     """A private in-memory DuckDB that downloads nothing, prints nothing and sees no Python variables."""
-    # ALPRD saves an eighth of noisy numbers at best, is slow, and in lists of mixed columns adds a half.
-    options = {"autoinstall_known_extensions": False, "disabled_compression_methods": "alprd"}
-    connection = duckdb.connect(config=cast("dict[str, Any]", options))
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
     connection.execute("SET GLOBAL python_enable_replacements = false; SET enable_progress_bar = false")
     return connection
 

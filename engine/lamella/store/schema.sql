@@ -73,7 +73,8 @@ CREATE TABLE feature_groups (
 );
 
 -- The groups side by side, as measured. NaN is a missing value. The first value that needs it makes the type DOUBLE[].
-CREATE TABLE features (item INTEGER NOT NULL, vector FLOAT[] NOT NULL);
+-- Lists that mix scales are stored plainly: DuckDB's compression makes them slower to read, and can make them larger.
+CREATE TABLE features (item INTEGER NOT NULL, vector FLOAT[] NOT NULL USING COMPRESSION uncompressed);
 
 CREATE TABLE curves (item INTEGER NOT NULL, x DOUBLE[] NOT NULL, y DOUBLE[] NOT NULL);
 
@@ -100,14 +101,19 @@ CREATE TABLE metric_parameters (
 );
 
 -- A node is a distinct feature vector. Its tensor is the packed lower triangle, row by row.
-CREATE TABLE nodes (metric VARCHAR NOT NULL, node INTEGER NOT NULL, point FLOAT[] NOT NULL, tensor FLOAT[] NOT NULL);
+CREATE TABLE nodes (
+    metric VARCHAR NOT NULL,
+    node   INTEGER NOT NULL,
+    point  FLOAT[] NOT NULL USING COMPRESSION uncompressed,
+    tensor FLOAT[] NOT NULL USING COMPRESSION uncompressed
+);
 
 -- What placing a new point needs to know of a node. One of the two lists is set.
 CREATE TABLE node_extras (
     metric VARCHAR NOT NULL,
     name   VARCHAR NOT NULL,
     node   INTEGER NOT NULL,
-    reals  FLOAT[],
+    reals  FLOAT[] USING COMPRESSION uncompressed,
     wholes INTEGER[]
 );
 

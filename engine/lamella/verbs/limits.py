@@ -17,7 +17,7 @@ def count_and_radius(snapshot: Snapshot, k: object, within: object) -> tuple[int
         raise InputError(f"`within` is a distance of 0 or more, not {within!r}.")
     if k is None:
         k = DEFAULT_K if within is None else max(snapshot.count, 1)
-    if not isinstance(k, Integral) or isinstance(k, bool) or k < 1:
+    if (type(k) is not int and (not isinstance(k, Integral) or isinstance(k, bool))) or int(k) < 1:
         raise InputError(f"k is a whole number of 1 or more, not {k!r}.")
     return min(int(k), snapshot.count), math.inf if within is None else float(within)
 

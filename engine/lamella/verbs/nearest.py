@@ -12,7 +12,7 @@ from lamella.metrics.geodesic.on_demand import nearest_on_demand
 from lamella.metrics.loading import load_metric
 from lamella.metrics.metric import Metric
 from lamella.metrics.overlap.choice import cells_of, metric_for
-from lamella.queries import Filter, Origin, Region, XRange
+from lamella.queries import Filter, NewItem, Origin, Region, XRange
 from lamella.reading.origins import name_of, resolve, resolve_all
 from lamella.reading.snapshot import Snapshot
 from lamella.reading.state import State
@@ -51,8 +51,10 @@ def nearest(
     origin: Origin | None = snapshot.positions.get(query) if by_id else None
     if origin is None:
         origin = resolve(snapshot, query, region, attributes)
-        require_read(snapshot, metric_name, [origin])
-        metric = metric_for(snapshot, metric_name, [origin], x_range)
+        if isinstance(origin, NewItem) and origin.asked:
+            require_read(snapshot, metric_name, [origin])
+        if x_range is not None or snapshot.layout.kind == "curve":
+            metric = metric_for(snapshot, metric_name, [origin], x_range)
     if not count:
         return Hits([], np.zeros(0))
     items, distances = metric.nearest(

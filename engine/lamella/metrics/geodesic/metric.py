@@ -52,7 +52,7 @@ class GeodesicMetric(Metric):
             (seeds, seed_lengths), excluded = self._links(origin), -1
         else:
             seeds, seed_lengths, excluded = self.search.node_of_item[origin : origin + 1], AT_SOURCE, origin
-        limit = length_limit(within, self.model.power)
+        limit = inf if within == inf else length_limit(within, self.model.power)
         mask = ALLOW_ALL if allowed is None else allowed
         items, distances = self.search.nearest(seeds, seed_lengths, k, mask, excluded, limit, self._root)
         if limit < inf:

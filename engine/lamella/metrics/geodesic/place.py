@@ -23,6 +23,7 @@ from lamella.metrics.geodesic.twins import Hosts, find_hosts, hosts_among, least
 from lamella.parallel import map_slices
 
 LINKED_AT_ONCE = 256
+_NO_DOUBTS = np.zeros(LINKED_AT_ONCE, np.float32)
 
 
 class Placer:
@@ -41,12 +42,10 @@ class Placer:
             return [links for block in blocks for links in block]
         points = self._whole_points(features)
         is_whole = len(points) == len(features)
-        points, doubts = (
-            (points, np.zeros(len(points), np.float32)) if is_whole else locate(self._model, features)
-        )
+        points, doubts = (points, _NO_DOUBTS[: len(points)]) if is_whole else locate(self._model, features)
         hosts, targets, lengths = self._link(points, doubts)
         linked = [Links(targets[row], lengths[row]) for row in range(len(points))]
-        if is_whole and max(hosts.tolist(), default=-1) < 0 and not self._has_residuals:
+        if is_whole and not self._has_residuals and hosts.tolist().count(-1) == len(hosts):
             return linked
 
         equals, least = self._equals(features, hosts), np.array([least_length(self._model)])
