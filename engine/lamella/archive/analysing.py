@@ -1,0 +1,138 @@
+"""The methods that ask about a whole collection."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from lamella.archive.arguments import as_queries
+from lamella.archive.handle import Handle
+from lamella.errors import InputError
+from lamella.metrics.loading import load_metric
+from lamella.queries import Filter
+from lamella.results import Clusters, Duplicates, Outliers, Predictions, Records
+
+
+class Analysing(Handle):
+    def predict(
+        self,
+        queries: Any = None,
+        *,
+        labels: str,
+        group: str | None = None,
+        where: Filter = None,
+        scale: str | None = None,
+        attributes: Mapping[str, Any] | None = None,
+        save: str | None = None,
+        metric: str | None = None,
+        collection: str | None = None,
+    ) -> Predictions:
+        """The likeliest value of the column `labels` for each query, or for each item that has none.
+
+        `group` names what is held out whole for the score and the confidence; by default, the sample.
+        `where` restricts the answers. `scale` takes numeric labels as "classes" or "numbers".
+        `attributes` describe new items. `save` names a column for the result: new, or of earlier predictions.
+        """
+        from lamella.verbs.predict import predict
+
+        listed = None if queries is None else as_queries(queries)
+        options = listed, attributes, group, where, metric, scale, self._progress
+        found = self._ask(collection, predict, labels, *options, queries=listed or (), column=labels)
+        if save is not None:
+            from lamella.changes.predictions import save_predictions
+
+            save_predictions(self._file, save, found)
+        return found
+
+    def outliers(
+        self,
+        k: int = 20,
+        *,
+        labels: str | None = None,
+        group: str | None = None,
+        where: Filter = None,
+        scale: str | None = None,
+        metric: str | None = None,
+        collection: str | None = None,
+    ) -> Outliers:
+        """The k oddest items. With `labels`, the likeliest wrong ones there, and what they should be.
+
+        `where` restricts the answers, which are still judged against all items.
+        `group` and `scale` are as in `predict`.
+        """
+        from lamella.verbs.outliers import outliers, wrong_labels
+
+        options = k, where, metric, self._progress
+        if labels is not None:
+            return self._ask(collection, wrong_labels, *options, labels, group, scale, column=labels)
+        if group is not None or scale is not None:
+            raise InputError(
+                "A group and a scale belong to the search for wrong labels. Name them with --labels."
+            )
+        return self._ask(collection, outliers, *options, metric=metric)
+
+    def duplicates(
+        self,
+        *,
+        within: float | None = None,
+        where: Filter = None,
+        metric: str | None = None,
+        collection: str | None = None,
+    ) -> Duplicates:
+        """Groups of copies among the items that meet `where`: images saved again, rows typed twice.
+
+        `metric` only measures them, unless `within` asks for the groups that steps up to that distance join.
+        """
+        from lamella.verbs.duplicates import duplicates
+
+        return self._ask(collection, duplicates, within, where, metric, self._progress, metric=metric)
+
+    def cluster(
+        self,
+        k: int,
+        *,
+        metric: str | None = None,
+        seed: int = 0,
+        save: str | None = None,
+        collection: str | None = None,
+    ) -> Clusters:
+        """Sort the items into k clusters, each around one of its members (k-medoids). `seed` picks the start.
+
+        `save` names a column for the result: a new one, or that of an earlier clustering.
+        """
+        from lamella.verbs.cluster import cluster
+
+        ids, loaded = self._ask(
+            collection, lambda snapshot: (snapshot.ids, load_metric(snapshot, metric)), metric=metric
+        )
+        medoids, labels = cluster(loaded, np.arange(len(ids)), k, seed)
+        clusters = Clusters(ids.tolist(), labels, ids[medoids].tolist())
+        if save is not None:
+            from lamella.changes.attributes import put_column
+            from lamella.changes.transaction import editing
+
+            with editing(self._file) as connection:
+                put_column(connection, save, "cluster", clusters.ids, labels.tolist())
+        return clusters
+
+    def evaluate(
+        self,
+        labels: str,
+        *,
+        group: str | None = None,
+        where: str | None = None,
+        k: int = 10,
+        scale: str | None = None,
+        collection: str | None = None,
+    ) -> Records:
+        """P@k, mAP and clustering ARI of every metric and the baselines, with 95% intervals.
+
+        A right match has the query's value in the column `labels`. `group` names a column, such as the
+        specimen: matches from the query's own group are left out. `where` picks the items to score.
+        Numbers and levels are also scored by their error and order. `scale` is as in `predict`.
+        """
+        from lamella.verbs.evaluate import evaluate
+
+        return self._ask(collection, evaluate, labels, group, where, k, scale, self._progress, column=labels)

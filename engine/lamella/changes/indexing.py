@@ -1,0 +1,62 @@
+"""What `index` does for a whole archive: a metric for each collection, the parts of images, and samples."""
+
+import warnings
+from concurrent.futures import Executor
+
+from lamella.changes.curve_features import renewed
+from lamella.changes.parts import PartsMaker
+from lamella.changes.rebuild import build, check_options
+from lamella.changes.transaction import take_in_edits
+from lamella.errors import InputError, not_found
+from lamella.progress import Progress
+from lamella.reading.state import Reader
+from lamella.results import Built
+from lamella.store.file import ArchiveFile
+
+
+def index_all(
+    file: ArchiveFile,
+    reader: Reader,
+    collection: str | None,
+    kind: str | None,
+    name: str | None,
+    regions: bool,
+    despite: list[str] | None,
+    seed: int,
+    device: str | None,
+    executor: Executor | None,
+    progress: Progress,
+) -> Built:
+    take_in_edits(file)
+    check_options(kind, seed)
+    chosen = reader.current().all(collection)
+    measured = [each for each in chosen if not each.is_samples]
+    pictured = [each.layout.name for each in chosen if each.layout.kind == "image"]
+    if regions and not pictured:
+        raise InputError("Regions are places in images, and there are no images to index.")
+    for column in despite or ():
+        if not any(each.layout.find(column) for each in measured):
+            raise not_found("column", column, {c.name for each in measured for c in each.layout.columns})
+
+    names, renewals, notes = {}, list[str](), list[str]()
+    # If none has features, and there are no samples to index instead, building says what to do.
+    for each in [each for each in measured if each.layout.width] or (measured if measured == chosen else []):
+        own = each.layout.name
+        theirs = despite and [column for column in despite if each.layout.find(column)]
+        with renewed(each, executor, progress, renewals) as target:
+            options = kind, name, seed, progress, device, executor
+            names[own] = build(target, own, *options, despite=theirs, notes=notes)
+    for images in pictured if regions else []:
+        PartsMaker(file, progress, device, executor).index(images, int(seed))
+    if renewals:
+        warnings.warn(" ".join(renewals), stacklevel=3)
+
+    if len(set(names.values())) > 1:
+        name = name or kind or "adaptive"
+        notes += (f"For {own!r} it is {built!r}." for own, built in names.items() if built != name)
+    name = name or next(iter(names.values()), kind or "adaptive")
+    if any(each.is_samples and (each.count > 1 or not measured) for each in chosen):
+        from lamella.changes.samples_metric import index_samples
+
+        index_samples(file, reader, name, progress)
+    return Built(name, renewals + notes)
