@@ -7,12 +7,14 @@ import numpy as np
 from benchmarks import clustering, retrieval
 from benchmarks.baselines import figures, geodesic, print_header, print_row
 from benchmarks.datasets import images, point_sets, tables
+from benchmarks.dirt import with_all_dirt
 from lamella.metrics.geodesic.ablation import FULL
 
 
 def main() -> None:
     trials = {
         "tables, P@10 / mAP": (list(tables()), retrieval.score),
+        "with all dirt": ([with_all_dirt(data) for data in tables()], retrieval.score),
         "images, P@10 / mAP": (list(images()), retrieval.score),
         "points, Jaccard": (list(point_sets()), clustering.score),
     }

@@ -42,6 +42,12 @@ def dirtied(data: Dataset, dirt: str, seed: int = 0) -> Dataset:
     return data._replace(features=features, groups=[FeatureGroup(data.name, features.shape[1])])
 
 
+def with_all_dirt(data: Dataset) -> Dataset:
+    for seed, dirt in enumerate(reversed(DIRT)):
+        data = dirtied(data, dirt, seed)
+    return data
+
+
 def compare_dirty(
     title: str,
     collection: Iterable[Dataset],

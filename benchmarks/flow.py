@@ -17,7 +17,7 @@ from lamella.flow.planar import PlanarFlow
 from lamella.flow.solve import Solver, likelihood
 from lamella.index import constants
 from lamella.index.records import Index, Model
-from lamella.index.space import centred
+from lamella.index.space import centred, locate
 from lamella.metrics.build import build_index
 from lamella.metrics.geodesic import edges, fit
 from lamella.metrics.geodesic.ablation import FULL
@@ -61,8 +61,8 @@ USES = {
     "tensors at full weight": lambda: patch.object(
         constants, "CURRENT", constants.CURRENT._replace(tensor_axes=8)
     ),
-    "trained four times as long": lambda: patch.dict(
-        fit.SCHEDULES, adaptive=replace(fit.SCHEDULES["adaptive"], iterations=600)
+    "trained twice as long": lambda: patch.dict(
+        fit.SCHEDULES, adaptive=replace(fit.SCHEDULES["adaptive"], iterations=300)
     ),
     "edges dearer where density is low": lambda: by_density(
         lambda at, _, m: np.exp((at / m).clip(-3, 3) / 2)
@@ -89,14 +89,14 @@ def filling(data: Dataset) -> list[list[float]]:
         optimiser.zero_grad()
         nats(model, (start + steps * free) @ torch.tensor(model.parameters["axes"])).sum().backward()
         optimiser.step()
-    truth = centred(model, data.features)
-    return [
-        [
-            np.abs(filled - truth)[missing].mean(),
-            retrieval.score(data._replace(features=filled), WITHOUT_FLOW)[1],
-        ]
-        for filled in (start.numpy(), (start + steps * free).detach().numpy())
-    ]
+    truth, doubts, found = centred(model, data.features), locate(model, gappy)[1], []
+    for filled in (start.numpy(), (start + steps * free).detach().numpy()):
+        with patch.object(
+            fit, "locate", return_value=(np.float32(filled @ model.parameters["axes"]), doubts)
+        ):
+            mean_precision = retrieval.score(data._replace(features=gappy), WITHOUT_FLOW)[1]
+        found.append([np.abs(filled - truth)[missing].mean(), mean_precision])
+    return found
 
 
 def finding_wild_cells(data: Dataset) -> list[list[float]]:
