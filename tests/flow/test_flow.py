@@ -200,11 +200,15 @@ from lamella_ingest.batch import FeatureGroup
 torch.set_default_dtype(torch.float64)
 seed, inside = torch.get_rng_state(), set()
 def watch(stage, done, total):
-    inside.add(torch.get_num_threads())
+    if stage == "Training the flow":
+        inside.add(torch.get_num_threads())
 build_index(np.random.rand(9, 2), [FeatureGroup("x", 2)], "adaptive", progress=watch)
 print(inside, torch.get_num_threads(), torch.get_default_dtype(), seed.equal(torch.get_rng_state()))
 """
-    printed = subprocess.check_output(
-        [sys.executable, "-c", script], env=os.environ | {"OMP_NUM_THREADS": "2"}
+    # torch follows MKL, which by itself takes no more threads than there are physical cores.
+    threads = {"OMP_NUM_THREADS": "2", "MKL_NUM_THREADS": "2", "MKL_DYNAMIC": "FALSE"}
+    untouched, printed = (
+        subprocess.check_output([sys.executable, "-c", code], env=os.environ | threads).split()
+        for code in ("import torch; print(torch.get_num_threads())", script)
     )
-    assert printed.split() == [b"{1}", str(min(2, os.cpu_count())).encode(), b"torch.float64", b"True"]
+    assert printed == [b"{1}", *untouched, b"torch.float64", b"True"]
