@@ -102,7 +102,7 @@ def images(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     kinds = ["tables", "held-out", "curves", "images", "held-out-images"]
-    parser.add_argument("kinds", nargs="*", choices=kinds, help="All, unless some are named.")
+    parser.add_argument("--kinds", nargs="*", choices=kinds, help="All, unless some are named.")
     columns = [f"{who}{what}" for who in ("", "DBSCAN: ") for what in ("found", "groups", "false")]
     for kind in parser.parse_args().kinds or kinds:
         random, names = np.random.default_rng(0), IMAGE_SETS["tuned" if kind == "images" else "held-out"]

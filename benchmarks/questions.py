@@ -193,7 +193,7 @@ WORKS = {work.__name__: on_one_archive(work) for work in (like, few, half, wrong
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("works", nargs="*", choices=[*WORKS, "numbers"], help="All, unless some are named.")
+    parser.add_argument("--works", nargs="*", choices=[*WORKS, "numbers"], help="All, unless some are named.")
     parser.add_argument("--sets", choices=["tables", "held-out", "curves"], default="tables")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")

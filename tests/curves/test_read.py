@@ -191,3 +191,22 @@ def test_a_map_of_spectra_keeps_x_and_y_as_attributes(save, first):
     batch = read(save(f"x,y,{first},400,410,425\n0,0,1,3,1,4\n1,0,2,1,5,9\n2,1,3,2,6,5\n"))
     assert batch.curves["x"].to_pylist() == [[400, 410, 425]] * 3
     assert batch.attributes.table["y"].to_pylist() == [0, 0, 1]
+
+
+@pytest.mark.parametrize("break_", ["\n", "\r\n", "\n\n"])
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ('id,"Oven{0}(°C)",400,410,420,430,440', "s{0},{0}0,{1},.2,.3,{1},.1"),
+        ('"Time{0}(min)","Temp{0}(°C)"', "{0},{1}"),
+        ('"Wavelength{0}(nm)","Sample{0}1","Sample{0}2"', "40{0},{1},{1}5"),
+    ],
+)
+def test_a_line_break_in_a_header_reads_as_a_space(tmp_path, header, row, break_):
+    path, found = tmp_path / "wrapped.csv", []
+    for gap in (" ", break_):
+        rows = (row.format(at, round(1 / (at + 1.5), 3)) for at in range(9))
+        path.write_bytes("\n".join([header.format(gap), *rows]).encode())
+        curves = read(path)
+        found.append((curves.curves, curves.attributes.table))
+    assert found[0] == found[1]

@@ -1,4 +1,4 @@
-"""Numbers as instruments and locales spell them, rewritten as the reader of tables knows them."""
+"""Cells as instruments and locales spell them, rewritten as the reader of exports knows them."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ _SPLIT_PAIR = re.compile(rf"^( *{_PART}),( *{_PART} *)$", re.MULTILINE)
 _OVERFLOW = re.compile(
     r"(?<=[,;\t ])(?:-?1[.,]#(?:INF|IND|QNAN)\w*|#NaN|\*{4,})(?= *(?:[,;\t]|$))", re.MULTILINE
 )
+_WRAPPED_CELL = re.compile(r'"(?<![^,;\t\n]")[^"\n]{1,80}(?:\n[^"\n]{0,80}){1,3}"(?![^,;\t\n])')
 
 
 def respelled(text: str, decimal: str | None) -> str:
-    text = text.replace("\N{NO-BREAK SPACE}", " ")
+    text = _unwrapped(text.replace("\N{NO-BREAK SPACE}", " "))
     if "D+" in text or "D-" in text:  # Fortran's exponents.
         text = re.sub(r"(?<=\.\d)(\d*)D(?=[-+]\d\d)", r"\1E", text)
     if any(mark in text for mark in (".#", ",#", "#NaN", "****")):
@@ -21,6 +22,14 @@ def respelled(text: str, decimal: str | None) -> str:
             _OVERFLOW.sub("NaN", line) if re.match(r"\s*[-+]?\d", line) else line for line in lines
         )
     return _SPLIT_PAIR.sub(r"\1;\2", text) if _has_commas_twice(text, decimal) else text
+
+
+def _unwrapped(text: str) -> str:
+    """Puts a row whose cells hold line breaks on one line. Empty ones follow, to keep the numbering."""
+    marked, cells = _WRAPPED_CELL.subn(lambda cell: cell[0].replace("\n", "\v"), text)
+    if not cells:
+        return text
+    return "\n".join(line.replace("\v", " ") + "\n" * line.count("\v") for line in marked.split("\n"))
 
 
 def _has_commas_twice(text: str, decimal: str | None) -> bool:

@@ -45,11 +45,13 @@ def read_delimited(path: Path, expected: frozenset[str], options: TableOptions, 
     if delimiter != "," and text.startswith('"') and len(head) > 1 and _is_one_longer(head[1], head[0]):
         head[0] = Row(first, ["", *head[0].cells])  # R's write.table gives the row names no header field.
     layout = find_layout(source, head, expected, options.header_row, spaced=delimiter == " ")
+    # The row above the data has several lines if one of its cells has.
+    start = next((row.number for row in head if row.number >= layout.start), first + len(lines))
 
-    data = text[sum(map(len, lines[: layout.start - first])) :]
+    data = text[sum(map(len, lines[: start - first])) :]
     del text  # It may be gigabytes.
-    width = next((len(row.cells) for row in head if row.number >= layout.start and row.values), 0)
-    body = read_body(source, data, delimiter, width, layout.start)
+    width = next((len(row.cells) for row in head if row.number >= start and row.values), 0)
+    body = read_body(source, data, delimiter, width, start)
     if layout.header:
         names = list(layout.header.cells)
         # numpy.savetxt and its kin mark the header as a comment. "# of pores" and "% C" are names.
