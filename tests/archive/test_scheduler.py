@@ -64,7 +64,7 @@ def test_a_cluster_describes_spectra_and_parts_as_this_machine_does(networks, tm
             archive.index(collection="ftir")
             archive.index("euclidean", collection="sem", regions=True, **where)
             places = archive.locate("0.png", (8, 8, 32, 32))
-            found = archive.nearest("0.csv").distances.tolist(), places.ids.tolist(), places.boxes.tolist()
+            found = archive.nearest("0.csv").distances.tolist(), places.ids, places.boxes.tolist()
             return found, after_spectra, tasks_done()
 
     with cluster_of_two(tmp_path) as cluster, Client(cluster) as client:
