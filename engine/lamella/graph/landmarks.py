@@ -42,9 +42,13 @@ def update_landmarks(measured: Floats, graph: Graph, shorten: Callable[..., None
     """The table for a graph that has gained nodes since. `shorten` is the kernel of that name."""
     table = np.full((graph.node_count, measured.shape[1]), np.inf)
     table[: len(measured)] = measured
-    room = len(graph.targets) + graph.node_count
-    keys: Floats = np.empty(room)
-    entries: Ints = np.empty(room, np.int64)
+    heap = heap_for(graph)
     for column in table.T:
-        shorten(*graph, column, len(measured), keys, entries)
+        shorten(*graph, column, len(measured), graph.node_count, *heap)
     return table
+
+
+def heap_for(graph: Graph) -> tuple[Floats, Ints]:
+    """The keys and entries that `shorten` may need. Untouched pages cost nothing."""
+    room = len(graph.targets) + graph.node_count
+    return np.empty(room), np.empty(room, np.int64)

@@ -10,7 +10,7 @@ import numpy as np
 from lamella.arrays import Floats, Ints, Ints32, Mask
 from lamella.graph import search_kernel as kernel
 from lamella.graph.csr import Graph
-from lamella.graph.landmarks import update_landmarks
+from lamella.graph.landmarks import heap_for, update_landmarks
 from lamella.graph.pairs import PairSearch
 from lamella.parallel import map_slices
 
@@ -144,23 +144,9 @@ class GraphSearch:
 
     def lengths_from(self, node: int) -> Floats:
         """The length of the shortest path to every node."""
-        scratch = self._scratch_memory()
-        everything = len(self.items) + 1  # More than there are: no early stop.
-        _, visited = self._kernels(self.graph.node_count).search(
-            *self._arrays,
-            np.array([node], np.int32),
-            AT_SOURCE,
-            ALLOW_ALL,
-            -1,
-            everything,
-            np.inf,
-            *scratch[:3],
-        )
-        lengths = np.empty(self.graph.node_count)
-        lengths[scratch.wholes[kernel.SETTLED_NODE, :visited]] = scratch.reals[
-            kernel.SETTLED_LENGTH, :visited
-        ]
-        self._scratch.append(scratch)
+        lengths = np.full(self.graph.node_count, np.inf)
+        lengths[node] = 0
+        self._kernels(len(lengths)).shorten(*self.graph, lengths, node, node + 1, *heap_for(self.graph))
         return lengths
 
     def _visits(self, k: int, allowed: Mask) -> int:

@@ -16,8 +16,8 @@ def heap_sink(keys: Floats, entries: Ints, size: int, key: float, entry: int) ->
     """Replace the top of a binary min-heap."""
     slot, child = 0, 1
     while child < size:
-        if child + 1 < size and keys[child + 1] < keys[child]:
-            child += 1
+        if child + 1 < size:
+            child += keys[child + 1] < keys[child]  # A branch here would be mispredicted half the time.
         if key <= keys[child]:
             break
         keys[slot], entries[slot] = keys[child], entries[child]
@@ -238,16 +238,17 @@ def shorten(
     targets: Ints32,
     lengths: Floats32,
     reached: Floats,
-    first_new: int,
+    first: int,
+    beyond: int,
     keys: Floats,
     entries: Ints,
 ) -> None:
-    """Mend the path lengths from one source, after the nodes from `first_new` on were added as infinite.
+    """Lower the path lengths in `reached` by every way that leads over the nodes `first` to `beyond`.
 
-    New edges only shorten paths, so the search stops wherever it brings no gain.
+    Those are the source itself, or nodes that were added since. The search stops wherever it brings no gain.
     """
     size = 0
-    for node in range(first_new, len(reached)):
+    for node in range(first, beyond):
         for edge in range(starts[node], starts[node + 1]):
             reached[node] = min(reached[node], reached[targets[edge]] + lengths[edge])
         heap_push(keys, entries, size, reached[node], node)
