@@ -19,47 +19,63 @@ from lamella_ingest.errors import IngestError
 from lamella_ingest.tables.body import Body, build_grid, gather
 from lamella_ingest.tables.cells import tidy_cell
 from lamella_ingest.tables.grid import Grid, check_width
-from lamella_ingest.tables.header import HEAD_ROWS, Row, find_layout
+from lamella_ingest.tables.header import HEAD_ROWS, Layout, Row, find_layout
 from lamella_ingest.tables.numbers import is_number
 from lamella_ingest.tables.options import TableOptions
 from lamella_ingest.tables.text import read_text
 
 _DELIMITERS = "\t;|, "
 """In order of preference. A space stands for any run of spaces and tabs."""
+_QUOTED_CELL = re.compile(r'"(?<![^,;|\t\n]")(?:[^"]++|"")*+"(?![^,;|\t\n])')
 _HEAD_CHARACTERS = 200_000
 _LEAST_HEAD_ROWS = 12
 _ROWS_THAT_SETTLE = 100
 """So many lines in a row that start with a digit are past any title."""
 
 
-def read_delimited(path: Path, expected: frozenset[str], options: TableOptions, *, ragged: bool) -> Grid:
-    source, (text, notes) = str(path), read_text(path, options.encoding)
+def read_delimited(
+    path: Path, options: TableOptions, parts: Iterable[bytes | None] = (None,), *, ragged: bool = False
+) -> Iterator[Grid]:
+    """A grid for each of the file's `parts`, which end between rows, or one for the whole file."""
+    source, layout = str(path), None
+    for part in parts:
+        data, notes = read_text(path, options.encoding, part)
+        if layout is None:
+            layout, delimiter, width, data = _below_header(source, data, options)
+            start = layout.start
+        lines = data.count("\n")
+        if start == layout.start or data.strip(delimiter + " \n"):
+            body = read_body(source, data, delimiter, width, start)
+            grid = build_grid(source, layout, body, row_word="line", delimiter=delimiter, ragged=ragged)
+            del part, data, body  # They may be gigabytes.
+            grid.notes.extend(notes)
+            yield grid
+        start += lines
+
+
+def _below_header(source: str, text: str, options: TableOptions) -> tuple[Layout, str, int, str]:
+    """With the delimiter, the number of cells in the first row of data, and the text from that row on."""
     first = options.header_row or 1
     text = text[sum(map(len, islice(_lines(text), first - 1))) :]
     lines = _head_lines(text)
-    delimiter = options.delimiter or likeliest_delimiter(lines) or "\t"
+    rows = _QUOTED_CELL.sub(lambda cell: cell[0].replace("\n", " "), "".join(lines))
+    delimiter = options.delimiter or likeliest_delimiter(list(_lines(rows))) or "\t"
     head = [Row(at, [tidy_cell(c) for c in cells]) for at, cells in _split(source, lines, delimiter, first)]
     check_width(source, max((len(row.cells) for row in head), default=0))
     if delimiter == " ":
         head = [_join_comment_mark(row) for row in head]
     if delimiter != "," and text.startswith('"') and len(head) > 1 and _is_one_longer(head[1], head[0]):
         head[0] = Row(first, ["", *head[0].cells])  # R's write.table gives the row names no header field.
-    layout = find_layout(source, head, expected, options.header_row, spaced=delimiter == " ")
+    layout = find_layout(source, head, options.expected_names, options.header_row, spaced=delimiter == " ")
     # The row above the data has several lines if one of its cells has.
     start = next((row.number for row in head if row.number >= layout.start), first + len(lines))
-
-    data = text[sum(map(len, lines[: start - first])) :]
-    del text  # It may be gigabytes.
     width = next((len(row.cells) for row in head if row.number >= start and row.values), 0)
-    body = read_body(source, data, delimiter, width, start)
     if layout.header:
         names = list(layout.header.cells)
         # numpy.savetxt and its kin mark the header as a comment. "# of pores" and "% C" are names.
         names[0] = re.sub(r"^[#%] " if delimiter == " " else r"^# (?!of )", "", names[0])
         layout = replace(layout, header=Row(layout.header.number, names))
-    grid = build_grid(source, layout, body, row_word="line", delimiter=delimiter, ragged=ragged)
-    grid.notes.extend(notes)
-    return grid
+    return replace(layout, start=start), delimiter, width, text[sum(map(len, lines[: start - first])) :]
 
 
 def read_body(source: str, data: str, delimiter: str, width: int, start: int) -> Body:

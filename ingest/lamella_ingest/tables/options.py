@@ -10,6 +10,7 @@ from pathlib import Path
 
 from lamella_ingest.batch import Batch, Column, FeatureGroup
 from lamella_ingest.errors import IngestError
+from lamella_ingest.tables.wording import fold
 
 TEXT_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt", ".dat"})
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"})
@@ -64,6 +65,12 @@ class TableOptions:
             raise IngestError(
                 f"{self.encoding!r} is no text encoding. Use a name such as utf-8, cp1252 or shift_jis."
             ) from None
+
+    @property
+    def expected_names(self) -> frozenset[str]:
+        """Folded. A row that has one of them is likely the header."""
+        names = [self.id or "id", *self.attributes, *self.ordinal, *(column.name for column in self.known)]
+        return frozenset(map(fold, names))
 
     def after(self, batch: Batch) -> TableOptions:
         """For the next source, which takes the roles and codings of this one."""

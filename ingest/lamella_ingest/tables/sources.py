@@ -20,7 +20,6 @@ from lamella_ingest.tables.grid import Grid, check_width
 from lamella_ingest.tables.jsonlines import read_json_lines
 from lamella_ingest.tables.options import JSON_SUFFIXES, PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, TableOptions
 from lamella_ingest.tables.typed import from_array, from_arrow, from_pandas
-from lamella_ingest.tables.wording import fold
 from lamella_ingest.tables.workbook import read_workbook
 
 
@@ -51,18 +50,22 @@ def _load_file(path: Path, options: TableOptions, *, ragged: bool) -> Grid:
     if not path.is_file():
         raise IngestError(f"{path} is a folder, not a table." if path.is_dir() else f"{path} does not exist.")
     suffix = path.suffix.lower()
-    names = [options.id or "id", *options.attributes, *options.ordinal, *(c.name for c in options.known)]
-    expected = frozenset(map(fold, names))
-    try:
+    with file_errors(path):
         if suffix in WORKBOOK_SUFFIXES:
-            return read_workbook(path, expected, options.header_row)
+            return read_workbook(path, options.expected_names, options.header_row)
         if suffix in JSON_SUFFIXES or suffix == ".json":  # Any JSON would pass for a CSV file.
             return read_json_lines(path, options.encoding)
         if suffix in PARQUET_SUFFIXES:
             return _read_parquet(path)
         if suffix == ".npy":
             return from_array(str(path), np.array(open_npy(path)))
-        return read_delimited(path, expected, options, ragged=ragged)
+        return next(read_delimited(path, options, ragged=ragged))
+
+
+@contextmanager
+def file_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise IngestError(f"{path} cannot be read: {error.strerror or error}.") from None
 

@@ -27,8 +27,9 @@ class Text(NamedTuple):
         return self.assumed and _NOT_WESTERN.search(part) is not None
 
 
-def decode(path: Path, encoding: str | None) -> Text:
-    data = path.read_bytes()
+def decode(path: Path, encoding: str | None, part: bytes | None = None) -> Text:
+    """The whole file, or some whole lines of it."""
+    data = path.read_bytes() if part is None else part
     if encoding or not data:
         try:
             content, assumed = data.decode(encoding or "utf-8").removeprefix("\N{BYTE ORDER MARK}"), False
@@ -46,9 +47,9 @@ def decode(path: Path, encoding: str | None) -> Text:
     return Text(content, assumed)
 
 
-def read_text(path: Path, encoding: str | None) -> tuple[str, list[str]]:
+def read_text(path: Path, encoding: str | None, part: bytes | None = None) -> tuple[str, list[str]]:
     """The text of a file in which every letter counts, and notes."""
-    text = decode(path, encoding)
+    text = decode(path, encoding, part)
     if not text.assumed:
         return text.content, []
     if text.is_garbled(text.content) or re.search("[\x80-\x9f]", text.content):
