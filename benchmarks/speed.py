@@ -1,6 +1,6 @@
 """Times each feature through Python, SQL and the command line, beside its peer in the same run.
 
-Generated data are curved sheets of up to 6 dimensions in the given number of columns, with noise. `--table`
+Generated data are noisy curved sheets of up to 6 dimensions, in so many columns of float32. `--table`
 takes a real CSV file instead. A query's time is the mean over distinct random queries, best of three rounds.
 """
 
@@ -23,6 +23,7 @@ from scipy.sparse.csgraph import dijkstra
 import lamella
 from benchmarks import snapshot_of
 from lamella.graph.cells import as_matrix
+from lamella.metrics.loading import load_metric
 
 RANDOM = np.random.default_rng(0)
 LAMELLA = (sys.executable, "-m", "lamella")
@@ -35,7 +36,7 @@ def generated(count: int, width: int) -> np.ndarray:
         latent = RANDOM.normal(size=((sheet_of == sheet).sum(), inner))
         linear, bend = RANDOM.normal(0, inner**-0.5, (2, inner, width))
         points[sheet_of == sheet] += latent @ linear + np.sin(latent @ bend) + RANDOM.normal(0, 1.5, width)
-    return points
+    return points.astype(np.float32)
 
 
 def seconds(work: Callable[..., object], inputs: Sequence[object] = (None,), rounds: int = 3) -> float:
@@ -69,6 +70,23 @@ def report(work: str, ours: float, peer: str = "", theirs: float | None = None) 
     print(f"| {work} | {shown(ours)} | {beside} |", flush=True)
 
 
+def spreads(points: np.ndarray) -> np.ndarray:
+    return points.std(axis=0, dtype=float).clip(1e-30)
+
+
+def nearby(points: np.ndarray) -> np.ndarray:
+    return (points + RANDOM.normal(0, 0.05, points.shape) * spreads(points)).astype(points.dtype)
+
+
+def agreement(path: Path, vectors: np.ndarray) -> float:
+    """The share of each top ten that stays when the candidates come from a scan of all nodes."""
+    with lamella.connect(path) as walking, lamella.connect(path) as scanning:
+        model = load_metric(snapshot_of(scanning), None).model
+        vars(model)["constants"] = model.constants._replace(scanned_points=len(scanning.ids))
+        pairs = zip(walking.nearest_many(vectors).ids, scanning.nearest_many(vectors).ids, strict=True)
+        return float(np.mean([len(set(walked) & set(scanned)) / 10 for walked, scanned in pairs]))
+
+
 def time_build(folder: Path, points: np.ndarray, standard: np.ndarray) -> tuple[Path, faiss.Index]:
     columns = {f"x{at}": column for at, column in enumerate(points.T)}
     pa.parquet.write_table(
@@ -83,9 +101,10 @@ def time_build(folder: Path, points: np.ndarray, standard: np.ndarray) -> tuple[
     peer.hnsw.efSearch = 96
     theirs = seconds(lambda _: (peer.add(standard), peer.search(standard, 80)), rounds=1)
     peer.hnsw.efSearch = 32
+    size = path.stat().st_size / points.nbytes
     recall = lamella.connect(path).sql("SELECT settings ->> 'candidate_recall' FROM metrics").fetchone()[0]
     report(
-        f"`lamella index`, {peak:.2f} GB, recall {float(recall):.3f}",
+        f"`lamella index`, {peak:.2f} GB, recall {float(recall):.3f}, file {size:.2f} x the vectors",
         elapsed,
         "FAISS build and search",
         theirs,
@@ -97,16 +116,19 @@ def time_queries(
     archive: lamella.Archive, peer: faiss.Index, points: np.ndarray, standard: np.ndarray
 ) -> None:
     rows = RANDOM.integers(len(points), size=10_000)
-    ids, vectors = list(map(str, rows)), standard[rows]
-    archive.nearest_many(ids)
+    ids, fresh = list(map(str, rows)), nearby(points[rows])
+    vectors = ((fresh - points.mean(axis=0, dtype=float)) / spreads(points)).astype(np.float32)
     batch = seconds(lambda _: peer.search(vectors, 10))
-    report("`nearest_many`, 10,000", seconds(lambda _: archive.nearest_many(ids)), "FAISS batch", batch)
+    for work, queries in (("by id", ids), ("by new vectors", fresh)):
+        report(
+            f"`nearest_many`, 10,000 {work}", seconds(archive.nearest_many, [queries]), "FAISS batch", batch
+        )
     faiss.omp_set_num_threads(1)  # One query is quicker without the threads.
     single = seconds(lambda vector: peer.search(vector, 10), list(vectors[:, None]))
     faiss.omp_set_num_threads(os.cpu_count())
-    report("`nearest`", seconds(lambda query: archive.nearest(query, 10), ids), "FAISS search", single)
-    fresh = list(points[rows[:300]] + RANDOM.normal(0, 0.05, (300, points.shape[1])) * points.std(axis=0))
-    report("`nearest`, a new vector", seconds(archive.nearest, fresh), "FAISS search", single)
+    report("`nearest` by id", seconds(archive.nearest, ids), "FAISS search", single)
+    work = f"`nearest` by a new vector, {agreement(archive.file, fresh[:300]):.3f} as with exact candidates"
+    report(work, seconds(archive.nearest, list(fresh)), "FAISS search", single)
 
     database, width = duckdb.connect(), standard.shape[1]
     table = pa.table(
@@ -150,7 +172,7 @@ def time_queries(
     ordered = "SELECT id FROM items ORDER BY distance(?, id) LIMIT 10"
     report(
         "SQL `ORDER BY distance`",
-        seconds(lambda q: archive.sql(ordered, [q]), ids[:2], 1),
+        seconds(lambda q: archive.sql(ordered, [q]), ids[:5], 2),
         "SciPy Dijkstra",
         whole,
     )
@@ -168,14 +190,14 @@ def time_commands(path: Path, points: np.ndarray) -> None:
     report("`lamella distance`, cold", process(*LAMELLA, "distance", path, 0, 1)[0])
     elapsed, peak = process(*LAMELLA, "cluster", path, "-k", 10, "--format", "csv")
     report(f"`lamella cluster -k 10`, {peak:.2f} GB", elapsed)
-    more = points[:100] + RANDOM.normal(0, 0.05, points[:100].shape) * points.std(axis=0)
+    more = nearby(points[:100])
     report("`ingest` of 100 more", seconds(lambda _: lamella.connect(path).ingest(more), rounds=1))
 
 
 def run(title: str, points: np.ndarray) -> None:
     print(f"\n{title}, {len(points):,} x {points.shape[1]}\n")
     print("| Work | Lamella | Peer | Its time | Speed-up |\n|---|---|---|---|---|")
-    standard = ((points - points.mean(axis=0)) / points.std(axis=0).clip(1e-30)).astype(np.float32)
+    standard = ((points - points.mean(axis=0, dtype=float)) / spreads(points)).astype(np.float32)
     with tempfile.TemporaryDirectory() as scratch:
         path, peer = time_build(Path(scratch), points, standard)
         with lamella.connect(path) as archive:
