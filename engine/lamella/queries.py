@@ -20,7 +20,7 @@ class Id(str):
     __slots__ = ()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)  # Frozen, it would take three times as long to make.
 class NewItem:
     """A query that is not in the archive."""
 

@@ -171,6 +171,6 @@ class GeodesicMetric(Metric):
         new = [each for each in origins if isinstance(each, NewItem)]
         linked = iter(self._placer.link(np.array([self.features_of(each) for each in new])))
         links = [next(linked) if isinstance(each, NewItem) else self._links(each) for each in origins]
-        targets, lengths = zip(*links, strict=True)
+        targets, lengths = [each.targets for each in links], [each.lengths for each in links]
         seeds = Seeds(np.cumsum([0, *map(len, targets)]), np.concatenate(targets), np.concatenate(lengths))
         return seeds, np.array([-1 if isinstance(each, NewItem) else each for each in origins])
