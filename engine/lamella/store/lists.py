@@ -50,10 +50,10 @@ def read_batches(
     for batch in connection.sql(query).to_arrow_reader(size):
         if not batch.num_rows or not len(keys):
             continue
-        found = batch.column(0).to_numpy()
+        found = np.from_dlpack(batch.column(0))  # `to_numpy` would import pandas, for 0.2 s.
         slots = np.minimum(np.searchsorted(keys, found), len(keys) - 1)
         if not (wanted := keys[slots] == found).any():
             continue
         lists = batch.column(1) if wanted.all() else batch.column(1).filter(wanted)
-        numbers = lists.flatten().to_numpy()
+        numbers = np.from_dlpack(lists.flatten())
         yield slots[wanted], numbers.reshape(len(lists), len(numbers) // len(lists))
