@@ -169,7 +169,8 @@ def numbers(x: np.ndarray, y: np.ndarray, random: np.random.Generator) -> Iterat
 def measured(sets: list[Dataset]) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     """Each table's first column from its others, and three tables that were made for regression."""
     for data in sets:
-        yield data.name, data.features[:ROWS, 1:], data.features[:ROWS, 0]
+        if np.ptp(data.features[:ROWS, 0]):
+            yield data.name, data.features[:ROWS, 1:], data.features[:ROWS, 0]
     yield "diabetes", *load_diabetes(return_X_y=True)
     for path, column in (("mixed/diamonds.csv", "price"), ("alloys/mpea.csv", "PROPERTY: YS (MPa)")):
         table = pd.read_csv(DATA / path).select_dtypes("number").iloc[:, 1:].dropna(subset=column)

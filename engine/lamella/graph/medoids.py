@@ -11,15 +11,49 @@ from lamella.arrays import Floats, Ints, Mask
 FEW, FEW_SHARE = 4, 1 / 80
 """So many items, or this share if it is more, are no cluster; unless clusters are hardly larger."""
 APART = 2.0
+SMALL = 1 / 3
+"""Of the mean cluster."""
+STRUCTURED = 0.25
+"""Kaufman and Rousseeuw find no structure below this mean silhouette."""
 
 
 def robust_medoids(
     distances: Floats, k: int, exponent: float = 1.0, seed: int = 0, weights: Floats | None = None
 ) -> tuple[Ints, Ints]:
-    """`k_medoids` of `distances ** exponent`. Outliers join their nearest medoid, but choose none."""
-    counted = np.where(_outliers(distances, k), 0.0, 1.0 if weights is None else weights)
-    medoids = k_medoids(distances**exponent, k, seed, weights=counted)[0]
-    return medoids, _labels(distances, medoids)
+    """`k_medoids` of `distances ** exponent`. Outliers join their nearest medoid, but choose none.
+
+    Nor do the members of small clusters, if the others then fall into k clusters that are clearer.
+    """
+    sizes, costs = np.ones(len(distances)) if weights is None else weights, distances**exponent
+
+    def chosen_by(counted: Mask) -> tuple[Ints, Ints, Mask]:
+        medoids = k_medoids(costs, k, seed, weights=sizes * counted)[0]
+        labels = _labels(distances, medoids)
+        return medoids, labels, (np.bincount(labels, sizes) < SMALL * sizes.sum() / k)[labels]
+
+    usual = ~_outliers(distances, k)
+    medoids, labels, in_small = chosen_by(usual)
+    if in_small.any() and (rest := usual & ~in_small).sum() > k:
+        other_medoids, other_labels, still_small = chosen_by(rest)
+        before, after = (
+            _silhouette(distances[np.ix_(rest, rest)], each[rest]) for each in (labels, other_labels)
+        )
+        if after > max(before, STRUCTURED) and not still_small.any():
+            return other_medoids, other_labels
+    return medoids, labels
+
+
+def _silhouette(distances: Floats, labels: Ints) -> float:
+    """The mean. scikit-learn's would take longer to import than the clusters take to find."""
+    labels = np.unique(labels, return_inverse=True)[1]
+    sizes, rows = np.bincount(labels), np.arange(len(labels))
+    if len(sizes) == 1:
+        return 0.0
+    sums = distances @ np.eye(len(sizes))[labels]
+    own, others = sums[rows, labels] / np.maximum(sizes[labels] - 1, 1), sums / sizes
+    others[rows, labels] = np.inf
+    nearest = others.min(axis=1)
+    return float(np.mean((sizes[labels] > 1) * (nearest - own) / np.maximum(nearest, own).clip(1e-300)))
 
 
 def _outliers(distances: Floats, k: int) -> Mask:
