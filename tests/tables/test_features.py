@@ -47,6 +47,10 @@ def notes(batch):
         ("tag", RANDOM.integers(10**11, 10**12, 40), "identifiers"),
         ("REFERENCE: year", 2000 + SOME, "years"),
         ("Baujahr", 1900 + SOME, "years"),
+        ("year", np.where(COUNT < 4, 0, 2000 + SOME), "years"),
+        ("pub", np.where(COUNT < 4, -999, 2000 + SOME), "years"),
+        ("lot", np.where(COUNT < 4, -1, SOME), "identifiers"),
+        ("date", np.where(COUNT < 4, 0, 20240100 + SOME), "dates"),
         ("pub", 2010 + SOME, "years"),
         ("cast", 20240100 + SOME, "dates"),
         ("test_date", 240100 + SOME, "dates"),
@@ -81,6 +85,12 @@ def test_bookkeeping_is_no_feature_unless_it_is_asked_for_or_was_one(read, name,
         ("rainfall per year", 100 * SOME),
         ("time", 40_000 + MEASURED),
         ("frequency", RANDOM.integers(10**9, 2 * 10**9, 40)),
+        ("hours per year", 2000 + 20 * SOME),
+        ("cells per day", 40_000 + MEASURED),
+        ("cycles to date", 3000 * SOME),
+        ("modulus measured", 40_000 + MEASURED),
+        ("rpm", 1950 + 10 * SOME),
+        ("UTS", 2000 + SOME),
         ("level", 5 * COUNT),
     ],
 )
@@ -104,6 +114,11 @@ def test_values_alone_take_neither_the_last_feature_nor_an_arrays(read):
         (["39.1%", "40 %", "-", "-20%"], "%"),
         (["39.1 °C", "40", "", "-20 °C"], "°C"),
         (["39.1 g/cm³", "40 g/cm3", "", "-20 g/cm³"], "g/cm3"),
+        (["39.1 days", "40 day", "", "-20 days"], "days"),
+        (["39.1 hours", "40 h", "", "-20 hrs"], "h"),
+        (["39.1 W/(m·K)", "40", "", "-20 W/(m·K)"], "W/(m·K)"),
+        (["39.1 MPa√m", "40 Mpa√m", "", "-20 MPa√m"], "MPa√m"),
+        (["39.1 HV0.5", "40 HV0.5", "", "-20 HV0.5"], "HV0.5"),
         (["39.1K", "40K", "", "-20K"], "K"),
     ],
 )
@@ -133,7 +148,7 @@ def test_units_are_never_mixed(read):
         read(table(size=["3 mm"] * 39 + ["about 3"]))
 
 
-@pytest.mark.parametrize("sentinel", [-999, -9999.9, -99, -999.25, 9999])
+@pytest.mark.parametrize("sentinel", [-999, -9999.9, -99, -999.25, 9999, 1e30, 9.96921e36])
 def test_a_common_sentinel_is_a_gap_in_every_file(read, sentinel):
     text = table(ys=np.where(COUNT < 5, sentinel, MEASURED))
     batch = read(text)
@@ -152,6 +167,15 @@ def test_a_rare_sentinel_is_named_and_kept_and_a_plausible_value_is_neither(read
     assert np.sum(batch.features == -999) == 2
     assert "-999 stands far from the other values in 2 cells of 'a', 'b'" in notes(batch)
     assert not notes(read(table(purity=np.where(COUNT < 9, 99.9, MEASURED + 30), load=[999, 100] * 20)))
+
+
+def test_a_second_sentinel_is_named(read):
+    text = table(ys=np.select([COUNT < 4, COUNT < 8], [-9999, -999], MEASURED))
+    assert "-999 stands far from the other values in 4 cells" in notes(read(text))
+
+
+def test_day_counts_are_a_feature_on_request(read):
+    assert features(read(table(date=45000 + SOME), features=("date",))) == ["hv", "date"]
 
 
 def test_one_hot_runs_are_found_beside_flags_and_with_a_level_dropped(read):

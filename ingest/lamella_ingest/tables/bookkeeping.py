@@ -7,6 +7,7 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
+from lamella_ingest.tables.sentinels import find_sentinel
 from lamella_ingest.tables.units import is_unit
 from lamella_ingest.tables.wording import words
 
@@ -16,7 +17,8 @@ _NUMBERED = (
 )
 _IDENTIFIER = re.compile(
     r"(?!.*\b(of|per)\b)("
-    r"(id|identifier) .*|(.* )?(id|identifier|uid|uuid|idx|serial|code|barcode|lot|batch|key|pmid|zip)"
+    r"(id|identifier) .*|(.* )?(id|identifier|uid|uuid|idx|serial|code|barcode|lot|batch|key|pmid|zip"
+    r"|cid|accession)"
     rf"|(row |record )?(index|counter)|(run|std|standard) order|({_NUMBERED})(id|no|nr|num)?"
     rf"|(.* )?({_NUMBERED}|heat|melt|test|charge|measurement|order|line|file|image|scan|page|lfd)"
     r" (no|nr|num|number|index)"
@@ -31,21 +33,26 @@ _MOMENT = re.compile(
 _QUANTITY = re.compile(
     r"\b([txyz]|time|temp\w*|depth|height|width|length|thickness|age|wave\w*|distance|angle|position|dose|day"
     r"|hour|minute|second|week|cycle|count|load|force|pressure|speed|size|mass|weight|energy|freq\w*|voltage"
-    r"|current|power|conc\w*|atomic|percent|strength|modulus|hardness|density|area|volume|price|cost)s?\b"
+    r"|current|power|conc\w*|atomic|percent|strength|modulus|hardness|density|area|volume|price|cost"
+    r"|melting|uts|ys|ph|layer|pass|passe)s?\b"
 )
+_A_SPAN = re.compile(r"(?<=\bper )(year|yr|day)\b|(?<=\bto )date\b")
+"""These name no point in time."""
 _FEWEST = 10
 """Fewer values show no pattern."""
 
 
 def by_name(name: str, values: NDArray[np.float64]) -> str | None:
     """What the column is, if its name says so and its values agree. `values` has no gaps."""
-    spelled = " ".join(words(name))
+    spelled = _A_SPAN.sub("", " ".join(words(name)))
+    values = _without_placeholders(values)
     if _DATE.search(spelled) and values.min() > 1800:
         return "dates"
     if _YEAR.search(spelled) and _between(values, 1500, 2100):
         return "years"
     days, seconds = _between(values, 32_874, 54_789), _between(values, 6e8, 2.6e9)
-    if _MOMENT.search(spelled) and not _names_a_unit(name) and ((days and "time" not in spelled) or seconds):
+    is_quantity = _names_a_unit(name) or _QUANTITY.search(_MOMENT.sub("", spelled))
+    if _MOMENT.search(spelled) and not is_quantity and ((days and "time" not in spelled) or seconds):
         return "dates"
     if not _are_whole(values) or values.min() < 0:
         return None
@@ -58,6 +65,7 @@ def by_name(name: str, values: NDArray[np.float64]) -> str | None:
 
 def by_values(name: str, values: NDArray[np.float64]) -> str | None:
     """What the column is, if no measurement would have such values and it is not named like one."""
+    values = _without_sentinel(values)
     if len(values) < _FEWEST or not _are_whole(values) or values.min() < 0:
         return None
     if _are_calendar_days(values):
@@ -74,6 +82,17 @@ def by_values(name: str, values: NDArray[np.float64]) -> str | None:
         return "a counter"
     equally_long = distinct[0] >= 1e9 and len(f"{distinct[0]:.0f}") == len(f"{distinct[-1]:.0f}")
     return "identifiers" if equally_long and (values % 100).any() else None
+
+
+def _without_sentinel(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    return values[values != found[0]] if (found := find_sentinel(values)) else values
+
+
+def _without_placeholders(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """An unknown year or number is often written as 0 or -1."""
+    values = _without_sentinel(values)
+    known = values[(values != 0) & (values != -1)]
+    return known if 2 * len(known) > len(values) else values
 
 
 def _are_whole(values: NDArray[np.float64]) -> bool:
@@ -96,6 +115,6 @@ def _are_calendar_days(values: NDArray[np.float64]) -> bool:
 
 
 def _names_a_unit(name: str) -> bool:
-    """As `ID (mm)` and `depth_um` do."""
+    """As `ID (mm)`, `depth_um` and `rpm` do."""
     last = re.search(r"[(\[]([^()\[\]]+)[)\]]$|[ /]([^\s()\[\]]+)$", name.replace("_", " "))
-    return last is not None and is_unit(last[1] or last[2], any_case=True)
+    return is_unit(last[1] or last[2], any_case=True) if last else len(name) > 1 and is_unit(name)

@@ -88,7 +88,12 @@ class ColumnReader:
         elif known:
             scale, values = known.scale, self.values.read_as(index, known.scale)
         else:
-            inferred = self.values.infer(index, named=index in self.named, measured=numeric_role == "feature")
+            inferred = self.values.infer(
+                index,
+                named=index in self.named,
+                measured=numeric_role == "feature",
+                chosen=index in self.chosen,
+            )
             if inferred is None:
                 return None
             scale, values = inferred

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lamella_ingest.batch import Column
+from lamella_ingest.errors import IngestError
 from lamella_ingest.tables import bookkeeping, cells
 from lamella_ingest.tables.coding import Coding, as_floats
 from lamella_ingest.tables.columns import ColumnReader, TypedColumn
@@ -48,7 +49,7 @@ class FeatureReader:
     def _coding(self, index: int, column: Column, values: pa.Array) -> Coding:
         stored = self._stored.get(index)
         if stored and stored.scale == column.scale != "ordinal":
-            return stored
+            return replace(stored, sentinel=None) if index in self.columns.chosen else stored
         if column.scale == "numeric":
             return Coding(unit=self._units.get(index, ""))
         return Coding.for_levels(column, values)
@@ -57,6 +58,12 @@ class FeatureReader:
         grid, columns = self._grid, list(self._grid.columns)
         for index in indices:
             stored = self._stored[index].unit if index in self._stored else ""
+            if self._is_stored_text(index) and mostly_have_units(cells.as_text(columns[index])):
+                raise IngestError(
+                    f"{quote(grid.names[index])} holds numbers with a unit, but the archive has it as text. "
+                    "Drop that column from `items` with SQL, and ingest again with --replace. "
+                    "To compare it as a category, add --text."
+                )
             if not pa.types.is_string(columns[index].type) or not (
                 stored or (self.columns.is_open(index) and mostly_have_units(columns[index]))
             ):
@@ -77,6 +84,11 @@ class FeatureReader:
             self.columns = ColumnReader(self._grid, self._options, self._key)
             found = (f"{quote(grid.names[index])} in {unit}" for index, unit in self._units.items())
             grid.note(f"read as numbers: {first_few(found, len(self._units), 10)}.")
+
+    def _is_stored_text(self, index: int) -> bool:
+        """Of a column that is to become a feature."""
+        known, is_asked = self.columns.known.get(index), index in self.columns.chosen - self.columns.named
+        return is_asked and known is not None and (known.role, known.scale) == ("attribute", "categorical")
 
     def _set_aside_bookkeeping(self, typed: dict[int, TypedColumn]) -> None:
         """Values alone never take a table's last feature away, nor a column of an array."""
@@ -104,21 +116,23 @@ class FeatureReader:
         grid, rare = self._grid, dict[float, Counter[str]]()
         for index, coding in codings.items():
             column, values = typed[index]
-            if column.scale != "numeric" or (index in self.columns.chosen and coding.sentinel is None):
+            if column.scale != "numeric" or index in self.columns.chosen:
                 continue
-            if coding.sentinel is None and (found := find_sentinel(as_floats(values))):
-                if index not in self._stored and is_common(found[1], len(values)):
-                    coding = codings[index] = replace(coding, sentinel=found[0])
-                else:
-                    rare.setdefault(found[0], Counter())[column.name] = found[1]
-            if coding.sentinel is not None and (gaps := coding.are_sentinels(as_floats(values))).any():
+            numbers = as_floats(values)
+            found = find_sentinel(numbers)
+            if found and index not in self._stored and is_common(found[1], len(values)):
+                coding = codings[index] = replace(coding, sentinel=found[0])
+            if coding.sentinel is not None and (gaps := coding.are_sentinels(numbers)).any():
                 typed[index] = column, cells.blank(values, pa.array(gaps))
+                found = find_sentinel(numbers[~gaps])
                 grid.note(
                     f"in {quote(column.name)}, {coding.sentinel:.10g} is read as missing "
                     f"({count(int(np.sum(gaps)), 'cell')})."
                     + " If it is a value, name the column with --feature."
                     * (index not in self._stored)
                 )
+            if found:
+                rare.setdefault(found[0], Counter())[column.name] = found[1]
         for sentinel, counts in rare.items():
             if counts.total() > 1:
                 grid.note(

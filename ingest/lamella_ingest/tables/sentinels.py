@@ -6,7 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 _NINES = [10**digits - less for digits in range(2, 10) for less in (1, 0.1, 0.01)]
-_USUAL = np.array([*_NINES, *(-value for value in _NINES), -999.25, -32768, -32767], np.float32)
+_LARGEST = float(np.finfo(np.float32).max)
+_EITHER_SIGN = [*_NINES, 1e20, 1e30, 9.96921e36, 9.9e37, 9.91e37, _LARGEST]
+"""The large ones are the fill values of netCDF files, rasters and SCPI instruments."""
+_USUAL = np.array([*_EITHER_SIGN, *(-value for value in _EITHER_SIGN), -999.25, -32768, -32767], np.float32)
 _APART = 0.5
 """A sentinel lies this share of the other values' range beyond them, or more."""
 _FEWEST, _COMMON = 3, 0.02
@@ -15,7 +18,7 @@ _FEWEST, _COMMON = 3, 0.02
 def find_sentinel(values: NDArray[np.float64]) -> tuple[float, int] | None:
     """The column's least or greatest value, if it is a usual sentinel and stands apart; and how often."""
     for end in (np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)):
-        if abs(end) < 1e10 and np.float32(end) in _USUAL:
+        if abs(end) < _LARGEST * (1 + 1e-8) and np.float32(end) in _USUAL:
             others = values[(values != end) & ~np.isnan(values)]
             # A positive one is as likely a limit or a level, unless it is very far from many values.
             apart = _APART if end < 0 else 8 * _APART

@@ -12,12 +12,24 @@ from lamella_ingest.tables import cells
 
 _PREFIXED = r"[fpnμumcdhkMGT]?(?:m|g|s|A|K|mol|Hz|N|Pa|J|W|V|Ω|Ohm|ohm|S|F|T|L|l|M|eV|bar|Wh|Ah|Gy|Bq|cal|Da)"
 _PLAIN = (
-    r"°[CF]?|deg ?[CF]?|(?:wt|at|vol|mol)?\.? ?%|‰|pp[mb]|Å|min|h|hr|sec|days?|rpm|rad|psi|ksi|atm|[Tt]orr"
-    r"|dB|px|HV|HB|HR[ABC]|sccm|in|ft|lbs?|oz|cP"
+    r"°[CF]?|deg ?[CF]?|(?:wt|at|vol|mol)?\.? ?%|‰|pp[mb]|Å|min|h|days|rpm|rad|psi|ksi|atm|[Tt]orr"
+    r"|dB|px|HV(?:[\d.]*\d)?|HB|HR[ABC]|sccm|in|ft|lb|oz|cP|kgf|k?Oe|emu|√m|years|months|weeks|cycles"
 )
 _SIGN = "[-+\N{MINUS SIGN}]?"
 _FACTOR = rf"(?:{_PREFIXED}|{_PLAIN})(?:\^?{_SIGN}\d)?"
-_UNIT = rf"(?:1?/)?{_FACTOR}(?:[/·*. ]{_FACTOR})*"
+_PRODUCT = rf"{_FACTOR}(?:(?:[/·*. ]|(?=√)){_FACTOR})*"
+_UNIT = rf"(?:1?/)?{_PRODUCT}(?:/\({_PRODUCT}\))?"
+_SYNONYMS = {
+    r"^u(?=[a-zA-Z]$|mol)": "μ",
+    r"\bmicrons?\b": "μm",
+    r"\b(hour|hr)s?\b": "h",
+    r"\bmin(ute)?s?\b": "min",
+    r"\bsec(ond)?s?\b": "s",
+    r"\binch(es)?\b": "in",
+    r"\blbs\b": "lb",
+    r"\b(day|week|month|year|cycle)\b": r"\1s",
+    r"\b([kMG])pa\b": r"\1Pa",
+}
 _CELL = rf"^(?P<number>{_SIGN}[\d.,]*\d(?:[ ']\d{{3}})*(?:[.,]\d*)?(?:[eE][-+]?\d+)?)(?P<unit>.*)$"
 _SAMPLE = 200
 
@@ -27,9 +39,11 @@ def is_unit(text: str, *, any_case: bool = False) -> bool:
 
 
 def spelled(unit: str) -> str:
-    """One spelling for µm, μm and um, or for cm² and cm2."""
+    """One spelling for µm, μm and um, for cm² and cm2, or for 1 day and 2 days."""
     plain = unicodedata.normalize("NFKC", unit.replace("º", "°")).strip().replace("° ", "°")
-    return re.sub(r"^u(?=[a-zA-Z]$|mol)", "μ", plain)
+    for pattern, usual in _SYNONYMS.items():
+        plain = re.sub(pattern, usual, plain)
+    return plain
 
 
 def split_units(text: pa.Array) -> tuple[pa.Array, pa.Array]:

@@ -18,7 +18,7 @@ from lamella_ingest.tables.wording import count, quote
 
 _TRUE, _FALSE = frozenset({"true", "yes"}), frozenset({"false", "no"})
 _SHORT_TRUE, _SHORT_FALSE = frozenset({"1", "t", "y"}), frozenset({"0", "f", "n"})
-_DATE_NAME = re.compile(r"\b(date|day|datum|datetime|timestamp)\b", re.IGNORECASE)
+_DATE_NAME = re.compile(r"(?<!\bper )(?<!\bto )\b(date|day|datum|datetime|timestamp)\b", re.IGNORECASE)
 _SERIAL_DAYS = (32_874, 54_789)
 """1990 to 2050, as spreadsheets count days."""
 _NOUNS: dict[Scale, str] = {"numeric": "a number", "time": "a date", "boolean": "true or false"}
@@ -74,7 +74,9 @@ class ValueReader:
                 raise grid.cell_error(position, index, problem)
         return self._finish(index, scale, values, exact=exact)
 
-    def infer(self, index: int, *, named: bool, measured: bool) -> tuple[Scale, pa.Array] | None:
+    def infer(
+        self, index: int, *, named: bool, measured: bool, chosen: bool
+    ) -> tuple[Scale, pa.Array] | None:
         """None for a column without values. A column that the user `named` may mix numbers and words."""
         raw = self._grid.columns[index]
         if scale := own_scale(raw):
@@ -92,7 +94,7 @@ class ValueReader:
             measured = measured and not named
             if codes := self._codes(index, text, numbers, measured=measured):
                 return self._keep_text(index, codes)
-            if not named:
+            if not (named or chosen):
                 self._refuse_serial_dates(index, numbers)
             return "numeric", self._finish(index, "numeric", numbers, exact=not measured)
         if index not in self._grid.typed and not cells.filled(numbers):
