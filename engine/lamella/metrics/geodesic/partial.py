@@ -24,6 +24,9 @@ def partial_links(model: Model, nodes: Nodes, query: Floats, stored: Floats, nod
     given = np.flatnonzero(~np.isnan(query))
     own = tamed_columns(model, query[None], given)[0]
     unknown, squares = np.square(own) + np.square(model.parameters["spreads"][given]), np.empty(len(stored))
+    unknown[model.parameters["gain"][given] == 0] = (
+        1  # A column with one value tells its items from the rest.
+    )
     for part in blocks(stored):
         differences = np.square(tamed_columns(model, stored[part], given) - own)
         squares[part] = np.where(np.isnan(differences), unknown, differences).sum(axis=1)

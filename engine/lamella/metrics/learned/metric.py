@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -34,6 +35,7 @@ class LearnedMetric(Metric):
         self._layout, self.notes = snapshot.layout, stale_notes(snapshot, name)
         self.terms = [t._replace(component=t.component.attached(snapshot)) for t in from_model(model)]
         self.by_hand = model.settings.get("recipe", {}).get("weights") is not None
+        self._donors = model.settings.get("donors", 0)
         self.symmetric = all(term.component.symmetric for term in self.terms)
         self._columns = [column for term in self.terms for column in term.component.columns]
         if lost := [column for column in dict.fromkeys(self._columns) if not self._layout.find(column)]:
@@ -180,5 +182,26 @@ class LearnedMetric(Metric):
         last = self._last_described
         if last is None or last[0] is not origin:
             items = new_items(self._layout, self._columns, origin)
+            if origin.asked and self._donors:
+                items = replace(
+                    items, features=_completed(origin.features, self._features, self._donors)[None]
+                )
             last = self._last_described = origin, [term.component.describe(items) for term in self.terms]
         return last[1]
+
+
+def _completed(query: Floats, stored: Floats, donors: int) -> Floats:
+    """With its gaps filled from the items that are nearest in what it gives, unless it equals one.
+
+    A projection would take them as typical, and so find the items with the most gaps.
+    """
+    given = ~np.isnan(query)
+    if given.all() or not len(stored):
+        return query
+    values = np.ma.masked_invalid(stored[:, given])
+    squares = ((values - query[given]) / np.ma.masked_equal(values.std(axis=0), 0).filled(1)) ** 2
+    totals = np.where(np.isnan(values.data), squares.mean(axis=0).filled(0) + 1, squares.data).sum(axis=1)
+    if np.isnan(stored[totals == 0][:, ~given]).all(axis=1).any():
+        return query
+    nearest = stored[totals <= np.sort(totals)[:donors][-1]]
+    return np.where(given, query, np.ma.masked_invalid(nearest).mean(axis=0).filled(np.nan))

@@ -27,6 +27,8 @@ KINDS: dict[str, type[Component]] = {
     "custom": custom.Custom,
 }
 """Every kind of component, by the name under which it is stored. Nothing else can be loaded."""
+_DONORS = 10
+"""So many items fill the gaps of a query that names columns."""
 
 
 class Term(NamedTuple):
@@ -54,7 +56,7 @@ def to_model(terms: list[Term], settings: dict[str, Any], taught: dict[str, Floa
         plain = {key: value for key, value in stored.items() if key not in arrays}
         numbers = {"weight": weight, "scale": scale, "unknown": unknown}
         listed.append({"kind": kind_of(component), **numbers, "fields": plain})
-    return Model("learned", 1.0, {**settings, "terms": listed}, parameters)
+    return Model("learned", 1.0, {**settings, "terms": listed, "donors": _DONORS}, parameters)
 
 
 def from_model(model: Model) -> list[Term]:
