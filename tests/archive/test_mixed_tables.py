@@ -133,3 +133,97 @@ def test_real_alloys_are_found_by_two_properties(real_data, tmp_path):
     query = {"PROPERTY: HV": 500, "PROPERTY: YS (MPa)": 1500}
     found = pd.read_csv(real_data / "alloys" / "mpea.csv").iloc[list(map(int, archive.nearest(query).ids))]
     np.testing.assert_allclose(found[list(query)], [list(query.values())] * 10, rtol=0.1)
+
+
+@pytest.fixture(scope="module")
+def gappy(tmp_path_factory):
+    """Three kinds along `a` and `b`, and two empty rows."""
+    random, kinds = np.random.default_rng(0), np.arange(90) % 3
+    frame = pd.DataFrame(random.normal(3 * kinds, 0.4, (4, 90)).T, columns=list("abcd"))
+    frame = frame.assign(trace=np.where(np.arange(90) == 41, 1.5, np.nan), phase=["fcc", "bcc", "hcp"] * 30)
+    frame["cast"] = pd.date_range("2020-01-01", periods=90)
+    frame.loc[:1] = None
+    archive = lamella.connect(tmp_path_factory.mktemp("gappy") / "a.duckdb")
+    frame = frame.assign(id=frame.index, kind=kinds.astype(str), year=2000 + random.integers(20, size=90))
+    archive.ingest(frame, features=["phase", "cast"])
+    archive.index()
+    archive.learn("kind")
+    return archive
+
+
+@pytest.mark.parametrize("metric", ["adaptive", "learned"])
+@pytest.mark.parametrize("query", [{"a": 6}, {"phase": "hcp"}, {"b": 6, "c": 6}])
+def test_a_partial_query_finds_its_kind_and_no_empty_row(gappy, metric, query):
+    assert {int(found) % 3 for found in gappy.nearest(query, metric=metric).ids} == {2}
+
+
+def test_a_column_with_one_value_finds_the_row_that_has_it(gappy):
+    assert gappy.nearest({"trace": 1.5}, 1, metric="adaptive").ids == ["41"]
+
+
+@pytest.mark.parametrize("gap", [None, "", "n/a", "NA", pd.NA, pd.NaT, np.nan])
+def test_a_query_writes_its_gaps_as_a_file_may(gappy, gap):
+    query = {"a": "6", "b": gap, "phase": gap, "cast": gap}
+    assert gappy.nearest(query).fetchall() == gappy.nearest({"a": 6}).fetchall()
+
+
+@pytest.mark.parametrize(
+    "day",
+    [
+        "2020-02-01",
+        "2020-02-01T02:00+02:00",
+        np.datetime64("2020-02-01"),
+        pd.Timestamp("2020-02-01", tz="UTC"),
+    ],
+)
+def test_a_query_writes_its_date_in_any_usual_type(gappy, day):
+    assert gappy.nearest({"cast": day}, 1, metric="adaptive").ids == ["31"]
+
+
+@pytest.mark.parametrize(
+    ("query", "options", "message"),
+    [
+        ({"a": 1}, {"attributes": {"b": 6}}, "give 'b' in the query itself"),
+        ({"a": 1, "A": 6}, {}, "'a' twice"),
+        ('{"a": 1, "a": 6}', {}, "'a' twice"),
+        ({"a": [], "b": [1, 2]}, {}, "a must be a number"),
+        ({"phase": ["fcc"]}, {}, "phase must be text"),
+        ({"a": 10**400}, {}, "numbers"),
+        ({"kind": "2"}, {}, "no value of any feature"),
+    ],
+)
+def test_no_named_value_is_passed_over(gappy, query, options, message):
+    with pytest.raises(lamella.InputError, match=message):
+        gappy.nearest(query, **options)
+
+
+def test_an_empty_row_gets_no_prediction(gappy):
+    found = gappy.predict(["0", "5"], labels="kind")
+    assert found.predictions == [None, "2"]
+    assert found.confidences[0] is None
+    assert gappy.sql("SELECT prediction FROM predict('kind', ['0'])").fetchall() == [(None,)]
+
+
+def test_a_contact_sheet_names_a_query_of_columns(gappy):
+    assert "Nearest to {&#x27;a&#x27;: 6}" in gappy.contact_sheet({"a": 6}, gappy.nearest({"a": 6}))
+
+
+def test_an_edit_to_an_endless_date_is_refused(gappy):
+    with pytest.raises(lamella.ArchiveError, match="'cast' holds a value"):
+        gappy.sql("UPDATE items SET \"cast\" = 'infinity' WHERE id = '5'")
+
+
+def test_feature_takes_back_a_sentinel_and_never_takes_measurements_for_categories(tmp_path):
+    values = np.r_[[-999] * 4, np.arange(20) / 4]
+    frame = pd.DataFrame({"ys": values, "size": [f"{n / 2} mm" for n in range(24)], "lot": ["01", "02"] * 12})
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    archive = lamella.connect(tmp_path / "a.duckdb")
+    archive.ingest(tmp_path / "rows.csv", attributes="size")
+    with pytest.raises(lamella.InputError, match="--replace"):
+        archive.ingest(tmp_path / "rows.csv", features="ys")
+    with pytest.raises(lamella.InputError, match="Drop that column"):
+        archive.ingest(tmp_path / "rows.csv", features="size", replace=True)
+    archive.sql("ALTER TABLE items DROP size")
+    archive.ingest(tmp_path / "rows.csv", features=["ys", "size", "lot"], replace=True)
+    assert archive.sql("SELECT min(ys), max(size), min(lot) FROM items").fetchall() == [(-999, 11.5, "01")]
+    archive.check()

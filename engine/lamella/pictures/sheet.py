@@ -134,13 +134,15 @@ def contact_sheet(
 ) -> str:
     """A whole page: the query, then all of its hits."""
     album = Album(snapshot)
-    name = query if query in snapshot.positions else Path(query).name
+    is_stored = isinstance(query, str) and query in snapshot.positions
+    is_file = isinstance(query, str | Path) and not is_stored and snapshot.layout.kind != "table"
+    name = Path(query).name if is_file else str(query) if isinstance(query, str | dict) else "the query"
     about = [f"{len(hits):,} from {snapshot.file.path.name}", f"metric {snapshot.entry(metric).name}"]
     about += [f"where {where}"] if where else []
     about += ["region {}, {}, {} x {} px".format(*region)] if region else []
     about += ["x from {:g} to {:g}".format(*x_range)] if x_range else []
     if snapshot.layout.kind == "table":
-        own_row = [{"rank": "query", "id": query}] if query in snapshot.positions else []
+        own_row = [{"rank": "query", "id": query}] if is_stored else []
         body = _body(album, own_row + _records(hits))
     elif snapshot.layout.kind == "curve":
         origin = resolve(snapshot, query)

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,8 @@ def resolve(
         raise InputError("A region needs an image as the query, and an archive of images.")
     if region is not None:
         require_region(region)
+    if snapshot.layout.kind == "table" and (own := sorted(values.keys() & snapshot.layout.feature_columns)):
+        raise InputError(f"A feature is no attribute: give {some_of(own)} in the query itself.")
     if not isinstance(query, str | os.PathLike):
         new = query if isinstance(query, NewItem) else _from_values(snapshot, query)
         return replace(new, values={**new.values, **values}, asked=(*new.asked, *values)) if values else new
@@ -147,12 +150,13 @@ def _from_values(snapshot: Snapshot, query: Any) -> NewItem:
     if isinstance(query, Mapping) and layout.kind == "curve" and query.keys() == {"x", "y"}:
         query = query["x"], query["y"]
     if isinstance(query, Mapping):
-        values = {layout.column(str(key)).name: value for key, value in query.items() if key != "id"}
+        values = _once_each((layout.column(str(k)).name, value) for k, value in query.items() if k != "id")
         if len(layout.feature_columns) < len(layout.groups):
             raise InputError("This archive's features are not columns. Give an id, a file or a vector.")
         is_whole = values.keys() >= {c.name for c in layout.columns if c.role in ("feature", "attribute")}
         is_whole |= is_row and values.keys() >= set(layout.feature_columns)
-        return NewItem(_record_features(snapshot, values), values, asked=() if is_whole else tuple(values))
+        asked = () if is_whole else tuple(values)
+        return NewItem(_record_features(snapshot, values), values, asked=asked)
     return _from_vector(layout, query)
 
 
@@ -178,28 +182,42 @@ def _record_features(snapshot: Snapshot, values: dict[str, Any]) -> Floats:
     """Levels and categories in `values` get the spelling that the archive has."""
     parts = [np.zeros(0)]
     for group in snapshot.layout.groups:
-        if group.version:
+        value = values.get(group.name)
+        if group.version or not (value is None or isinstance(value, Real)):
             from lamella.reading.records import coded
 
-            entries, values[group.name] = coded(snapshot, group, values.get(group.name))
+            entries, values[group.name] = coded(snapshot, group, value)
         else:
-            entries = _numbers([values.get(group.name)])
+            entries = _numbers([value])
         parts.append(entries)
-    return _checked(np.concatenate(parts, axis=None))
+    if len(features := np.concatenate(parts, axis=None)) and np.isnan(features).all():
+        raise InputError(
+            f"The query gives no value of any feature: {some_of(snapshot.layout.feature_columns, 8)}."
+        )
+    return _checked(features)
+
+
+def _once_each(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in values:
+            raise InputError(f"The query names the column {name!r} twice. `info` lists the columns' names.")
+        values[name] = value
+    return values
 
 
 def _parse_record(text: str) -> dict[str, Any] | None:
     """A JSON object of columns and values."""
     try:
-        return dict(json.loads(text)) if text.lstrip().startswith("{") else None
-    except ValueError as error:
+        return dict(json.loads(text, object_pairs_hook=_once_each)) if text.lstrip().startswith("{") else None
+    except json.JSONDecodeError as error:
         raise InputError(f"{text!r:.80} is no stored id, and no JSON object: {error}.") from None
 
 
 def _numbers(query: Any) -> Floats:
     try:
         return np.array(query, np.float64)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(f"A query is an id, a file or a vector of numbers, not {query!r:.80}.") from None
 
 

@@ -1,6 +1,7 @@
 """A query that names columns and their values."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -20,35 +21,47 @@ _FLAGS = {"true": 1, "yes": 1, "y": 1, "t": 1, "1": 1, "false": 0, "no": 0, "n":
 
 
 def coded(snapshot: Snapshot, group: FeatureGroup, value: Any) -> tuple[Floats, Any]:
-    """The entries of a feature that is no plain number, and the value as its column would hold it."""
+    """The entries of a feature, and the value as its column would hold it."""
     coding = Coding.of(group)
     try:
-        text = tidy_cell(as_text(pa.array([value], from_pandas=True))[0].as_py() or "")
-        if not text or (not coding.levels and text.lower() in MISSING_WORDS):
-            return np.full(group.width, np.nan), None
+        cell = pa.array([str(value) if isinstance(value, np.datetime64) else value], from_pandas=True)
+        if pa.types.is_nested(cell.type):
+            raise TypeError
+        text = tidy_cell(as_text(cell)[0].as_py() or "")
         value = _typed(snapshot, group.name, coding, text)
-    except (KeyError, ValueError, pa.ArrowException):
+    except (KeyError, OverflowError, TypeError, ValueError, pa.ArrowException):
         wanted = _NOUNS.get(coding.scale) or f"one of {some_of(coding.levels, 10)}"
         wanted = "text" if group.is_category else wanted + f" in {coding.unit}" * bool(coding.unit)
         raise InputError(f"The query's {group.name} must be {wanted}, not {value!r}.") from None
+    if value is None:
+        return np.full(group.width, np.nan), None
     entries = coding.encode(pa.array([value]))[0]
     return np.where(coding.are_sentinels(entries), np.nan, entries), value
 
 
 def _typed(snapshot: Snapshot, name: str, coding: Coding, text: str) -> Any:
+    """None for a gap. A word such as NA is one, unless it is a level or a category."""
+    is_gap = not text or text.lower() in MISSING_WORDS
+    if not text or (is_gap and coding.scale not in ("ordinal", "categorical")):
+        return None
+    is_gap &= text.lower() != "none"
     if coding.scale == "numeric":
         number, unit = (part[0].as_py() for part in split_units(pa.array([text])))
         return float(number if unit == coding.unit else text)
     if coding.scale == "boolean":
         return bool(_FLAGS[text.lower()])
     if coding.scale == "time":
-        return pa.scalar(text).cast(pa.timestamp("us")).as_py()
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
     if coding.scale == "ordinal":
-        return text if text in coding.levels else _by_key(coding.levels)[level_key(text)]
+        levels = _by_key(coding.levels)
+        if is_gap and level_key(text) not in levels:
+            return None
+        return text if text in coding.levels else levels[level_key(text)]
     if digest(text) in coding.levels:
         return text
     stored = as_text(snapshot.columns([name]).column(1).combine_chunks()).unique().drop_null().to_pylist()
-    return text if text in stored else _by_key(stored).get(level_key(text), text)
+    return text if text in stored else _by_key(stored).get(level_key(text), None if is_gap else text)
 
 
 def _by_key(levels: Any) -> Mapping[str | float, str]:

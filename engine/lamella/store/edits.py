@@ -128,7 +128,13 @@ def _as_in_items(
     ).to_arrow_table()
     numbers = found.column(1).combine_chunks().flatten().to_numpy().reshape(found.num_rows, len(plain))
     parts = dict(zip(plain, numbers.T[..., None], strict=True))
-    parts |= {title: codings[title].encode(found[title].combine_chunks()) for title in coded}
+    for title in coded:
+        try:
+            parts[title] = codings[title].encode(found[title].combine_chunks())
+        except ValueError as error:
+            raise ArchiveError(
+                f"The feature {title!r} holds a value that it cannot compare: {error}"
+            ) from None
     return found["id"], np.hstack([parts[title] for title in names])
 
 

@@ -1,6 +1,6 @@
 """Labels for the items that have none, from those that have one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -66,16 +66,24 @@ def predict(
     back = np.argsort(np.concatenate(order))
     found = {name: np.concatenate([part[name] for part in parts])[back] for name in parts[0]}
 
-    columns: dict[str, Sequence[Any]] = {"id": [name_of(snapshot, origin) for origin in origins]}
+    columns: dict[str, list[Any]] = {"id": [name_of(snapshot, origin) for origin in origins]}
     shown = snapshot.ids[members[found.pop("neighbours")]].tolist()
     columns |= {
         name: np.where(values == values, values, np.array(None)).tolist() for name, values in found.items()
     }
     columns["neighbours"] = [list(dict.fromkeys(ids)) for ids in shown]
+    # A row with no value has neighbours all the same, and they may well agree.
+    rows_only = snapshot.layout.kind == "table" and snapshot.layout.width
+    empty = (stored >= 0) & np.isnan(snapshot.features[stored]).all(axis=1) if rows_only else stored[:0]
+    for at in np.flatnonzero(empty).tolist():
+        for name in columns.keys() - {"id"}:
+            columns[name][at] = [] if name == "neighbours" else None
     held_out, confusion, report = _held_out(lesson, blend)
     foreign = Match(snapshot, lesson.metric, new).notes
     more = [f"The same holds for {len(foreign) - _MOST_NOTES:,} more."] * (len(foreign) > _MOST_NOTES)
     notes = [*lesson.notes, *report, *foreign[:_MOST_NOTES], *more]
+    if empty.any():
+        notes.append(f"Rows with no value of any feature ({empty.sum():,}) get no prediction.")
     if queries is None and not origins:
         notes.append(f"No item lacks a value of {column!r}, so there is nothing to predict.")
     levels = snapshot.layout.column(column).levels if lesson.labels.scale == "levels" else ()

@@ -16,7 +16,8 @@ def predict(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[s
     found = catalogue.archive.predict(
         [query_of(gallery, catalogue, given)] if one else None, **_labelled(given), **_scope(catalogue, given)
     )
-    records, only = _records(found), given.optional("only")
+    records = [each for each in _records(found) if each["prediction"] is not None]
+    only = given.optional("only")
     counts = Counter(_text(each["prediction"]) for each in records if found.scale != "numbers")
     records = [each for each in records if only is None or _text(each["prediction"]) == only]
     records.sort(key=_sureness, reverse=not given.flag("unsure"))
