@@ -54,10 +54,12 @@ def test_an_independent_column_loses_weight_but_never_all(relation, gaps):
     assert np.all((found[2:] >= dependence.LEAST_WEIGHT) & (found[2:] < 0.3))
 
 
-def test_a_designed_experiment_keeps_its_factors_whether_or_not_they_have_an_effect():
+@pytest.mark.parametrize("lost", [0, 0.1])
+def test_a_designed_experiment_keeps_its_factors_whether_or_not_they_have_an_effect(lost):
     response = FACTORS[:, 0] + 0.1 * NOISE[:, 0]
-    found = weights(np.c_[FACTORS, response, response**2, NOISE[:, 1]])
-    assert found[:-1].min() == 1 > 3 * found[-1]
+    runs = np.c_[FACTORS, response, response**2, NOISE[:, 1], np.sign(NOISE[:, 2])]
+    found = weights(runs[np.random.default_rng(2).random(len(runs)) >= lost])
+    assert found[:-2].min() == 1 > 3 * found[-2:].max()
 
 
 def test_where_nothing_can_be_told_the_columns_are_alike():

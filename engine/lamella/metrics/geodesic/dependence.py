@@ -8,6 +8,7 @@ nearly any shape. Times the rows, it is chi-squared for independent columns, as 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import chdtr
 
 from lamella.arrays import Floats
 
@@ -19,6 +20,9 @@ ENOUGH = 0.8
 LEAST_WEIGHT = 0.2
 SIGNIFICANT = 3.5
 """Standard errors."""
+MOST_LEVELS = 12
+TOO_EVEN = 0.005
+"""The chance that unplanned columns of so few levels pass for the factors of an experiment."""
 
 
 def column_weights(values: Floats, units: Sequence[slice], rng: np.random.Generator) -> Floats:
@@ -31,6 +35,7 @@ def column_weights(values: Floats, units: Sequence[slice], rng: np.random.Genera
     theirs, their_counts = np.hstack(bases), np.array([basis.shape[1] for basis in bases])
     owners = np.repeat(np.arange(len(chosen)), their_counts)
     their_shares = np.column_stack([_row_shares(values[:, units[partner]]) for partner in chosen])
+    is_stepped = np.array([_has_few_levels(values[:, unit]) for unit in units])
 
     dependence = np.zeros(len(units))
     for number, unit in enumerate(units):
@@ -43,10 +48,22 @@ def column_weights(values: Floats, units: Sequence[slice], rng: np.random.Genera
         with_all = excess.sum() - SIGNIFICANT * np.linalg.norm(errors)
         # Only a designed experiment crosses two columns so evenly that they show no dependence by chance.
         is_factor = (found[tested] < 1e-9 * by_chance[tested]).any()
+        # One that has lost some runs still shows too little, over all other columns of few levels.
+        crossed = is_stepped[chosen][tested] & (excess < SIGNIFICANT * errors)
+        if is_stepped[number] and crossed.any():
+            degrees, ratios = freedom[tested][crossed], (found[tested] / by_chance[tested])[crossed]
+            is_factor |= chdtr(degrees.sum(), degrees @ ratios) < TOO_EVEN
         dependence[number] = ENOUGH if is_factor else max(with_one, with_all)
     # So little cannot be ruled out. With few rows, no column loses much.
     dependence = dependence.clip(min(SIGNIFICANT * FUNCTIONS / len(values), ENOUGH), ENOUGH)
     return np.asarray(np.maximum(np.sqrt(dependence / dependence.max()), LEAST_WEIGHT))
+
+
+def _has_few_levels(unit: Floats) -> bool:
+    """And none that most rows have: rare values never meet by chance, which would look like a plan."""
+    codes = np.nansum(unit * np.arange(1, unit.shape[1] + 1), axis=1)[~np.isnan(unit).all(axis=1)]
+    counts = np.unique(codes, return_counts=True)[1]
+    return bool(len(counts) <= MOST_LEVELS and 3 * counts.max(initial=0) < 2 * counts.sum())
 
 
 def _row_shares(unit: Floats) -> Floats:
