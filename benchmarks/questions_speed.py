@@ -44,7 +44,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def build(path: Path, size: int) -> None:
-    points = generated(size, 16)
+    points = generated(size, 16).astype(float)
     kinds = pd.Series((points @ RANDOM.normal(size=(16, 10))).argmax(axis=1)).map("kind {}".format)
     few = kinds.where(kinds.groupby(kinds).cumcount() < 3)
     table = pd.DataFrame(points).add_prefix("x").assign(few=few, half=kinds.where(kinds.index % 2 == 0))
