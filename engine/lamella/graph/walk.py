@@ -16,6 +16,8 @@ from lamella.graph.csr import Graph
 ENTRY_AXES = 16
 """Entries are compared on the leading coordinates, which hold most of the variance."""
 ENTRIES_TAKEN = 8
+SCREEN_AXES, SCREENED_AT_ONCE = 8, 256
+"""A scan passes over the nodes that are too far on so many leading coordinates alone."""
 REMEMBERED = 4096
 """Slots for the nodes that were seen. One that loses its slot is merely measured again."""
 MOST_HELD, HELD_STEP = 512, 32
@@ -45,12 +47,15 @@ class Terrain(NamedTuple):
     """A row of further neighbours for each node, if the graph lacks many; else no columns."""
     entries: Floats32
     """The leading coordinates of the entries, a column each."""
+    leading: Floats32
+    """Likewise, of all points."""
     pace: Pace
 
 
 def terrain(points: Floats32, handicaps: Floats32, graph: Graph, listed: Ints32, pace: Pace) -> Terrain:
     entries = points[:: pace.stride if pace.stride > 1 else len(points), :ENTRY_AXES].T.copy()
-    return Terrain(points, handicaps.copy(), graph.starts, graph.targets, listed, entries, pace)
+    leading = points[:, :SCREEN_AXES].copy().T.copy()  # Wide rows are quicker to transpose in two steps.
+    return Terrain(points, handicaps.copy(), graph.starts, graph.targets, listed, entries, leading, pace)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -58,23 +63,18 @@ def nearest_stored(land: Terrain, queries: Floats32, count: int) -> Ints32:
     """For each query, about the `count` nearest points, nearest first.
 
     A walk can end in the wrong cluster, when the right one is too small to hold an entry. It then stops
-    further from its best node than all that node's neighbours are, and the search is redone as a scan.
+    further from its best node than all that node's neighbours are, and a scan completes the search.
     """
     found = np.empty((len(queries), count), np.int32)
     width = -(-max(count, land.pace.beam) // HELD_STEP) * HELD_STEP
     keys, seen = np.empty((2, width + MOST_HELD + 1)), np.empty(REMEMBERED, np.int32)
-    around = np.empty(land.pace.hop + land.listed.shape[1] + ENTRIES_TAKEN, np.int32)
+    around = np.empty(max(land.pace.hop + land.listed.shape[1] + ENTRIES_TAKEN, SCREENED_AT_ONCE), np.int32)
     squares = np.empty(max(len(around), land.entries.shape[1]), np.float32)
     for row in range(len(queries)):
         query = queries[row]
+        _empty(keys, seen)
         if land.pace.stride == 1 or not _walk(land, query, count, width, keys, seen, around, squares):
-            _empty(keys, seen)
-            for first in range(0, len(land.points), len(around)):
-                size = min(len(around), len(land.points) - first)
-                for slot in range(size):
-                    around[slot] = first + slot
-                _measure(land, query, around, size, squares)
-                _hold(keys, width, around, size, squares)
+            _scan(land, query, width, keys, around, squares)
         for slot in range(count):
             found[row, slot] = _node(keys[0, slot + 1])
     return found
@@ -92,7 +92,6 @@ def _walk(
     squares: Floats32,
 ) -> bool:
     """Leave the nearest nodes in `keys[0, 1:]`, and tell whether they can be trusted."""
-    _empty(keys, seen)
     held, size = keys[0], _enter(land, query, around, squares)
     bits = held.view(np.int64)
     while True:
@@ -121,6 +120,38 @@ def _walk(
 
 
 @step
+def _scan(
+    land: Terrain, query: Floats32, width: int, keys: Floats, around: Ints32, squares: Floats32
+) -> None:
+    """Put in `keys` every node that is nearer than those it holds."""
+    for first in range(0, len(land.points), SCREENED_AT_ONCE):
+        count, size = min(SCREENED_AT_ONCE, len(land.points) - first), 0
+        _screen(land.leading, first, count, query, squares)
+        limit = np.float32(min(keys[0, width] * 1.0001, 3e38))  # The two sums may round differently.
+        for slot in range(count):
+            size += squares[slot] <= limit
+        if size:
+            size = 0
+            for slot in range(count):
+                around[size] = first + slot
+                size += squares[slot] <= limit
+            _measure(land, query, around, size, squares)
+            _hold(keys, width, around, size, squares)
+
+
+@step
+def _screen(columns: Floats32, first: int, count: int, query: Floats32, squares: Floats32) -> None:
+    """The squared distances to `count` of the `columns`, over the coordinates that those have."""
+    for slot in range(count):
+        squares[slot] = 0
+    for axis in range(len(columns)):
+        value, coordinates = query[axis], columns[axis, first:]
+        for slot in range(count):
+            gap = coordinates[slot] - value
+            squares[slot] += gap * gap
+
+
+@step
 def _empty(keys: Floats, seen: Ints32) -> None:
     for slot in range(len(seen)):
         seen[slot] = -1
@@ -138,13 +169,7 @@ def _node(key: float) -> int:
 def _enter(land: Terrain, query: Floats32, around: Ints32, squares: Floats32) -> int:
     """Deal the entries into a few hands, put the nearest of each in `around`, and count those."""
     count = land.entries.shape[1]
-    for entry in range(count):
-        squares[entry] = 0
-    for axis in range(len(land.entries)):
-        value, coordinates = query[axis], land.entries[axis]
-        for entry in range(count):
-            gap = coordinates[entry] - value
-            squares[entry] += gap * gap
+    _screen(land.entries, 0, count, query, squares)
     hands = min(ENTRIES_TAKEN, count)
     for hand in range(hands):
         best, least = hand, squares[hand]
