@@ -63,7 +63,7 @@ class ColumnReader:
         grid = self._grid
         read = {index: self._read_one(index, numeric_role) for index in indices}
         typed = {index: column for index, column in read.items() if column is not None}
-        if blank := [grid.names[index] for index in read if index in self.chosen - typed.keys()]:
+        if blank := [grid.names[index] for index in read if index in self.chosen and index not in typed]:
             raise IngestError(f"{grid.source}: {quote_few(blank)} has no values, so it cannot be a feature.")
         if empty := [grid.names[index] for index in read if index not in typed]:
             grid.note(f"left out, since they have no values: the columns {quote_few(empty)}.")
