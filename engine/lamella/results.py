@@ -367,8 +367,9 @@ class Built(str):
     """The name of a new metric, with notes on what else `index` did."""
 
     notes: Sequence[str]
+    is_default: bool
 
-    def __new__(cls, name: str, notes: Sequence[str] = ()) -> Built:
+    def __new__(cls, name: str, notes: Sequence[str] = (), is_default: bool = True) -> Built:
         built = super().__new__(cls, name)
-        built.notes = notes
+        built.notes, built.is_default = notes, is_default
         return built

@@ -169,3 +169,14 @@ def test_missing_parts_are_reported_and_made_and_damaged_ones_refused(home):
 def test_rows_have_no_regions(path):
     with pytest.raises(lamella.InputError, match="no images"):
         lamella.connect(path).index(regions=True)
+
+
+def test_asking_for_parts_alone_keeps_the_default_metric(home):
+    archive = lamella.connect(home / "a.duckdb")
+    archive.learn(weights={"texture": 1}, name="mine")
+    before = archive.nearest("cross.png", 3).fetchall()
+    built = archive.index(regions=True)
+    assert (built.is_default, built.notes) == (False, ["The default of 'images' stays 'mine'."])
+    assert archive.nearest("cross.png", 3).fetchall() == before
+    assert archive.index("euclidean", regions=True).is_default
+    assert archive.default_metric == "euclidean"

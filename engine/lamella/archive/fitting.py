@@ -41,6 +41,7 @@ class Fitting(Handle):
             name: By default the kind. An index of that name is replaced.
             collection: By default, each that has features gets an index.
             regions: Also make the parts of images that `locate` searches. Later images get theirs too.
+                Without `kind`, `name` or `despite`, a collection then keeps the default that it has.
             despite: Columns, such as the detector, whose effect is taken out of the features. The metric
                 keeps them until `despite=[]`.
             seed: The same seed gives the same index.

@@ -11,6 +11,7 @@ from lamella.errors import InputError, not_found
 from lamella.progress import Progress
 from lamella.reading.state import Reader
 from lamella.results import Built
+from lamella.store import samples
 from lamella.store.file import ArchiveFile
 
 
@@ -38,6 +39,9 @@ def index_all(
         if not any(each.layout.find(column) for each in measured):
             raise not_found("column", column, {c.name for each in measured for c in each.layout.columns})
 
+    # Whoever asks for parts alone has not chosen another distance.
+    for_parts = regions and kind is None and name is None and despite is None
+    kept = {each.layout.name: each.entry(None).name for each in chosen if for_parts and each.entries}
     names, renewals, notes = {}, list[str](), list[str]()
     # If none has features, and there are no samples to index instead, building says what to do.
     for each in [each for each in measured if each.layout.width] or (measured if measured == chosen else []):
@@ -45,7 +49,7 @@ def index_all(
         theirs = despite and [column for column in despite if each.layout.find(column)]
         with renewed(each, executor, progress, renewals) as target:
             options = kind, name, seed, progress, device, executor
-            names[own] = build(target, own, *options, despite=theirs, notes=notes)
+            names[own] = build(target, own, *options, as_default=own not in kept, despite=theirs, notes=notes)
     for images in pictured if regions else []:
         PartsMaker(file, progress, device, executor).index(images, int(seed))
     if renewals:
@@ -58,5 +62,7 @@ def index_all(
     if any(each.is_samples and (each.count > 1 or not measured) for each in chosen):
         from lamella.changes.samples_metric import index_samples
 
-        index_samples(file, reader, name, progress)
-    return Built(name, renewals + notes)
+        index_samples(file, reader, name, progress, keep_default=samples.COLLECTION in kept)
+    others = {own: default for own, default in kept.items() if default != names.get(own, name)}
+    notes += (f"The default of {own!r} stays {default!r}." for own, default in others.items())
+    return Built(name, renewals + notes, is_default=not others)

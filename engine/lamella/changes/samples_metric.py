@@ -16,8 +16,11 @@ from lamella.store.file import ArchiveFile
 from lamella.store.samples import COLLECTION
 
 
-def index_samples(file: ArchiveFile, reader: Reader, name: str, progress: Progress) -> None:
-    learn(file, reader.read(lambda state: _task(state.choose(COLLECTION), name)), progress)
+def index_samples(
+    file: ArchiveFile, reader: Reader, name: str, progress: Progress, *, keep_default: bool
+) -> None:
+    task = reader.read(lambda state: _task(state.choose(COLLECTION), name))
+    learn(file, task, progress, keep_default=keep_default)
 
 
 def _task(snapshot: Snapshot, name: str) -> Task:

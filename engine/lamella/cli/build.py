@@ -126,11 +126,12 @@ def index(archive: Archive, **options: Any) -> None:
     """
     started = time.monotonic()
     name = archive.index(**options)
-    note(f"Built the metric {name!r} in {time.monotonic() - started:.1f} s. It is now the default.")
+    parts, seconds = " and the images' parts" * options["regions"], time.monotonic() - started
+    note(
+        f"Built the metric {name!r}{parts} in {seconds:.1f} s." + " It is now the default." * name.is_default
+    )
     for line in name.notes:
         note(line)
-    if options["regions"]:
-        note("The images have their parts, so `locate` can search them.")
 
 
 @click.command(context_settings=TAKES_QUERIES)
