@@ -227,3 +227,16 @@ def test_feature_takes_back_a_sentinel_and_never_takes_measurements_for_categori
     archive.ingest(tmp_path / "rows.csv", features=["ys", "size", "lot"], replace=True)
     assert archive.sql("SELECT min(ys), max(size), min(lot) FROM items").fetchall() == [(-999, 11.5, "01")]
     archive.check()
+
+
+def test_a_learned_metric_refuses_what_it_never_weighed(mixed):
+    mixed.annotate("owner", dict(zip(FRAME.id, "xxxyy" * 4, strict=False)))
+    mixed.learn(weights={"etch": 1, "lab": 1}, name="by_hand")
+    mixed.learn("owner", name="fitted")
+    for metric in ("by_hand", "fitted"):
+        assert mixed.nearest({"etch": "none", "lab": "a"}, 1, metric=metric).ids
+        with pytest.raises(lamella.InputError, match="does not compare by 'owner'"):
+            mixed.nearest({"etch": "none", "owner": "x"}, metric=metric)
+    assert len(mixed.predict([{"etch": "none", "lab": "a"}], labels="owner").fetchall()) == 1
+    with pytest.raises(lamella.InputError, match="does not compare by 'owner'"):
+        mixed.predict([{"etch": "none", "owner": "x"}], labels="owner")

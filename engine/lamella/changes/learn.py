@@ -109,7 +109,9 @@ def _store(
 ) -> None:
     used = sorted((term for term in terms if term.weight > 0), key=lambda term: -term.weight)
     summary = " + ".join(f"{term.weight:.3g} {term.component.name}" for term in used[:8])
+    weighed = (c.columns if isinstance(c, Component) else c.projector.attributes for c in task.candidates)
     settings = {
+        "weighed": sorted({column for columns in weighed for column in columns}),
         "uses": sorted({term.component.index for term in used if isinstance(term.component, Geodesic)}),
         "summary": summary + (f" + {len(used) - 8} more" if len(used) > 8 else ""),
         "axioms": _axioms([term.component for term in used]),

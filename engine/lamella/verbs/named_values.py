@@ -8,20 +8,37 @@ from lamella.index.despite.correction import despite_columns
 from lamella.queries import NewItem, Origin
 from lamella.reading.snapshot import Snapshot
 
+_GAPS = ("", "None", "nan", "<NA>", "NaT")
 
-def require_read(snapshot: Snapshot, metric_name: str | None, origins: Iterable[Origin]) -> None:
-    """An index of a table reads its features, and the columns that it was built despite."""
+
+def require_read(
+    snapshot: Snapshot, metric_name: str | None, origins: Iterable[Origin], also_read: Iterable[str] = ()
+) -> None:
     if snapshot.layout.kind != "table" or isinstance(origins, range):
         return
     given = {name: each.values[name] for each in origins if isinstance(each, NewItem) for name in each.asked}
-    if not given or (entry := snapshot.entry(metric_name)).kind == "learned":
+    if not given:
         return
-    read = {*snapshot.layout.feature_columns, *despite_columns(json.loads(entry.settings))}
+    entry = snapshot.entry(metric_name)
+    read = {*snapshot.layout.feature_columns, *_attributes_read(snapshot, entry.name), *also_read}
     if unread := [name for name, value in given.items() if name not in read and str(value) not in _GAPS]:
         raise InputError(
-            f"The metric {entry.name!r} does not compare by {some_of(unread)}. Leave that out, filter on it "
-            "with --where, or ingest the table again with --feature COL and --replace."
+            f"The metric {entry.name!r} does not compare by {some_of(unread)}. Leave that out, or filter on "
+            "it with --where."
+            + " To compare by it, ingest the table again with --feature COL and --replace."
+            * (entry.kind != "learned")
         )
 
 
-_GAPS = ("", "None", "nan", "<NA>", "NaT")
+def _attributes_read(snapshot: Snapshot, metric_name: str) -> list[str]:
+    """A column that learning weighed counts even at a weight of 0, so that learning again breaks no query."""
+    entry = snapshot.entry(metric_name)
+    settings = json.loads(entry.settings)
+    if entry.kind != "learned":
+        return despite_columns(settings)
+    # Release 0.1 did not record them.
+    weighed = settings.get("weighed", [column.name for column in snapshot.layout.columns])
+    return [
+        *weighed,
+        *(name for index in settings.get("uses", ()) for name in _attributes_read(snapshot, index)),
+    ]

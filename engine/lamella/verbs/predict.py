@@ -16,6 +16,7 @@ from lamella.reading.origins import name_of, resolve
 from lamella.reading.snapshot import Snapshot
 from lamella.results import Predictions, Records
 from lamella.verbs.match import Match
+from lamella.verbs.named_values import require_read
 from lamella.verbs.outliers import chosen_items
 from lamella.verbs.predictors.blend import LEVEL, Blend
 from lamella.verbs.predictors.experts import Neighbours
@@ -47,6 +48,7 @@ def predict(
         lesson = read_lesson(snapshot, *options)
         last = snapshot.fitted = options, lesson, Blend(lesson)
     _, lesson, blend = last
+    require_read(snapshot, lesson.metric.name, new, (s["column"] for s in lesson.inputs if "column" in s))
     members, chosen = lesson.labels.members, chosen_items(snapshot, where)
     if queries is None:
         origins = np.setdiff1d(chosen, members).tolist()
