@@ -129,6 +129,7 @@ def test_learn_uses_what_is_shown_and_its_result_is_found_again(page, serve_copy
     hits = served.archive.nearest("00.png", 6, metric=metric.name, where="etching = 'heavy'")
     expect(learned).to_have_text(hits.ids)
     expect(page.locator(".weights")).to_contain_text(metric.fetchall()[0][0])
+    expect(page.locator(".weights")).to_contain_text("the predicted value")
     expect(page.locator(".scores")).to_contain_text(f"{metric.held_out['after']['map']:.3f}")
 
     click(button(page, "Take 02.png out"))

@@ -101,12 +101,15 @@ def test_learning_is_undone_with_the_default_and_the_metric_that_it_replaced(ser
 
     archive.learn(weights={"geodesic": 0.25, "blur": 0.75}, name="taught_grain")
     states.append(state())
-    assert served.json("lesson", metric="taught_grain")["weights"] == [["blur", 0.75], ["geodesic", 0.25]]
+    assert served.json("lesson", metric="taught_grain")["weights"] == [
+        ["blur", 0.75, None],
+        ["geodesic", 0.25, "the index's distance"],
+    ]
     assert served.post("learn", column="grain").status_code == 409
     served.write("learn", column="grain", without=["blur"])
     states.append(state())
     lesson = served.json("lesson", metric="taught_grain")
-    assert "blur" not in dict(lesson["weights"])
+    assert "blur" not in [name for name, *_ in lesson["weights"]]
     assert "mine (groups for teaching)" in " ".join(lesson["notes"])
     assert states[2] != states[1]
     for way, expected in [("undo", states[1]), ("redo", states[2])]:

@@ -8,6 +8,14 @@ from lamella.web.gallery import Gallery
 from lamella.web.journal import Step
 from lamella.web.parameters import Parameters
 
+_MEANINGS = {
+    "geodesic": "the index's distance",
+    "linear projection": "what parts the groups",
+    "kernel projection": "the likely group",
+    "kernel regression": "the predicted value",
+}
+"""For the kinds of component whose names a scientist would not know."""
+
 
 def lesson(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
     metric = catalogue.metric(given.text("metric"))
@@ -16,7 +24,8 @@ def lesson(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any
             f"{metric.name!r} was not learned from groups. Press Learn to make a metric that is."
         )
     options = {key: metric.options.get(key) for key in ("labels", "group", "without", "where")}
-    return {"weights": [(name, weight) for name, _, weight in metric.rows()], **options, **metric.held_out}
+    weights = [(name, weight, _MEANINGS.get(kind)) for name, kind, weight in metric.rows()]
+    return {"weights": weights, **options, **metric.held_out}
 
 
 def learn(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:

@@ -60,8 +60,8 @@ function panels(metric, lesson) {
 }
 
 function weightBars(weights) {
-  const line = ([name, weight]) => [
-    h("span", { title: name }, name),
+  const line = ([name, weight, meaning]) => [
+    h("span", { title: name }, name, meaning && h("small", meaning)),
     h("span.track", h("span.bar", { style: { width: percent(weight / weights[0][1]) } }, h("i.plain"))),
     h("b", weight.toFixed(3)),
   ];
