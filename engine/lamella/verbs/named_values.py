@@ -7,6 +7,7 @@ from lamella.errors import InputError, some_of
 from lamella.index.despite.correction import despite_columns
 from lamella.queries import NewItem, Origin
 from lamella.reading.snapshot import Snapshot
+from lamella.store.metrics import Entry
 
 _GAPS = ("", "None", "nan", "<NA>", "NaT")
 
@@ -19,26 +20,26 @@ def require_read(
     given = {name: each.values[name] for each in origins if isinstance(each, NewItem) for name in each.asked}
     if not given:
         return
+    read = {*snapshot.layout.feature_columns, *also_read}
+    others = [name for name, value in given.items() if name not in read and str(value) not in _GAPS]
+    if not others:
+        return
     entry = snapshot.entry(metric_name)
-    read = {*snapshot.layout.feature_columns, *_attributes_read(snapshot, entry.name), *also_read}
-    if unread := [name for name, value in given.items() if name not in read and str(value) not in _GAPS]:
-        raise InputError(
-            f"The metric {entry.name!r} does not compare by {some_of(unread)}. Leave that out, or filter on "
-            "it with --where."
-            + " To compare by it, ingest the table again with --feature COL and --replace."
-            * (entry.kind != "learned")
-        )
+    attributes = _attributes_read(snapshot, entry)
+    if unread := [name for name in others if name not in attributes]:
+        remedy = "Leave that out, or filter on it with --where."
+        if entry.kind != "learned":
+            remedy += " To compare by it, ingest the table again with --feature COL and --replace."
+        raise InputError(f"The metric {entry.name!r} does not compare by {some_of(unread)}. {remedy}")
 
 
-def _attributes_read(snapshot: Snapshot, metric_name: str) -> list[str]:
+def _attributes_read(snapshot: Snapshot, entry: Entry) -> set[str]:
     """A column that learning weighed counts even at a weight of 0, so that learning again breaks no query."""
-    entry = snapshot.entry(metric_name)
     settings = json.loads(entry.settings)
     if entry.kind != "learned":
-        return despite_columns(settings)
+        return set(despite_columns(settings))
     # Release 0.1 did not record them.
-    weighed = settings.get("weighed", [column.name for column in snapshot.layout.columns])
-    return [
-        *weighed,
-        *(name for index in settings.get("uses", ()) for name in _attributes_read(snapshot, index)),
-    ]
+    read = set(settings.get("weighed", [column.name for column in snapshot.layout.columns]))
+    for index in settings.get("uses", ()):
+        read |= _attributes_read(snapshot, snapshot.entry(index))
+    return read
