@@ -9,7 +9,7 @@ from benchmarks.datasets import COLLECTIONS, Dataset, point_sets
 from benchmarks.dirt import compare_dirty
 from lamella.graph.medoids import k_medoids, robust_medoids
 from lamella.metrics.geodesic.adaptive import CLUSTER_EXPONENT
-from lamella.quality import mean_jaccard, pair_counts
+from lamella.validation.scores import mean_jaccard, pair_counts
 
 ADAPTIVE = geodesic("adaptive")
 DISTANCES = {"Euclidean": euclidean, "laminar": geodesic("laminar"), "adaptive": ADAPTIVE}

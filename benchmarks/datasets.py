@@ -11,7 +11,7 @@ from sklearn import datasets
 
 import lamella
 from benchmarks import DATA, snapshot_of
-from lamella.quality import encode
+from lamella.groupings import encode
 from lamella_ingest.batch import FeatureGroup
 
 MOST_ROWS = 3000

@@ -9,7 +9,7 @@ import pandas as pd
 import lamella
 from benchmarks import DATA, datasets
 from benchmarks.baselines import figures, print_header, print_row
-from lamella.quality import retrieval_scores
+from lamella.validation.scores import retrieval_scores
 
 
 def _scores(archive: lamella.Archive, rows: pd.DataFrame, column: str, group: str | None) -> list[str]:

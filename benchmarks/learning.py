@@ -23,7 +23,7 @@ from benchmarks import DATA
 from lamella.graph.medoids import k_medoids
 from lamella.metrics.learned.components.warping import warped_distances
 from lamella.progress import silent
-from lamella.quality import retrieval_scores
+from lamella.validation.scores import retrieval_scores
 
 TABLES = ("dermatology", "heart_cleveland", "penguins", "car", "segment", "dry_bean", "texture", "letter")
 OTHER_TABLES = ("diamonds", "htru2", "magic_gamma", "page_blocks", "pendigits", "satimage")

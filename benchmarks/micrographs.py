@@ -19,7 +19,7 @@ import lamella
 from benchmarks import DATA
 from benchmarks.instruments import as_jpeg, halved, with_bar
 from benchmarks.micrographs_dinov2 import cached_vectors, vectors
-from lamella.quality import retrieval_scores
+from lamella.validation.scores import retrieval_scores
 
 LABEL_COLUMNS = {"uhcs": "label", "neu": "label", "nanofiber": "defects", "tiles": "label"}
 QUERIES = 60

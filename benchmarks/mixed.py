@@ -13,7 +13,7 @@ from benchmarks.baselines import figures, print_header, print_row
 from benchmarks.datasets import MOST_ROWS
 from benchmarks.retrieval import QUERIES
 from lamella.progress import silent
-from lamella.quality import retrieval_scores
+from lamella.validation.scores import retrieval_scores
 
 
 def gower(table: pd.DataFrame, schema: dict, queries: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from lamella.metrics.geodesic.tensors import unpack
 from lamella.plot import panels
 from lamella.plot.plane import Plane
 from lamella.plot.wheel import tensor_colours
-from lamella.quality import mean_jaccard
+from lamella.validation.scores import mean_jaccard
 from lamella_ingest.batch import FeatureGroup
 
 KINDS = ("laminar", "adaptive")

@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.baselines import Distance, compare, diffusion, euclidean, geodesic, imputed_euclidean
 from benchmarks.datasets import COLLECTIONS, Dataset
 from benchmarks.dirt import compare_dirty
-from lamella.quality import retrieval_scores
+from lamella.validation.scores import retrieval_scores
 
 QUERIES = 300
 DISTANCES = {

@@ -14,7 +14,7 @@ from lamella.index.nodes import join
 from lamella.index.records import Index
 from lamella.metrics.build import build_index
 from lamella.metrics.geodesic.place import Placer
-from lamella.quality import retrieval_scores
+from lamella.validation.scores import retrieval_scores
 
 
 def placer(index: Index, stored: np.ndarray) -> Placer:

@@ -7,7 +7,7 @@ import numpy as np
 
 import lamella
 from benchmarks import DATA
-from lamella.quality import retrieval_scores
+from lamella.validation.scores import retrieval_scores
 
 PEERS = {
     "mean of all pairs": np.mean,

@@ -21,7 +21,8 @@ from scipy.signal import savgol_filter
 
 import lamella
 from benchmarks import DATA
-from lamella.quality import encode, retrieval_scores
+from lamella.groupings import encode
+from lamella.validation.scores import retrieval_scores
 
 DRAWS = 3
 """Of the random disturbances."""

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score, average_precision_score, rand_score
 
-from lamella.quality import mean_jaccard, pair_counts, retrieval_scores
+from lamella.validation.scores import mean_jaccard, pair_counts, retrieval_scores
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=2, max_size=40))

@@ -5,8 +5,8 @@ import pytest
 
 import lamella
 from lamella.index.records import Model
+from lamella.learning.recipe import stored_recipe
 from lamella.metrics.learned.components import from_model, to_model
-from lamella.metrics.learned.fitting.recipe import stored_recipe
 
 
 def test_later_items_are_found_and_move_nobody(make, samples):

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lamella
+from lamella.learning.dissimilarities import read_dissimilarities
 from lamella.metrics.learned.components import curves
 from lamella.metrics.learned.components.custom import REGISTERED
 from lamella.metrics.learned.components.warping import warped_distances
-from lamella.metrics.learned.fitting.dissimilarities import read_dissimilarities
 
 ONE_WAY = {("none", "light"): 1, ("light", "none"): 2, ("light", "heavy"): 1, ("none", "heavy"): 9}
 

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import contingency
 
-from lamella.quality import association, retrieval_scores
+from lamella.groupings import association
+from lamella.validation.scores import retrieval_scores
 
 RANDOM = np.random.default_rng(0)
 NOISE = pd.DataFrame(RANDOM.normal(size=(100, 12))).add_prefix("x")

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import lamella
-from lamella.quality import retrieval_scores
+from lamella.validation.scores import retrieval_scores
 
 
 def mean_precision(archive, frame, metric="learned"):

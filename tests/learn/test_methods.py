@@ -11,13 +11,14 @@ from scipy.optimize import minimize
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
 
-from lamella.metrics.learned.fitting import learnmet, ranking, selection
-from lamella.metrics.learned.fitting.discriminant import Discriminant
-from lamella.metrics.learned.fitting.folds import sample_in_pairs, split
-from lamella.metrics.learned.fitting.ridge import choose_judges, fit_ridge
-from lamella.metrics.learned.fitting.study import Block
-from lamella.metrics.learned.fitting.validation import chance_precisions
-from lamella.quality import encode, retrieval_scores
+from lamella.groupings import encode
+from lamella.learning import learnmet, ranking, selection
+from lamella.learning.cross_validation import chance_precisions
+from lamella.learning.discriminant import Discriminant
+from lamella.learning.fold_distances import Block
+from lamella.validation.folds import sample_in_pairs, split
+from lamella.validation.ridge import fit_ridge, validation_rows
+from lamella.validation.scores import retrieval_scores
 
 seeds = st.integers(0, 10**6)
 
@@ -84,12 +85,12 @@ def test_left_out_scores_equal_those_of_a_refit(seed, group_size):
     random = np.random.default_rng(seed)
     inputs, targets = random.normal(size=(22, 5)), random.normal(size=(22, 2))
     groups = np.maximum(np.arange(22) // group_size * group_size, np.minimum(np.arange(22), 3))
-    judges = choose_judges(groups, random)
-    fit = fit_ridge(inputs, targets, np.eye(5), [2.0], judges)
+    validation = validation_rows(groups, random)
+    fit = fit_ridge(inputs, targets, np.eye(5), [2.0], validation)
     np.testing.assert_allclose(
         inputs @ fit.slopes + fit.offsets, Ridge(2).fit(inputs, targets).predict(inputs)
     )
-    for row, scores in list(zip(judges.rows, fit.left_out, strict=True))[::7]:
+    for row, scores in list(zip(validation.rows, fit.left_out, strict=True))[::7]:
         others = groups != groups[row]
         np.testing.assert_allclose(
             scores, Ridge(2).fit(inputs[others], targets[others]).predict(inputs[[row]])[0], atol=1e-6

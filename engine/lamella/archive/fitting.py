@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     import networkx as nx
 
-    from lamella.metrics.learned.fitting.report import LearnReport
+    from lamella.learning.report import LearnReport
     from lamella.verbs.stored_metric import StoredMetric
 
 
@@ -94,8 +94,8 @@ class Fitting(Handle):
             seed: Fixes which items are held out together.
         """
         from lamella.changes.learn import learn
-        from lamella.metrics.learned.fitting.recipe import make_recipe
-        from lamella.metrics.learned.fitting.task import read_task
+        from lamella.learning.recipe import make_recipe
+        from lamella.learning.task import read_task
 
         name = "learned" if name is None else name
         options: dict[str, Any] = {"labels": labels, "group": group, "where": where, "seed": seed}

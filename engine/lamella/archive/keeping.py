@@ -138,7 +138,7 @@ class Keeping(Handle):
         """
         from lamella.changes.attributes import put_column
         from lamella.changes.transaction import editing
-        from lamella.metrics.learned.fitting.teaching import mark_for_teaching
+        from lamella.validation.leakage.teaching import mark_for_teaching
 
         if not hasattr(values, "items"):
             raise InputError("Give the values by id, as in {'a/17.tif': 'cracked'}.")

@@ -57,8 +57,8 @@ def _relearn(
     file: ArchiveFile, reader: Reader, collection: str, entry: metrics.Entry, progress: Progress
 ) -> None:
     from lamella.changes.learn import learn
-    from lamella.metrics.learned.fitting.recipe import stored_recipe
-    from lamella.metrics.learned.fitting.task import read_task
+    from lamella.learning.recipe import stored_recipe
+    from lamella.learning.task import read_task
 
     try:
         recipe = stored_recipe(json.loads(entry.settings))

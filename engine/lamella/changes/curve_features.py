@@ -85,8 +85,8 @@ class Renewal:
 
     def _relearn(self, file: ArchiveFile, entry: metrics.Entry, progress: Progress) -> None:
         from lamella.changes.learn import learn
-        from lamella.metrics.learned.fitting.recipe import stored_recipe
-        from lamella.metrics.learned.fitting.task import read_task
+        from lamella.learning.recipe import stored_recipe
+        from lamella.learning.task import read_task
 
         recipe = stored_recipe(json.loads(entry.settings))
         # The group that holds y has another name for spectra.

@@ -8,17 +8,17 @@ from threadpoolctl import threadpool_limits
 
 from lamella.changes.stored_metrics import store_learned
 from lamella.errors import some_of
-from lamella.metrics.copies.originals import copy_notes
+from lamella.learning.cross_validation import Trial, cross_validate, score, score_weights
+from lamella.learning.fold_distances import FoldDistances, Folds
+from lamella.learning.report import LearnReport, Scores, score_table
+from lamella.learning.task import Task
+from lamella.learning.weights import fit_weights, selectable
 from lamella.metrics.learned.components import Term, to_model
 from lamella.metrics.learned.components.base import Component
 from lamella.metrics.learned.components.features import Geodesic
-from lamella.metrics.learned.fitting.report import LearnReport, Scores, score_table
-from lamella.metrics.learned.fitting.study import Folds, Study
-from lamella.metrics.learned.fitting.task import Task
-from lamella.metrics.learned.fitting.validation import Trial, cross_validate, score, score_weights
-from lamella.metrics.learned.fitting.weights import fit_weights, selectable
 from lamella.progress import Progress
 from lamella.store.file import ArchiveFile
+from lamella.validation.copies.originals import copy_notes
 
 EQUAL_WEIGHTS = "equal weights"
 _SCALE_SAMPLE = 200
@@ -40,31 +40,31 @@ def learn(file: ArchiveFile, task: Task, progress: Progress, *, keep_default: bo
     progress("Learning", 0, steps)
     # The matrices are small, so threads would only wait for one another, and change the rounding.
     with threadpool_limits(1):
-        study = Study(task.candidates, task.items, folds)
-        before = _before(task, study)
+        measured = FoldDistances(task.candidates, task.items, folds)
+        before = _before(task, measured)
         progress("Learning", next(done), steps)
-        by_fold = cross_validate(study, recipe, lambda: progress("Learning", next(done), steps))
-        after, weights = score_weights(study, by_fold), fit_weights(study, recipe, None)
-        attributes = list(dict.fromkeys(c for at in np.flatnonzero(weights) for c in study.attributes[at]))
-        bare = score_weights(study, by_fold, bare=True).scores if attributes else None
+        by_fold = cross_validate(measured, recipe, lambda: progress("Learning", next(done), steps))
+        after, weights = score_weights(measured, by_fold), fit_weights(measured, recipe, None)
+        attributes = list(dict.fromkeys(c for at in np.flatnonzero(weights) for c in measured.attributes[at]))
+        bare = score_weights(measured, by_fold, bare=True).scores if attributes else None
         terms = [
-            Term(c, float(w), scale) for at, w in enumerate(weights) for c, scale in [study.component(at)]
+            Term(c, float(w), scale) for at, w in enumerate(weights) for c, scale in [measured.component(at)]
         ]
     progress("Learning", steps, steps)
 
-    rival, wins = task.rival.name if task.rival else EQUAL_WEIGHTS, after.beats(before)
-    dethroned = task.rival is not None and task.default == name
-    is_default = wins or (task.rival is None and task.default in (None, name))
-    default = name if wins else rival if dethroned else None
-    verdict = _verdict(name, rival, before, after, is_default, dethroned)
+    baseline, wins = task.baseline.name if task.baseline else EQUAL_WEIGHTS, after.beats(before)
+    dethroned = task.baseline is not None and task.default == name
+    is_default = wins or (task.baseline is None and task.default in (None, name))
+    default = name if wins else baseline if dethroned else None
+    verdict = _verdict(name, baseline, before, after, is_default, dethroned)
     if keep_default:
         is_default, default, verdict = task.default == name, None, unchanged
     notes = [
         *task.notes,
-        *_findings(task, folds, rival, before.scores, after.scores, bare, attributes),
+        *_findings(task, folds, baseline, before.scores, after.scores, bare, attributes),
         verdict,
     ]
-    report = LearnReport(name, terms, is_default, notes, before.scores, after.scores, rival, bare)
+    report = LearnReport(name, terms, is_default, notes, before.scores, after.scores, baseline, bare)
     _store(file, task, terms, report, default)
     return report
 
@@ -82,24 +82,24 @@ def _by_hand(task: Task) -> list[Term]:
     return terms
 
 
-def _before(task: Task, study: Study) -> Trial:
-    rival, folds = task.rival, study.folds
-    if rival is None:
-        plain = np.array([isinstance(candidate, Component) for candidate in study.candidates], float)
+def _before(task: Task, measured: FoldDistances) -> Trial:
+    baseline, folds = task.baseline, measured.folds
+    if baseline is None:
+        plain = np.array([isinstance(candidate, Component) for candidate in measured.candidates], float)
         if not plain.any():
-            plain[list(selectable(study.candidates))] = 1
-        return score_weights(study, [plain] * len(folds.all))
-    if rival.metric is None:
-        assert rival.recipe is not None
-        refitted = Study(rival.candidates, task.items, folds)
-        return score_weights(refitted, cross_validate(refitted, rival.recipe, lambda: None))
-    metric, positions = rival.metric, np.array(task.items.origins)
+            plain[list(selectable(measured.candidates))] = 1
+        return score_weights(measured, [plain] * len(folds.all))
+    if baseline.metric is None:
+        assert baseline.recipe is not None
+        refitted = FoldDistances(baseline.candidates, task.items, folds)
+        return score_weights(refitted, cross_validate(refitted, baseline.recipe, lambda: None))
+    metric, positions = baseline.metric, np.array(task.items.origins)
     same = np.array(
-        [isinstance(candidate, Geodesic) and candidate.metric is metric for candidate in study.candidates],
+        [isinstance(candidate, Geodesic) and candidate.metric is metric for candidate in measured.candidates],
         float,
     )
     if same.any():
-        return score_weights(study, [same] * len(folds.all), metric.cluster_exponent)
+        return score_weights(measured, [same] * len(folds.all), metric.cluster_exponent)
     matrices = folds.distances(lambda rows: metric.distances(positions[rows].tolist(), positions[rows]))
     return score(folds, matrices, metric.cluster_exponent)
 
@@ -140,7 +140,7 @@ def _axioms(components: list[Component]) -> str:
 def _findings(
     task: Task,
     folds: Folds,
-    rival: str,
+    baseline: str,
     before: Scores,
     after: Scores,
     bare: Scores | None,
@@ -150,8 +150,8 @@ def _findings(
     notes = copy_notes(task.labelled.originals)
     if np.isnan(after.map):
         return notes
-    refitted = ", refitted" if task.rival and task.rival.recipe else ""
-    rows = {f"before ({rival}{refitted})": before, "after": after}
+    refitted = ", refitted" if task.baseline and task.baseline.recipe else ""
+    rows = {f"before ({baseline}{refitted})": before, "after": after}
     if folds.grouped and not folds.across_groups:
         notes.append("No fold has a label in two groups, so matches from a query's own group had to count.")
     if bare is not None:
@@ -169,15 +169,15 @@ def _findings(
     return [*notes, heading, score_table(rows)]
 
 
-def _verdict(name: str, rival: str, before: Trial, after: Trial, is_default: bool, dethroned: bool) -> str:
+def _verdict(name: str, baseline: str, before: Trial, after: Trial, is_default: bool, dethroned: bool) -> str:
     if after.beats(before):
-        return f"Stored {name!r}. It beats {rival!r} on held-out items, and is now the default."
+        return f"Stored {name!r}. It beats {baseline!r} on held-out items, and is now the default."
     if np.isnan(after.scores.map):
         finding = "There are too few labelled items to test it"
     else:
         margin = " clearly" if after.scores.map > before.scores.map else ""
-        finding = f"It does not beat {rival!r}{margin} on held-out items"
+        finding = f"It does not beat {baseline!r}{margin} on held-out items"
     if is_default:
         return f"Stored {name!r}. {finding}, but it is the default, as the archive has no other to offer."
-    outcome = f"{rival!r} is now the default" if dethroned else "it is not the default"
+    outcome = f"{baseline!r} is now the default" if dethroned else "it is not the default"
     return f"Stored {name!r}. {finding}, so {outcome}. To use it, choose it as the metric."

@@ -3,17 +3,17 @@
 import numpy as np
 
 from lamella.changes.learn import learn
+from lamella.learning.recipe import Recipe
+from lamella.learning.task import Task, read_task
 from lamella.metrics.learned.components.inputs import is_comparable, stored_items
 from lamella.metrics.learned.components.measurements import measured_collections
-from lamella.metrics.learned.fitting import leaks
-from lamella.metrics.learned.fitting.recipe import Recipe
-from lamella.metrics.learned.fitting.task import Task, read_task
-from lamella.metrics.learned.fitting.teaching import teaching_columns
 from lamella.progress import Progress
 from lamella.reading.snapshot import Snapshot
 from lamella.reading.state import Reader
 from lamella.store.file import ArchiveFile
 from lamella.store.samples import COLLECTION
+from lamella.validation.leakage import columns as leaks
+from lamella.validation.leakage.teaching import teaching_columns
 
 
 def index_samples(

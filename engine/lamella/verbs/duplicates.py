@@ -4,8 +4,6 @@ import numpy as np
 
 from lamella.arrays import Floats, Ints
 from lamella.index.space import standardise
-from lamella.metrics.copies.links import NO_LINKS, Surroundings, equal_rows, joined
-from lamella.metrics.copies.rows import Cells
 from lamella.metrics.euclidean import EuclideanMetric
 from lamella.metrics.learned.components.inputs import stored_items
 from lamella.metrics.loading import load_metric
@@ -14,6 +12,8 @@ from lamella.progress import Progress
 from lamella.queries import Filter
 from lamella.reading.snapshot import Snapshot
 from lamella.results import Duplicates
+from lamella.validation.copies.links import NO_LINKS, Surroundings, equal_rows, joined
+from lamella.validation.copies.rows import Cells
 from lamella.verbs.limits import count_and_radius
 from lamella.verbs.outliers import chosen_items
 
@@ -62,7 +62,7 @@ def _evident(snapshot: Snapshot, members: Ints) -> tuple[list[Ints], list[str]]:
     """From the items themselves: a metric may rightly join unlike items, and part resized copies."""
     layout = snapshot.layout
     if layout.kind == "image":
-        from lamella.metrics.copies.pictures import twins
+        from lamella.validation.copies.pictures import twins
 
         found = twins(snapshot, members)
         note = f"{found.unseen:,} images have neither a preview nor their file. Only their exact copies show."

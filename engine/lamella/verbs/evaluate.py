@@ -8,20 +8,21 @@ import pyarrow as pa
 
 from lamella.arrays import Floats, Ints
 from lamella.errors import InputError, NotFoundError, some_of
+from lamella.groupings import encode
 from lamella.index.space import standardise
-from lamella.metrics.copies.originals import copy_notes, originals
 from lamella.metrics.euclidean import EuclideanMetric
-from lamella.metrics.flattery import blinded, flattery
-from lamella.metrics.labelled import Labels, labelled_items, require_matches, scale_notes
 from lamella.metrics.learned.components.inputs import stored_items
 from lamella.metrics.learned.labels import stale_notes, taught_labels
 from lamella.metrics.learned.metric import LearnedMetric
 from lamella.metrics.loading import load_metric
 from lamella.metrics.metric import Metric
 from lamella.progress import Progress
-from lamella.quality import encode, order_scores, pair_counts, retrieval_scores
 from lamella.reading.snapshot import Snapshot
 from lamella.results import Records
+from lamella.validation.copies.originals import copy_notes, originals
+from lamella.validation.labels import Labels, labelled_items, require_matches, scale_notes
+from lamella.validation.leakage.metrics import blinded, leak_in
+from lamella.validation.scores import order_scores, pair_counts, retrieval_scores
 from lamella.verbs.cluster import MAX_CLUSTERS, cluster
 from lamella_ingest.batch import FeatureGroup
 
@@ -128,7 +129,7 @@ def _stored_metrics(snapshot: Snapshot, labels: str, found: Labels) -> tuple[dic
         except NotFoundError as error:
             notes.append(f"{name!r} is not scored. {error}")
             continue
-        metric, flaw = metrics[name], flattery(snapshot, name, labels, found.members, found.strata)
+        metric, flaw = metrics[name], leak_in(snapshot, name, labels, found.members, found.strata)
         remarks = [flaw] if flaw else []
         if (
             flaw

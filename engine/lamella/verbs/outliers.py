@@ -51,18 +51,18 @@ def wrong_labels(
     group: str | None,
     scale: str | None,
 ) -> Outliers:
-    from lamella.verbs.predictors.doubts import doubts
-    from lamella.verbs.predictors.lesson import read_lesson
+    from lamella.verbs.predictors.label_errors import label_errors
+    from lamella.verbs.predictors.training_set import read_training_set
 
     count = count_and_radius(snapshot, k, None)[0]
-    lesson = read_lesson(
+    training = read_training_set(
         snapshot, labels, group, load_metric(snapshot, metric_name), metric_name is None, scale, progress
     )
-    scores, suggested = doubts(lesson)
-    members, notes = lesson.labels.members, [*lesson.notes]
-    rows = np.flatnonzero(np.isin(members, chosen_items(snapshot, where)) & lesson.testable)
+    scores, suggested = label_errors(training)
+    members, notes = training.labels.members, [*training.notes]
+    rows = np.flatnonzero(np.isin(members, chosen_items(snapshot, where)) & training.testable)
     rows = rows[highest(scores[rows], count)]
-    if untested := np.count_nonzero(~lesson.testable):
+    if untested := np.count_nonzero(~training.testable):
         notes.append(
             f"{untested:,} items are not judged, since nothing held apart from them has their label."
         )
@@ -70,11 +70,11 @@ def wrong_labels(
         "rank": np.arange(1, len(rows) + 1),
         "id": snapshot.ids[members[rows]].tolist(),
         "score": scores[rows],
-        "label": [lesson.labels.values[code] for code in lesson.labels.codes[rows]],
+        "label": [training.labels.values[code] for code in training.labels.codes[rows]],
         "prediction": [suggested[row] for row in rows],
     }
     found = Outliers(columns, notes)
-    found.scale = lesson.labels.scale
+    found.scale = training.labels.scale
     return found
 
 

@@ -20,7 +20,7 @@ from lamella.verbs.named_values import require_read
 from lamella.verbs.outliers import chosen_items
 from lamella.verbs.predictors.blend import LEVEL, Blend
 from lamella.verbs.predictors.experts import Neighbours
-from lamella.verbs.predictors.lesson import Lesson, read_lesson
+from lamella.verbs.predictors.training_set import TrainingSet, read_training_set
 
 _SHOWN_NEIGHBOURS, _MOST_SHOWN_CLASSES, _MOST_NOTES = 3, 12, 5
 
@@ -45,11 +45,11 @@ def predict(
     metric, given = metric_for(snapshot, metric_name, new), frozenset(set.union(*known)) if new else None
     options = column, group, metric, metric_name is None, scale, progress, given
     if (last := snapshot.fitted) is None or last[0] != options:
-        lesson = read_lesson(snapshot, *options)
-        last = snapshot.fitted = options, lesson, Blend(lesson)
-    _, lesson, blend = last
-    require_read(snapshot, lesson.metric.name, new, (s["column"] for s in lesson.inputs if "column" in s))
-    members, chosen = lesson.labels.members, chosen_items(snapshot, where)
+        training = read_training_set(snapshot, *options)
+        last = snapshot.fitted = options, training, Blend(training)
+    _, training, blend = last
+    require_read(snapshot, training.metric.name, new, (s["column"] for s in training.inputs if "column" in s))
+    members, chosen = training.labels.members, chosen_items(snapshot, where)
     if queries is None:
         origins = np.setdiff1d(chosen, members).tolist()
     elif len(chosen) < snapshot.count:
@@ -59,11 +59,11 @@ def predict(
     stored = np.array([-1 if isinstance(origin, NewItem) else origin for origin in origins], np.int64)
     labelled, rows = np.isin(stored, members), np.searchsorted(members, stored)
     around = Neighbours(*(part[rows[labelled]] for part in blend.around))
-    parts = [_answers(lesson, blend, blend.held_out[rows[labelled]], around)]
+    parts = [_answers(training, blend, blend.held_out[rows[labelled]], around)]
     order, step = [np.flatnonzero(labelled)], max(1, 4 * NUMBERS_A_BLOCK // blend.held_out.shape[1])
     for sort in (np.flatnonzero(~labelled & (stored >= 0)), np.flatnonzero(stored < 0)):
         for some in (sort[start : start + step] for start in range(0, len(sort), step)):
-            parts.append(_answers(lesson, blend, *blend.scores([origins[at] for at in some.tolist()])))
+            parts.append(_answers(training, blend, *blend.scores([origins[at] for at in some.tolist()])))
             order.append(some)
     back = np.argsort(np.concatenate(order))
     found = {name: np.concatenate([part[name] for part in parts])[back] for name in parts[0]}
@@ -80,27 +80,27 @@ def predict(
     for at in np.flatnonzero(empty).tolist():
         for name in columns.keys() - {"id"}:
             columns[name][at] = [] if name == "neighbours" else None
-    held_out, confusion, report = _held_out(lesson, blend)
-    foreign = Match(snapshot, lesson.metric, new).notes
+    held_out, confusion, report = _held_out(training, blend)
+    foreign = Match(snapshot, training.metric, new).notes
     more = [f"The same holds for {len(foreign) - _MOST_NOTES:,} more."] * (len(foreign) > _MOST_NOTES)
-    notes = [*lesson.notes, *report, *foreign[:_MOST_NOTES], *more]
+    notes = [*training.notes, *report, *foreign[:_MOST_NOTES], *more]
     if empty.any():
         notes.append(f"Rows with no value of any feature ({empty.sum():,}) get no prediction.")
     if queries is None and not origins:
         notes.append(f"No item lacks a value of {column!r}, so there is nothing to predict.")
-    levels = snapshot.layout.column(column).levels if lesson.labels.scale == "levels" else ()
-    return Predictions(columns, notes, lesson.labels.scale, levels, held_out, confusion)
+    levels = snapshot.layout.column(column).levels if training.labels.scale == "levels" else ()
+    return Predictions(columns, notes, training.labels.scale, levels, held_out, confusion)
 
 
-def _answers(lesson: Lesson, blend: Blend, scores: Floats, around: Neighbours) -> dict[str, Any]:
-    labels, nearest = lesson.labels, {"neighbours": around.rows[:, :_SHOWN_NEIGHBOURS]}
+def _answers(training: TrainingSet, blend: Blend, scores: Floats, around: Neighbours) -> dict[str, Any]:
+    labels, nearest = training.labels, {"neighbours": around.rows[:, :_SHOWN_NEIGHBOURS]}
     if labels.scale == "numbers":
         margins = blend.margins(around)
         middle, low, high = (blend.numbers(scores[:, 0] + shift) for shift in (0, -margins, margins))
         return {"prediction": middle, "confidence": LEVEL + 0 * margins, "low": low, "high": high} | nearest
     chances, names = blend.chances(scores), np.array(labels.values, object)
-    codes = _chosen(lesson, blend, scores)
-    confidence = chances[np.arange(len(codes)), codes] * (1 if lesson.scored.any() else np.nan)
+    codes = _chosen(training, blend, scores)
+    confidence = chances[np.arange(len(codes)), codes] * (1 if training.scored.any() else np.nan)
     found = {"prediction": names[codes], "confidence": confidence}
     if labels.scale == "levels":
         ends = {"low": (1 - LEVEL) / 2, "high": (1 + LEVEL) / 2}
@@ -108,9 +108,9 @@ def _answers(lesson: Lesson, blend: Blend, scores: Floats, around: Neighbours) -
     return found | nearest
 
 
-def _chosen(lesson: Lesson, blend: Blend, scores: Floats) -> Ints:
+def _chosen(training: TrainingSet, blend: Blend, scores: Floats) -> Ints:
     """The likeliest class. Of levels the median, which is the fewest steps off."""
-    ordered = lesson.labels.scale == "levels" and lesson.scored.any()
+    ordered = training.labels.scale == "levels" and training.scored.any()
     return _quantile(blend.chances(scores), 0.5) if ordered else scores.argmax(axis=1)
 
 
@@ -118,17 +118,20 @@ def _quantile(chances: Floats, share: float) -> Ints:
     return np.asarray((chances.cumsum(axis=1) >= share).argmax(axis=1))
 
 
-def _held_out(lesson: Lesson, blend: Blend) -> tuple[dict[str, float], Records | None, list[str]]:
+def _held_out(training: TrainingSet, blend: Blend) -> tuple[dict[str, float], Records | None, list[str]]:
     """The scores, the confusion table, and both in words."""
-    labels, rows = lesson.labels, np.flatnonzero(lesson.scored)
+    labels, rows = training.labels, np.flatnonzero(training.scored)
     if not len(rows):
         return (
             {},
             None,
             ["No label occurs twice in items held apart, so there is no score and no confidence."],
         )
-    apart = f", by whole groups of {lesson.held_by!r}" if lesson.held_by else ""
-    heading, untested = f"Held out ({len(rows):,} labelled items{apart}):", np.count_nonzero(~lesson.testable)
+    apart = f", by whole groups of {training.held_by!r}" if training.held_by else ""
+    heading, untested = (
+        f"Held out ({len(rows):,} labelled items{apart}):",
+        np.count_nonzero(~training.testable),
+    )
     notes = [f"{untested:,} more are not scored, since nothing held apart from them has their label."] * bool(
         untested
     )
@@ -139,7 +142,7 @@ def _held_out(lesson: Lesson, blend: Blend) -> tuple[dict[str, float], Records |
         scores["baseline"] = np.abs(given - np.median(given)).mean()
         line = "mean error {mae:.4g}, R² {r2:.3f}. The median alone errs by {baseline:.4g}.".format(**scores)
         return {name: float(value) for name, value in scores.items()}, None, [f"{heading} {line}"]
-    truth, guessed = labels.codes[rows], _chosen(lesson, blend, blend.held_out[rows])
+    truth, guessed = labels.codes[rows], _chosen(training, blend, blend.held_out[rows])
     scores = {"accuracy": np.mean(truth == guessed), "baseline": np.bincount(truth).max() / len(rows)}
     line = "accuracy {accuracy:.3f}. The commonest label alone has {baseline:.3f}.".format(**scores)
     if labels.numbers is not None:

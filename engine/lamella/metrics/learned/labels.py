@@ -9,7 +9,7 @@ import numpy as np
 
 from lamella.arrays import Floats, Ints, Ints32
 from lamella.errors import LamellaError
-from lamella.quality import agreement
+from lamella.groupings import agreement
 from lamella.reading.snapshot import Snapshot
 
 _NOTES: WeakKeyDictionary[Snapshot, dict[str | None, tuple[str, ...]]] = WeakKeyDictionary()

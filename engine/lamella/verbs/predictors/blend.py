@@ -9,40 +9,42 @@ from scipy.special import log_softmax, softmax
 from lamella.arrays import Floats, Floats32, Ints, Mask
 from lamella.queries import Origin
 from lamella.verbs.predictors.experts import Kernel, Neighbours, Trees, Vote, held_out_neighbours, neighbours
-from lamella.verbs.predictors.lesson import Lesson
+from lamella.verbs.predictors.training_set import TrainingSet
 
 LEVEL = 0.9
 """The share of the true values that intervals are to hold."""
 _USUAL_WEIGHTS = {Kernel: 0.85, Trees: 0.13, Vote: 0.02}
 _USUAL_EVIDENCE = 10.0
 """The weights leave the usual ones as far as it saves this many items' squared error."""
-_JUDGED_SCORES = 2_000_000
+_CALIBRATION_SCORES = 2_000_000
 _SHARPNESS, _USUAL_SHARPNESS = (0.1, 300.0), 7.0
 
 
 class Blend:
-    def __init__(self, lesson: Lesson, trusted: Mask | None = None) -> None:
-        self._lesson = lesson
-        self._trusted = trusted = np.ones(len(lesson.folds), np.bool_) if trusted is None else trusted
-        self.around = held_out_neighbours(lesson, trusted)
-        self._experts: list[Vote | Kernel | Trees] = [Vote(lesson, self.around)]
+    def __init__(self, training: TrainingSet, trusted: Mask | None = None) -> None:
+        self._training = training
+        self._trusted = trusted = np.ones(len(training.folds), np.bool_) if trusted is None else trusted
+        self.around = held_out_neighbours(training, trusted)
+        self._experts: list[Vote | Kernel | Trees] = [Vote(training, self.around)]
         kinds: list[type[Kernel | Trees]] = [Kernel, Trees]
         for done, kind in enumerate(kinds, 1):
-            lesson.progress("Fitting", done, 3)
-            if kind.affordable(lesson):
-                self._experts.append(kind(lesson, trusted))
-        lesson.progress("Fitting", 3, 3)
-        targets, judges = lesson.targets, np.flatnonzero(lesson.scored & trusted)
-        self._judges = judges = judges[:: len(judges) * targets.shape[1] // _JUDGED_SCORES + 1]
-        self._weights = self._weigh(targets[judges].ravel())
+            training.progress("Fitting", done, 3)
+            if kind.affordable(training):
+                self._experts.append(kind(training, trusted))
+        training.progress("Fitting", 3, 3)
+        targets, calibration = training.targets, np.flatnonzero(training.scored & trusted)
+        self._calibration = calibration = calibration[
+            :: len(calibration) * targets.shape[1] // _CALIBRATION_SCORES + 1
+        ]
+        self._weights = self._weigh(targets[calibration].ravel())
         self.held_out = np.tensordot(self._weights, [expert.held_out for expert in self._experts], 1)
         self._sharpness = 1.0
-        if lesson.labels.scale != "numbers":
-            self._sharpness = _sharpness(self.held_out[judges], lesson.labels.codes[judges])
+        if training.labels.scale != "numbers":
+            self._sharpness = _sharpness(self.held_out[calibration], training.labels.codes[calibration])
         self._errors = np.abs(targets - self.held_out)[:, 0]
 
     def scores(self, origins: Sequence[Origin]) -> tuple[Floats, Neighbours]:
-        around = neighbours(self._lesson, origins, self._trusted)
+        around = neighbours(self._training, origins, self._trusted)
         weighed = zip(self._weights, self._experts, strict=True)
         return np.asarray(sum(w * expert.scores(origins, around) for w, expert in weighed if w)), around
 
@@ -52,7 +54,7 @@ class Blend:
 
     def numbers(self, scores: Floats) -> Floats:
         """In the labels' own unit, and not below 0 if none of them is."""
-        given = self._lesson.labels.numbers
+        given = self._training.labels.numbers
         assert given is not None
         return np.asarray(scores * given.std() + given.mean()).clip(0 if given.min() >= 0 else -np.inf)
 
@@ -62,7 +64,7 @@ class Blend:
 
     def margins(self, around: Neighbours) -> Floats:
         """Half the width of a conformal interval (Papadopoulos et al. 2002). NaN from under nine labels."""
-        ratios = np.sort((self._errors / self.usual_errors(self.around))[self._judges])
+        ratios = np.sort((self._errors / self.usual_errors(self.around))[self._calibration])
         rank = int(np.ceil(LEVEL * (len(ratios) + 1) - 1e-9))
         return self.usual_errors(around) * (ratios[rank - 1] if rank <= len(ratios) else np.nan)
 
@@ -70,10 +72,10 @@ class Blend:
         usual = np.array([_USUAL_WEIGHTS[type(expert)] for expert in self._experts])
         if not any(isinstance(expert, Kernel) for expert in self._experts):
             usual[0] = _USUAL_WEIGHTS[Kernel]
-        scores = np.column_stack([expert.held_out[self._judges].ravel() for expert in self._experts])
+        scores = np.column_stack([expert.held_out[self._calibration].ravel() for expert in self._experts])
         errors = scores - wanted[:, None]
         tie = np.sqrt(
-            _USUAL_EVIDENCE * np.square(errors).sum(axis=0).min() / max(len(self._judges), 1) + 1e-12
+            _USUAL_EVIDENCE * np.square(errors).sum(axis=0).min() / max(len(self._calibration), 1) + 1e-12
         )
         # The last row holds the sum at 1.
         system = np.vstack([errors, tie * np.eye(len(usual)), np.full(len(usual), 1e5)])

@@ -1,4 +1,4 @@
-"""Three ways from labelled items to scores, which estimate `Lesson.targets`.
+"""Three ways from labelled items to scores, which estimate `TrainingSet.targets`.
 
 Each has `held_out`, the labelled items' scores without their groups' labels.
 `trusted` says whose labels count.
@@ -14,7 +14,7 @@ from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 from lamella.arrays import Floats, Floats32, Ints, Mask
 from lamella.parallel import map_slices
 from lamella.queries import Origin
-from lamella.verbs.predictors.lesson import Lesson
+from lamella.verbs.predictors.training_set import TrainingSet
 
 _NEIGHBOURS = 10
 _MOST_KERNEL_ITEMS, _MOST_KERNEL_DISTANCES = 2000, 30_000_000
@@ -35,10 +35,10 @@ class Neighbours(NamedTuple):
         )
 
 
-def neighbours(lesson: Lesson, origins: Sequence[Origin], among: Mask) -> Neighbours:
+def neighbours(training: TrainingSet, origins: Sequence[Origin], among: Mask) -> Neighbours:
     """The weight falls to 0 at the last neighbour, as in Dudani's rule, which suits distances of any unit."""
-    members, count = lesson.labels.members, min(_NEIGHBOURS, int(among.sum()))
-    items, distances = lesson.metric.nearest_among(origins, members[among], count)
+    members, count = training.labels.members, min(_NEIGHBOURS, int(among.sum()))
+    items, distances = training.metric.nearest_among(origins, members[among], count)
     weights = (distances[:, -1:] - distances + 1e-9 * distances[:, -1:] + 1e-100) ** 3
     rows = np.pad(np.searchsorted(members, items), ((0, 0), (0, _NEIGHBOURS - count)), "edge")
     return Neighbours(
@@ -46,20 +46,20 @@ def neighbours(lesson: Lesson, origins: Sequence[Origin], among: Mask) -> Neighb
     )
 
 
-def held_out_neighbours(lesson: Lesson, trusted: Mask) -> Neighbours:
+def held_out_neighbours(training: TrainingSet, trusted: Mask) -> Neighbours:
     shape = len(trusted), _NEIGHBOURS
     rows, weights = np.empty(shape, np.int64), np.empty(shape)
-    for fold in np.unique(lesson.folds):
-        own = lesson.folds == fold
-        rows[own], weights[own] = neighbours(lesson, lesson.labels.members[own].tolist(), trusted & ~own)
+    for fold in np.unique(training.folds):
+        own = training.folds == fold
+        rows[own], weights[own] = neighbours(training, training.labels.members[own].tolist(), trusted & ~own)
     return Neighbours(rows, weights)
 
 
 class Vote:
     """The labels of the nearest labelled items."""
 
-    def __init__(self, lesson: Lesson, around: Neighbours) -> None:
-        self._targets = lesson.targets
+    def __init__(self, training: TrainingSet, around: Neighbours) -> None:
+        self._targets = training.targets
         self.held_out = around.mean(self._targets)
 
     def scores(self, origins: Sequence[Origin], around: Neighbours) -> Floats:
@@ -70,26 +70,26 @@ class Kernel:
     """Ridge regression on exp(-distance), which weighs all labelled items. It takes a search from each."""
 
     @staticmethod
-    def affordable(lesson: Lesson) -> bool:
-        return len(lesson.folds) <= min(
-            _MOST_KERNEL_ITEMS, _MOST_KERNEL_DISTANCES // lesson.metric.item_count
+    def affordable(training: TrainingSet) -> bool:
+        return len(training.folds) <= min(
+            _MOST_KERNEL_ITEMS, _MOST_KERNEL_DISTANCES // training.metric.item_count
         )
 
-    def __init__(self, lesson: Lesson, trusted: Mask) -> None:
-        self._metric, self._members, targets = lesson.metric, lesson.labels.members, lesson.targets
+    def __init__(self, training: TrainingSet, trusted: Mask) -> None:
+        self._metric, self._members, targets = training.metric, training.labels.members, training.targets
         distances = self._metric.distances(self._members.tolist(), self._members)
         self._width = float(np.median(distances[distances > 0])) if distances.any() else 1.0
         kernel, least = self._kernel((distances + distances.T) / 2), np.inf
-        sizes = np.bincount(lesson.groups)
-        sets = [rows for rows in np.split(np.argsort(lesson.groups), sizes.cumsum()[:-1]) if len(rows) > 1]
-        for penalty in _PENALTIES[: None if lesson.scored.sum() >= _FEWEST_TO_TUNE else 1]:
+        sizes = np.bincount(training.groups)
+        sets = [rows for rows in np.split(np.argsort(training.groups), sizes.cumsum()[:-1]) if len(rows) > 1]
+        for penalty in _PENALTIES[: None if training.scored.sum() >= _FEWEST_TO_TUNE else 1]:
             # Leaving out the rows g turns their residuals into (A_gg)^-1 (A y)_g, with A this inverse.
             inverse = np.linalg.inv(kernel + np.diag(np.where(trusted, penalty, 1e6)))
             heights = inverse @ targets
             residuals = heights / inverse.diagonal()[:, None]
             for rows in sets:
                 residuals[rows] = np.linalg.solve(inverse[np.ix_(rows, rows)], heights[rows])
-            if (error := np.square(residuals[lesson.scored & trusted]).sum()) < least:
+            if (error := np.square(residuals[training.scored & trusted]).sum()) < least:
                 least, self._heights, self.held_out = error, heights, targets - residuals
 
     def scores(self, origins: Sequence[Origin], around: Neighbours) -> Floats:
@@ -110,33 +110,33 @@ class Trees:
     """
 
     @staticmethod
-    def affordable(lesson: Lesson) -> bool:
-        few = lesson.labels.scale == "numbers" or len(lesson.labels.values) <= _MOST_TREE_CLASSES
-        return few and bool(lesson.inputs)
+    def affordable(training: TrainingSet) -> bool:
+        few = training.labels.scale == "numbers" or len(training.labels.values) <= _MOST_TREE_CLASSES
+        return few and bool(training.inputs)
 
-    def __init__(self, lesson: Lesson, trusted: Mask) -> None:
-        self._lesson, targets = lesson, lesson.targets
-        raw = lesson.columns(lesson.labels.members.tolist())
+    def __init__(self, training: TrainingSet, trusted: Mask) -> None:
+        self._training, targets = training, training.targets
+        raw = training.columns(training.labels.members.tolist())
         # The trees work in single precision, and take values within 1e-7 for equal.
         self._low = np.nan_to_num(np.fmin.reduce(raw), nan=0.0)
         self._range = np.nan_to_num(np.fmax.reduce(raw), nan=0.0) - self._low
         points, self._outputs = self._scaled(raw), targets.shape[1]
         self.held_out, self._trees = np.zeros(targets.shape), []
-        for fold in np.unique(lesson.folds).tolist():
-            own = lesson.folds == fold
+        for fold in np.unique(training.folds).tolist():
+            own = training.folds == fold
             trees = self._grow(points[trusted & ~own], targets[trusted & ~own], fold)
             self.held_out[own] = self._mean(trees, points[own])
             self._trees += trees
 
     def scores(self, origins: Sequence[Origin], around: Neighbours) -> Floats:
-        return self._mean(self._trees, self._scaled(self._lesson.columns(origins)))
+        return self._mean(self._trees, self._scaled(self._training.columns(origins)))
 
     def _scaled(self, raw: Floats) -> Floats32:
         scaled = (raw - self._low) / np.where(self._range > 0, self._range, 1)
         return np.asarray(scaled.clip(-1, 2), np.float32)
 
     def _grow(self, points: Floats32, targets: Floats32, fold: int) -> list[Any]:
-        scale, width = self._lesson.labels.scale, points.shape[1]
+        scale, width = self._training.labels.scale, points.shape[1]
         tried = max(int(width**0.5), min(width, 24) if scale == "numbers" else min(-(-width // 3), 12))
         options = {"max_features": tried, "min_samples_leaf": 1 + targets.size // _SCORES_A_TREE}
         # Levels are told apart by whether they pass each threshold, so a split knows their order.
@@ -163,4 +163,4 @@ class Trees:
 
         map_slices(add, len(points), 16_384)
         scores /= len(trees)
-        return scores if self._lesson.labels.scale == "classes" else np.diff(scores, axis=1, prepend=0)
+        return scores if self._training.labels.scale == "classes" else np.diff(scores, axis=1, prepend=0)

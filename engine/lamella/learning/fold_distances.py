@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from lamella.arrays import Floats, Floats32, Ints
+from lamella.learning.candidates import Candidate
+from lamella.learning.projector import Trainable
 from lamella.metrics.learned.components.base import Component, Rows, scaled
 from lamella.metrics.learned.components.inputs import Items
 from lamella.metrics.learned.components.projections import Linear
-from lamella.metrics.learned.fitting.candidates import Candidate
-from lamella.metrics.learned.fitting.folds import Labelled, sample_in_pairs, split
-from lamella.metrics.learned.fitting.projector import Trainable
+from lamella.validation.folds import Labelled, sample_in_pairs, split
 
 _FEWEST_SHOWN, _MOST_SHOWN = 240, 900
 _MOST_REPEATS, _MOST_TO_REPEAT = 5, 600
@@ -85,7 +85,7 @@ class Folds:
         return bool(((labels[:, None] == labels) & (groups[rows][:, None] != groups[rows])).any())
 
 
-class Study:
+class FoldDistances:
     def __init__(self, candidates: Sequence[Candidate], items: Items, folds: Folds) -> None:
         self.candidates, self.folds = candidates, folds
         self.attributes = [

@@ -7,6 +7,8 @@ import numpy as np
 
 from lamella.errors import InputError, not_found, some_of
 from lamella.index.space import fit_scaling
+from lamella.learning.projector import PROJECTIONS, Fit, Projector, Trainable
+from lamella.learning.recipe import Recipe
 from lamella.metrics.learned.components import curves
 from lamella.metrics.learned.components.base import Component
 from lamella.metrics.learned.components.columns import Category, Dissimilarity, Number, Ordinal
@@ -15,12 +17,10 @@ from lamella.metrics.learned.components.features import Geodesic, Group
 from lamella.metrics.learned.components.inputs import Items, is_comparable
 from lamella.metrics.learned.components.measurements import Measurements, measured_collections
 from lamella.metrics.learned.components.projections import Input
-from lamella.metrics.learned.fitting import leaks
-from lamella.metrics.learned.fitting.folds import Labelled
-from lamella.metrics.learned.fitting.projector import PROJECTIONS, Fit, Projector, Trainable
-from lamella.metrics.learned.fitting.recipe import Recipe
-from lamella.metrics.learned.fitting.teaching import teaching_columns
 from lamella.reading.snapshot import Snapshot
+from lamella.validation.folds import Labelled
+from lamella.validation.leakage import columns as leaks
+from lamella.validation.leakage.teaching import teaching_columns
 from lamella_ingest.batch import Column
 
 Candidate = Component | Trainable

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import nnls
 
 from lamella.arrays import Floats, Floats32, Ints, Mask
-from lamella.metrics.learned.fitting.study import Block
-from lamella.quality import matches
+from lamella.learning.fold_distances import Block
+from lamella.validation.scores import matches
 
 CONTESTS = 1400
 RIVALS = 3

@@ -3,9 +3,9 @@
 import numpy as np
 
 from lamella.arrays import Floats, Ints, Mask, row_blocks
-from lamella.metrics.copies.links import NO_LINKS, equal_rows
+from lamella.groupings import encode
 from lamella.metrics.learned.components.inputs import Items, is_comparable
-from lamella.quality import encode
+from lamella.validation.copies.links import NO_LINKS, equal_rows
 
 _FEW_VALUES = 10
 _BANDS = 32

@@ -7,6 +7,7 @@ import numpy as np
 
 from lamella.arrays import Floats, Ints
 from lamella.index.space import apply_scaling, fit_scaling
+from lamella.learning.discriminant import Discriminant
 from lamella.metrics.learned.components.inputs import Items
 from lamella.metrics.learned.components.projections import (
     Input,
@@ -17,8 +18,7 @@ from lamella.metrics.learned.components.projections import (
     bent,
     design,
 )
-from lamella.metrics.learned.fitting.discriminant import Discriminant
-from lamella.metrics.learned.fitting.folds import Labelled
+from lamella.validation.folds import Labelled
 from lamella_ingest.batch import FeatureGroup
 
 _LONG_TAIL = 15

@@ -9,29 +9,29 @@ import numpy as np
 
 from lamella.arrays import Floats, Ints
 from lamella.errors import InputError, LamellaError
-from lamella.metrics.copies.originals import originals
-from lamella.metrics.flattery import flattery
-from lamella.metrics.labelled import held_out_by, labelled_items, require_matches, scale_notes
+from lamella.groupings import encode
+from lamella.learning.candidates import Candidate, Candidates
+from lamella.learning.recipe import Recipe, stored_recipe
+from lamella.learning.selection import require_feasible
+from lamella.learning.weights import selectable
 from lamella.metrics.learned.components.inputs import Items, stored_items
-from lamella.metrics.learned.fitting.candidates import Candidate, Candidates
-from lamella.metrics.learned.fitting.folds import Labelled, sample_in_pairs
-from lamella.metrics.learned.fitting.recipe import Recipe, stored_recipe
-from lamella.metrics.learned.fitting.selection import require_feasible
-from lamella.metrics.learned.fitting.teaching import labels_so_far
-from lamella.metrics.learned.fitting.weights import selectable
 from lamella.metrics.learned.labels import as_parameters, stale_notes
 from lamella.metrics.loading import load_metric
 from lamella.metrics.metric import Metric
-from lamella.quality import encode
 from lamella.reading.snapshot import Snapshot
 from lamella.store.metrics import require_free_name
+from lamella.validation.copies.originals import originals
+from lamella.validation.folds import Labelled, sample_in_pairs
+from lamella.validation.labels import held_out_by, labelled_items, require_matches, scale_notes
+from lamella.validation.leakage.metrics import leak_in
+from lamella.validation.leakage.teaching import labels_so_far
 
 MOST_LABELLED = 20_000
 """More labelled items than this add little, so a sample of this size stands for them."""
 
 
 @dataclass(frozen=True)
-class Rival:
+class Baseline:
     """What the new metric must beat: a stored metric, or a recipe that is refitted in the same folds."""
 
     name: str
@@ -48,7 +48,7 @@ class Task:
     archive_size: int
     candidates: list[Candidate]
     labelled: Labelled | None
-    rival: Rival | None
+    baseline: Baseline | None
     """None stands for equal weights, in an archive with no metric to compare with."""
     default: str | None
     notes: list[str]
@@ -97,11 +97,11 @@ def read_task(snapshot: Snapshot, name: str, recipe: Recipe) -> Task:
         available = Candidates(snapshot, items, labelled, hidden, index)
         candidates = available.candidates(recipe)
         require_feasible(recipe.select, len(selectable(candidates)))
-        rival = None
+        baseline = None
         if recipe.labels and default not in (None, name, index):
-            rival = _learned_rival(snapshot, available, str(default), recipe.labels, members, codes)
-        if recipe.labels and index and not rival:
-            rival = Rival(index, load_metric(snapshot, index))
+            baseline = _learned_baseline(snapshot, available, str(default), recipe.labels, members, codes)
+        if recipe.labels and index and not baseline:
+            baseline = Baseline(index, load_metric(snapshot, index))
     used = [candidate.name for candidate in candidates]
     notes = [available.left_out_note(used)] if not (recipe.weights or recipe.components) else []
     for column_name in available.nested(used) if group is None else ():
@@ -117,7 +117,7 @@ def read_task(snapshot: Snapshot, name: str, recipe: Recipe) -> Task:
         snapshot.count,
         candidates,
         labelled,
-        rival,
+        baseline,
         default,
         [*remarks, *filter(None, notes)],
         earlier,
@@ -136,16 +136,16 @@ def _index_behind(snapshot: Snapshot, default: str | None) -> str | None:
     return next((name for name in [*wanted, *reversed(indexes)] if name in indexes), None)
 
 
-def _learned_rival(
+def _learned_baseline(
     snapshot: Snapshot, available: Candidates, default: str, labels: str, members: Ints, codes: Ints
-) -> Rival | None:
+) -> Baseline | None:
     """The default, unless it knows these labels under any name, is stale or cannot be computed."""
     settings = _settings(snapshot, default)
     with suppress(LamellaError):
         if settings.get("labels") == labels and not stale_notes(snapshot, default):
             # It has seen these labels, so its stored weights would score too well.
             recipe = stored_recipe(settings)
-            return Rival(default, None, recipe, available.candidates(recipe))
-        if not flattery(snapshot, default, labels, members, codes):
-            return Rival(default, load_metric(snapshot, default))
+            return Baseline(default, None, recipe, available.candidates(recipe))
+        if not leak_in(snapshot, default, labels, members, codes):
+            return Baseline(default, load_metric(snapshot, default))
     return None

@@ -6,14 +6,14 @@ from functools import cache
 import numpy as np
 
 from lamella.arrays import Floats, Mask
+from lamella.learning import learnmet, ranking
+from lamella.learning.candidates import Candidate
+from lamella.learning.fold_distances import FoldDistances
+from lamella.learning.projector import Projector, Trainable
+from lamella.learning.recipe import Recipe
+from lamella.learning.selection import SEARCHES, Subset
 from lamella.metrics.learned.components.base import Component
 from lamella.metrics.learned.components.features import Geodesic
-from lamella.metrics.learned.fitting import learnmet, ranking
-from lamella.metrics.learned.fitting.candidates import Candidate
-from lamella.metrics.learned.fitting.projector import Projector, Trainable
-from lamella.metrics.learned.fitting.recipe import Recipe
-from lamella.metrics.learned.fitting.selection import SEARCHES, Subset
-from lamella.metrics.learned.fitting.study import Study
 
 _PRICE_OF_A_COMPONENT = 0.005
 """The ranking loss never rises with one more component, so in a search each must lower it by this much."""
@@ -29,12 +29,12 @@ this over the root of the evidence.
 """
 
 
-def fit_weights(study: Study, recipe: Recipe, withheld: int | None) -> Floats:
+def fit_weights(measured: FoldDistances, recipe: Recipe, withheld: int | None) -> Floats:
     """One weight a candidate, from all folds but the withheld one."""
     if recipe.weights is not None:
         return np.array(list(recipe.weights.values()))
-    fit = cache((_by_ranking if recipe.method == "ranking" else _by_learnmet)(study, recipe, withheld))
-    chosen = selectable(study.candidates)
+    fit = cache((_by_ranking if recipe.method == "ranking" else _by_learnmet)(measured, recipe, withheld))
+    chosen = selectable(measured.candidates)
     if recipe.select is not None:
         chosen = SEARCHES[recipe.select](lambda subset: fit(subset)[1], chosen)
     return fit(chosen)[0]
@@ -50,25 +50,25 @@ def _principal(candidate: Candidate) -> str | None:
 
 
 def _by_ranking(
-    study: Study, recipe: Recipe, withheld: int | None
+    measured: FoldDistances, recipe: Recipe, withheld: int | None
 ) -> Callable[[Subset], tuple[Floats, float]]:
     """First the components that read no attribute. Their sum is then weighed, whole, against the others.
 
     For a query with no attributes the others add the same to every distance, so it ranks by that sum alone.
     """
     candidates, blocks = (
-        study.candidates,
-        [study.held_out(fold, withheld) for fold in study.folds.training(withheld)],
+        measured.candidates,
+        [measured.held_out(fold, withheld) for fold in measured.folds.training(withheld)],
     )
-    margins = ranking.contests(blocks, study.folds.seed)
-    evidence = len(np.unique(study.folds.groups[study.folds.shown(withheld)]))
+    margins = ranking.contests(blocks, measured.folds.seed)
+    evidence = len(np.unique(measured.folds.groups[measured.folds.shown(withheld)]))
     plain_share = float(np.clip(_PLAIN_EVIDENCE / evidence, _LEAST_PLAIN, _MOST_PLAIN))
     kernel = np.array(
         [isinstance(candidate, Trainable) and candidate.fit is Projector.kernel for candidate in candidates]
     )
     geodesic = np.array([isinstance(candidate, Geodesic) for candidate in candidates])
-    attributed = np.array(list(map(bool, study.attributes)))
-    slow = geodesic & (study.folds.archive_size > _LARGE_ARCHIVE)
+    attributed = np.array(list(map(bool, measured.attributes)))
+    slow = geodesic & (measured.folds.archive_size > _LARGE_ARCHIVE)
     plain = geodesic & ~slow
     if not plain.any():
         plain = ~slow & [
@@ -106,12 +106,12 @@ def _by_ranking(
 
 
 def _by_learnmet(
-    study: Study, recipe: Recipe, withheld: int | None
+    measured: FoldDistances, recipe: Recipe, withheld: int | None
 ) -> Callable[[Subset], tuple[Floats, float]]:
-    distances, labels, *_ = study.together(withheld)
+    distances, labels, *_ = measured.together(withheld)
 
     def fit(subset: Subset) -> tuple[Floats, float]:
-        weights, limits = np.zeros(len(distances)), (recipe.epochs, recipe.threshold, study.folds.seed)
+        weights, limits = np.zeros(len(distances)), (recipe.epochs, recipe.threshold, measured.folds.seed)
         weights[list(subset)], error = learnmet.fit_weights(distances[list(subset)], labels, *limits)
         return weights, error
 

@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from lamella.arrays import Ints
+from lamella.groupings import agreement, restates
 from lamella.metrics.learned.components.inputs import Items
-from lamella.quality import agreement, restates
 from lamella_ingest.batch import Column
 
 _SPLIT_WORDS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "holdout"}

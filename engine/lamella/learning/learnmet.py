@@ -4,7 +4,7 @@ import numpy as np
 
 from lamella.arrays import Floats, Floats32, Ints
 from lamella.graph.medoids import k_medoids
-from lamella.quality import pair_counts
+from lamella.validation.scores import pair_counts
 
 
 def fit_weights(

@@ -7,7 +7,7 @@ import numpy as np
 
 from lamella.arrays import Floats, Ints
 from lamella.errors import InputError, some_of
-from lamella.quality import encode
+from lamella.groupings import encode
 from lamella.reading.snapshot import Snapshot
 from lamella.store import samples
 from lamella_ingest.batch import Column

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from lamella.errors import InputError, some_of
-from lamella.metrics.learned.fitting.dissimilarities import read_dissimilarities
-from lamella.metrics.learned.fitting.selection import SEARCHES
+from lamella.learning.dissimilarities import read_dissimilarities
+from lamella.learning.selection import SEARCHES
 
 METHODS = ("ranking", "learnmet")
 MAX_EPOCHS = 10_000

@@ -7,18 +7,18 @@ import numpy as np
 
 from lamella.arrays import Floats, Floats32, Ints, Mask
 from lamella.errors import InputError
-from lamella.metrics.copies.originals import copy_notes, originals
-from lamella.metrics.flattery import fair_metric
-from lamella.metrics.labelled import Labels, held_out_by, labelled_items, scale_notes
+from lamella.groupings import encode
+from lamella.learning.candidates import Candidates
 from lamella.metrics.learned.components.inputs import Items, new_items, stored_items
 from lamella.metrics.learned.components.projections import Input, design
-from lamella.metrics.learned.fitting.candidates import Candidates
-from lamella.metrics.learned.fitting.folds import Labelled
 from lamella.metrics.metric import Metric
 from lamella.progress import Progress
-from lamella.quality import encode
 from lamella.queries import NewItem, Origin
 from lamella.reading.snapshot import Snapshot
+from lamella.validation.copies.originals import copy_notes, originals
+from lamella.validation.folds import Labelled
+from lamella.validation.labels import Labels, held_out_by, labelled_items, scale_notes
+from lamella.validation.leakage.metrics import fair_metric
 
 FOLDS = 5
 MOST_SCORES = 100_000_000
@@ -28,7 +28,7 @@ _RARER = 0.25
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TrainingSet:
     """The arrays have a row for each labelled item."""
 
     labels: Labels
@@ -66,7 +66,7 @@ class Lesson:
         return np.vstack([design(each, self.inputs) for each in new])
 
 
-def read_lesson(
+def read_training_set(
     snapshot: Snapshot,
     column: str,
     group: str | None,
@@ -75,7 +75,7 @@ def read_lesson(
     scale: str | None,
     progress: Progress,
     given: frozenset[str] | None = None,
-) -> Lesson:
+) -> TrainingSet:
     """`given` names the attributes of the new items that are to be predicted. None is for stored ones."""
     layout = snapshot.layout
     with snapshot.reading():
@@ -114,7 +114,7 @@ def read_lesson(
     scored = testable & (original == np.arange(len(members)))
     notes += [*scale_notes(snapshot, column, labels), *copy_notes(original)]
     folds = _deal(groups, labels.strata)
-    return Lesson(labels, metric, items, inputs, groups, folds, testable, scored, group, notes, progress)
+    return TrainingSet(labels, metric, items, inputs, groups, folds, testable, scored, group, notes, progress)
 
 
 def _at_hand(items: Items, column: str, members: Ints, given: frozenset[str] | None) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from lamella.arrays import Floats
 from lamella.verbs.predictors.blend import Blend
-from lamella.verbs.predictors.lesson import Lesson
+from lamella.verbs.predictors.training_set import TrainingSet
 
 _MOST_DISTRUSTED = 0.1
 _WILD = 4.0
@@ -14,26 +14,26 @@ _RIVAL = 0.2
 """Where classes overlap, a strong rival is common. What tells is that nothing speaks for the label."""
 
 
-def doubts(lesson: Lesson) -> tuple[Floats, list[Any]]:
+def label_errors(training: TrainingSet) -> tuple[Floats, list[Any]]:
     """A score for each labelled item, and its held-out prediction.
 
     A wrong label misleads its neighbours, so all is fitted a second time without the most doubtful ones.
     """
-    scores, predicted = _judge(lesson, Blend(lesson))
+    scores, predicted = _judge(training, Blend(training))
     least = max(
-        np.quantile(scores, 1 - _MOST_DISTRUSTED), _WILD if lesson.labels.scale == "numbers" else 0.75
+        np.quantile(scores, 1 - _MOST_DISTRUSTED), _WILD if training.labels.scale == "numbers" else 0.75
     )
-    trusted = ~lesson.testable | (scores <= least)
-    if trusted.all() or len(np.unique(lesson.folds[trusted])) < 2:
+    trusted = ~training.testable | (scores <= least)
+    if trusted.all() or len(np.unique(training.folds[trusted])) < 2:
         return scores, predicted
-    return _judge(lesson, Blend(lesson, trusted))
+    return _judge(training, Blend(training, trusted))
 
 
-def _judge(lesson: Lesson, blend: Blend) -> tuple[Floats, list[Any]]:
+def _judge(training: TrainingSet, blend: Blend) -> tuple[Floats, list[Any]]:
     """For a number, its error over the usual one. Else 0 to 1: above 1/2, most speaks against it."""
-    labels, scores = lesson.labels, blend.held_out
+    labels, scores = training.labels, blend.held_out
     if labels.scale == "numbers":
-        errors = np.abs(lesson.targets - scores)[:, 0]
+        errors = np.abs(training.targets - scores)[:, 0]
         return errors / blend.usual_errors(blend.around), blend.numbers(scores[:, 0]).tolist()
     rivals, rows = scores.copy(), np.arange(len(scores))
     rivals[rows, labels.codes] = -np.inf

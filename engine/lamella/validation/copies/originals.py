@@ -3,12 +3,12 @@
 import numpy as np
 
 from lamella.arrays import Floats, Ints
+from lamella.groupings import encode
 from lamella.index.space import distinct_rows, standardise
-from lamella.metrics.copies.links import NO_LINKS, Surroundings, joined
 from lamella.metrics.learned.components.inputs import Items, is_comparable
-from lamella.quality import encode
 from lamella.reading.snapshot import Snapshot
 from lamella.store import samples
+from lamella.validation.copies.links import NO_LINKS, Surroundings, joined
 
 _NEIGHBOURS = 64
 _WIDEST_RATIO = 0.7
@@ -38,7 +38,7 @@ def originals(snapshot: Snapshot, items: Items, labels: Ints, queries: Ints | No
         points = points[:, (values < count) | (items.features % 1 != 0).any(axis=0)]
     links = [_equal(view) for view in views]
     if layout.kind == "image":
-        from lamella.metrics.copies.pictures import twins
+        from lamella.validation.copies.pictures import twins
 
         links.append(twins(snapshot, np.array(items.origins)).fields)
     exact = joined(count, links)

@@ -14,10 +14,10 @@ from scipy.ndimage import gaussian_filter
 from lamella.arrays import Floats, Ints
 from lamella.errors import NotFoundError
 from lamella.graph.neighbours import nearest_neighbours
-from lamella.metrics.copies.links import NO_LINKS
 from lamella.reading.originals import original
 from lamella.reading.snapshot import Snapshot
 from lamella.store import items
+from lamella.validation.copies.links import NO_LINKS
 from lamella_ingest.errors import IngestError
 
 _KEPT_SIDE, _PATTERN_SIDE, _TONE_SIDE = 96, 48, 24

@@ -7,11 +7,11 @@ import numpy as np
 
 from lamella.arrays import Floats, Ints
 from lamella.graph.medoids import k_medoids
-from lamella.metrics.learned.fitting.recipe import Recipe
-from lamella.metrics.learned.fitting.report import Scores
-from lamella.metrics.learned.fitting.study import Folds, Study
-from lamella.metrics.learned.fitting.weights import fit_weights
-from lamella.quality import matches, pair_counts, retrieval_scores
+from lamella.learning.fold_distances import FoldDistances, Folds
+from lamella.learning.recipe import Recipe
+from lamella.learning.report import Scores
+from lamella.learning.weights import fit_weights
+from lamella.validation.scores import matches, pair_counts, retrieval_scores
 
 _STANDARD_ERRORS = 3.0
 """Two true ones: a pair counts for both its queries, so the plain formula gives about 1 / sqrt(2) of one."""
@@ -58,20 +58,22 @@ def chance_precisions(labels: Ints, groups: Ints, numbers: Floats | None = None)
     return np.where(found == items, 1.0, expected)
 
 
-def cross_validate(study: Study, recipe: Recipe, after_fold: Callable[[], None]) -> list[Floats]:
+def cross_validate(measured: FoldDistances, recipe: Recipe, after_fold: Callable[[], None]) -> list[Floats]:
     """For each fold, the weights that are fitted without it."""
     weights = []
-    for fold in range(len(study.folds.all)):
-        weights.append(fit_weights(study, recipe, fold))
+    for fold in range(len(measured.folds.all)):
+        weights.append(fit_weights(measured, recipe, fold))
         after_fold()
     return weights
 
 
 def score_weights(
-    study: Study, weights: Sequence[Floats], exponent: float = 1.0, *, bare: bool = False
+    measured: FoldDistances, weights: Sequence[Floats], exponent: float = 1.0, *, bare: bool = False
 ) -> Trial:
     """Each fold under weights of its own."""
-    return score(study.folds, [study.total(at, some, bare=bare) for at, some in enumerate(weights)], exponent)
+    return score(
+        measured.folds, [measured.total(at, some, bare=bare) for at, some in enumerate(weights)], exponent
+    )
 
 
 def score(folds: Folds, matrices: Sequence[Floats], cluster_exponent: float = 1.0) -> Trial:

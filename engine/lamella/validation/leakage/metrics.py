@@ -5,20 +5,20 @@ from contextlib import suppress
 
 from lamella.arrays import Ints
 from lamella.errors import InputError, LamellaError, some_of
-from lamella.metrics.labelled import Labels
+from lamella.groupings import association, restates
 from lamella.metrics.learned.components.projections import Linear
 from lamella.metrics.learned.labels import taught_labels
 from lamella.metrics.learned.metric import LearnedMetric
 from lamella.metrics.loading import load_metric
 from lamella.metrics.metric import Metric
-from lamella.quality import association, restates
 from lamella.reading.snapshot import Snapshot
+from lamella.validation.labels import Labels
 
 _RELATED = 0.12
 """The association of two columns of two labels that agree on two items in three."""
 
 
-def flattery(snapshot: Snapshot, name: str, labels: str, members: Ints, codes: Ints) -> str | None:
+def leak_in(snapshot: Snapshot, name: str, labels: str, members: Ints, codes: Ints) -> str | None:
     """Why these items' labels are no fair test of a stored metric, if they are not."""
     metric = load_metric(snapshot, name)
     if not isinstance(metric, LearnedMetric):
@@ -52,7 +52,7 @@ def fair_metric(
     The default gives way to its index, whereas one that the user named is kept as far as it can be.
     """
     members, codes = found.members, found.strata
-    if not isinstance(metric, LearnedMetric) or not flattery(snapshot, metric.name, labels, members, codes):
+    if not isinstance(metric, LearnedMetric) or not leak_in(snapshot, metric.name, labels, members, codes):
         return metric, list(metric.notes)
     settings = json.loads(snapshot.entries[metric.name].settings)
     indexes = [entry.name for entry in snapshot.entries.values() if entry.kind != "learned"]

@@ -7,7 +7,7 @@ import numpy as np
 
 from lamella.arrays import Floats, Ints
 from lamella.metrics.learned.components.projections import gaussian_kernel
-from lamella.metrics.learned.fitting.ridge import Ridge, choose_judges, fit_ridge
+from lamella.validation.ridge import Ridge, fit_ridge, validation_rows
 
 MOST_CLASSES = 64
 """The kernel projection has a coordinate for each of this many of the commonest labels."""
@@ -35,7 +35,7 @@ class Discriminant:
     def __init__(self, points: Floats, labels: Ints, groups: Ints, numbers: Floats | None = None) -> None:
         _, self._labels, self._sizes = np.unique(labels, return_inverse=True, return_counts=True)
         self._random, self._width = np.random.default_rng(0), points.shape[1]
-        self._judges = choose_judges(groups, self._random)
+        self._validation = validation_rows(groups, self._random)
         commonest = np.argsort(-self._sizes, kind="stable")[:MOST_CLASSES]
         self._targets = (self._labels[:, None] == commonest).astype(float)
         self._of_numbers = numbers is not None
@@ -74,7 +74,10 @@ class Discriminant:
         placed, chosen = self._points @ axes, self._landmarks()
         kernel = gaussian_kernel(placed, placed[chosen])
         form = kernel[chosen] + 1e-6 * np.eye(len(chosen))
-        curved, flat = fit_ridge(kernel, self._targets, form, _KERNEL_PENALTIES, self._judges), self._ridge
+        curved, flat = (
+            fit_ridge(kernel, self._targets, form, _KERNEL_PENALTIES, self._validation),
+            self._ridge,
+        )
 
         share = 1 / (1 + ((curved.error + 1e-9) / (flat.error + 1e-9)) ** 4)
         left_out = share * curved.left_out + (1 - share) * flat.left_out
@@ -95,7 +98,7 @@ class Discriminant:
     @cached_property
     def _ridge(self) -> Ridge:
         form = np.eye(len(self._kept)) * self._variance * len(self._points)
-        return fit_ridge(self._points, self._targets, form, _SHRINKAGES, self._judges)
+        return fit_ridge(self._points, self._targets, form, _SHRINKAGES, self._validation)
 
     @cached_property
     def _fisher(self) -> tuple[Floats, Floats]:
@@ -123,7 +126,7 @@ class Discriminant:
     def _temperature(self, scores: Floats) -> float:
         """The factor under which the left-out scores give the true labels the highest likelihood."""
         below = scores - scores.max(axis=1, keepdims=True)
-        truth = self._targets[self._judges.rows]
+        truth = self._targets[self._validation.rows]
         normalisers = np.log(np.exp(_TEMPERATURES[:, None, None] * below).sum(axis=2)) @ truth.sum(axis=1)
         return float(_TEMPERATURES[np.argmin(normalisers - _TEMPERATURES * np.sum(below * truth))])
 

@@ -1,0 +1,1 @@
+"""Fits a learned metric to labels, and tests it on held-out items."""

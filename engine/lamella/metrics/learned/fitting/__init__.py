@@ -1,1 +1,0 @@
-"""Fits a weighted sum of components to a scientist's groups."""
