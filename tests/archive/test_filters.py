@@ -176,7 +176,7 @@ def test_a_date_typed_without_quotes_gets_a_message(path):
 def test_no_name_of_a_column_breaks_anything(empty):
     """Every word of Lamella's own SQL is tried as one."""
     store = Path(lamella.__file__).with_name("store")
-    source = "".join(path.read_text() for path in [*store.glob("*.py"), *store.glob("*.sql")])
+    source = "".join(path.read_text() for path in [*store.rglob("*.py"), *store.glob("*.sql")])
     names = sorted(set(re.findall(r"\b[a-z_]{1,16}\b", source)) - {"id", "rowid", "x0"})
     first = {"id": list("abcde"), "x0": [0.0, 1, 3, 7, 15], **{name: list("vwxyz") for name in names}}
     empty.ingest(pa.table(first))

@@ -65,7 +65,7 @@ class Archive(Keeping, Fitting, Searching, Analysing, Showing):
         DuckDB may overrun its limits on time and memory. To be sure of them, use a process of its own.
         """
         from lamella.sql.functions import SqlFunctions
-        from lamella.store.sandbox import locked_down, select
+        from lamella.store.sql.sandbox import locked_down, select
 
         with locked_down(
             self._file, SqlFunctions(self, read_files=False), seconds, memory_bytes
@@ -75,6 +75,6 @@ class Archive(Keeping, Fitting, Searching, Analysing, Showing):
     @staticmethod
     def split_sql(text: str) -> tuple[list[str], str]:
         """The statements that a semicolon has ended, and the beginning of the next one."""
-        from lamella.store.statements import split_finished
+        from lamella.store.sql.statements import split_finished
 
         return split_finished(text)

@@ -7,9 +7,10 @@ import numpy as np
 
 from lamella.errors import InputError
 from lamella.results import SqlResult
-from lamella.store import schema, session
+from lamella.store import schema
 from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
+from lamella.store.sql import session
 
 
 class SqlSession:

@@ -14,9 +14,10 @@ from lamella.errors import InputError, NotFoundError, not_found
 from lamella.graph.csr import Edges, Graph
 from lamella.index.records import Model, Nodes
 from lamella.queries import Filter, RejectedRows
-from lamella.store import checksums, items, metrics, samples, statements
+from lamella.store import checksums, items, metrics, samples
 from lamella.store.collections import Layout
 from lamella.store.schema import Connection
+from lamella.store.sql import statements
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -1,20 +1,16 @@
 """The Python side of the SQL functions. DuckDB calls each with a chunk of rows, as Arrow arrays."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from lamella.queries import Id, RejectedRows
 from lamella.results import Findings, Result
-
-if TYPE_CHECKING:
-    from lamella.archive import Archive
+from lamella.sql.questions import Questions
 
 Function = tuple[Callable[..., pa.Array], list[str], str]
 """With the types of its parameters, and of its result."""
@@ -42,7 +38,7 @@ _COND = {"cond := true": "BIGINT"}
 class SqlFunctions:
     """Serves one statement at a time. Without `read_files`, no text is ever taken for a file's name."""
 
-    def __init__(self, archive: Archive, *, read_files: bool = True) -> None:
+    def __init__(self, archive: Questions, *, read_files: bool = True) -> None:
         self._archive, self._text = archive, str if read_files else Id
         self._tokens = count()
         self.begin()

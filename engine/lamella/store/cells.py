@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 import pyarrow as pa
 
 from lamella.store import collections, migrations
+from lamella.store.arrow_view import arrow_view
 from lamella.store.collections import Layout
-from lamella.store.lending import lent
 from lamella.store.schema import Connection
 from lamella.store.text import literal, name
 
@@ -31,7 +31,7 @@ def differences(
     stored_types = collections.column_types(connection)
     names = [title for title in names if title in stored_types]
     stored = _long("archive.items SEMI JOIN incoming USING (id)", {n: stored_types[n] for n in names})
-    with lent(connection, table.select(["id", *names])):
+    with arrow_view(connection, table.select(["id", *names])):
         return connection.sql(
             f"""
             WITH differing AS MATERIALIZED (
@@ -56,7 +56,7 @@ def differences(
 def remember(connection: Connection, table: pa.Table, names: Sequence[str], source: str) -> None:
     if not names:
         return
-    with lent(connection, table.select(["id", *names])):
+    with arrow_view(connection, table.select(["id", *names])):
         given = _long("incoming", _types(connection, names))
         connection.execute(
             f"""DELETE FROM archive.item_cells AS old USING ({given}) AS new
@@ -75,7 +75,7 @@ def as_text(
     connection: Connection, table: pa.Table, names: Sequence[str]
 ) -> list[tuple[str, str, str | None]]:
     """The cells of a table in the form of `said_by`."""
-    with lent(connection, table.select(["id", *names])):
+    with arrow_view(connection, table.select(["id", *names])):
         return connection.execute(_long("incoming", _types(connection, names))).fetchall()
 
 

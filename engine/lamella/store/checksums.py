@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from lamella.errors import ArchiveError
 from lamella.store import settings
-from lamella.store.lending import lent
+from lamella.store.arrow_view import arrow_view
 from lamella.store.schema import Connection
 from lamella.store.text import literal
 
@@ -43,7 +43,7 @@ def insert(connection: Connection, table: str, rows: pa.Table, metric: str | Non
         return
     ((last,),) = connection.execute(f"SELECT coalesce(max(rowid), -1) FROM archive.{table}").fetchall()
     scope = "" if metric is None else f"{literal(metric)} AS metric, "
-    with lent(connection, rows):
+    with arrow_view(connection, rows):
         connection.execute(f"INSERT INTO archive.{table} BY NAME SELECT {scope}* FROM incoming")
     _fold(connection, table, f"rowid > {last}", 1)
 

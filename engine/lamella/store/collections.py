@@ -9,7 +9,7 @@ from typing import Any
 
 from lamella.errors import ArchiveError, InputError, not_found
 from lamella.store import checksums, migrations, settings
-from lamella.store.lending import lent
+from lamella.store.arrow_view import arrow_view
 from lamella.store.schema import Connection
 from lamella.store.text import literal, name
 from lamella_ingest.batch import Column, FeatureGroup, ItemKind, Role, Scale
@@ -189,7 +189,7 @@ def write_columns(connection: Connection, collection: str, columns: Sequence[Col
     connection.execute("DELETE FROM archive.item_columns WHERE collection = ?", [collection])
     if columns:
         rows = [vars(c) | {"levels": c.levels or None, "collection": collection} for c in columns]
-        with lent(connection, pa.Table.from_pylist(rows), "described"):
+        with arrow_view(connection, pa.Table.from_pylist(rows), "described"):
             connection.execute("INSERT INTO archive.item_columns BY NAME FROM described")
 
 

@@ -3,10 +3,10 @@
 import duckdb
 
 from lamella.errors import InputError
-from lamella.store import statements
 from lamella.store.collections import NUMERIC_TYPES
 from lamella.store.file import SAFE_SEARCH_PATH
 from lamella.store.schema import Connection
+from lamella.store.sql import statements
 from lamella.store.text import enum_type, literal, name
 from lamella_ingest.batch import Column
 

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from lamella.arrays import Floats, row_blocks
 from lamella.store import cells, checksums, collections, item_columns, items, settings
+from lamella.store.arrow_view import arrow_view
 from lamella.store.collections import Layout
-from lamella.store.lending import lent
 from lamella.store.lists import point_tables, to_lists
 from lamella.store.schema import Connection
 from lamella.store.text import literal, name
@@ -33,7 +33,7 @@ def put_values(
     so do the stored rows in the columns `unchanged`.
     """
     table, given, before = attributes.table, attributes.columns, collections.column_types(connection)
-    with lent(connection, table):
+    with arrow_view(connection, table):
         given_types = dict(zip(table.column_names, map(str, connection.table("incoming").types), strict=True))
         types = before | {
             c.name: item_columns.fitting_type(connection, c, given_types[c.name], before.get(c.name))
@@ -45,19 +45,19 @@ def put_values(
         for c in given
     }
 
-    with lent(connection, table.select(["id"])):
+    with arrow_view(connection, table.select(["id"])):
         known_ids = connection.execute(
             "SELECT id FROM archive.items SEMI JOIN incoming USING (id)"
         ).fetchnumpy()["id"]
     changing = [title for title in new if title not in unchanged] if len(known_ids) else []
     for some in (changing[at : at + _UPDATED_AT_ONCE] for at in range(0, len(changing), _UPDATED_AT_ONCE)):
-        with lent(connection, table.select(["id", *some])):
+        with arrow_view(connection, table.select(["id", *some])):
             _update(connection, {title: new[title] for title in some}, _NO_CELLS if kept is None else kept)
     if len(known_ids) < table.num_rows:
         stored = pc.is_in(table["id"], pa.array(known_ids, pa.string()))
         new |= {"collection": literal(collection.name)} if collections.are_named(connection) else {}
         values = "".join(f", {value} AS {name(title)}" for title, value in new.items())
-        with lent(connection, table.filter(pc.invert(stored)) if len(known_ids) else table):
+        with arrow_view(connection, table.filter(pc.invert(stored)) if len(known_ids) else table):
             connection.execute(
                 f"INSERT INTO archive.items BY NAME SELECT new.id{values} FROM incoming AS new"
             )
@@ -67,7 +67,7 @@ def put_values(
 
 def _update(connection: Connection, values: dict[str, str], kept: pa.Table) -> None:
     """Set columns to their SQL over `new`, the view `incoming`, where that makes a difference."""
-    with lent(connection, kept, "kept"):
+    with arrow_view(connection, kept, "kept"):
         values = values | {
             title: f"if(list_contains(kept.names, {literal(title)}), old.{name(title)}, {values[title]})"
             for title in values.keys() & kept["name"].unique().to_pylist()
@@ -89,7 +89,7 @@ def put_features(
     curves: Sequence[tuple[Floats, Floats]] = (),
 ) -> None:
     """Store the vectors under new item numbers, in place of any that these ids had."""
-    with lent(connection, pa.table({"id": ids}), "renewed"):
+    with arrow_view(connection, pa.table({"id": ids}), "renewed"):
         forget(connection, "id IN (SELECT id FROM renewed)")
     first = next_item(connection)
     settings.put(connection, "next_item", first + len(ids))
@@ -120,7 +120,7 @@ def _make_room(connection: Connection, features: Floats) -> None:
 
 def put_previews(connection: Connection, ids: pa.Array, previews: pa.Array) -> None:
     """For items that have none."""
-    with lent(connection, pa.table({"id": ids, "jpeg": previews})):
+    with arrow_view(connection, pa.table({"id": ids, "jpeg": previews})):
         connection.execute(
             "INSERT INTO archive.item_previews SELECT item, jpeg FROM incoming "
             "JOIN archive.item_keys USING (id) WHERE jpeg NOTNULL ORDER BY item"
@@ -169,7 +169,9 @@ def rename(connection: Connection, former_ids: Mapping[str, str]) -> None:
     """Give items new ids, the keys. They may take one another's."""
     if not former_ids:
         return
-    with lent(connection, pa.table({"new": list(former_ids), "old": list(former_ids.values())}), "renamed"):
+    with arrow_view(
+        connection, pa.table({"new": list(former_ids), "old": list(former_ids.values())}), "renamed"
+    ):
         for table in ("items", "item_keys", "item_sources"):
             with checksums.rewriting(connection, table, "id IN (SELECT unnest([new, old]) FROM renamed)"):
                 connection.execute(
@@ -179,7 +181,7 @@ def rename(connection: Connection, former_ids: Mapping[str, str]) -> None:
 
 
 def put_sources(connection: Connection, sources: pa.Table) -> None:
-    with lent(connection, sources):
+    with arrow_view(connection, sources):
         connection.execute("DELETE FROM archive.item_sources WHERE id IN (SELECT id FROM incoming)")
         connection.execute("INSERT INTO archive.item_sources BY NAME FROM incoming")
 

@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 
 from lamella.arrays import NUMBERS_A_BLOCK, Floats, Ints, Ints32, Mask, Rows
 from lamella.errors import InputError
-from lamella.store import checksums, migrations, statements
+from lamella.store import checksums, migrations
+from lamella.store.arrow_view import arrow_view
 from lamella.store.collections import Layout
 from lamella.store.file import SAFE_SEARCH_PATH
-from lamella.store.lending import lent
 from lamella.store.schema import Connection
+from lamella.store.sql import statements
+from lamella.store.sql.vetting import vetted
 from lamella.store.text import literal, name
-from lamella.store.vetting import vetted
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -203,7 +204,7 @@ def other_points(connection: Connection, numbers: Ints32, given: Sequence[tuple[
 
     changed: list[int] = []
     for table in point_tables(numbers, given):
-        with lent(connection, table):
+        with arrow_view(connection, table):
             changed += (
                 connection.execute(
                     "SELECT item FROM incoming JOIN archive.curves AS old USING (item) "
@@ -263,7 +264,7 @@ def already_stored(connection: Connection, ids: pa.ChunkedArray) -> pa.Table:
     """Of the stored `ids`, in item order: the `row` in `ids`, `item`, `collection`, `source`."""
     import pyarrow as pa
 
-    with lent(connection, pa.table({"id": ids, "row": np.arange(len(ids))})):
+    with arrow_view(connection, pa.table({"id": ids, "row": np.arange(len(ids))})):
         return connection.sql(
             "SELECT row, item, collection, source FROM incoming JOIN archive.item_keys USING (id) "
             "LEFT JOIN archive.item_sources USING (id) ORDER BY item"

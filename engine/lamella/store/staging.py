@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from lamella.arrays import Floats
-from lamella.store.lending import lent
+from lamella.store.arrow_view import arrow_view
 from lamella.store.schema import Connection
 
 Staged = tuple[Floats, dict[str, Any], bytes]
@@ -34,7 +34,7 @@ def add(connection: Connection, images: Mapping[str, Staged]) -> None:
         }
         for recipe, (vector, values, jpeg) in images.items()
     ]
-    with lent(connection, pa.Table.from_pylist(rows)):
+    with arrow_view(connection, pa.Table.from_pylist(rows)):
         connection.execute("INSERT INTO archive.staged_images BY NAME FROM incoming")
 
 

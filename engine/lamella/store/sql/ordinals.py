@@ -10,8 +10,8 @@ from decimal import Decimal
 from typing import Any
 
 from lamella.errors import InputError, some_of
-from lamella.store.plans import Node, Plan, is_operator, parts, type_of, walk
-from lamella.store.statements import Token, closing, depths
+from lamella.store.sql.plans import Node, Plan, is_operator, parts, type_of, walk
+from lamella.store.sql.statements import Token, closing, depths
 from lamella.store.text import enum_type, literal
 
 Levels = tuple[str, ...]

@@ -1,4 +1,4 @@
-"""Shows an Arrow table to SQL for a while."""
+"""Lets SQL read an Arrow table as a view."""
 
 from __future__ import annotations
 
@@ -13,8 +13,12 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def lent(connection: Connection, table: pa.Table, name: str = "incoming") -> Iterator[None]:
-    """As a view. A transaction keeps what it was given, so it gets a holder that is then emptied."""
+def arrow_view(connection: Connection, table: pa.Table, name: str = "incoming") -> Iterator[None]:
+    """The view `name` exists inside the block.
+
+    DuckDB keeps a registered object until the transaction ends. So it gets a holder, and emptying that
+    frees the table's memory.
+    """
     holder = _Holder(table)
     connection.register(name, holder)
     yield

@@ -15,10 +15,10 @@ import pyarrow as pa
 from duckdb.func import FunctionNullHandling, PythonUDFType
 
 from lamella.errors import ArchiveError, InputError, LamellaError
-from lamella.store import statements
 from lamella.store.file import SAFE_SEARCH_PATH, ArchiveFile
 from lamella.store.schema import Connection
-from lamella.store.vetting import vetted
+from lamella.store.sql import statements
+from lamella.store.sql.vetting import vetted
 
 _WRITING = {"INSERT", "UPDATE", "DELETE", "MERGE_INTO", "CREATE", "CREATE_FUNC", "ALTER", "DROP"}
 

@@ -11,7 +11,7 @@ from typing import Any
 import duckdb
 
 from lamella.store.schema import Connection
-from lamella.store.statements import Token, closing
+from lamella.store.sql.statements import Token, closing
 from lamella.store.text import name
 
 Node = dict[str, Any]

@@ -3,10 +3,11 @@
 from typing import Any
 
 from lamella.errors import InputError
-from lamella.store import collections, ordinals
-from lamella.store.plans import Node, Plan, is_operator, parts, type_of
+from lamella.store import collections
 from lamella.store.schema import Connection
-from lamella.store.statements import tokenize
+from lamella.store.sql import ordinals
+from lamella.store.sql.plans import Node, Plan, is_operator, parts, type_of
+from lamella.store.sql.statements import tokenize
 
 _FILTER_WORDS = {"where", "having", "qualify", "on", "cond", "filter", "when"}
 _LOGIC = ("CONJUNCTION_AND", "CONJUNCTION_OR", "OPERATOR_NOT", "CASE_EXPR", "BOUND_AGGREGATE")

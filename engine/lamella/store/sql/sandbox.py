@@ -10,11 +10,11 @@ import duckdb
 import pyarrow as pa
 
 from lamella.errors import InputError
-from lamella.store import session, statements
 from lamella.store.file import SAFE_SEARCH_PATH, ArchiveFile, new_instance
 from lamella.store.schema import Connection
+from lamella.store.sql import session, statements
+from lamella.store.sql.vetting import vetted
 from lamella.store.text import literal
-from lamella.store.vetting import vetted
 
 
 @contextmanager

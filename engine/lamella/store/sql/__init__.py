@@ -1,0 +1,1 @@
+"""Reads, checks and runs the SQL that users write."""
