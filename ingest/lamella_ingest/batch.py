@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -67,6 +68,18 @@ class Attributes:
     notes: tuple[str, ...] = ()
 
 
+class ItemFile(NamedTuple):
+    """The file that an item was read from."""
+
+    path: Path
+    folder: Path | None
+    """The one that was given as a source. None for a file that was given by itself."""
+    part: str = ""
+    """Which of several items in the file it is, as `#NAME`."""
+    names_it: bool = True
+    """Whether the item is named after the file. Otherwise the file gives it an id, as a table does."""
+
+
 @dataclass(frozen=True)
 class Batch:
     """Items that are ready to store, in the row order of `attributes.table`."""
@@ -82,6 +95,8 @@ class Batch:
     """For a piece of a large source: where in that it begins."""
     curves: Sequence[tuple[NDArray[np.float64], NDArray[np.float64]]] = ()
     """For curves: x and y as given. x ascends, unless it is a loop's."""
+    files: Sequence[ItemFile | None] = ()
+    """For curves. None for one that came from memory."""
     previews: pa.Array | None = None
     """For images: a small JPEG of each."""
     settings: Mapping[str, Any] = field(default_factory=dict)

@@ -86,6 +86,7 @@ def make_batch(
         features,
         numbered=reading.numbered,
         curves=[(curve.x, curve.y) for curve in ordered],
+        files=[file for found in reading.sets for file in found.files],
         settings=settings,
         skipped=tuple(reading.skipped),
     )

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lamella_ingest.batch import Attributes
+from lamella_ingest.batch import Attributes, ItemFile
 from lamella_ingest.curves.curve import Curve, Floats, complete, turns
 from lamella_ingest.curves.labels import is_axis_name
 from lamella_ingest.tables.coding import as_floats
@@ -27,6 +28,22 @@ class CurveSet:
     notes: Sequence[str] = ()
     attributes: Attributes | None = None
     numbered: bool = False
+    path: Path | None = None
+    folder: Path | None = None
+    """The one that was given as a source, if any."""
+
+    @property
+    def files(self) -> list[ItemFile | None]:
+        """For each curve."""
+        if self.path is None:
+            return [None] * len(self.ids)
+        name = self.path.relative_to(self.folder or self.path.parent).as_posix()
+        return [
+            ItemFile(self.path, self.folder, own.removeprefix(name))
+            if f"{own}#".startswith(f"{name}#")
+            else ItemFile(self.path, self.folder, f"#{own}" * (len(self.ids) > 1), names_it=False)
+            for own in self.ids
+        ]
 
 
 def read_numbers(values: ValueReader, index: int) -> Floats:

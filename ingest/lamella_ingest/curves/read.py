@@ -107,7 +107,7 @@ def read_curves(
                 raise
             reading.skipped.append(skipped_entry(source, error))
         else:
-            reading.sets.append(found)
+            reading.sets.append(replace(found, path=source) if isinstance(source, Path) else found)
             known += found.attributes.columns if found.attributes else ()
     if not reading.sets and reading.skipped:
         path, reason = reading.skipped[0]
@@ -128,7 +128,7 @@ def _read_folder(
     ):
         progress("Reading curves", done + 1, len(files))
         if isinstance(result, CurveSet):
-            reading.sets.append(result)
+            reading.sets.append(replace(result, path=path, folder=folder))
         elif isinstance(result, NoCurveError):
             others.append(name)
         else:
