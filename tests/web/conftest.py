@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import threading
+from collections import defaultdict
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
@@ -17,19 +18,27 @@ from scipy import ndimage
 
 import lamella
 from lamella.archive import Archive
+from lamella.web.keys import Keys
 from lamella.web.server import listen, make_server
 from lamella.web.sql_worker import Limits
 
 # Generous, because a loaded machine is no failure.
 PATIENCE_SECONDS = 120
 MARKUP = "<img src=x onerror=alert(1)>"
+BROWSER_KEYS = defaultdict(secrets.token_hex)
 
 
 @dataclass
 class Served:
     archive: Archive
-    url: str
+    keys: Keys
+    origin: str
     client: httpx.Client
+
+    @property
+    def url(self):
+        """As the command prints it."""
+        return f"{self.origin}/?token={self.keys.token}"
 
     def get(self, name, /, **parameters):
         return self.client.get(f"api/{name}", params=parameters)
@@ -69,15 +78,17 @@ class Served:
 
 
 @contextmanager
-def serving(path, **limits):
-    with lamella.connect(path) as archive, listen(0) as listener:
-        server = make_server(archive, Limits(**{"seconds": PATIENCE_SECONDS} | limits))
+def serving(path, port=0, **limits):
+    with lamella.connect(path) as archive, listen(port) as listener:
+        keys = Keys(browser=BROWSER_KEYS[path])
+        server = make_server(archive, keys, Limits(**{"seconds": PATIENCE_SECONDS} | limits))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
-        url = "http://{}:{}/".format(*listener.getsockname())
+        origin = "http://{}:{}".format(*listener.getsockname())
+        options = {"timeout": 2 * PATIENCE_SECONDS, "headers": {"Authorization": f"Bearer {keys.token}"}}
         try:
-            with httpx.Client(base_url=url, timeout=2 * PATIENCE_SECONDS, trust_env=False) as client:
-                yield Served(archive, url, client)
+            with httpx.Client(base_url=origin, trust_env=False, **options) as client:
+                yield Served(archive, keys, origin, client)
         finally:
             server.should_exit = True
             thread.join()

@@ -62,7 +62,7 @@ def test_neighbours_two_metrics_overlay_and_region(page, images):
 def test_a_feature_group_keeps_its_colour_from_query_to_query(page, images):
     colours = set()
     for number in range(0, 23, 4):
-        page.goto(f"{images.url}#/neighbours?id={number:02}.png")
+        page.goto(f"{images.origin}/#/neighbours?id={number:02}.png")
         expect(page.locator(".hits .name")).to_have_text(images.archive.nearest(f"{number:02}.png", 12).ids)
         keys = page.locator(".key").all()
         colours |= {(key.inner_text(), key.locator("i").get_attribute("style")) for key in keys}
@@ -252,7 +252,7 @@ def test_the_map_selects_zooms_and_opens_items(page, images):
     assert sorted(re.split("[?&]", page.url)) == sorted(re.split("[?&]", left_at))
 
     points = images.json("map")
-    page.goto(f"{images.url}#/map?camera={points['x'][5]},{points['y'][5]},40")
+    page.goto(f"{images.origin}/#/map?camera={points['x'][5]},{points['y'][5]},40")
     expect(button(page, "Pictures")).to_have_attribute("aria-pressed", "true")
     expect(page.locator(".map")).not_to_have_attribute("aria-busy", "true")
     canvas.hover()

@@ -33,7 +33,7 @@ def test_other_sites_are_refused(images, headers):
 
 
 def test_the_page_itself_is_served_under_a_strict_policy(images):
-    response = images.client.get("", headers={"Origin": images.url.rstrip("/")})
+    response = images.client.get("", headers={"Origin": images.origin})
     assert response.status_code == 200
     assert "default-src 'none'" in response.headers["content-security-policy"]
     assert "unsafe" not in response.headers["content-security-policy"]

@@ -23,6 +23,7 @@ from lamella.web import findings, groups, lessons, places, searching, sql_routes
 from lamella.web.catalogue import Catalogue
 from lamella.web.gallery import Gallery
 from lamella.web.guard import Guard
+from lamella.web.keys import Keys
 from lamella.web.parameters import Parameters, UnconfirmedError
 from lamella.web.sql_worker import Limits
 from lamella.web.uploads import MAX_UPLOAD_BYTES
@@ -48,12 +49,12 @@ _STATUSES = (
 )
 
 
-def make_app(archive: Archive, limits: Limits | None = None) -> Starlette:
+def make_app(archive: Archive, keys: Keys, limits: Limits | None = None) -> Starlette:
     mimetypes.add_type("text/javascript", ".js")  # Some Windows machines say text/plain, which stops modules.
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        app.state.gallery = Gallery(archive, limits or Limits())
+        app.state.gallery = Gallery(archive, keys, limits or Limits())
         try:
             yield
         finally:
@@ -94,11 +95,12 @@ def make_app(archive: Archive, limits: Limits | None = None) -> Starlette:
         Mount("/static", StaticFiles(directory=STATIC)),
         *(Route(f"/api/{name}", _endpoint(read), methods=["GET", "POST"]) for name, read in reads.items()),
         *(Route(f"/api/{name}", _endpoint(write), methods=["POST"]) for name, write in writes.items()),
+        Route("/api/key", lambda _: _as_response({"key": keys.browser}), methods=["POST"]),
         Route("/api/upload", _upload, methods=["POST"]),
     ]
     return Starlette(
         routes=routes,
-        middleware=[Middleware(Guard)],
+        middleware=[Middleware(Guard, keys)],
         exception_handlers={LamellaError: _report},
         lifespan=lifespan,
     )

@@ -102,7 +102,7 @@ class Catalogue:
             card: dict[str, Any] = {"id": item_id, "collection": self.name, "kind": self.kind, "frame": frame}
             card["values"] = next(iter(table.slice(at, 1).to_pylist()), {})  # `take` would join the chunks.
             # The version is part of the picture's address, so a browser may keep the picture for good.
-            card["version"] = f"{self._gallery.run}-{self.items.revisions[at]}-{frame and frame['databar']}"
+            card["version"] = f"{self.items.revisions[at]}-{frame and frame['databar']}"
             if self.name == SAMPLES:
                 card["members"] = self._measurements(
                     item_id, _MEMBERS_IN_FULL if columns is None else _MEMBERS

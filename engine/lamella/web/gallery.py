@@ -1,6 +1,5 @@
 """The state of one running gallery."""
 
-import secrets
 import threading
 from collections.abc import Callable
 from typing import TypeVar
@@ -11,6 +10,7 @@ from lamella.archive import Archive
 from lamella.errors import not_found
 from lamella.web.catalogue import Catalogue
 from lamella.web.journal import Journal
+from lamella.web.keys import Keys
 from lamella.web.sql_worker import Limits, SqlWorker
 from lamella.web.uploads import Uploads
 
@@ -22,8 +22,8 @@ _ATTEMPTS = 5
 class Gallery:
     """Text from the page reaches `Archive` as an `Id`, a name or sandboxed SQL, never a filter or a path."""
 
-    def __init__(self, archive: Archive, limits: Limits) -> None:
-        self.archive = archive
+    def __init__(self, archive: Archive, keys: Keys, limits: Limits) -> None:
+        self.archive, self.keys = archive, keys
         self.sql = SqlWorker(archive.file.resolve(), limits)
         self.uploads = Uploads()
         self.journal = Journal()
@@ -32,7 +32,6 @@ class Gallery:
         """The collections and names of the metrics that the page has made, and so may replace unasked."""
         self.results: dict[str, pa.Table | None] = {}
         """Of the last few queries, by token. None for one that is too large to download."""
-        self.run = secrets.token_hex(4)
         self._catalogues: tuple[str, dict[str, Catalogue]] = "", {}
 
     def catalogue(self, collection: str | None) -> Catalogue:

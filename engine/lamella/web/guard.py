@@ -1,13 +1,19 @@
-"""Keeps other sites out. Any page that the user has open can send requests to a loopback port."""
+"""Keeps out other users of the computer, and the other sites that this user has open."""
 
 import re
+from secrets import compare_digest
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse
+from starlette.requests import HTTPConnection
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from lamella.web.keys import Keys
 
 # Any port, so that an SSH tunnel works. A rebound DNS name fails on the name.
 _LOOPBACK_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
+_PICTURES = ("/api/picture", "/api/crop", "/api/heat")
+_NO_KEY = "This browser has no key for the gallery. Open the whole address that `lamella serve` printed."
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -20,8 +26,8 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, keys: Keys) -> None:
+        self._app, self._keys = app, keys
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -35,12 +41,24 @@ class Guard:
                 headers.setdefault("Cache-Control", "no-cache")
             await send(message)
 
-        refusal = _refusal(Headers(scope=scope), scope["path"])
-        app = self._app if refusal is None else PlainTextResponse(refusal, 403)
-        await app(scope, receive, send_with_headers)
+        await (self._refusal(HTTPConnection(scope)) or self._app)(scope, receive, send_with_headers)
+
+    def _refusal(self, request: HTTPConnection) -> Response | None:
+        path = request.scope["path"]
+        if message := _foreign(request.headers, path):
+            return PlainTextResponse(message, 403)
+        # The page's own files are the same for everybody, and hold nothing of an archive.
+        if path == "/" or path.startswith("/static/"):
+            return None
+        fitting = [self._keys.token, self._keys.browser, *[self._keys.pictures] * (path in _PICTURES)]
+        shown = [request.query_params.get("token", ""), *request.headers.get("authorization", "").split()[1:]]
+        if any(compare_digest(key.encode(), each.encode()) for key in fitting for each in shown):
+            return None
+        return JSONResponse({"error": _NO_KEY}, 403)
 
 
-def _refusal(headers: Headers, path: str) -> str | None:
+def _foreign(headers: Headers, path: str) -> str | None:
+    """Why a request counts as another site's, if it does."""
     host = headers.get("host", "")
     if not _LOOPBACK_HOST.fullmatch(host):
         return "The gallery answers only at 127.0.0.1 or localhost. Open the address that it printed."

@@ -17,7 +17,8 @@ _FOR_GOOD = {"Cache-Control": "private, max-age=31536000, immutable"}
 
 
 def overview(gallery: Gallery, catalogue: Catalogue, _: Parameters) -> dict[str, Any]:
-    return catalogue.overview | gallery.journal.offers() | {"learning": gallery.learning.locked()}
+    running = {"learning": gallery.learning.locked(), "pictureKey": gallery.keys.pictures}
+    return catalogue.overview | gallery.journal.offers() | running
 
 
 def _listed(catalogue: Catalogue, given: Parameters, limit: int, most: int) -> tuple[int, list[int]]:

@@ -9,6 +9,7 @@ import uvicorn
 from lamella.archive import Archive
 from lamella.errors import InputError
 from lamella.web.app import make_app
+from lamella.web.keys import Keys
 from lamella.web.sql_worker import Limits
 
 HOST = "127.0.0.1"
@@ -27,11 +28,16 @@ def listen(port: int | None) -> socket.socket:
         raise InputError(f"Port {port} {cause}. Choose another with --port; 0 takes any free one.") from None
 
 
-def make_server(archive: Archive, limits: Limits | None = None) -> uvicorn.Server:
+def address(listener: socket.socket, keys: Keys) -> str:
+    return "http://{}:{}/?token={}".format(*listener.getsockname(), keys.token)
+
+
+def make_server(archive: Archive, keys: Keys, limits: Limits | None = None) -> uvicorn.Server:
     """Start it with `run([listen(port)])`."""
     config = uvicorn.Config(
-        make_app(archive, limits),
+        make_app(archive, keys, limits),
         log_level="warning",
+        access_log=False,  # Addresses hold keys.
         ws="none",
         lifespan="on",
         proxy_headers=False,

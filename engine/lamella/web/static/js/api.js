@@ -1,5 +1,6 @@
 // Talks to the server.
 
+import { authorization } from "./keys.js";
 import { repaint } from "./paint.js";
 
 const KEPT_ANSWERS = 24;
@@ -15,7 +16,7 @@ export function address(name, parameters = {}) {
 export async function request(url, body, signal) {
   let response;
   try {
-    response = await fetch(url, { method: "POST", body, signal });
+    response = await fetch(url, { method: "POST", headers: authorization(), body, signal });
   } catch {
     throw new Error("The server does not answer. Start `lamella serve` again.");
   }
@@ -74,7 +75,8 @@ export function dropUnused() {
   used = new Set();
 }
 
-/** What failed may work now, as when the server has come back. */
+/** What failed may work now: the server has come back, or another tab has fetched its key. */
 export function retryFailures() {
-  for (const state of slots.values()) if (state.error && !state.error.status) state.identity = null;
+  for (const state of slots.values())
+    if (state.error && [undefined, 403].includes(state.error.status)) state.identity = null;
 }

@@ -1,6 +1,6 @@
 // What the server last said of the archive and the collection on show, and questions about that collection.
 
-import { answer, post, retryFailures } from "./api.js";
+import { address, answer, post, retryFailures } from "./api.js";
 import { choice, h } from "./dom.js";
 import { repaint } from "./paint.js";
 import { amend, fresh, link, note, parameter, revise, route } from "./route.js";
@@ -44,6 +44,9 @@ export const ask = (slot, name, parameters, options) =>
   );
 
 export const send = (name, parameters) => post(name, { collection: archive.collection, ...parameters });
+
+/** For an <img>, which can send no header. */
+export const imageAddress = (name, parameters) => address(name, { ...parameters, token: archive.pictureKey });
 
 export const hasPictures = (kind = archive.kind) => kind !== "table";
 export const columnNames = () => archive.columns.map((column) => column.name);

@@ -1,7 +1,6 @@
 // An item as a picture, a tile or a row.
 
-import { address } from "./api.js";
-import { archive, hasPictures, labelColumns } from "./archive.js";
+import { archive, hasPictures, imageAddress, labelColumns } from "./archive.js";
 import { clamp, h, percent } from "./dom.js";
 import { exact, text } from "./format.js";
 import { fresh, go, link, parameter } from "./route.js";
@@ -26,7 +25,7 @@ export function neighboursAddress({ id, collection = archive.collection }) {
 }
 
 export const pictureAddress = ({ collection, id, upload, pixel, version }, options = {}) =>
-  address("picture", { collection, id, upload, pixel, version, side: SIDES.tile, ...options });
+  imageAddress("picture", { collection, id, upload, pixel, version, side: SIDES.tile, ...options });
 
 export const scaleBar = ({ share, label }) => h("span.scale", { style: { width: percent(share) } }, label);
 

@@ -5,6 +5,7 @@ import { archive, hasPictures, loadArchive, lostMetrics, refreshArchive } from "
 import { button, choice, draw, h, isTextBox } from "./dom.js";
 import { filters, lostFilters } from "./filters.js";
 import { plural } from "./format.js";
+import { signIn } from "./keys.js";
 import { banners, notices, problem, waiting } from "./notices.js";
 import { repaint, startPainting } from "./paint.js";
 import { go, link, parameter, resumed, route } from "./route.js";
@@ -118,4 +119,4 @@ addEventListener("keydown", (event) => {
   if (event.key.toLowerCase() === "z" && (event.ctrlKey || event.metaKey))
     takeStep(event.shiftKey ? "redo" : "undo");
 });
-startPainting(paint);
+signIn().finally(() => startPainting(paint));

@@ -1,6 +1,6 @@
 // Places that are like a box: each as a crop, and outlined on its whole picture or that picture's heat map.
 
-import { address } from "./api.js";
+import { imageAddress } from "./archive.js";
 import { image, picture, tileAspect } from "./cards.js";
 import { h, toggle } from "./dom.js";
 import { distanceText } from "./format.js";
@@ -26,7 +26,7 @@ export function placeList(
       amend({
         heat: flipped ? listed("heat").filter((other) => other !== card.id) : [...listed("heat"), card.id],
       });
-    const src = heated && address("heat", { collection, id, upload, pixel, region, version, over: card.id });
+    const src = heated && imageAddress("heat", { collection, id, upload, pixel, region, version, over: card.id });
     const outline = card.frame && h(".outline", { style: onBox(box, card.frame) });
     return {
       key: `${card.id} ${box}`,
@@ -41,7 +41,7 @@ export function placeList(
       shows: h(
         ".place",
         { style: { "grid-template-columns": `1fr ${tileAspect()}fr` } },
-        image(address("crop", { collection, id: card.id, region: box.join(), version: card.version }), {
+        image(imageAddress("crop", { collection, id: card.id, region: box.join(), version: card.version }), {
           class: "crop",
           loading: "lazy",
         }),
