@@ -1,7 +1,5 @@
 """Euclidean nearest neighbours: exact where affordable, and otherwise with a measured recall."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +8,7 @@ import numpy as np
 from lamella.arrays import Floats, Floats32, Ints, Ints32, Mask
 from lamella.parallel import map_slices
 from lamella.progress import Progress, silent
+from lamella_ingest.cores import one_faiss_thread
 
 TREE_DIMENSIONS = 6
 """Up to here a KD-tree is the quickest, at any size."""
@@ -129,7 +128,7 @@ def _by_cells(queries: _Queries, points: Floats32, count: int, progress: Progres
     centres = faiss.IndexFlatL2(points.shape[1])
     index = faiss.IndexIVFFlat(centres, points.shape[1], cells)
     index.cp.niter, index.cp.min_points_per_centroid, index.cp.max_points_per_centroid = 8, 1, 50
-    with _one_faiss_thread():
+    with one_faiss_thread():
         index.train(points)
         index.add(points)
         # Asked cell by cell, successive queries scan the same memory.
@@ -138,7 +137,7 @@ def _by_cells(queries: _Queries, points: Floats32, count: int, progress: Progres
 
     def fill(rows: Ints) -> None:
         def search(part: slice) -> None:
-            with _one_faiss_thread():
+            with one_faiss_thread():
                 found[rows[part]] = index.search(queries[rows[part]], count)[1]
 
         map_slices(search, len(rows), 256)
@@ -166,16 +165,3 @@ def _by_cells(queries: _Queries, points: Floats32, count: int, progress: Progres
     if (short := found[:, -1] < 0).any():  # their cells held too few points
         found[short] = exact_nearest(queries[short], points, count)
     return found, recall(checking, exact_nearest(queries[checking], points, count))
-
-
-@contextmanager
-def _one_faiss_thread() -> Iterator[None]:
-    """For the calling thread alone. The work is already split, and idle OpenMP threads would spin."""
-    import faiss
-
-    before = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(1)
-    try:
-        yield
-    finally:
-        faiss.omp_set_num_threads(before)

@@ -8,9 +8,6 @@ from typing import NamedTuple
 
 from lamella_ingest.errors import IngestError
 
-PATIENCE_SECONDS = 3
-"""For the hub's first answer. The download itself may take as long as it needs."""
-
 
 class Weights(NamedTuple):
     """One file on Hugging Face."""
@@ -67,8 +64,8 @@ def _download(weights: Weights) -> str:
 
     address = hub.hf_hub_url(weights.name, "model.safetensors", revision=weights.revision)
     try:
-        # One short try first: the download retries for many seconds where there is no network.
-        size = hub.get_hf_file_metadata(address, timeout=PATIENCE_SECONDS).size or 0
+        # A single try first: the download itself retries for many seconds where there is no network.
+        size = hub.get_hf_file_metadata(address, timeout=hub.constants.HF_HUB_ETAG_TIMEOUT).size or 0
         logging.getLogger("lamella").warning(
             "Downloading the model %s (%.0f MB, Apache-2.0) to %s. This happens once.",
             *(weights.name, size / 1e6, hub.constants.HF_HUB_CACHE),

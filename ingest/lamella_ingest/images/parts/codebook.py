@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lamella_ingest.cores import one_faiss_thread
 from lamella_ingest.images.weights import RESNET_50
 
 Vectors = NDArray[np.float32]
@@ -62,7 +63,8 @@ class Codebook(NamedTuple):
         quantiser = faiss.ProductQuantizer(WIDTH, SUBSPACES, 8)
         faiss.copy_array_to_vector(self.words.ravel(), quantiser.centroids)
         rows = vectors.reshape(-1, WIDTH)
-        chosen = quantiser.compute_codes(_directions(rows)).T
+        with one_faiss_thread():
+            chosen = quantiser.compute_codes(_directions(rows)).T
         # The length that restores a vector's product with itself; the nearest words alone fall short.
         lengths = (rows * rows).sum(axis=1) / np.maximum((rows * self._joined(chosen)).sum(axis=1), 1e-9)
         levels = np.rint(np.interp(lengths, LENGTHS, np.arange(len(LENGTHS))))
@@ -94,7 +96,8 @@ def fit_codebook(cells: Vectors, turned: Vectors, seed: int = 0) -> Codebook:
     quantiser = faiss.ProductQuantizer(WIDTH, SUBSPACES, 8)
     quantiser.cp.niter, quantiser.cp.seed = 8, seed % 2**31
     quantiser.cp.min_points_per_centroid, quantiser.cp.max_points_per_centroid = 1, 64
-    quantiser.train(np.vstack([directions, _directions(unseen)]))
+    with one_faiss_thread():
+        quantiser.train(np.vstack([directions, _directions(unseen)]))
     return untrained._replace(words=faiss.vector_to_array(quantiser.centroids).reshape(SUBSPACES, WORDS, -1))
 
 
