@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from lamella_ingest.images.grey import value_range
 from lamella_ingest.images.micrograph import read_micrograph
+from lamella_ingest.images.tones import value_range
 
 FIELD = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(150, 200)), 2)
 PICTURE = (FIELD - FIELD.min()) / np.ptp(FIELD)

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 from scipy import ndimage
 
 from lamella_ingest.images.display import for_display
@@ -17,7 +18,7 @@ _PIXELS_PER_LINE_WIDTH = 700
 def overlay(micrograph: Micrograph) -> NDArray[np.uint8]:
     """The whole image in RGB, its data bar shaded and its particles outlined."""
     height, width = micrograph.pixels.shape
-    rgb = np.repeat(for_display(micrograph)[..., None], 3, axis=2)
+    rgb = np.array(Image.fromarray(for_display(micrograph)).convert("RGB"))
     rgb[height:] = rgb[height:] // 2 + np.array(CROP_COLOUR, np.uint8) // 2
 
     coarse = measure_particles(micrograph.pixels).labels

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
 from lamella_ingest.errors import IngestError
+from lamella_ingest.images import tia
 from lamella_ingest.images.decoded import MAX_PIXELS, Decoded, check_size, damaged, too_large
-from lamella_ingest.images.folder import GATAN_SUFFIXES
+from lamella_ingest.images.folder import GATAN_SUFFIXES, MRC_SUFFIXES
 
 MAX_UNPAGED_BYTES = 2**31
-"""Limit on files that are read whole, which is all but TIFF."""
+"""Limit on files that are read whole, which is all but TIFF, MRC and TIA's series."""
 
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 # Pillow knows more formats, some of which start other programs.
@@ -32,19 +33,7 @@ def decode(path: Path) -> Decoded:
     """Raises `IngestError` with the reason, which the caller puts after the file's name."""
     try:
         with path.open("rb") as stream:
-            start = stream.read(4)
-            stream.seek(0)
-            if not start:
-                raise IngestError("the file is empty; copy it again from its source")
-            if start in _TIFF_STARTS:
-                return _decode_tiff(stream)
-            if path.stat().st_size > MAX_UNPAGED_BYTES:
-                raise IngestError("the file is over the limit of 2 GiB; export single images as TIFF")
-            if path.suffix.lower() in GATAN_SUFFIXES:
-                from lamella_ingest.images.gatan import decode_gatan
-
-                return decode_gatan(stream.read())
-            return _decode_with_pillow(stream.read())
+            return _decode(path, stream)
     except IngestError:
         raise
     except UnidentifiedImageError as error:
@@ -58,6 +47,28 @@ def decode(path: Path) -> Decoded:
         if isinstance(error, OSError) and error.strerror:
             raise IngestError(f"the file cannot be opened: {error.strerror}") from error
         raise damaged(str(error) or type(error).__name__) from error
+
+
+def _decode(path: Path, stream: BinaryIO) -> Decoded:
+    start = stream.read(4)
+    stream.seek(0)
+    if not start:
+        raise IngestError("the file is empty; copy it again from its source")
+    if start in _TIFF_STARTS:
+        return _decode_tiff(stream)
+    if start == tia.SIGNATURE:
+        return tia.decode_series(stream)
+    if path.suffix.lower() in MRC_SUFFIXES:
+        from lamella_ingest.images.mrc import decode_mrc
+
+        return decode_mrc(path)
+    if path.stat().st_size > MAX_UNPAGED_BYTES:
+        raise IngestError("the file is over the limit of 2 GiB; export single images as TIFF")
+    if path.suffix.lower() in GATAN_SUFFIXES:
+        from lamella_ingest.images.gatan import decode_gatan
+
+        return decode_gatan(stream.read())
+    return _decode_with_pillow(stream.read())
 
 
 def _decode_with_pillow(content: bytes) -> Decoded:
@@ -77,11 +88,11 @@ def _decode_with_pillow(content: bytes) -> Decoded:
             alpha = layers[..., -1] if layers.shape[2] in (2, 4) else None
         elif image.has_transparency_data:
             # A transparent colour and a palette's opacities become an alpha channel.
-            layered = image.convert("RGBA")
-            samples, alpha = np.asarray(layered.convert("L")), np.asarray(layered.getchannel("A"))
+            layers = np.asarray(image.convert("RGBA"))
+            samples, alpha = layers[..., :3], layers[..., 3]
         else:
-            is_grey = image.mode in ("L", "I", "F") or image.mode.startswith("I;16")
-            samples = np.asarray(image if is_grey else image.convert("L"))
+            is_plain = image.mode in ("L", "I", "F", "RGB") or image.mode.startswith("I;16")
+            samples = np.asarray(image if is_plain else image.convert("L" if image.mode == "1" else "RGB"))
         return Decoded(samples, pages, content=content, orientation=orientation, alpha=alpha)
 
 
@@ -132,8 +143,8 @@ def _tiff_samples(page: tifffile.TiffPage, samples: NDArray[Any]) -> NDArray[Any
         # The standard asks for 16-bit entries, but 8-bit ones are common.
         colours = (page.colormap >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
         if page.bitspersample <= 8:
-            greys = np.asarray(Image.fromarray(np.ascontiguousarray(colours.T[None])).convert("L"))[0]
-            return np.asarray(greys.take(samples[..., 0]))
+            is_grey = (colours == colours[0]).all()
+            return np.asarray((colours[0] if is_grey else colours.T).take(samples[..., 0], axis=0))
     if samples.dtype.kind == "u" and page.bitspersample < 8:
         samples = samples * np.uint8(255 // (2**page.bitspersample - 1))
     if page.photometric == kind.SEPARATED and samples.shape[2] >= 4:
@@ -146,7 +157,7 @@ def _tiff_samples(page: tifffile.TiffPage, samples: NDArray[Any]) -> NDArray[Any
 def _from_inks(inks: NDArray[Any], bits: int) -> NDArray[Any]:
     """The light that cyan, magenta, yellow and black leave."""
     if inks.dtype == np.uint8:
-        return np.asarray(Image.frombytes("CMYK", inks.shape[1::-1], inks.tobytes()).convert("L"))
+        return np.asarray(Image.frombytes("CMYK", inks.shape[1::-1], inks.tobytes()).convert("RGB"))
     clear = 1 - inks.astype(np.float32) / (1 if inks.dtype.kind == "f" else 2**bits - 1)
     return np.asarray(clear[..., :3] * clear[..., 3:])
 

@@ -27,6 +27,8 @@ class Decoded:
     alpha: NDArray[Any] | None = None
     is_premultiplied: bool = False
     """Whether the samples have already been multiplied by `alpha`."""
+    stated_scale: tuple[str, float | None] = ("", None)
+    """Where the format's own header has a pixel size: a name for that source, and the size in nm."""
 
 
 def damaged(detail: str) -> IngestError:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from lamella_ingest.images.micrograph import Micrograph
+from lamella_ingest.images.tones import channels
 
 # A picture that uses less of the grey scale than this would look flat, as many 16-bit files do.
 _DIM_SPAN = 0.4
@@ -15,13 +16,20 @@ _PREVIEW_SIDE, _PREVIEW_BYTES = 288, 11_000
 
 
 def for_display(micrograph: Micrograph) -> NDArray[np.uint8]:
-    """The whole image, data bar included, in 8 bits. A dim picture is stretched to the full grey scale."""
+    """The whole image, data bar included, in 8-bit grey or colour. A dim picture is stretched."""
+    whole = micrograph.uncropped if micrograph.uncropped_colours is None else micrograph.uncropped_colours
     step = max(1, int((micrograph.pixels.size / _SAMPLED_PIXELS) ** 0.5))
-    black, white = np.quantile(micrograph.pixels[::step, ::step], [0.001, 0.999]).tolist()
+    sample = list(channels(whole[: micrograph.height_px : step, ::step]))
+    black, white = np.quantile(sample, [0.001, 0.999]).tolist()
+    if whole.ndim == 3:
+        black = 0.0  # Raising black would change the hues, and make a faint tint glaring.
     if not 0 < white - black < _DIM_SPAN:
         black, white = 0.0, 1.0
-    grey = (micrograph.uncropped - black) * (255 / (white - black)) + 0.5
-    return np.asarray(grey.clip(0, 255, out=grey), np.uint8)
+    shown = np.empty(whole.shape, np.uint8)
+    for target, channel in zip(np.moveaxis(np.atleast_3d(shown), -1, 0), channels(whole), strict=True):
+        levels = (channel - black) * (255 / (white - black)) + 0.5
+        target[:] = levels.clip(0, 255, out=levels)
+    return shown
 
 
 def as_jpeg(pixels: NDArray[np.uint8], longest_side: int, most_bytes: float = np.inf) -> bytes:

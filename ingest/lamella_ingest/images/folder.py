@@ -13,12 +13,14 @@ from pathlib import Path
 from lamella_ingest.errors import IngestError
 
 GATAN_SUFFIXES = frozenset({".dm3", ".dm4"})
-IMAGE_SUFFIXES = GATAN_SUFFIXES | {
-    *(".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".jp2", ".pgm", ".ppm")
-}
+MRC_SUFFIXES = frozenset({".mrc", ".mrcs"})
+IMAGE_SUFFIXES = frozenset({
+    *GATAN_SUFFIXES, *MRC_SUFFIXES,
+    ".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".jp2", ".pgm", ".ppm", ".ser",
+})  # fmt: skip
 UNREADABLE_SUFFIXES = frozenset({
     ".avif", ".bcf", ".cr2", ".czi", ".dcm", ".dm2", ".dm5", ".dng", ".emd", ".emi", ".gwy", ".heic", ".ibw",
-    ".jxl", ".lif", ".mrc", ".nd2", ".nef", ".oib", ".oir", ".psd", ".ser", ".spm", ".sxm", ".vsi", ".zvi",
+    ".jxl", ".lif", ".nd2", ".nef", ".oib", ".oir", ".psd", ".spm", ".sxm", ".vsi", ".zvi",
 })  # fmt: skip
 _SYSTEM_NAMES = frozenset({"__macosx", "thumbs.db", "desktop.ini", "$recycle.bin", "@eadir"})
 
@@ -120,7 +122,7 @@ def _walk(top: Path, visited: set[Path], listing: Listing) -> Iterator[Path]:
 
 def _examine(path: Path, root: Path, listing: Listing) -> ImageFile | None:
     """The image at `path`, or None after noting in `listing` why it is none."""
-    if path.suffix.lower() in UNREADABLE_SUFFIXES:
+    if path.suffix.lower() in UNREADABLE_SUFFIXES and not _has_series(path):
         listing.skipped.append(Skipped(path, f"{path.suffix} files cannot be read; export it as TIFF or PNG"))
         return None
     if not is_image(path):
@@ -141,6 +143,11 @@ def _examine(path: Path, root: Path, listing: Listing) -> ImageFile | None:
         reason = "it is not a regular file"
     listing.skipped.append(Skipped(path, reason))
     return None
+
+
+def _has_series(path: Path) -> bool:
+    """TIA saves a workspace as NAME.emi, and its images beside it as NAME_1.ser and so on."""
+    return path.suffix.lower() == ".emi" and os.path.isfile(path.with_name(f"{path.stem}_1.ser"))  # noqa: PTH113
 
 
 def as_id(parts: Sequence[str]) -> str:

@@ -1,4 +1,4 @@
-"""One image file as a grey picture without its data bar, and what the instrument recorded."""
+"""One image file as a picture without its data bar, and what the instrument recorded."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from lamella_ingest.batch import Column
 from lamella_ingest.errors import IngestError
 from lamella_ingest.images.databar import find_databar
 from lamella_ingest.images.decode import decode
-from lamella_ingest.images.grey import rescale, to_grey, value_range
+from lamella_ingest.images.tones import Colours, rescale, to_colours, to_grey, value_range
 from lamella_ingest.images.vendors import read_record
 
 INSTRUMENT_COLUMNS: tuple[tuple[Column, str], ...] = (
@@ -41,11 +41,19 @@ class Micrograph:
     voltage_kv: float | None = None
     magnification: float | None = None
     pages: int = 1
+    uncropped_colours: Colours | None = None
+    """The same page in colour. None if the picture is grey."""
 
     @property
     def pixels(self) -> NDArray[np.float32]:
-        """The picture above the data bar."""
+        """The picture above the data bar, in grey."""
         return self.uncropped[: self.height_px]
+
+    def picture(self, in_colour: bool) -> Colours:
+        """`pixels`, or the same in colour if that is wanted and there is any."""
+        if in_colour and self.uncropped_colours is not None:
+            return self.uncropped_colours[: self.height_px]
+        return self.pixels
 
     @property
     def width_px(self) -> int:
@@ -93,6 +101,7 @@ def read_micrograph(
         _tidy(record.voltage_kv),
         _tidy(record.magnification),
         file.pages,
+        to_colours(file, databar_px),
     )
 
 

@@ -25,6 +25,7 @@ _INSTRUMENTS = (
     scanning.zeiss_atlas,
     scanning.tescan_tag,
     scanning.hitachi_tag,
+    cameras.own_header,
     cameras.gatan,
     cameras.gatan_tiff,
     cameras.olympus,

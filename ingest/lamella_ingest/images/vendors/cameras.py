@@ -31,6 +31,10 @@ _PRINT_DPI = (
 )  # fmt: skip
 
 
+def own_header(file: Decoded) -> Record:
+    return Record(*file.stated_scale)
+
+
 def gatan(file: Decoded) -> Record:
     tags = file.gatan_tags.get("ImageTags", {})
     microscope, bar = tags.get("Microscope Info", {}), tags.get("DataBar", {})

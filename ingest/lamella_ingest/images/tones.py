@@ -1,7 +1,8 @@
-"""Brings samples of any type to grey values from 0 to 1, so that copies at other bit depths agree."""
+"""Brings samples of any type to greys and colours from 0 to 1, so that copies at other bit depths agree."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,10 @@ from lamella_ingest.errors import IngestError
 from lamella_ingest.images.decoded import Decoded
 from lamella_ingest.images.hot_pixels import extremes
 
-_LUMA = (0.299, 0.587, 0.114)
+Colours = NDArray[np.uint8] | NDArray[np.float32]
+"""Rows, columns and red, green, blue. From 0 to 1, or in 8 bits if the file is, which saves memory."""
+
+LUMA = (0.299, 0.587, 0.114)
 # Files rarely say how many of their bits are in use, so the brightest value has to tell.
 _FULL_SCALES = (1, 2**8 - 1, 2**12 - 1, 2**16 - 1, 2**32 - 1)
 _DIMMEST_PEAK = 1 / 32
@@ -30,11 +34,32 @@ def to_grey(file: Decoded) -> NDArray[Any]:
     grey = _luma(file.samples)
     if file.min_is_white:
         grey = _inverted(grey)
+    return _as_shown(grey, file)
+
+
+def to_colours(file: Decoded, databar_px: int) -> Colours | None:
+    """The same picture in colour. None if it is grey above its data bar, however it was saved."""
+    if file.samples.ndim == 2:
+        return None
+    colours = _as_shown(_finite(file.samples), file)
+    picture = colours[: len(colours) - databar_px]
+    if all(np.array_equal(picture[..., 1], picture[..., channel]) for channel in (0, 2)):
+        return None
+    return colours if colours.dtype == np.uint8 else rescale(colours, *value_range(picture))
+
+
+def channels(picture: NDArray[Any]) -> Iterator[NDArray[np.float32]]:
+    """A grey picture itself, or the red, green and blue of one in colour, each from 0 to 1."""
+    for channel in np.moveaxis(np.atleast_3d(picture), -1, 0):
+        yield rescale(channel, 0, 255) if channel.dtype == np.uint8 else channel
+
+
+def _as_shown(samples: NDArray[Any], file: Decoded) -> NDArray[Any]:
     # One opacity throughout shows nothing, and some programs leave the channel at 0.
     if file.alpha is not None and file.alpha.min() < file.alpha.max():
-        grey = _flattened(grey, file.alpha, file.is_premultiplied)
+        samples = _flattened(samples, file.alpha, file.is_premultiplied)
     is_transposed, down, across = _TURNS.get(file.orientation, (False, 1, 1))
-    return np.ascontiguousarray((grey.T if is_transposed else grey)[::down, ::across])
+    return np.ascontiguousarray((samples.swapaxes(0, 1) if is_transposed else samples)[::down, ::across])
 
 
 def _luma(samples: NDArray[Any]) -> NDArray[Any]:
@@ -46,7 +71,11 @@ def _luma(samples: NDArray[Any]) -> NDArray[Any]:
         # As offsets from green, so that a grey pixel keeps its value exactly.
         red, green, blue = np.moveaxis(samples.astype(np.float32), -1, 0)
         with np.errstate(invalid="ignore"):
-            samples = green + _LUMA[0] * (red - green) + _LUMA[2] * (blue - green)
+            samples = green + LUMA[0] * (red - green) + LUMA[2] * (blue - green)
+    return _finite(samples)
+
+
+def _finite(samples: NDArray[Any]) -> NDArray[Any]:
     if samples.dtype.kind == "f" and not (finite := np.isfinite(samples)).all():
         if not finite.any():
             raise IngestError("it holds no finite value; export it again")
@@ -60,29 +89,30 @@ def _inverted(grey: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(np.subtract(sum(value_range(grey)), grey, dtype=np.result_type(grey, np.float32)))
 
 
-def _flattened(grey: NDArray[Any], alpha: NDArray[Any], is_premultiplied: bool) -> NDArray[Any]:
+def _flattened(samples: NDArray[Any], alpha: NDArray[Any], is_premultiplied: bool) -> NDArray[Any]:
     """The picture on a white background or, if it is nearly white itself, on a black one."""
     opacity = rescale(alpha, 0, value_range(alpha)[1])
-    black, white = value_range(grey)
-    light = rescale(grey, black, white) * (1 if is_premultiplied else opacity)
-    if light.sum() <= _LIGHTEST_ON_WHITE * opacity.sum():
+    opacity = opacity[..., None] if samples.ndim == 3 else opacity
+    light = rescale(samples, *value_range(samples)) * (1 if is_premultiplied else opacity)
+    if _luma(light).sum() <= _LIGHTEST_ON_WHITE * opacity.sum():
         light += 1 - opacity
     return np.asarray(light.clip(0, 1))
 
 
-def value_range(grey: NDArray[Any]) -> tuple[float, float]:
+def value_range(samples: NDArray[Any]) -> tuple[float, float]:
     """Black and white: the smallest usual bit depth that fits, or else the picture's own extremes."""
-    if grey.dtype == np.uint8:
+    if samples.dtype == np.uint8:
         return 0, 255
-    low, high = extremes(grey, _FULL_SCALES)
+    side_by_side = samples if samples.ndim == 2 else samples.swapaxes(1, 2).reshape(len(samples), -1)
+    low, high = extremes(side_by_side, _FULL_SCALES)
     for full in _FULL_SCALES:
         if low >= 0 and full * _DIMMEST_PEAK <= high <= full:
             return 0, full
     return (low, high) if high > low else (low, low + max(1, abs(low)))
 
 
-def rescale(grey: NDArray[Any], black: float, white: float) -> NDArray[np.float32]:
-    exact_in_float32 = grey.itemsize <= 2
-    scaled = np.subtract(grey, black, dtype=np.float32 if exact_in_float32 else np.float64)
+def rescale(samples: NDArray[Any], black: float, white: float) -> NDArray[np.float32]:
+    exact_in_float32 = samples.itemsize <= 2
+    scaled = np.subtract(samples, black, dtype=np.float32 if exact_in_float32 else np.float64)
     scaled /= white - black
     return np.asarray(np.clip(scaled, 0, 1, out=scaled), np.float32)
