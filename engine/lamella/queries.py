@@ -34,6 +34,8 @@ class NewItem:
     """Of a sample: its items, by collection."""
     asked: tuple[str, ...] = ()
     """Those of `values` that were named on purpose, and did not just come along in a table's row."""
+    notes: tuple[str, ...] = ()
+    """What had to be assumed to compare it."""
 
 
 Origin = int | NewItem

@@ -35,6 +35,7 @@ class Keeping(Handle):
         x: str | int | None = None,
         y: str | int | None = None,
         compare: str | None = None,
+        wavelength: str | float | None = None,
         text: str | Sequence[str] = (),
         decimal: str | None = None,
         delimiter: str | None = None,
@@ -66,6 +67,7 @@ class Keeping(Handle):
             curves: Whether the sources hold curves.
             x, y: The channels of a curve, by name or number.
             compare: How curves are compared: "peaks", "values" or "loop". By default the curves decide.
+            wavelength: For curves that state none: an anode such as "Co", X-rays in Å, or a laser in nm.
             text: Attributes that stay text, such as codes that look like numbers.
             decimal, delimiter, header_row, encoding: How a text file is written, where it does not show.
             replace: Allow stored items or the set of features to be replaced, and sources to undo edits.
@@ -105,7 +107,7 @@ class Keeping(Handle):
                 features=tuple(as_list(features or ())),
             )
             x, y = (None if axis is None else str(axis) for axis in (x, y))
-            curve_options = CurveOptions(table_options, x, y, compare=compare)  # type: ignore[arg-type]
+            curve_options = CurveOptions(table_options, x, y, False, compare, wavelength)  # type: ignore[arg-type]
         embed = None if embed is None else os.fspath(embed)
         with executor_for(executor, scheduler) as workers:
             image_options = ImageOptions(

@@ -23,7 +23,8 @@ from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
 from lamella_ingest.curves.batches import describe
 from lamella_ingest.curves.curve import LABEL_COLUMNS, Curve, labels_of
-from lamella_ingest.curves.scheme import EXAMINED, Scheme, choose_comparison, choose_scheme
+from lamella_ingest.curves.evidence import choose_comparison
+from lamella_ingest.curves.scheme import EXAMINED, Scheme, choose_scheme
 
 
 class Renewal:
@@ -134,7 +135,7 @@ def _outdated(snapshot: Snapshot) -> tuple[Renewal, Scheme, str] | None:
     """With the scheme that suits the curves now, and a note."""
     layout, settings = snapshot.layout, snapshot.layout.settings
     stored = Scheme.from_settings(settings)
-    is_current = stored is not None and stored.groups == layout.groups
+    is_current = stored is not None and stored.peak_lists and stored.groups == layout.groups
     if not snapshot.count or (
         is_current and settings.get("chosen_from", 0) > min(snapshot.count // 2, EXAMINED)
     ):
@@ -144,10 +145,18 @@ def _outdated(snapshot: Snapshot) -> tuple[Renewal, Scheme, str] | None:
         compare, why = stored.compare, "--compare said so"
     else:
         compare, why = choose_comparison(renewal.curves)
-    scheme = choose_scheme(renewal.curves, compare)
     if (
-        is_current
-        and stored
+        stored
+        and stored.compare == "peaks"
+        and stored.technique != "unknown"
+        and not settings.get("compare_given")
+    ):
+        compare, why = "peaks", "the files say that they are spectra"
+    scheme = choose_scheme(renewal.curves, compare, stored.technique if stored else "unknown")
+    if (
+        stored
+        and stored.groups == layout.groups
+        and (stored.peak_lists or not any(map(scheme.is_list, renewal.curves)))
         and stored.compare == compare
         and 0.7 < stored.sampling.step / scheme.sampling.step < 1.5
     ):

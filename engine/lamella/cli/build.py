@@ -63,6 +63,9 @@ def _device_option(work: str, default: str) -> Callable[[Any], Any]:
     type=click.Choice(["peaks", "values", "loop"]),
     help="How curves match.  [default: as suits them]",
 )
+@click.option(
+    "--wavelength", metavar="VALUE", help="For files that state none: an anode, Å, or a laser in nm."
+)
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 1,234 is ambiguous.")
 @click.option("--delimiter", metavar="SIGN", help="What separates the cells: a sign, tab or space.")
 @click.option("--header-row", type=int, metavar="N", help="The row that names the columns; 0 for none.")

@@ -8,6 +8,7 @@ import numpy as np
 from lamella.arrays import Floats
 from lamella_ingest.curves.curve import Curve, ascending
 from lamella_ingest.curves.labels import Label
+from lamella_ingest.curves.peak_lists import as_sticks
 from lamella_ingest.curves.scheme import Scheme
 
 WIDTH, HEIGHT = 320, 200
@@ -24,6 +25,8 @@ def sparkline(
 ) -> bytes:
     """Spectra are drawn upright and equally high over the range that they share, as they are compared."""
     curves = [curve] if behind is None else [behind, curve]
+    if scheme:
+        curves = [Curve(*as_sticks(c), c.x_label, c.y_label) if scheme.is_list(c) else c for c in curves]
     if x_range:
         curves = [_cut(each, *sorted(x_range)) for each in curves]
     if scheme and scheme.compare == "peaks" and behind is not None:

@@ -1,6 +1,7 @@
 """A curve that is given as a query: a file, or its points."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from lamella.store.collections import Layout
 from lamella_ingest.curves.curve import LABEL_COLUMNS, Curve, ascending, complete, is_loop
 from lamella_ingest.curves.scheme import Scheme
 from lamella_ingest.curves.shape import SHAPE_GROUPS, shape_features
-from lamella_ingest.curves.units import Units
+from lamella_ingest.curves.units import ASSUMED_COPPER, Units
 from lamella_ingest.errors import IngestError
 
 
@@ -42,11 +43,13 @@ def from_file(layout: Layout, path: Path, values: Mapping[str, Any]) -> NewItem:
     settings = layout.settings
     with reading_input():
         curve = read_one_curve(path, CurveOptions(x=settings.get("x"), y=settings.get("y"), remembered=True))
+    units = Units.from_settings(settings)
     try:
-        curve = Units.from_settings(settings).convert(curve)
+        converted = units.convert(curve)
     except IngestError as error:
         raise InputError(f"Cannot search by {path}: {error}") from None
-    return _described(layout, curve, str(path), values)
+    item = _described(layout, converted, str(path), values)
+    return replace(item, notes=(ASSUMED_COPPER,)) if units.assumes_copper(curve) else item
 
 
 def _described(layout: Layout, curve: Curve, name: str, values: Mapping[str, Any]) -> NewItem:

@@ -64,7 +64,7 @@ def nearest(
         snapshot.ids[items].tolist(),
         distances,
         _explained(snapshot, metric, origin, items, x_range) if explain else None,
-        metric.notes,
+        (*metric.notes, *origin.notes) if isinstance(origin, NewItem) else metric.notes,
         partial(Match, snapshot, metric, (origin,), distances if where is None else None),
     )
 

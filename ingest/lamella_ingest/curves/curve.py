@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,8 @@ from lamella_ingest.curves.labels import Label
 from lamella_ingest.errors import IngestError
 
 Floats = NDArray[np.float64]
+Technique = Literal["infrared", "raman", "optical", "diffraction", "nmr", "mass", "photoelectron", "unknown"]
+"""`optical` is absorption or reflection over a wavelength, from ultraviolet to near infrared."""
 
 LABEL_COLUMNS = ("x_name", "x_unit", "y_name", "y_unit")
 _UNLABELLED = Label()
@@ -34,6 +37,12 @@ class Curve:
     """The settings that the file records."""
     is_column: bool = False
     """It is one of several beside a shared x, and `name` is its header."""
+    technique: Technique = "unknown"
+    """Where the format says it. Otherwise the labels may."""
+    wavelength: float | None = None
+    """Of the X-rays or the laser, in nm, where the format or the user says it. Otherwise `fields` may."""
+    to_ppm: tuple[float, float] | None = None
+    """Of an NMR spectrum in Hz: the factor and offset that give its chemical shift."""
 
 
 class NoCurveError(IngestError):

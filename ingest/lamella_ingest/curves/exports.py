@@ -13,9 +13,10 @@ from lamella_ingest.curves.channels import Channels, read_channels
 from lamella_ingest.curves.continuity import strays
 from lamella_ingest.curves.curve import Curve
 from lamella_ingest.curves.implied_x import below_a_range, by_plain_key, from_one_column
-from lamella_ingest.curves.labels import Label, parse_label, usual_spelling
+from lamella_ingest.curves.labels import Label, parse_label
 from lamella_ingest.curves.layouts import runs_down
 from lamella_ingest.curves.options import CurveOptions
+from lamella_ingest.curves.symbols import usual_spelling
 from lamella_ingest.errors import IngestError
 from lamella_ingest.tables.body import build_grid
 from lamella_ingest.tables.delimited import read_body

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from lamella_ingest.curves.labels import is_axis_name, parse_label, usual_spelling
+from lamella_ingest.curves.labels import is_axis_name, parse_label
+from lamella_ingest.curves.symbols import usual_spelling
 from lamella_ingest.tables.cells import tidy_cell
 from lamella_ingest.tables.header import is_unit
 from lamella_ingest.tables.numbers import is_number

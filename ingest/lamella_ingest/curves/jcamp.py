@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from lamella_ingest.curves.curve import Curve, Floats, NoCurveError
-from lamella_ingest.curves.labels import Label, parse_label, usual_spelling
+from lamella_ingest.curves.curve import Curve, Floats, NoCurveError, Technique
+from lamella_ingest.curves.labels import Label, parse_label
+from lamella_ingest.curves.peak_lists import listed
+from lamella_ingest.curves.symbols import usual_spelling
 from lamella_ingest.errors import IngestError
 
 _TABLES = ("XYDATA", "XYPOINTS", "PEAKTABLE", "DATATABLE")
@@ -21,6 +24,13 @@ _TOKEN = re.compile(rf"([@A-Za-s%])(\d*\.?\d*)|({_PLAIN}|\?)|([^\s,;])")
 _SQUEEZED = {letter: digit for digit, letter in enumerate("ihgfedcba@ABCDEFGHI", -9)}
 _DIFFERENCES = {letter: digit for digit, letter in enumerate("rqponmlkj%JKLMNOPQR", -9)}
 _REPEATS = {letter: digit for digit, letter in enumerate("STUVWXYZs", 1)}
+_TECHNIQUES: dict[str, Technique] = {
+    "RAMAN": "raman",
+    "INFRARED": "infrared",
+    "NMR": "nmr",
+    "MASS": "mass",
+    "UV": "optical",
+}
 _MOST_POINTS = 1 << 24
 
 
@@ -38,7 +48,7 @@ def read_jcamp(source: str, text: str) -> list[Curve]:
             stated, fields = {}, {}
         if key in _TABLES:
             try:
-                curves += _table(value, stated, dict(fields))
+                curves += _table(value, stated, dict(fields), is_list=key == "PEAKTABLE")
             except (ValueError, LookupError, ArithmeticError) as error:
                 reason = f"it lacks ##{error.args[0]}" if isinstance(error, KeyError) else error
                 raise IngestError(f"{source} is damaged JCAMP-DX: {reason}. Export it again.") from None
@@ -57,7 +67,7 @@ def _records(text: str) -> Iterator[tuple[str, str]]:
         yield name.strip(), value
 
 
-def _table(record: str, stated: dict[str, str], fields: dict[str, str]) -> list[Curve]:
+def _table(record: str, stated: dict[str, str], fields: dict[str, str], *, is_list: bool) -> list[Curve]:
     form, _, data = record.partition("\n")
     symbols = re.findall(r"[A-Z]\d?", form.upper().split(",")[0])
     if "SYMBOL" in stated:
@@ -82,7 +92,30 @@ def _table(record: str, stated: dict[str, str], fields: dict[str, str]) -> list[
     if len(y) != number("NPOINTS", len(y)):
         raise ValueError(f"it has {len(y):,} points where NPOINTS says {stated['NPOINTS']}")
     name = stated.get("PAGE") or stated.get("TITLE", "")
-    return [Curve(x, y * number("YFACTOR", 1), _label(stated, "X"), _label(stated, "Y"), name, fields)]
+    x_label, y_label, kind = _label(stated, "X"), _label(stated, "Y"), stated.get("DATATYPE", "").upper()
+    technique: Technique = next(
+        (own for word, own in _TECHNIQUES.items() if word in kind and x_label.unit != "s"), "unknown"
+    )
+    y_label = listed(y_label) if is_list or "PEAKS" in form.upper() else y_label
+    curve = Curve(x, y * number("YFACTOR", 1), x_label, y_label, name, fields, technique=technique)
+    if (
+        technique == "nmr"
+        and x_label.unit == "Hz"
+        and (megahertz := number("$SF", 0) or number(".OBSERVEFREQUENCY", 0))
+    ):
+        at, shift = _reference(stated, len(x)) or (0, number("$OFFSET", x[0] / megahertz))
+        curve = replace(curve, to_ppm=(1 / megahertz, shift - x[at] / megahertz))
+    return [curve]
+
+
+def _reference(stated: dict[str, str], count: int) -> tuple[int, float] | None:
+    """A point's position and its chemical shift, from (kind, compound, number of the point, shift)."""
+    parts = stated.get(".SHIFTREFERENCE", "").strip("() ").split(",")
+    try:
+        number, shift = round(float(parts[-2])), float(parts[-1])
+    except (ValueError, IndexError):
+        return None
+    return (number - 1, shift) if 1 <= number <= count else None
 
 
 def _page(stated: dict[str, str], x: str, y: str) -> dict[str, str]:

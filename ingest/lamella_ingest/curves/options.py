@@ -20,6 +20,8 @@ class CurveOptions:
     remembered: bool = False
     """`x` and `y` were given for earlier files, so they count only where this one has such columns."""
     compare: Comparison | None = None
+    wavelength: str | float | None = None
+    """For files that state none: an anode, X-rays in Å, or a laser in nm."""
 
     def __post_init__(self) -> None:
         if self.compare not in (None, *get_args(Comparison)):

@@ -19,6 +19,7 @@ from lamella_ingest.curves.fields import field_columns
 from lamella_ingest.curves.files import files_below, read_file, read_source
 from lamella_ingest.curves.options import CurveOptions
 from lamella_ingest.curves.points import CurveSet
+from lamella_ingest.curves.techniques import LONGEST_X_RAY, laser_of, named_wavelength, x_ray_of
 from lamella_ingest.errors import IngestError
 from lamella_ingest.tables.cells import as_text, try_cast
 from lamella_ingest.tables.dates import TIMESTAMP
@@ -109,6 +110,8 @@ def read_curves(
         else:
             reading.sets.append(replace(found, path=source) if isinstance(source, Path) else found)
             known += found.attributes.columns if found.attributes else ()
+    if options.wavelength is not None:
+        reading.sets = [_under(found, named_wavelength(options.wavelength)) for found in reading.sets]
     if not reading.sets and reading.skipped:
         path, reason = reading.skipped[0]
         raise IngestError(
@@ -117,6 +120,14 @@ def read_curves(
     if not reading.sets:
         raise IngestError(" ".join(["No curves were found.", *reading.notes]))
     return reading
+
+
+def _under(found: CurveSet, wavelength: float) -> CurveSet:
+    """What a file states outranks what the user says of all."""
+    stated = x_ray_of if wavelength < LONGEST_X_RAY else laser_of
+    return replace(
+        found, curves=[c if stated(c) else replace(c, wavelength=wavelength) for c in found.curves]
+    )
 
 
 def _read_folder(

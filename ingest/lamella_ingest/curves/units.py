@@ -1,15 +1,34 @@
-"""Bringing curves into the units of their collection."""
+"""Bringing curves onto the axes of their collection."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from lamella_ingest.curves.curve import Curve
-from lamella_ingest.curves.labels import conversion
+import numpy as np
+
+from lamella_ingest.curves.curve import Curve, Floats, Technique
+from lamella_ingest.curves.labels import TIME, Label
+from lamella_ingest.curves.symbols import conversion, converts
+from lamella_ingest.curves.techniques import (
+    ANODES,
+    diffraction_axis,
+    laser_of,
+    raman_shift,
+    technique_of,
+    x_ray_of,
+)
 from lamella_ingest.errors import IngestError
+
+ASSUMED_COPPER = (
+    "The collection's patterns state no wavelength, so they are taken to be 2θ under a copper anode. "
+    "If they are not, ingest all of them again with --wavelength."
+)
+_T = TypeVar("_T")
+_UNITS_OF_QUANTITIES = {TIME: "s", r"^temp": "K", r"wave ?length": "m", r"potential|voltage": "V"}
+"""Without a unit, such an x still cannot be one that measures something else."""
 
 
 class Units(NamedTuple):
@@ -17,34 +36,140 @@ class Units(NamedTuple):
 
     x: str = ""
     y: str = ""
+    x_ray: float | None = None
+    """The wavelength in nm at which x is 2θ. None if no pattern has stated one: then it is copper's."""
+    lasers: tuple[float, ...] = ()
+    """In nm, as the user named them for spectra that state none."""
+    by_physics: bool = True
+    """False for a collection of an earlier release, whose curves are on the axes that their files had."""
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> Units:
-        return cls(settings.get("x_unit", ""), settings.get("y_unit", ""))
+        return cls(
+            settings.get("x_unit", ""),
+            settings.get("y_unit", ""),
+            settings.get("x_ray_nm"),
+            tuple(settings.get("lasers_nm", ())),
+            "lasers_nm" in settings,
+        )
+
+    def __str__(self) -> str:
+        x = f"2θ at {10 * self.x_ray:g} Å" if self.x == "°" and self.x_ray else self.x
+        return " and ".join(f"{axis} in {unit}" for axis, unit in (("x", x), ("y", self.y)) if unit)
+
+    def as_settings(self) -> dict[str, Any]:
+        physics = {"x_ray_nm": self.x_ray, "lasers_nm": list(self.lasers)} if self.by_physics else {}
+        return {"x_unit": self.x, "y_unit": self.y} | physics
+
+    @classmethod
+    def for_first(cls, curves: Sequence[Curve]) -> Units:
+        """The x that most of a collection's first curves have, or can be brought to by physics."""
+        units = [_physical_unit(curve) for curve in curves]
+        # Spectra in nm that lack their laser would be lost as shifts, where those that have it lose nothing.
+        if "nm" in units and not any(curve.x_label.unit == "cm-1" for curve in curves):
+            units = [curve.x_label.unit for curve in curves]
+        return cls(
+            _commonest(units) or "", x_ray=_commonest(x_ray_of(c) for c in curves if diffraction_axis(c))
+        )
 
     def completed(self, curves: Sequence[Curve]) -> Units:
         """With the commonest units of these curves in place of empty ones."""
-        x, y = (Counter(filter(None, units)) for units in zip(self, *map(_units, curves), strict=True))
-        return Units(
-            self.x or max(x, key=x.__getitem__, default=""), self.y or max(y, key=y.__getitem__, default="")
-        )
+        x = self.x or _commonest(_physical_unit(c) if self.by_physics else c.x_label.unit for c in curves)
+        return self._replace(x=x or "", y=self.y or _commonest(c.y_label.unit for c in curves) or "")
+
+    def assumes_copper(self, curve: Curve) -> bool:
+        """Whether the curve is converted although the collection's own wavelength is not known."""
+        axis = diffraction_axis(curve) if self.by_physics and not self.x_ray and self.x in ("", "°") else ""
+        return axis in ("d", "Q") or (axis == "2θ" and x_ray_of(curve) not in (None, ANODES["Cu"]))
 
     def convert(self, curve: Curve) -> Curve:
         """The curve itself if it needs no change."""
-        if {curve.x_label.unit, self.x} == {"μm", "cm-1"} and curve.x.min() > 0:
-            curve = replace(curve, x=1e4 / curve.x, x_label=curve.x_label._replace(name="", unit=self.x))
-        for axis, given, wanted in zip("xy", _units(curve), self, strict=True):
-            if (linear := conversion(given, wanted)) is None:
-                raise IngestError(
-                    f"its {axis} is in {given}, and cannot be compared with curves in {wanted}. "
-                    "Convert it, or keep such curves in a collection of their own."
-                )
-            if linear != (1, 0):
-                label = getattr(curve, f"{axis}_label")._replace(unit=wanted)
-                changes = {axis: getattr(curve, axis) * linear[0] + linear[1], f"{axis}_label": label}
-                curve = replace(curve, **changes)
+        curve = self._by_physics(curve) if self.by_physics else curve
+        x = curve.x_label
+        is_light = x.says(r"^ |wave|lambda|λ") and technique_of(curve) != "raman"
+        if {x.unit, self.x} == {"μm", "cm-1"} and is_light and curve.x.min() > 0:
+            curve = replace(curve, x=1e4 / curve.x, x_label=Label("", self.x))
+        implied = next((unit for name, unit in _UNITS_OF_QUANTITIES.items() if x.says(name)), "")
+        if self.by_physics and not x.unit and conversion(implied, self.x) is None:
+            raise _misfit(f"its x is {x.name}", self.x)
+        return _scaled(_scaled(curve, "x", self.x), "y", self.y)
+
+    def converted_or_none(self, curve: Curve) -> Curve | None:
+        try:
+            return self.convert(curve)
+        except IngestError:
+            return None
+
+    def _by_physics(self, curve: Curve) -> Curve:
+        if curve.to_ppm and self.x in ("", "ppm"):
+            return _on(
+                curve, curve.x * curve.to_ppm[0] + curve.to_ppm[1], Label("chemical shift", "ppm"), "nmr"
+            )
+        if (axis := diffraction_axis(curve)) and (self.x in ("", "°") or converts(self.x, "1/Å")):
+            return self._by_bragg(curve, axis)
+        if self.x == "cm-1" and curve.x_label.unit != "cm-1":
+            lasers = [own] if (own := laser_of(curve)) else self.lasers
+            shifts = [shift for laser in lasers if (shift := raman_shift(curve, laser)) is not None]
+            if len(shifts) == 1:
+                return _on(curve, shifts[0], Label("Raman shift", "cm-1"), "raman")
+        if (self.x, curve.x_label.unit) == ("nm", "cm-1") and technique_of(curve) == "raman":
+            laser = laser_of(curve)
+            if laser and curve.x.max() < 1e7 / laser:
+                return _on(curve, 1e7 / (1e7 / laser - curve.x), Label("wavelength", "nm"), "raman")
         return curve
 
+    def _by_bragg(self, curve: Curve, axis: str) -> Curve:
+        """By way of Q = 2π / d = 4π sin θ / λ. What the collection's wavelength cannot reach is left out."""
+        wanted, as_angle = self.x_ray or ANODES["Cu"], self.x in ("", "°")
+        own, unit = x_ray_of(curve) or wanted, curve.x_label.unit
+        if (axis == "Q" and not as_angle) or (axis == "2θ" and as_angle and abs(own / wanted - 1) < 1e-4):
+            return curve
+        factor = (conversion(unit or "°", {"2θ": "rad", "d": "nm", "Q": "1/nm"}[axis]) or (1, 0))[0]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            given = curve.x * factor
+            q = 4 * np.pi * np.sin(given / 2) / own if axis == "2θ" else given
+            q = 2 * np.pi / given if axis == "d" else q
+            x = np.degrees(2 * np.arcsin(q * wanted / (4 * np.pi))) if as_angle else q
+        if (reached := np.isfinite(x)).sum() < 2 or not np.ptp(x[reached]):
+            raise IngestError(f"its x, {curve.x_label}, is beyond the reach of X-rays of {10 * wanted:g} Å.")
+        label = Label("2θ", "°") if as_angle else Label("Q", "1/nm")
+        return _on(replace(curve, y=curve.y[reached], wavelength=wanted), x[reached], label, "diffraction")
 
-def _units(curve: Curve) -> tuple[str, str]:
-    return curve.x_label.unit, curve.y_label.unit
+
+def _physical_unit(curve: Curve) -> str:
+    """That in which other instruments' curves can be compared with this one."""
+    if curve.to_ppm:
+        return "ppm"
+    if diffraction_axis(curve) in ("2θ", "d"):
+        return "°"
+    laser = laser_of(curve) if curve.x_label.unit in ("", "nm") else None
+    return "cm-1" if laser and raman_shift(curve, laser) is not None else curve.x_label.unit
+
+
+def _commonest(values: Iterable[_T | None]) -> _T | None:
+    tally = Counter(filter(None, values))
+    return max(tally, key=lambda value: (tally[value], not converts(str(value), "pixel")), default=None)
+
+
+def _on(curve: Curve, x: Floats, label: Label, technique: Technique) -> Curve:
+    return replace(curve, x=x, x_label=label, technique=technique, to_ppm=None)
+
+
+def _scaled(curve: Curve, axis: str, wanted: str) -> Curve:
+    label = getattr(curve, f"{axis}_label")
+    if (linear := conversion(label.unit, wanted)) is None:
+        may_be_raman = axis == "x" and {label.unit, wanted} == {"nm", "cm-1"}
+        hint = " For Raman spectra in nm, name their laser when you ingest them, as in --wavelength 532."
+        raise _misfit(f"its {axis} is in {label.unit}", wanted, hint * may_be_raman)
+    if linear == (1, 0):
+        return curve
+    offset = 0 if label.says(r"Δ|delta|diff|^dT ") else linear[1]  # 5 K warmer is 5 °C warmer.
+    values = getattr(curve, axis) * linear[0] + offset
+    return replace(curve, **{axis: values, f"{axis}_label": label._replace(unit=wanted)})
+
+
+def _misfit(what: str, wanted: str, hint: str = "") -> IngestError:
+    return IngestError(
+        f"{what}, and cannot be compared with curves in {wanted}. "
+        f"Convert it, or keep such curves in a collection of their own.{hint}"
+    )

@@ -10,7 +10,8 @@ from xml.etree import ElementTree
 import numpy as np
 
 from lamella_ingest.curves.curve import Curve, Floats
-from lamella_ingest.curves.labels import Label, usual_spelling
+from lamella_ingest.curves.labels import Label
+from lamella_ingest.curves.symbols import usual_spelling
 from lamella_ingest.errors import IngestError
 
 Reader = Callable[[Path], list[Curve]]
@@ -83,7 +84,17 @@ def _opus(path: Path) -> list[Curve]:
             data.params.dxu, Label()
         )
         rows = np.atleast_2d(_floats(data.y))
-        return [Curve(_floats(data.x), y, x_label, Label(data.label.lower()), fields=fields) for y in rows]
+        return [
+            Curve(
+                _floats(data.x),
+                y,
+                x_label,
+                Label(data.label.lower()),
+                fields=fields,
+                technique="raman" if key == "ra" else "infrared",
+            )
+            for y in rows
+        ]
     return []
 
 
@@ -128,11 +139,14 @@ def _xrdml(path: Path) -> list[Curve]:
             # Unlike intensities, counts are stored as detected, behind the attenuator.
             factors = numbers(points, "beamAttenuationFactors")
             y = numbers(points, "counts") * (factors if len(factors) else 1)
+        y_label, times = Label("counts"), numbers(points, "countingTimes")
+        if len(times) and np.ptp(times):  # With preset counts, the pattern is in the time that each took.
+            y, y_label = y / np.where(times > 0, times, np.nan), Label("intensity", "cps")
         for axis in sorted(points.iterfind("{*}positions"), key=lambda axis: axis.get("axis") != "2Theta"):
             ends, x = numbers(axis, "startPosition", "endPosition"), numbers(axis, "listPositions")
             if len(x) or len(ends) == 2:
                 x = x if len(x) else np.linspace(ends[0], ends[1], len(y))
                 label = Label(axis.get("axis", ""), usual_spelling(axis.get("unit", "")))
-                curves.append(Curve(x, y, label, Label("counts"), fields=fields))
+                curves.append(Curve(x, y, label, y_label, fields=fields))
                 break
     return curves

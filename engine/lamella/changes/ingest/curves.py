@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from lamella.changes.curve_features import Renewal, most_points
+from lamella.changes.curve_features import Renewal
+from lamella.changes.curve_settings import settle
 from lamella.changes.ingest.report import IngestReport
 from lamella.changes.rebuild import build
 from lamella.errors import InputError
@@ -19,12 +20,9 @@ from lamella.store.collections import Layout
 from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
 from lamella_ingest.batch import Batch
-from lamella_ingest.curves.batches import in_units, make_batch
-from lamella_ingest.curves.curve import Curve
+from lamella_ingest.curves.batches import make_batch
 from lamella_ingest.curves.options import CurveOptions
-from lamella_ingest.curves.read import Reading, read_curves
-from lamella_ingest.curves.scheme import Scheme, choose_comparison, choose_scheme
-from lamella_ingest.curves.units import Units
+from lamella_ingest.curves.read import read_curves
 from lamella_ingest.tables.options import TableOptions
 
 
@@ -60,49 +58,12 @@ class CurveIngest:
             readings.append(read_curves(sources, told, self._executor, self._progress))
             known += tuple(c for s in readings[-1].sets if s.attributes for c in s.attributes.columns)
         if not self._current.groups or options.compare or "compare" in self._settings:
-            readings = self._settle(readings, options)
+            readings, self._renewal, self._notes = settle(
+                self._file, self._current, self._settings, readings, options, self._executor, self._progress
+            )
         batches = [make_batch(r, self._settings, known, self._executor, self._progress) for r in readings]
         self._partial = any(np.isnan(batch.features).any() for batch in batches)
         return batches
-
-    def _settle(self, readings: list[Reading], options: CurveOptions) -> list[Reading]:
-        """Chooses the comparison, the units and the sampling. Returns the readings in those units."""
-        stored, new = Scheme.from_settings(self._settings), _curves(readings)
-        if options.compare:
-            compare, why = options.compare, "--compare says so"
-        else:
-            compare, why = (stored.compare, "") if stored else choose_comparison(new)
-        units = Units.from_settings(self._settings).completed(new)
-        units = units._replace(y="") if compare == "peaks" else units
-        readings = [in_units(reading, units) for reading in readings]
-        scheme, new = stored, _curves(readings)
-        if not (stored and stored.compare == compare and all(map(stored.covers, new))):
-            renewal = Renewal(self._file, self._current.name) if self._current.groups else None
-            scheme = choose_scheme([*(renewal.curves if renewal else ()), *new], compare)
-            if (
-                stored
-                and stored.compare == compare
-                and sum(map(scheme.covers, new)) <= sum(map(stored.covers, new))
-            ):
-                scheme = stored
-            elif renewal:
-                renewal.compute(scheme, self._executor, self._progress)
-                self._renewal = renewal
-            if not stored or stored.compare != compare:
-                self._notes.append(scheme.explained(why))
-            elif scheme != stored:
-                self._notes.append(
-                    f"The curves now {scheme.extent}, so all their features were computed again."
-                )
-            if not stored or self._renewal:
-                self._settings["chosen_from"] = len(new) + len(renewal.curves if renewal else ())
-        assert scheme is not None
-        longest = most_points([*new, *(self._renewal.curves if self._renewal else ())])
-        self._settings["most_points"] = max(longest, self._settings.get("most_points", 0))
-        if options.compare:
-            self._settings["compare_given"] = True
-        self._settings |= scheme.as_settings() | {"x_unit": units.x, "y_unit": units.y}
-        return readings
 
     def prepare(self, connection: Connection, collection: Layout) -> None:
         if self._renewal:
@@ -132,7 +93,3 @@ class CurveIngest:
             build(file, layout.name, OVERLAP, OVERLAP, 0, self._progress)
             notes.append(f"The curves differ in their ranges, so {OVERLAP!r} is now the default metric.")
         return notes
-
-
-def _curves(readings: Sequence[Reading]) -> list[Curve]:
-    return [curve for reading in readings for curve in reading.curves]

@@ -1,0 +1,114 @@
+"""Chooses a collection's axes, comparison and sampling as curves arrive."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from typing import Any
+
+from lamella.changes.curve_features import Renewal, most_points
+from lamella.progress import Progress
+from lamella.store import items
+from lamella.store.collections import Layout
+from lamella.store.file import ArchiveFile
+from lamella_ingest.curves.batches import in_units
+from lamella_ingest.curves.curve import Curve
+from lamella_ingest.curves.evidence import choose_comparison
+from lamella_ingest.curves.options import Comparison, CurveOptions
+from lamella_ingest.curves.read import Reading
+from lamella_ingest.curves.scheme import Scheme, choose_scheme, examined
+from lamella_ingest.curves.techniques import LONGEST_X_RAY, named_wavelength, usual_technique
+from lamella_ingest.curves.units import Units
+
+
+def settle(
+    file: ArchiveFile,
+    current: Layout,
+    settings: dict[str, Any],
+    readings: list[Reading],
+    options: CurveOptions,
+    executor: Executor | None,
+    progress: Progress,
+) -> tuple[list[Reading], Renewal | None, list[str]]:
+    """Updates `settings`. Returns the readings in the collection's units, what must be renewed, and notes."""
+    stored = Scheme.from_settings(settings)
+    afresh = _on_new_axes(file, current, readings, options)
+    former = None if afresh else stored
+    units = Units.for_first(_curves(readings)) if afresh else Units.from_settings(settings)
+    if options.wavelength is not None and (laser := named_wavelength(options.wavelength)) > LONGEST_X_RAY:
+        units = units._replace(lasers=tuple(sorted({*settings.get("lasers_nm", ()), laser})))
+    units = units.completed(_curves(readings))._replace(y=units.y)
+    compare, why = _comparison(settings, former, options, readings, units)
+    units = units._replace(y="") if compare == "peaks" else units.completed(_fitting(readings, units))
+    readings = [in_units(reading, units) for reading in readings]
+    new, scheme, renewal = _curves(readings), former, None
+    if not (scheme and scheme.compare == compare and all(map(scheme.covers, new))):
+        renewal = Renewal(file, current.name) if current.groups else None
+        kept = renewal.curves if renewal and not afresh else []
+        scheme = choose_scheme([*kept, *new], compare, former.technique if former else "unknown")
+        if former and former.compare == compare and _covered(scheme, new) <= _covered(former, new):
+            scheme, renewal = former, None
+        elif stored and _is_as_good(stored, scheme, new) and afresh:
+            scheme, renewal = replace(stored, technique=scheme.technique, peak_lists=True), None
+        else:
+            settings["chosen_from"] = len(kept) + len(new)
+    if renewal:
+        renewal.compute(scheme, executor, progress)
+    if scheme.technique == "unknown" and units.by_physics:
+        scheme = replace(scheme, technique=usual_technique(examined(new)))
+    longest = most_points([*new, *(renewal.curves if renewal else ())])
+    settings["most_points"] = max(longest, settings.get("most_points", 0))
+    settings |= (
+        scheme.as_settings() | units.as_settings() | ({"compare_given": True} if options.compare else {})
+    )
+    if not stored or stored.compare != compare:
+        return readings, renewal, [scheme.explained(why)]
+    again = f"The curves now {scheme.extent}, so all their features were computed again."
+    return readings, renewal, [again] * bool(renewal)
+
+
+def _on_new_axes(file: ArchiveFile, current: Layout, readings: list[Reading], options: CurveOptions) -> bool:
+    """For a collection's first curves. Also if all are read again, after an upgrade or with a wavelength."""
+    if not current.groups:
+        return True
+    if not readings or (Units.from_settings(current.settings).by_physics and options.wavelength is None):
+        return False
+    with file.reading() as connection:
+        stored = set(items.keys(connection, current)[1])
+    return stored <= {name for reading in readings for found in reading.sets for name in found.ids}
+
+
+def _comparison(
+    settings: dict[str, Any],
+    former: Scheme | None,
+    options: CurveOptions,
+    readings: list[Reading],
+    units: Units,
+) -> tuple[Comparison, str]:
+    if options.compare or settings.get("compare_given"):
+        return options.compare or settings["compare"], "--compare says so"
+    if former:
+        return former.compare, ""
+    return choose_comparison(_fitting(readings, units) or _curves(readings))
+
+
+def _fitting(readings: list[Reading], units: Units) -> list[Curve]:
+    """The curves that will not be skipped for their units, and so have a say."""
+    return [curve for curve in map(units.converted_or_none, _curves(readings)) if curve]
+
+
+def _covered(scheme: Scheme, curves: Sequence[Curve]) -> int:
+    return sum(map(scheme.covers, curves))
+
+
+def _is_as_good(stored: Scheme, scheme: Scheme, curves: Sequence[Curve]) -> bool:
+    """Whether the stored features can stay, and with them the metrics."""
+    return (
+        stored.compare == scheme.compare
+        and 0.7 < stored.sampling.step / scheme.sampling.step < 1.5
+        and _covered(stored, curves) >= _covered(scheme, curves)
+        and (stored.peak_lists or not any(map(scheme.is_list, curves)))
+    )
+
+
+def _curves(readings: Sequence[Reading]) -> list[Curve]:
+    return [curve for reading in readings for curve in reading.curves]

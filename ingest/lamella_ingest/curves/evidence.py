@@ -1,0 +1,63 @@
+"""Which comparison suits some curves. `peaks` ignores the size of y, so it needs evidence."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lamella_ingest.curves.curve import Curve, ascending, is_loop
+from lamella_ingest.curves.options import Comparison
+from lamella_ingest.curves.scheme import examined
+from lamella_ingest.curves.symbols import converts
+from lamella_ingest.curves.techniques import diffraction_axis, technique_of
+
+_SPECTRAL_X = r"\bwave(?!form)|lambda|λ|cm-1$| [kM]?eV$|^ (nm|μm|Å)$"
+_SPECTRAL_Y = r"\babs|transmi|reflect|intens|count|cnt|cps|kubelka|abundance|%\s*[TR]\b|^I $"
+_MECHANICAL = ("N", "Pa", "m", "g", "K")
+_LEAST_PEAKS = 3
+
+
+def choose_comparison(curves: Sequence[Curve]) -> tuple[Comparison, str]:
+    """What suits most of the curves, and why."""
+    verdicts = [_verdict(curve) for curve in examined(curves)]
+    kinds = [kind for kind, _ in verdicts]
+    winner = max(kinds, key=kinds.count)
+    reasons = [verdict for verdict in verdicts if verdict[0] == winner]
+    return max(reasons, key=reasons.count)
+
+
+def _verdict(curve: Curve) -> tuple[Comparison, str]:
+    x, y = curve.x_label, curve.y_label
+    scatters = diffraction_axis(curve) == "Q"  # At small angles there are no peaks.
+    is_spectral = (technique_of(curve) != "unknown" and not scatters) or x.says(_SPECTRAL_X)
+    if is_spectral and not any(converts(y.unit, unit) for unit in _MECHANICAL):
+        return "peaks", f"x is {x}" if any(x) else "the files say that they are spectra"
+    if is_loop(curve.x):
+        return "loop", "x turns back"
+    if not y.says(_SPECTRAL_Y) and not scatters:
+        if y.unit or (y.name and not y.says(r"^(signal|value|response|data) $")):
+            return "values", f"y is {y}"
+        if any(x) and not x.says(r"pixel|channel|shift|angle|theta|energy"):
+            return "values", f"x is {x}"
+    if np.array_equal(curve.x, np.arange(len(curve.x))) and not y.says(_SPECTRAL_Y):
+        return "values", "x only counts the points"
+    if _is_scan_with_peaks(curve, 1 if y.says(_SPECTRAL_Y) and not scatters else _LEAST_PEAKS):
+        return "peaks", "they are even scans with narrow peaks"
+    return "values", "nothing shows that they are spectra"
+
+
+def _is_scan_with_peaks(curve: Curve, least: int) -> bool:
+    """A spectrometer steps its x evenly. A strain, a temperature or a charge is measured, and jitters."""
+    from lamella_ingest.curves.peaks import coarsened, lopsidedness, peak_widths, upright
+
+    steps = np.diff(curve.x)
+    if len(steps) < 50 or not ((steps > 0).all() or (steps < 0).all()):
+        return False
+    if np.quantile(np.abs(np.diff(steps)), 0.9) > 0.55 * np.median(np.abs(steps)):
+        return False
+    x, y = upright(ascending(curve))
+    side, coarse = lopsidedness(y), coarsened(y)
+    narrow = np.count_nonzero(peak_widths(x, y * np.sign(side)) < 0.2 * (x[-1] - x[0]))
+    # A yield point or a ripple adds little to the way that y travels.
+    return bool(narrow >= least and abs(side) > 0.3 and np.abs(np.diff(coarse)).sum() > 1.5 * np.ptp(coarse))
