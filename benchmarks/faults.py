@@ -12,6 +12,7 @@ import signal
 import tempfile
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,8 @@ import pyarrow as pa
 import lamella
 from lamella.store import settings
 from lamella.store.file import ArchiveFile
+
+ATTEMPTS = 12
 
 
 def rows(first: int, count: int) -> pa.Table:
@@ -48,26 +51,35 @@ def state(path: Path) -> object:
 
 
 def _operate(path: Path, operation: str, pipe) -> None:
+    def tell(event: str) -> None:
+        pipe.send((event, time.monotonic()))
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
     writing = ArchiveFile.writing
-    ArchiveFile.writing = lambda *arguments, **options: pipe.send("write") or writing(*arguments, **options)
+    ArchiveFile.writing = lambda *arguments, **options: tell("write") or writing(*arguments, **options)
     put = settings.put
 
     def put_and_tell(connection, key: str, value: object) -> None:
         put(connection, key, value)
         if key == "sealed_at" and value:  # The last thing that a write does before it commits.
-            pipe.send("commit")
+            tell("commit")
 
     settings.put = put_and_tell
     try:
-        pipe.send("start")
+        tell("start")
         OPERATIONS[operation](lamella.connect(path))
-        pipe.send("end")
+        tell("end")
     except (KeyboardInterrupt, RuntimeError):  # DuckDB reports Ctrl-C as the latter.
-        pass
+        tell("stopped")
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _run(path: Path, operation: str, blow: tuple[str, float, int] | None = None) -> dict[str, float]:
-    """Run in a child, and send the signal so many seconds after the event. Returns the events' times."""
+    """Run in a child, and send the signal so many seconds after the event. Returns the events' times.
+
+    The event "stopped" means that the signal ended the operation before it was finished.
+    """
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
         ["lamella.archive", "lamella.metrics.build", "pandas", "lamella.metrics.geodesic.fit"]
@@ -77,19 +89,25 @@ def _run(path: Path, operation: str, blow: tuple[str, float, int] | None = None)
     child.start()
     sender.close()
     times: dict[str, float] = {}
-    while "end" not in times:
-        times[event := receiver.recv()] = time.monotonic()
-        if blow and event == blow[0]:
-            child.join(blow[1])
-            if child.is_alive():
-                os.kill(child.pid, blow[2])
-            break
+    with suppress(EOFError):
+        while True:
+            event, moment = receiver.recv()
+            if blow and event == blow[0] and event not in times:
+                child.join(blow[1])
+                if child.is_alive():
+                    os.kill(child.pid, blow[2])
+            times[event] = moment
     child.join()
+    if blow and child.exitcode == -blow[2] and "end" not in times:
+        times["stopped"] = time.monotonic()
     return times
 
 
 def trial_outcomes(folder: Path, count: int, signal_number: int, seed: int = 0) -> Counter[tuple[str, str]]:
-    """For each operation, how often the archive was left in the "old" state, the "new" one, or "neither"."""
+    """For each operation, how often the archive was left in the "old" state, the "new" one, or "neither".
+
+    A trial counts only if the signal stopped the operation. If it came too late, it is sent again, sooner.
+    """
     random, base, path = np.random.default_rng(seed), folder / "base.duckdb", folder / "trial.duckdb"
     with lamella.connect(base) as archive:
         archive.ingest(rows(0, 300))
@@ -106,11 +124,12 @@ def trial_outcomes(folder: Path, count: int, signal_number: int, seed: int = 0) 
         assert new != old
         for trial in range(count // len(OPERATIONS)):
             event = ("commit", "write", "start")[trial % 3]
-            _run(
-                fresh_copy(),
-                operation,
-                (event, random.uniform(0, times["end"] - times[event]), signal_number),
-            )
+            delay = random.uniform(0, times["end"] - times[event])
+            blows = ((event, delay / 2**attempt, signal_number) for attempt in range(ATTEMPTS))
+            if not any("stopped" in _run(fresh_copy(), operation, blow) for blow in blows):
+                raise RuntimeError(
+                    f"In {ATTEMPTS} attempts, no signal stopped {operation} after its {event}."
+                )
             left = state(path)
             outcomes[operation, "old" if left == old else "new" if left == new else "neither"] += 1
     return outcomes

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import lamella
+from benchmarks import faults
 from benchmarks.faults import state, trial_outcomes
 from tests.archive.support import python, run, stock
 
@@ -18,6 +19,12 @@ def test_a_blow_at_a_random_moment_leaves_the_old_or_the_new_state(tmp_path, sig
     assert outcomes.total() == count
     assert {outcome for _, outcome in outcomes} <= {"old", "new"}
     assert stock(tmp_path / "trial.duckdb", "SELECT count(*) > 0 FROM items") == [(True,)]
+
+
+def test_a_signal_that_stops_nothing_is_no_trial(tmp_path, monkeypatch):
+    monkeypatch.setattr(faults, "ATTEMPTS", 1)
+    with pytest.raises(RuntimeError, match="no signal stopped ingest"):
+        trial_outcomes(tmp_path, 4, signal.SIGCONT)
 
 
 def limited(limit, size):
