@@ -30,7 +30,7 @@ def resolve(
         return _from_vector(snapshot.layout, query)
     if isinstance(query, int | np.integer) and not isinstance(query, bool):
         query = str(query)
-    values = {snapshot.layout.column(name).name: value for name, value in (attributes or {}).items()}
+    values = _named_values(snapshot, (attributes or {}).items())
     if region is not None and (snapshot.layout.kind != "image" or not isinstance(query, str | os.PathLike)):
         raise InputError("A region needs an image as the query, and an archive of images.")
     if region is not None:
@@ -59,7 +59,7 @@ def resolve(
         return NewItem(np.zeros(0), values, name=text, measurements=measured)
     if is_file:
         return _from_file(snapshot, Path(text), region, values)
-    if (numbers := _parse_record(text) or parse_vector(text)) is not None:
+    if (numbers := _parse_record(snapshot.layout, text) or parse_vector(text)) is not None:
         return resolve(snapshot, numbers, region, attributes)
     if len(ending := ends_of_ids(snapshot, text)) == 1:
         return resolve(snapshot, Id(ending[0]), region, attributes)
@@ -150,7 +150,7 @@ def _from_values(snapshot: Snapshot, query: Any) -> NewItem:
     if isinstance(query, Mapping) and layout.kind == "curve" and query.keys() == {"x", "y"}:
         query = query["x"], query["y"]
     if isinstance(query, Mapping):
-        values = _once_each((layout.column(str(k)).name, value) for k, value in query.items() if k != "id")
+        values = _named_values(snapshot, ((k, value) for k, value in query.items() if k != "id"))
         if len(layout.feature_columns) < len(layout.groups):
             raise InputError("This archive's features are not columns. Give an id, a file or a vector.")
         is_whole = values.keys() >= {c.name for c in layout.columns if c.role in ("feature", "attribute")}
@@ -197,6 +197,20 @@ def _record_features(snapshot: Snapshot, values: dict[str, Any]) -> Floats:
     return _checked(features)
 
 
+def _named_values(snapshot: Snapshot, pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+    """Under the columns' stored names."""
+    values = _once_each((snapshot.layout.column(str(name)).name, value) for name, value in pairs)
+    if any(isinstance(value, Real) and _holds_codes(snapshot.layout, name) for name, value in values.items()):
+        from lamella.reading.records import with_codes
+
+        return with_codes(snapshot, values)
+    return values
+
+
+def _holds_codes(layout: Layout, name: str) -> bool:
+    return (column := layout.find(name)) is not None and column.scale in ("categorical", "ordinal")
+
+
 def _once_each(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for name, value in pairs:
@@ -206,12 +220,21 @@ def _once_each(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return values
 
 
-def _parse_record(text: str) -> dict[str, Any] | None:
-    """A JSON object of columns and values."""
+def _parse_record(layout: Layout, text: str) -> dict[str, Any] | None:
+    """A JSON object of columns and values.
+
+    A code such as 1.10 keeps its digits. 1.1 stays a number, since whatever wrote the JSON may have cut a 0.
+    """
+    if not text.lstrip().startswith("{"):
+        return None
     try:
-        return dict(json.loads(text, object_pairs_hook=_once_each)) if text.lstrip().startswith("{") else None
+        record, written = json.loads(text, object_pairs_hook=_once_each), json.loads(text, parse_float=str)
     except json.JSONDecodeError as error:
         raise InputError(f"{text!r:.80} is no stored id, and no JSON object: {error}.") from None
+    for name, value in record.items():
+        if isinstance(value, float) and repr(value) != written[name] and _holds_codes(layout, name):
+            record[name] = written[name]
+    return dict(record)
 
 
 def _numbers(query: Any) -> Floats:

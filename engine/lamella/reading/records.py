@@ -1,7 +1,8 @@
 """A query that names columns and their values."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 from lamella.arrays import Floats
 from lamella.errors import InputError, some_of
 from lamella.reading.snapshot import Snapshot
-from lamella_ingest.batch import FeatureGroup
+from lamella_ingest.batch import Column, FeatureGroup
 from lamella_ingest.tables.cells import MISSING_WORDS, as_text, tidy_cell
 from lamella_ingest.tables.coding import Coding, digest
 from lamella_ingest.tables.ordinals import level_key
@@ -29,6 +30,8 @@ def coded(snapshot: Snapshot, group: FeatureGroup, value: Any) -> tuple[Floats, 
             raise TypeError
         text = tidy_cell(as_text(cell)[0].as_py() or "")
         value = _typed(snapshot, group.name, coding, text)
+    except InputError:
+        raise
     except (KeyError, OverflowError, TypeError, ValueError, pa.ArrowException):
         wanted = _NOUNS.get(coding.scale) or f"one of {some_of(coding.levels, 10)}"
         wanted = "text" if group.is_category else wanted + f" in {coding.unit}" * bool(coding.unit)
@@ -54,15 +57,45 @@ def _typed(snapshot: Snapshot, name: str, coding: Coding, text: str) -> Any:
         moment = datetime.fromisoformat(text)
         return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
     if coding.scale == "ordinal":
-        levels = _by_key(coding.levels)
-        if is_gap and level_key(text) not in levels:
-            return None
-        return text if text in coding.levels else levels[level_key(text)]
+        if (level := _spelling(name, text, coding.levels)) is None and not is_gap:
+            raise KeyError(text)
+        return level
     if digest(text) in coding.levels:
         return text
-    stored = as_text(snapshot.columns([name]).column(1).combine_chunks()).unique().drop_null().to_pylist()
-    return text if text in stored else _by_key(stored).get(level_key(text), None if is_gap else text)
+    # The lot 1.10 is not the lot 1.1, though the lot 2.0 is the lot 2.
+    exact = isinstance(key := level_key(text), float) and not key.is_integer()
+    stored = _categories(snapshot, name)
+    alike = [each for each in stored if not exact or each.replace(",", ".") == text.replace(",", ".")]
+    return _spelling(name, text, alike) or (None if is_gap else text)
 
 
-def _by_key(levels: Any) -> Mapping[str | float, str]:
-    return {level_key(level): level for level in levels}
+def with_codes(snapshot: Snapshot, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Replaces each number that is given for a category or a level by the stored text that it stands for."""
+
+    def code(column: Column, value: Any) -> Any:
+        is_number = isinstance(value, Real) and not isinstance(value, bool) and value == value
+        if not is_number or column.scale not in ("categorical", "ordinal"):
+            return value
+        stored = column.levels or _categories(snapshot, column.name)
+        return _only_match(column.name, str(value), stored) or value
+
+    return {name: code(snapshot.layout.column(name), value) for name, value in values.items()}
+
+
+def _categories(snapshot: Snapshot, name: str) -> list[str]:
+    return list(as_text(snapshot.columns([name]).column(1).combine_chunks()).unique().drop_null().to_pylist())
+
+
+def _spelling(name: str, text: str, stored: Sequence[str]) -> str | None:
+    return text if text in stored else _only_match(name, text, stored)
+
+
+def _only_match(name: str, text: str, stored: Sequence[str]) -> str | None:
+    """The stored value that is the same number, or the same word in any letter case."""
+    key = level_key(text)
+    if len(matches := sorted(each for each in stored if level_key(each) == key)) > 1:
+        raise InputError(
+            f"The query's {name}, {text}, could mean any of {some_of(matches)}. "
+            f'Give the one that you mean as text, in quotes: "{matches[-1]}".'
+        )
+    return next(iter(matches), None)

@@ -27,7 +27,8 @@ def read_levels(grid: Grid, index: int, levels: tuple[str, ...]) -> pa.Array:
     """Each cell spelled as its level is."""
     keys = Counter(map(level_key, levels))
     by_key = {level_key(level): level for level in levels if keys[level_key(level)] == 1}
-    exact = set(levels)
+    # A source that holds numbers has lost the digits that tell the level 1.10 from 1.1.
+    exact = set() if pa.types.is_floating(grid.columns[index].type) else set(levels)
 
     def level_of(cell: str) -> str | None:
         return cell if cell in exact else by_key.get(level_key(cell))
@@ -38,6 +39,10 @@ def read_levels(grid: Grid, index: int, levels: tuple[str, ...]) -> pa.Array:
 
     text = as_text(grid.columns[index])
     position = first(map_distinct(text, is_unknown, pa.bool_()))
+    if position >= 0 and keys[level_key(text[position].as_py())] > 1:
+        raise grid.cell_error(
+            position, index, f"fits several of the levels {quote_few(levels, 20)}. Store the column as text."
+        )
     if position >= 0:
         raise grid.cell_error(
             position,

@@ -5,6 +5,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
+from decimal import Decimal
 from itertools import accumulate
 from typing import Any
 
@@ -16,6 +17,7 @@ from lamella.store.text import name
 
 Node = dict[str, Any]
 """An operator, an expression or a join's condition, as `json_serialize_plan` gives it."""
+Levels = tuple[str, ...]
 
 _QUERY_STARTS = {"select", "from", "with"}
 _NO_EXPRESSIONS = {
@@ -30,21 +32,26 @@ _NO_EXPRESSIONS = {
 
 
 class Plan:
-    """`unseen` are the tokens that DuckDB could not show, such as those of a PIVOT."""
+    """The plans of a statement, and their links to its tokens."""
 
     def __init__(self, connection: Connection, tokens: list[Token], parameters: Any) -> None:
         self.tokens, self._connection = tokens, connection
         self._words = _with_stand_ins(connection, tokens, parameters)
         self._starts = [0, *accumulate(len(word.encode()) + 1 for word in self._words)]
         self.roots: list[Node] = []
-        self.unseen: list[Token] = []
-        self.mistake: str | None = None
-        """Why the statement could not run either."""
-        self.mistaken_from = 0
+        self.unplanned: list[Token] = []
+        """The tokens for which DuckDB gave no plan, such as those of a PIVOT."""
+        self.error: str | None = None
+        """DuckDB's message, if the statement is faulty. The fault begins at `error_token`."""
+        self.error_token = 0
         self._bind(0, len(tokens))
 
     def nodes(self) -> Iterator[Node]:
         return (node for root in self.roots for node in walk(root))
+
+    def word(self, at: int) -> str:
+        """Empty before the first token and after the last."""
+        return self.tokens[at].word if 0 <= at < len(self.tokens) else ""
 
     def span(self, node: Node) -> range:
         """The tokens from which a node was bound. Empty for one that comes from a view, or from DuckDB."""
@@ -70,8 +77,8 @@ class Plan:
                 self.roots += found["plans"]
                 return
             if not start and found["error_type"] in ("parser", "binder", "catalog"):
-                self.mistake = found["error_message"]
-                self.mistaken_from = bisect_left(self._starts, int(found.get("position", 0)))
+                self.error = found["error_message"]
+                self.error_token = bisect_left(self._starts, int(found.get("position", 0)))
         at = start
         while at < end:
             opens = at > start and self.tokens[at - 1].text == "("
@@ -81,7 +88,7 @@ class Plan:
                 self._bind(at, stop)
                 at = stop
             else:
-                self.unseen.append(self.tokens[at])
+                self.unplanned.append(self.tokens[at])
                 at += 1
 
 
@@ -114,6 +121,34 @@ def is_operator(node: Node) -> bool:
 
 def type_of(node: Node) -> Node:
     return dict(node.get("return_type") or node.get("value", {}).get("type", {"id": None}))
+
+
+def kind_of(node: Node) -> str:
+    """Such as COMPARE_EQUAL."""
+    return str(node.get("type", node.get("comparison")))
+
+
+def function_name(node: Node) -> str:
+    return str(node.get("qname", {}).get("path", [""])[-1])
+
+
+def constant_text(node: Node) -> str | None:
+    """A constant's value, under any casts. None for any other expression."""
+    while node.get("type") == "OPERATOR_CAST":
+        node = node["children"][0]
+    value = node["value"].get("value") if node.get("type") == "VALUE_CONSTANT" else None
+    if value is not None and type_of(node)["id"] == "DECIMAL":  # The plan has it without its point.
+        scale = type_of(node)["type_info"]["scale"]
+        return str(Decimal(value).scaleb(-scale)) if type(value) is int else None
+    return None if value is None else str(value)
+
+
+def levels_in(kind: Any) -> Levels:
+    """The levels of an ENUM type, or of the first ENUM within a list or structure."""
+    if isinstance(kind, dict) and kind.get("id") == "ENUM":
+        return tuple(kind["type_info"]["values"])
+    inner = kind.values() if isinstance(kind, dict) else kind if isinstance(kind, list) else ()
+    return next(filter(None, map(levels_in, inner)), ())
 
 
 def _with_stand_ins(connection: Connection, tokens: list[Token], parameters: Any) -> list[str]:

@@ -123,10 +123,7 @@ def _worker(process: int) -> ThreadPoolExecutor:
 
 
 def _run(connection: Connection, sql: str, parameters: Any, writing: bool) -> pa.Table:
-    finished, rest = statements.split_finished(sql)
-    *earlier, last = [text for text in finished if len(statements.tokenize(text)) > 1] + [rest] * bool(
-        statements.tokenize(rest)
-    ) or [""]
+    *earlier, last = statements.split(sql) or [""]
     try:
         for statement in earlier:  # One at a time, since each may make a table that the next one reads.
             connection.execute(vetted(connection, statement))

@@ -68,6 +68,12 @@ def split_finished(sql: str) -> tuple[list[str], str]:
     return [raw[start:end].decode() for start, end in pairwise(cuts)], raw[cuts[-1] :].decode() * unfinished
 
 
+def split(sql: str) -> list[str]:
+    """The statements, without those that hold only a comment or a semicolon."""
+    finished, rest = split_finished(sql)
+    return [text for text in (*finished, rest) if any(token.text != ";" for token in tokenize(text))]
+
+
 def refuse_columns_in_cond(sql: str) -> None:
     """DuckDB would expand the macro's own test of `cond` for each column, which turns AND into OR."""
     depth = 0

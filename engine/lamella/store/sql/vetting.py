@@ -1,12 +1,12 @@
-"""Readies a user's statement, and refuses one that DuckDB would run with a meaning that nobody intends."""
+"""Prepares a user's statement, and refuses one that DuckDB would run with a meaning that nobody intends."""
 
 from typing import Any
 
 from lamella.errors import InputError
 from lamella.store import collections
 from lamella.store.schema import Connection
-from lamella.store.sql import ordinals
-from lamella.store.sql.plans import Node, Plan, is_operator, parts, type_of
+from lamella.store.sql import ordinal_casts, ordinals
+from lamella.store.sql.plans import Node, Plan, is_operator, kind_of, levels_in, parts, type_of
 from lamella.store.sql.statements import tokenize
 
 _FILTER_WORDS = {"where", "having", "qualify", "on", "cond", "filter", "when"}
@@ -20,21 +20,21 @@ def vetted(connection: Connection, statement: str, parameters: Any = None) -> st
         return statement
     plan = Plan(connection, tokens, parameters)
 
-    def cast(casts: list[ordinals.Cast]) -> bool:
+    def insert(casts: list[ordinal_casts.Cast]) -> None:
         nonlocal statement, plan
         if casts:
-            statement = ordinals.with_casts(statement, plan.tokens, casts)
+            statement = ordinal_casts.with_casts(statement, plan.tokens, casts)
             plan = Plan(connection, tokenize(statement), parameters)
-        return bool(casts)
 
     if levels:
-        while cast(ordinals.numbers_to_cast(plan)):
-            pass
+        while casts := ordinal_casts.for_numbers(plan):
+            insert(casts)
         ordinals.refuse_unknown_levels(plan, levels)
-        cast(ordinals.choices_to_cast(plan))
-        cast(ordinals.comparisons_to_cast(plan))
+        insert(ordinal_casts.for_choices(plan))
+        insert(ordinal_casts.for_comparisons(plan))
         ordinals.refuse_order_by_alphabet(plan, levels)
     _refuse_values_as_conditions(plan)
+    _refuse_codes_as_fractions(plan)
     return statement
 
 
@@ -56,3 +56,25 @@ def _makes_boolean(node: Node) -> bool:
     if node.get("type") != "OPERATOR_CAST" or type_of(node)["id"] != "BOOLEAN":
         return False
     return type_of(node["children"][0])["id"] not in ("BOOLEAN", "NULL")
+
+
+def _refuse_codes_as_fractions(plan: Plan) -> None:
+    """For `lot = 1.10`, DuckDB turns the column into numbers, and so finds the lot 1.1 as well."""
+    operands = (part for node in plan.nodes() if kind_of(node).startswith("COMPARE_") for part in parts(node))
+    for cast in filter(plan.is_implicit_cast, operands):
+        column = cast["children"][0]
+        if type_of(cast)["id"] in ("DECIMAL", "FLOAT", "DOUBLE") and _may_hold_equal_numbers(column):
+            name = column.get("alias") or "lot"
+            raise InputError(
+                f"{name} holds text, in which 1.10 and 1.1 are different values. Compare it with text in "
+                f"quotes, as in {name} = '1.10', or make it a number: {name}::DOUBLE = 1.1"
+            )
+
+
+def _may_hold_equal_numbers(column: Node) -> bool:
+    if column["type"] != "BOUND_REF":
+        return False
+    from lamella_ingest.tables.ordinals import level_key  # Imports Arrow, which few filters need.
+
+    levels = levels_in(type_of(column))
+    return type_of(column)["id"] == "VARCHAR" or len(set(map(level_key, levels))) < len(levels)
