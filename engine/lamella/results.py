@@ -119,7 +119,7 @@ class Hits(Result):
         self._notes = notes
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Without the archive that draws them."""
+        """Pickles the hits without their link to the archive."""
         fit = self._fit and partial(SimpleNamespace, match=self.match, notes=self._fit().notes)
         return type(self), (self.ids, self.distances, self.components, self._notes, fit)
 
@@ -195,7 +195,7 @@ class ManyHits(Result, Sequence[Hits]):
 
     @classmethod
     def merged(cls, parts: Sequence[ManyHits], order: Ints) -> ManyHits:
-        """The queries of all parts, rearranged."""
+        """Joins several results into one, with the queries in the given order."""
         width = max((part._ids.shape[1] for part in parts), default=0)
         ids, distances = np.zeros((len(order), width), object), np.zeros((len(order), width))
         every = [(query, hits) for part in parts for query, hits in zip(part.queries, part, strict=True)]
@@ -304,7 +304,7 @@ class Duplicates(Findings):
 
     @property
     def copies(self) -> list[str]:
-        """All but the originals."""
+        """The ids in all groups, except each group's original."""
         return [item_id for group in self.groups for item_id in group[1:]]
 
 

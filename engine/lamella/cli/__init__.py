@@ -23,7 +23,7 @@ class _Commands(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        """A command that takes `-1,2` for a query would take a mistyped `--wher` for one too."""
+        """Refuses a mistyped option. A command that accepts `-1,2` as a query would accept `--wher` too."""
         name, command, rest = super().resolve_command(ctx, args)
         if command and command.context_settings.get("ignore_unknown_options") and not ctx.resilient_parsing:
             known = [flag for parameter in command.get_params(ctx) for flag in parameter.opts]

@@ -9,19 +9,19 @@ import click
 from lamella.cli.common import (
     QUERY,
     TAKES_QUERIES,
-    assignments,
     collection_option,
     format_option,
     metric_option,
     scale_option,
+    set_option,
     show,
+    where_option,
     with_archive,
 )
 
 if TYPE_CHECKING:
     from lamella.archive import Archive
 
-where_option = click.option("--where", metavar="SQL", help="Only items that meet this condition.")
 group_option = click.option(
     "--group", metavar="COL", help="Hold out whole specimens, which this column names.  [default: the sample]"
 )
@@ -55,14 +55,7 @@ def like(archive: Archive, output_format: str, **options: Any) -> None:
     "--labels", required=True, metavar="COL", help="The column to predict: classes, levels or numbers."
 )
 @click.option("--save", metavar="COL", help="Also store the predictions, as COL and COL_confidence.")
-@click.option(
-    "--set",
-    "attributes",
-    multiple=True,
-    callback=assignments,
-    metavar="COL=VALUE",
-    help="An attribute of the new items.",
-)
+@set_option
 @group_option
 @scale_option
 @where_option

@@ -22,6 +22,7 @@ TAKES_QUERIES = {"ignore_unknown_options": True}
 QUERY = click.Path(readable=False)
 
 metric_option = click.option("--metric", metavar="NAME", help="A stored metric, if not the default.")
+where_option = click.option("--where", metavar="SQL", help="Only items that meet this condition.")
 collection_option = click.option(
     "--collection", metavar="NAME", help="Which collection, if there are several."
 )
@@ -68,6 +69,16 @@ def assignments(_: click.Context, option: click.Parameter, values: Sequence[str]
         if not (name.strip() and equals):
             raise click.BadParameter(f"{name + equals + value!r} is not of the form {option.metavar}")
     return {name.strip(): value for name, _, value in pairs}
+
+
+set_option = click.option(
+    "--set",
+    "attributes",
+    multiple=True,
+    callback=assignments,
+    metavar="COL=VALUE",
+    help="An attribute of a new item.",
+)
 
 
 def note(text: object) -> None:

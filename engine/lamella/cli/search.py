@@ -11,11 +11,12 @@ import lamella
 from lamella.cli.common import (
     QUERY,
     TAKES_QUERIES,
-    assignments,
     collection_option,
     format_option,
     metric_option,
+    set_option,
     show,
+    where_option,
     with_archive,
 )
 from lamella.errors import InputError
@@ -56,14 +57,6 @@ def _write_page(html: Path, page: str) -> None:
         draft.write_text(page, encoding="utf-8", errors="replace")
 
 
-_set_option = click.option(
-    "--set",
-    "attributes",
-    multiple=True,
-    callback=assignments,
-    metavar="COL=VALUE",
-    help="An attribute of a new item.",
-)
 _html_option = click.option(
     "--html",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -77,7 +70,7 @@ _html_option = click.option(
 @with_archive
 @click.argument("query", type=QUERY)
 @click.option("-k", type=int, help="How many neighbours.  [default: 10; with --within, all]")
-@click.option("--where", metavar="SQL", help="Only items that meet this condition.")
+@where_option
 @click.option("--within", type=float, metavar="R", help="Only items at this distance or less.")
 @metric_option
 @click.option("--explain", is_flag=True, help="Split the distances by column, feature group or range of x.")
@@ -85,7 +78,7 @@ _html_option = click.option(
     "--region", callback=_region, metavar="X,Y,WIDTH,HEIGHT", help="Search for this part of the image."
 )
 @range_option
-@_set_option
+@set_option
 @_html_option
 @format_option
 @collection_option
@@ -129,7 +122,7 @@ def nearest(
 )
 @click.option("-k", type=int, help="How many places.  [default: 10]")
 @click.option("--where", metavar="SQL", help="Only in images that meet this condition.")
-@_set_option
+@set_option
 @_html_option
 @format_option
 @collection_option

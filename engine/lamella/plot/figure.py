@@ -28,7 +28,7 @@ Panel = Callable[[Axes], None]
 
 
 class _NotebookFigure(Figure):
-    """A notebook shows a plain figure only once pyplot has drawn something."""
+    """A figure that shows itself in a notebook. A plain one does so only after pyplot has been used."""
 
     def _repr_png_(self) -> bytes:
         self.savefig(stream := io.BytesIO(), format="png", bbox_inches="tight")

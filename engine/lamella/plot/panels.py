@@ -78,7 +78,7 @@ def _spans(plane: Plane) -> Floats:
 
 
 def _dots(axes: Axes, plane: Plane, colours: Any, **style: Any) -> Any:
-    """In a shuffled order, so that no group hides another, and no more than the eye can use."""
+    """Draws a random sample of the items in random order, so that no group hides another."""
     shown = np.random.default_rng(0).permutation(len(plane.points))[:MOST_DOTS]
     axes.set(xlabel=plane.axis_names[0], ylabel=plane.axis_names[1], box_aspect=1)
     size = float(np.clip(14_000 / len(shown), 2, 30))

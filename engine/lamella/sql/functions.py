@@ -167,7 +167,7 @@ class SqlFunctions:
         return [self._text(value) for value in values or () if value is not None]
 
     def _distance(self, a: pa.ChunkedArray, b: pa.ChunkedArray, *scope: pa.ChunkedArray) -> pa.Array:
-        """One call for each value of the side that has fewer, as `ORDER BY distance('a', id)` has one."""
+        """Asks once for each value of the side with fewer values. In `distance('a', id)`, that is once."""
         result, swap = np.full(len(a), np.nan), not _is_constant(a) and len(b.unique()) < len(a.unique())
         many, few = (a.combine_chunks(), b) if swap else (b.combine_chunks(), a)
         for (one, metric, collection, part), rows in _grouped(many, few, *scope).items():

@@ -147,7 +147,7 @@ async def _upload(request: Request) -> Response:
 
 
 async def _body(request: Request, limit: int) -> bytes:
-    """Counts as it reads, since a request need not declare its length."""
+    """The request's body. Its size is counted while reading, since a request need not declare it."""
     content = bytearray()
     async for chunk in request.stream():
         content += chunk

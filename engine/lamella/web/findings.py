@@ -66,7 +66,7 @@ def duplicates(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str,
 
 
 def _sureness(record: dict[str, Any]) -> tuple[float, float]:
-    """All intervals of numbers have one confidence, and the narrowest is the surest."""
+    """A key to sort by. Predicted numbers all have the same confidence, so the narrowest interval wins."""
     low, high = record.get("low"), record.get("high")
     return record["confidence"] or 0, low - high if isinstance(low, float) and isinstance(high, float) else 0
 
@@ -85,7 +85,7 @@ def _records(found: Result) -> list[dict[str, Any]]:
 
 
 def _text(label: object) -> str:
-    """As the page's script would write it."""
+    """A label as JavaScript would write it."""
     return (
         str(label).lower()
         if isinstance(label, bool)

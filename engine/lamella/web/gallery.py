@@ -31,11 +31,11 @@ class Gallery:
         self.taught: set[tuple[str, str]] = set()
         """The collections and names of the metrics that the page has made, and so may replace unasked."""
         self.results: dict[str, pa.Table | None] = {}
-        """Of the last few queries, by token. None for one that is too large to download."""
+        """The results of the last few SQL queries, by token. None for one that is too large to download."""
         self._catalogues: tuple[str, dict[str, Catalogue]] = "", {}
 
     def catalogue(self, collection: str | None) -> Catalogue:
-        """Of that collection or the first, as last committed."""
+        """The catalogue of that collection, or of the first one, as of the last commit."""
         version, kept = self._catalogues
         if version != self.archive.version:
             version, kept = self._catalogues = self.archive.version, {}
@@ -45,7 +45,7 @@ class Gallery:
         return kept.get(name) or kept.setdefault(name, Catalogue(self, name))
 
     def read(self, work: Callable[[], Answer]) -> Answer:
-        """An answer takes several calls. If a commit comes between them, it is worked out again."""
+        """Runs `work`, and runs it again if a commit came in between, so that its answer is consistent."""
         for _ in range(_ATTEMPTS - 1):
             version = self.archive.version
             try:

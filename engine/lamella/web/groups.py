@@ -18,7 +18,7 @@ LISTED_GROUPS, SHOWN_MEMBERS = 100, 9
 
 
 def groups(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
-    """Of a column with very many, the largest and the smallest, among which a new one would be."""
+    """A column's groups. Of very many, it lists the largest and the smallest, where a new one would be."""
     name = given.text("column")
     if (column := catalogue.find(name)) is None:
         return {"column": name, "groups": [], "distinct": 0, "renamable": True, "refusal": None}
@@ -178,7 +178,7 @@ def _members(catalogue: Catalogue, column: str, group: str) -> list[str]:
 
 
 def _values(catalogue: Catalogue, name: str, ids: list[str]) -> dict[str, Any]:
-    """Of those ids that are still there."""
+    """The column's value for each of these ids that the archive still has."""
     column = catalogue.find(name)
     values = catalogue.table[column.name].to_pylist() if column else [None] * len(catalogue.ids)
     return {each: values[catalogue.positions[each]] for each in ids if each in catalogue.positions}

@@ -41,7 +41,7 @@ class Journal:
         }
 
     def take(self, way: str, number: int) -> str:
-        """The page names the step that it shows, since another window may have written since."""
+        """Undoes or redoes step `number`. It is refused if another window has written since."""
         with self.writing:
             if self.offers().get(way, {}).get("step") != number:
                 raise InputError(

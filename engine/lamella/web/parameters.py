@@ -49,7 +49,7 @@ class Parameters:
         return int(text)
 
     def number(self, name: str, meaning: str) -> float | None:
-        """One that a user has typed, or None."""
+        """A number that the user has typed, or None if the box is empty."""
         if not (text := self.text(name, "").strip()):
             return None
         try:
@@ -78,7 +78,7 @@ class Parameters:
         return x, y, width, height
 
     def require_consent(self, question: str, consent: str, ungrouped: int = 0) -> None:
-        """Consent counts for the very question that was shown: for no other write, and no other state."""
+        """Raises unless the page sent back this exact question, so consent covers no other write or state."""
         if self._given.get("confirmed") != question:
             raise UnconfirmedError(question, consent, ungrouped)
 

@@ -36,7 +36,7 @@ def items(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]
 
 
 def ids(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
-    """Of all that `items` would list, to select them."""
+    """The ids of all that `items` would list, so that the page can select them."""
     return {"ids": [catalogue.ids[at] for at in _listed(catalogue, given, 10**12, 10**12)[1]]}
 
 
@@ -112,7 +112,7 @@ def picture(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> Respon
 
 
 def as_response(drawn: tuple[str, bytes], given: Parameters) -> Response:
-    """A JPEG's address holds its version. A plot depends on more: the curve behind it, its axes' names."""
+    """Browsers may keep a JPEG, whose address holds its version. A plot depends on more, and is not kept."""
     media_type, content = drawn
     lasts = media_type == "image/jpeg" and given.optional("version")
     return Response(content, media_type=media_type, headers=_FOR_GOOD if lasts else None)
@@ -165,7 +165,7 @@ def map_points(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str,
 
 
 def map_colours(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
-    """In the order of the map's points."""
+    """Each item's colour, and whether it passes the filter, in the order of the map's points."""
     column, mask = given.optional("column"), catalogue.mask(given.text("where", ""))
     colours = catalogue.colours(column, as_groups=given.flag("asGroups")) if column else {}
     return colours | {"matches": None if mask is None else mask.astype(int).tolist()}

@@ -1,4 +1,4 @@
-"""From the text cells below the header to a grid, accounting for every row."""
+"""Turns the text cells below the header into a grid, and accounts for every row."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Body:
 
 
 def gather(source: str, rows: Iterable[tuple[int, list[str]]]) -> Body:
-    """Numbered rows of any length as columns."""
+    """Turns numbered rows, which may differ in length, into columns."""
     remaining = iter(rows)
     chunks: list[list[pa.Array]] = []
     numbers: list[int] = []
@@ -104,7 +104,7 @@ def build_grid(
 
 
 def _comments(grid: Grid, widths: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """Lines that start with # and do not have the table's shape, as a row with the id #12 would."""
+    """Finds comment lines, which start with # and, unlike a row with the id #12, lack the table's shape."""
     opening = pc.fill_null(grid.columns[0], "")
     marked = np.asarray(pc.starts_with(opening, "#"), bool)
     if not marked.any() or grid.delimiter is None:

@@ -1,4 +1,4 @@
-"""Tells numbers that say which row this is, or when it was written down, from measurements."""
+"""Recognises columns of numbers that are no measurements: counters, identifiers, years and dates."""
 
 from __future__ import annotations
 
@@ -37,13 +37,13 @@ _QUANTITY = re.compile(
     r"|melting|uts|ys|ph|layer|pass|passe)s?\b"
 )
 _A_SPAN = re.compile(r"(?<=\bper )(year|yr|day)\b|(?<=\bto )date\b")
-"""These name no point in time."""
+"""In `mm per year` or `cost to date`, the word is no sign of a date."""
 _FEWEST = 10
 """Fewer values show no pattern."""
 
 
 def by_name(name: str, values: NDArray[np.float64]) -> str | None:
-    """What the column is, if its name says so and its values agree. `values` has no gaps."""
+    """The kind of bookkeeping that the name suggests and the values, which have no gaps, confirm."""
     spelled = _A_SPAN.sub("", " ".join(words(name)))
     values = _without_placeholders(values)
     if _DATE.search(spelled) and values.min() > 1800:
@@ -64,7 +64,7 @@ def by_name(name: str, values: NDArray[np.float64]) -> str | None:
 
 
 def by_values(name: str, values: NDArray[np.float64]) -> str | None:
-    """What the column is, if no measurement would have such values and it is not named like one."""
+    """The kind of bookkeeping that the values show, unless the name is that of a measurement."""
     values = _without_sentinel(values)
     if len(values) < _FEWEST or not _are_whole(values) or values.min() < 0:
         return None
@@ -104,7 +104,7 @@ def _between(values: NDArray[np.float64], low: float, high: float) -> bool:
 
 
 def _are_calendar_days(values: NDArray[np.float64]) -> bool:
-    """20240131, perhaps followed by the time of day."""
+    """Whether the numbers are dates such as 20240131, perhaps followed by the time of day."""
     days = values // 10.0 ** (len(f"{values[0]:.0f}") - 8)
     return (
         len(f"{values[0]:.0f}") in (8, 12, 14)
@@ -115,6 +115,6 @@ def _are_calendar_days(values: NDArray[np.float64]) -> bool:
 
 
 def _names_a_unit(name: str) -> bool:
-    """As `ID (mm)`, `depth_um` and `rpm` do."""
+    """Whether the name ends in a unit, as `ID (mm)`, `depth_um` and `rpm` do."""
     last = re.search(r"[(\[]([^()\[\]]+)[)\]]$|[ /]([^\s()\[\]]+)$", name.replace("_", " "))
     return is_unit(last[1] or last[2], any_case=True) if last else len(name) > 1 and is_unit(name)

@@ -22,14 +22,17 @@ _CODE_NAME = re.compile(
 
 class Codes(NamedTuple):
     position: int
-    """Of a cell that shows it."""
+    """The row of a cell that shows that these are codes."""
     reason: str
     certain: bool = True
-    """Otherwise they could also be measurements that were typed unevenly."""
+    """False if they could also be measurements, typed with a varying number of decimals."""
 
 
 def find_codes(name: str, text: pa.Array, numbers: pa.Array, *, measured: bool) -> Codes | None:
-    """Why the cells, which all read as `numbers`, must stay text. Features, being `measured`, seldom do."""
+    """The evidence, if there is any, that cells which read as numbers are codes and must stay text.
+
+    For a feature (`measured`), only leading zeros and very long serial numbers count.
+    """
 
     def spelled(pattern: str) -> pa.Array:
         return pc.match_substring_regex(text, pattern)
@@ -65,7 +68,7 @@ def _zero_padded(text: pa.Array, digits: bool) -> pa.Array:
 
 
 def _are_serial_numbers(text: pa.Array) -> bool:
-    """Equally long and with no rounded end, unlike large counts."""
+    """Serial numbers are equally long and, unlike large counts, do not all end in 000."""
     return len(pc.binary_length(text).drop_null().unique()) == 1 and not every(pc.ends_with(text, "000"))
 
 
@@ -74,7 +77,7 @@ def _is_code_name(name: str) -> bool:
 
 
 def _twins(text: pa.Array, numbers: pa.Array, doubtful: pa.Array, *, certain: bool) -> Codes | None:
-    """Two spellings of one number, of which one is `doubtful`."""
+    """Finds two spellings of one number, such as 1.1 and 1.10, of which one is `doubtful`."""
     rivals = pc.and_(pc.is_in(numbers, numbers.filter(doubtful)), text.is_valid())
     pairs = pa.table({"text": text, "number": numbers}).filter(rivals)
     spellings = pairs.group_by("number", use_threads=False).aggregate([("text", "distinct")])["text_distinct"]
@@ -85,7 +88,7 @@ def _twins(text: pa.Array, numbers: pa.Array, doubtful: pa.Array, *, certain: bo
 
 
 def _counted(text: pa.Array) -> Codes | None:
-    """3.10 that follows 3.9 is no fraction."""
+    """Finds a pair such as 3.9 and 3.10, which is how versions and lots are counted."""
     tens = pc.match_substring_regex(text, r"^[1-9]\d*\.10$")
     nines = pc.replace_substring(text.filter(tens).unique(), ".10", ".9")
     position = first(pc.is_in(text, nines))

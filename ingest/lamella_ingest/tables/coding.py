@@ -15,9 +15,12 @@ from lamella_ingest.batch import Column, FeatureGroup, Scale, category_group
 from lamella_ingest.tables.cells import as_text
 
 MOST_CATEGORIES = 32
-"""The commonest of the first source get an entry each."""
+"""So many categories, the commonest in the first source, each get their own entry in the vector."""
 SPARE_ENTRIES = 4
-"""Any other category is a unit vector in these, drawn by its digest. A new one changes no stored vector."""
+"""Rarer categories share these entries. Each is a unit vector that is made from a hash of its name.
+
+So a new category changes no stored vector.
+"""
 _MICROSECONDS_A_DAY = 86_400e6
 
 
@@ -25,7 +28,7 @@ _MICROSECONDS_A_DAY = 86_400e6
 class Coding:
     scale: Scale = "numeric"
     levels: tuple[str, ...] = ()
-    """An ordinal's levels, or digests of categories: their names would outlast removed items."""
+    """An ordinal's levels. For categories, hashes of the names, so removed items leave no name behind."""
     unit: str = ""
     sentinel: float | None = None
     """A number that stands for a gap."""
@@ -37,7 +40,7 @@ class Coding:
 
     @classmethod
     def for_levels(cls, column: Column, values: pa.Array) -> Coding:
-        """Of a column that holds no numbers."""
+        """The coding of a column of categories, levels, flags or dates."""
         if column.scale != "categorical":
             return cls(column.scale, column.levels)
         tally = as_text(values).drop_null().value_counts()
@@ -60,11 +63,11 @@ class Coding:
         return FeatureGroup(name, version=version)
 
     def are_sentinels(self, numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
-        """In single or double precision."""
+        """Which numbers are the sentinel, also after rounding to single precision."""
         return np.isclose(numbers, np.nan if self.sentinel is None else self.sentinel, rtol=1e-7, atol=0)
 
     def encode(self, values: pa.Array) -> NDArray[np.float64]:
-        """A row a value, all NaN for a null. Times count in days."""
+        """One row for each value, all NaN for a null. Times are counted in days."""
         if self.scale == "time":
             return as_floats(values.cast(pa.timestamp("us")).cast(pa.int64()))[:, None] / _MICROSECONDS_A_DAY
         if self.scale in ("numeric", "boolean"):

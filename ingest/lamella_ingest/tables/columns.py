@@ -45,16 +45,16 @@ class ColumnReader:
             raise IngestError(f"{quote(grid.names[key])} holds the ids, so it cannot be a feature too.")
 
     def is_open(self, index: int) -> bool:
-        """Whether neither the user nor the archive has said what it holds."""
+        """Whether the column's role is still undecided: no option and no stored column sets it."""
         return index not in self.named and index not in self.known
 
     def as_attribute(self, index: int) -> TypedColumn:
-        """A column of numbers, read again without taking it for measurements."""
+        """Reads a column of numbers again, this time as an attribute."""
         self.named.add(index)
         return self.read([index], "attribute")[index]
 
     def is_attribute(self, index: int) -> bool:
-        """Whether the user or the archive says so."""
+        """Whether an option or a stored column makes this column an attribute."""
         known = self.known.get(index)
         return index in self.named or (known is not None and known.role != "feature")
 
@@ -112,7 +112,7 @@ class ColumnReader:
         return Column(name, role, scale, levels), values
 
     def _categories(self, index: int, text: pa.Array, markers: Collection[str]) -> pa.Array:
-        """Among words, NA is a word, unless the file shows among its numbers that it writes gaps that way."""
+        """Reads a column of words. NA is a category there, unless the file's numbers use it for gaps."""
         grid, name = self._grid, quote(self.names[index])
         if index in grid.typed:
             return text
@@ -146,7 +146,7 @@ def note_missing(grid: Grid, columns: Iterable[TypedColumn]) -> None:
 def _archive_names(
     grid: Grid, known: tuple[Column, ...], key: int | None
 ) -> tuple[list[str], dict[int, Column]]:
-    """Each column's name in the archive, and the archive's columns by the position of their match."""
+    """The name under which each column is stored, and the stored column that it matches, by position."""
     names = list(grid.names)
     others = [index for index in range(len(names)) if index != key]
     taken = {name.casefold() for name in names} | {"id"}

@@ -69,7 +69,7 @@ def read_dates(grid: Grid, index: int, *, guess_is_error: bool) -> pa.Array:
 
 
 def plainest(moments: pa.Array) -> pa.Array:
-    """Date32 if all are at midnight, else timestamps. Times with a zone become UTC."""
+    """The times as dates if all are at midnight, else as timestamps. Times with a zone become UTC."""
     moments = moments.cast(TIMESTAMP, safe=False)
     days = moments.cast(pa.date32())
     return days if every(pc.equal(days.cast(TIMESTAMP), moments)) else moments

@@ -54,7 +54,7 @@ def read_delimited(
 
 
 def _below_header(source: str, text: str, options: TableOptions) -> tuple[Layout, str, int, str]:
-    """With the delimiter, the number of cells in the first row of data, and the text from that row on."""
+    """The header, the delimiter, the width of the first row of data, and the text from that row on."""
     first = options.header_row or 1
     text = text[sum(map(len, islice(_lines(text), first - 1))) :]
     lines = _head_lines(text)
@@ -156,7 +156,7 @@ def _is_one_longer(row: Row, header: Row) -> bool:
 
 
 def _join_comment_mark(row: Row) -> Row:
-    """`# x y` has two names, not three."""
+    """Joins a leading # to the next cell: the header `# x y` has two names, not three."""
     if len(row.cells) > 1 and row.cells[0] in ("#", "%"):
         return Row(row.number, [" ".join(row.cells[:2]), *row.cells[2:]])
     return row

@@ -1,4 +1,4 @@
-"""Settles which columns of a table place its rows, and how each is coded."""
+"""Decides which columns of a table are features, and how each is coded."""
 
 from __future__ import annotations
 
@@ -86,12 +86,15 @@ class FeatureReader:
             grid.note(f"read as numbers: {first_few(found, len(self._units), 10)}.")
 
     def _is_stored_text(self, index: int) -> bool:
-        """Of a column that is to become a feature."""
+        """Whether the user asks for a feature that the archive holds as an attribute of text."""
         known, is_asked = self.columns.known.get(index), index in self.columns.chosen - self.columns.named
         return is_asked and known is not None and (known.role, known.scale) == ("attribute", "categorical")
 
     def _set_aside_bookkeeping(self, typed: dict[int, TypedColumn]) -> None:
-        """Values alone never take a table's last feature away, nor a column of an array."""
+        """Makes attributes of counters, identifiers, years and dates.
+
+        Columns that are suspect only by their values stay features if no other feature would be left.
+        """
         features = [index for index, (column, _) in typed.items() if column.role == "feature"]
         settled = self.columns.chosen | self._units.keys()
         free = [index for index in features if self.columns.is_open(index) and index not in settled]

@@ -52,7 +52,7 @@ class Row:
 
     @property
     def span(self) -> int:
-        """The number of values, counting the blank that pandas and R leave above their row names."""
+        """The number of filled cells. The blank first cell that pandas and R write counts as one."""
         return len(self.values) + (1 in self.values and 0 not in self.values)
 
     @property
@@ -142,7 +142,10 @@ def _heads(header: Row, data: Row, numeric: set[int]) -> bool:
 
 
 def _best_header(rows: list[Row], wide: list[int], numeric: set[int], expected: frozenset[str]) -> int | None:
-    """The first wide row, unless a later one is clearly the header. In doubt a row stays in the table."""
+    """The header's index: the first row as wide as the table, unless a later one is clearly the header.
+
+    A row that could be either a header or data stays data.
+    """
     if not wide:
         return None
     best, most_words = wide[0], rows[wide[0]].distinct_words
@@ -201,7 +204,7 @@ def _is_axis(row: Row, shortest: int = 5) -> bool:
 
 
 def _is_units(row: Row, numeric: set[int]) -> bool:
-    """Units, or dashes for "no unit", over the numbers, and nothing that could be an item's name."""
+    """Whether the row holds units, or dashes, above the columns of numbers, and no item's name."""
     return bool(numeric & row.values.keys()) and all(
         _NO_UNIT.fullmatch(cell) or _BRACKETED.fullmatch(cell) or (column in numeric and is_unit(cell))
         for column, cell in row.values.items()

@@ -20,7 +20,7 @@ _SUMMARY = re.compile(r"(?i)((grand |sub-?)?totals?|sum|summe|gesamt|mean|averag
 
 
 def without_row_index(grid: Grid, options: TableOptions) -> Grid:
-    """Settles the nameless first column that pandas and R save: row numbers go, row names become the ids."""
+    """Handles the nameless first column that pandas and R save: drops row numbers, keeps names as ids."""
     if len(grid.columns) < 2 or not re.fullmatch(r"|Unnamed: 0|\.\.\.1", grid.headers[0]):
         return grid
     if options.id is not None and grid.lookup(options.id) == 0:

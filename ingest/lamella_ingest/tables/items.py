@@ -80,7 +80,7 @@ def describe(grid: Grid, ids: pa.Array, columns: Iterable[TypedColumn]) -> Attri
 
 
 def _list_width(grid: Grid, index: int) -> int:
-    """Of a column of equally long lists, such as an embedding."""
+    """The length of the lists in a column such as an embedding."""
     lists, name = grid.columns[index], quote(grid.names[index])
     lengths = pc.list_value_length(lists)
     width = pc.mode(lengths)[0]["mode"].as_py()
@@ -118,7 +118,10 @@ def _note_one_hot(grid: Grid, features: NDArray[np.float64], groups: list[Featur
 
 
 def _refuse_unlabelled_totals(grid: Grid, features: NDArray[np.float64], key: int | None) -> None:
-    """Only a row that has no id can be one: any other has a label, or an empty id that is refused."""
+    """Refuses a last row that holds the sums of the columns.
+
+    This is needed only in a table without ids. Elsewhere, such a row has a label or an empty id.
+    """
     if key is not None or grid.typed or len(features) < 5 or features.shape[1] < 2:
         return
     above, last = features[:-1], features[-1]

@@ -55,7 +55,7 @@ def long_integers(text: pa.Array, values: pa.Array) -> pa.Array:
 
 
 def exactly(text: pa.Array, values: pa.Array) -> pa.Array | None:
-    """The cells that gave `values`, as integers or else as decimals. None if neither holds them all."""
+    """The same numbers with all their digits, as integers or decimals. None if neither type holds them."""
 
     def exact(cell: str | None, value: float | None) -> Decimal | None:
         if cell is None or value is None:
@@ -83,7 +83,7 @@ def parse_cells(cells: list[str]) -> list[float | None]:
 
 
 def narrowest(values: pa.Array) -> pa.Array:
-    """Int64 if all are whole. Formats differ in whether they write 12 or 12.0, so the values decide."""
+    """Makes integers of numbers that are all whole, whether the file wrote 12 or 12.0."""
     whole = try_cast(values, pa.int64()) if filled(values) else None
     if whole is None or (pa.types.is_floating(values.type) and some(pc.greater(pc.abs(values), 2.0**53))):
         return values if values.type == pa.float32() else values.cast(pa.float64(), safe=False)
@@ -98,7 +98,7 @@ def _evident_mark(text: pa.Array) -> str | None:
 
 
 def _may_hold_thousands(text: pa.Array) -> bool:
-    """A quick look at a column that has no commas. One value such as 1.5 or 0.125 rules them out."""
+    """Whether the points in a column might be thousands marks. One value such as 1.5 rules that out."""
     plainly_decimal = pc.match_substring_regex(text[:_SAMPLE], r"\.(\d{0,2}|\d{4,})$|^-?0\.|[eE]")
     return not some(plainly_decimal) and some(pc.match_substring(text, "."))
 
@@ -136,7 +136,7 @@ class NumberReader:
         return marks
 
     def _settle(self, index: int) -> str:
-        """The decimal mark of a column in which nothing but values such as 1,234 has a mark."""
+        """Decides the decimal mark of a column whose only marked values are ambiguous, such as 1,234."""
         grid, text = self._grid, self._grid.columns[index]
         position = first(pc.match_substring_regex(text, _TWO_READINGS))
         if position < 0 or 2 * filled(parse(text, ".")) < filled(without_missing(text)):
@@ -161,7 +161,7 @@ class NumberReader:
         raise self._ambiguous(position, index)
 
     def _refuse_stray_mark(self, index: int, mark: str) -> None:
-        """Among 1.5 and 2.25, a lone 1,234 is as likely a slip as a thousand."""
+        """Refuses a lone 1,234 among 1.5 and 2.25. It could be a typing error or a thousand."""
         text = self._grid.columns[index]
         other = pc.match_substring(text, _OTHER_MARK[mark])
         if some(other) and some(pc.match_substring(text, mark)):

@@ -1,12 +1,12 @@
-"""Finds neighbouring columns that spell one category between them, as `get_dummies` writes it."""
+"""Finds neighbouring columns that are the one-hot code of one category, as `get_dummies` writes it."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 _LEAST_COVER = 0.5
-"""Of the rows. One level may have been dropped, so some rows have none."""
+"""The share of rows that must have a flag set. Not all do if one level's column was dropped."""
 _LEAST_CLASHES = 5
-"""Unrelated flags would be set together in so many rows."""
+"""Independent flags must be expected to coincide in so many rows, or never coinciding proves nothing."""
 
 
 def one_hot_runs(rows: NDArray[np.float64]) -> list[range]:

@@ -68,17 +68,17 @@ class TableOptions:
 
     @property
     def expected_names(self) -> frozenset[str]:
-        """Folded. A row that has one of them is likely the header."""
+        """The folded names in the options and the archive. A row with one is likely the header."""
         names = [self.id or "id", *self.attributes, *self.ordinal, *(column.name for column in self.known)]
         return frozenset(map(fold, names))
 
     def after(self, batch: Batch) -> TableOptions:
-        """For the next source, which takes the roles and codings of this one."""
+        """The options for the next source, which takes the roles and codings of this one."""
         known = {column.name: column for column in (*self.known, *batch.attributes.columns)}
         return replace(self, known=tuple(known.values()), groups=batch.groups)
 
     def for_another_file(self) -> TableOptions:
-        """Without what says how one file is written."""
+        """The same options, without those that describe how one file is written."""
         return replace(self, delimiter=None, header_row=None, encoding=None)
 
 

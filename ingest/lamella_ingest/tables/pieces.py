@@ -27,7 +27,7 @@ from lamella_ingest.tables.wording import quote
 CELLS_A_PIECE = 1 << 24
 BYTES_A_PIECE = 1 << 27
 _LEAST_TEXT_PIECES = 3
-"""A smaller file fits in memory, where all of its rows have a say in what a column holds."""
+"""A file of fewer pieces is read whole, so that all of its rows help to decide each column's type."""
 
 
 def read_in_pieces(source: object, options: TableOptions) -> Iterator[Batch]:
@@ -56,7 +56,7 @@ def read_in_pieces(source: object, options: TableOptions) -> Iterator[Batch]:
 
 
 def _grids(source: object, options: TableOptions) -> Iterator[Grid]:
-    """Nothing for a source that is small, or of another format."""
+    """The source in pieces. Yields nothing if it is small, or its format must be read whole."""
     suffix = source.suffix.lower() if isinstance(source, Path) and source.is_file() else None
     if isinstance(source, np.ndarray) and source.ndim == 2:
         for rows in _slices(len(source), source.shape[1]):
@@ -90,7 +90,10 @@ def _grids(source: object, options: TableOptions) -> Iterator[Grid]:
 
 
 def _text_grids(path: Path, options: TableOptions) -> Iterator[Grid]:
-    """Nothing where later rows must tell what a column holds, or whether days or months come first."""
+    """A large text file in pieces.
+
+    Yields nothing if the first piece does not show each column's type, or the order of day and month.
+    """
     with path.open("rb") as file:
         if path.stat().st_size < _LEAST_TEXT_PIECES * BYTES_A_PIECE or b"\0" in file.read(64):  # UTF-16.
             return
@@ -128,7 +131,7 @@ def _slices(count: int, width: int) -> list[slice]:
 
 
 def _still_empty(grid: Grid, options: TableOptions) -> list[Column]:
-    """Columns of numbers that have no values yet would be left out, and then refused in a later piece."""
+    """The numeric columns that are empty so far. They are declared now, since a later piece may fill them."""
     named = {
         id_column(grid, options),
         *map(grid.lookup, (*options.attributes, *options.ordinal, *(c.name for c in options.known))),

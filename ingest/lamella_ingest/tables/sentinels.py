@@ -29,5 +29,5 @@ def find_sentinel(values: NDArray[np.float64]) -> tuple[float, int] | None:
 
 
 def is_common(count: int, rows: int) -> bool:
-    """A rarer one may be a fault, which `index` withstands and `outliers` should find."""
+    """Whether a value is frequent enough to be a code for gaps. A rare one is left for `outliers` to find."""
     return count >= _FEWEST and count > _COMMON * rows

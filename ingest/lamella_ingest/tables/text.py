@@ -21,7 +21,7 @@ class Text(NamedTuple):
     content: str
     """Every line ends in a line feed."""
     assumed: bool = False
-    """It is not Unicode and nobody named its encoding, so letters outside ASCII may be wrong."""
+    """The encoding was assumed, since the file is not Unicode. Letters outside ASCII may be wrong."""
 
     def is_garbled(self, part: str) -> bool:
         return self.assumed and _NOT_WESTERN.search(part) is not None
@@ -48,7 +48,7 @@ def decode(path: Path, encoding: str | None, part: bytes | None = None) -> Text:
 
 
 def read_text(path: Path, encoding: str | None, part: bytes | None = None) -> tuple[str, list[str]]:
-    """The text of a file in which every letter counts, and notes."""
+    """The text of a file, and a note if its encoding had to be assumed."""
     text = decode(path, encoding, part)
     if not text.assumed:
         return text.content, []

@@ -115,6 +115,6 @@ def _convert(values: Any) -> tuple[pa.Array, bool]:
 
 
 def is_list(column: pa.Array) -> bool:
-    """A map is a kind of list to Arrow, but holds no vector."""
+    """Whether a column holds lists. Arrow counts a map as one, but a map holds no vector."""
     lists = pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray
     return isinstance(column, lists) and not isinstance(column, pa.MapArray)

@@ -62,7 +62,7 @@ def split_units(text: pa.Array) -> tuple[pa.Array, pa.Array]:
 
 
 def mostly_have_units(text: pa.Array) -> bool:
-    """By the first cells."""
+    """Whether most of the first cells are numbers with a unit."""
     if cells.try_cast(text[:_SAMPLE].drop_null(), pa.float64()):
         return False
     sample = cells.without_missing(text).drop_null()[:_SAMPLE]

@@ -1,4 +1,4 @@
-"""Deciding what a column holds, and converting it. No cell is lost or changed without a word."""
+"""Decides what a column holds, and converts it. Any cell that is dropped or changed gets a note."""
 
 from __future__ import annotations
 
@@ -77,7 +77,10 @@ class ValueReader:
     def infer(
         self, index: int, *, named: bool, measured: bool, chosen: bool
     ) -> tuple[Scale, pa.Array] | None:
-        """None for a column without values. A column that the user `named` may mix numbers and words."""
+        """The column's scale and values, or None if it is empty.
+
+        A column that the user `named` as an attribute may mix numbers and words.
+        """
         raw = self._grid.columns[index]
         if scale := own_scale(raw):
             values = self.read_as(index, scale)
@@ -130,7 +133,7 @@ class ValueReader:
         )
 
     def _codes(self, index: int, text: pa.Array, numbers: pa.Array, *, measured: bool) -> Codes | None:
-        """Why a column of numerals is no column of numbers."""
+        """The evidence, if there is any, that a column of numerals holds codes."""
         if codes := find_codes(self._grid.names[index], text, numbers, measured=measured):
             return codes
         position = -1 if measured else cells.first(long_integers(text, numbers))
@@ -147,7 +150,7 @@ class ValueReader:
         return "categorical", cells.without_missing(raw)
 
     def read_numeric_attribute(self, index: int) -> tuple[Scale, pa.Array]:
-        """Of a column that has held numbers so far. Codes turn it into text."""
+        """Reads a column that the archive holds as numbers. Codes in this source turn it into text."""
         values, raw = self.read_as(index, "numeric", exact=True), self._grid.columns[index]
         if own_scale(raw) is not None:
             return "numeric", values
@@ -204,7 +207,7 @@ def _booleans(text: pa.Array, true: frozenset[str], false: frozenset[str]) -> pa
 
 
 def _is_short_list(text: pa.Array, values: pa.Array) -> bool:
-    """A few whole numbers and words that all recur, such as 2, 4, more, are categories and no slips."""
+    """Whether a few whole numbers and words all recur, as in 2, 4, more. Those are categories, not errors."""
     tally = text.drop_null().value_counts().field("counts")
     return (
         len(tally) <= 8

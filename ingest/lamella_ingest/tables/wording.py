@@ -15,7 +15,7 @@ def fold(name: str) -> str:
 
 
 def words(name: str) -> list[str]:
-    """Of a column's name, in lower case: `sampleID_2` has sample and id."""
+    """The words of a column's name, in lower case: `sampleID_2` has sample and id."""
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 

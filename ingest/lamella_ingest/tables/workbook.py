@@ -46,7 +46,7 @@ def read_workbook(path: Path, expected: frozenset[str], header_row: int | None) 
 
 
 def worksheets_as_text(path: Path) -> dict[str, str]:
-    """The visible ones that hold anything, by name: a line a row, with tabs between the cells."""
+    """The visible worksheets that are not empty, by name. Each row is a line, with tabs between cells."""
     with _opened(path) as book:
         texts = {
             entry.name: "\n".join(
