@@ -304,8 +304,8 @@ class Duplicates(Findings):
 
     @property
     def copies(self) -> list[str]:
-        """The ids in all groups, except each group's original."""
-        return [item_id for group in self.groups for item_id in group[1:]]
+        """The items that are copies of another. Items that are only near one another are not listed."""
+        return [item_id for _, item_id, _, original in self.rows() if item_id != original]
 
 
 class Predictions(Findings):

@@ -61,6 +61,10 @@ def test_the_distance_is_the_weighted_sum_over_what_both_have(lab, tmp_path):
         for values in (np.arange(8) % 3, np.arange(8) % 2)
     ]
     parts = np.ma.masked_invalid([chamfer(lab, "sem"), chamfer(lab, "hardness"), *steps])
+    np.testing.assert_allclose(lab.distances(NAMES, NAMES), parts[:2].mean(axis=0), atol=1e-12)
+    lab.learn(
+        weights={"sem": 1 / 3, "hardness": 1 / 3, "etching": 1 / 6, "volts": 1 / 6}, collection="samples"
+    )
     expected = np.ma.average(parts, axis=0, weights=[2, 2, 1, 1])
     np.testing.assert_allclose(lab.distances(NAMES, NAMES), expected, atol=1e-12)
     hits = lab.nearest("S7", explain=True)
@@ -178,6 +182,7 @@ def test_the_questions_serve_samples_without_reading_the_answer(lab):
     assert len(samples.outliers()) == 8
     assert samples.duplicates().groups == []
     assert 0 < lab.nearest("S0").match <= 1
+    lab.learn(weights={"sem": 1, "hardness": 1, "volts": 1}, collection="samples")
     lab.annotate("volts", {"S6": None, "S7": None})
     found = lab.predict(labels="volts")
     assert (found.ids, found.predictions) == (["S6", "S7"], [20, 50])

@@ -16,8 +16,8 @@ from lamella.learning import learnmet, ranking, selection
 from lamella.learning.cross_validation import chance_precisions
 from lamella.learning.discriminant import Discriminant
 from lamella.learning.fold_distances import Block
-from lamella.validation.folds import sample_in_pairs, split
-from lamella.validation.ridge import fit_ridge, validation_rows
+from lamella.validation.folds import assign_folds, sample_in_pairs
+from lamella.validation.ridge import fit_ridge, fit_ridge_dual, validation_rows
 from lamella.validation.scores import retrieval_scores
 
 seeds = st.integers(0, 10**6)
@@ -97,6 +97,21 @@ def test_left_out_scores_equal_those_of_a_refit(seed, group_size):
         )
 
 
+def test_the_dual_leaves_groups_out_as_a_refit_does():
+    random = np.random.default_rng(0)
+    inputs, targets, groups = (
+        random.normal(size=(22, 5)),
+        random.normal(size=(22, 2)),
+        random.integers(12, size=22),
+    )
+    trusted = np.arange(22) > 2
+    fit = fit_ridge_dual(inputs @ inputs.T, targets, [2.0], groups, trusted, trusted)
+    for row in range(22):
+        others = (groups != groups[row]) & trusted
+        refit = Ridge(2, fit_intercept=False).fit(inputs[others], targets[others])
+        np.testing.assert_allclose(fit.left_out[row], refit.predict(inputs[[row]])[0], atol=1e-4)
+
+
 def test_the_linear_axes_are_fishers():
     random, labels = np.random.default_rng(0), np.arange(3000) % 3
     points = (random.normal(size=(3000, 5)) + 2 * np.eye(5)[labels]) @ random.normal(size=(5, 5))
@@ -136,7 +151,8 @@ def test_a_search_drops_the_noise(make, samples, method, search):
 def test_folds_share_no_item_and_no_specimen(rows, grouped):
     labels, groups = map(encode, zip(*rows, strict=True))
     groups = groups if grouped else np.arange(len(labels))
-    folds = split(labels, groups, np.random.default_rng(0))
+    fold_of = assign_folds(labels, groups, 3, np.random.default_rng(0), together=2)
+    folds = [np.flatnonzero(fold_of == fold) for fold in range(3)]
     assert sorted(np.concatenate(folds)) == list(range(len(labels)))
     assert sum(len(set(groups[fold])) for fold in folds) == len(set(groups))
     for fold in () if grouped else folds:

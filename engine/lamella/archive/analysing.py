@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from lamella.archive.arguments import as_queries
+from lamella.archive.arguments import as_list, as_queries
 from lamella.archive.handle import Handle
 from lamella.errors import InputError
 from lamella.metrics.loading import load_metric
-from lamella.queries import Filter
-from lamella.results import Clusters, Duplicates, Outliers, Predictions, Records
+from lamella.queries import Filter, Id
+from lamella.results import Clusters, Duplicates, Findings, Outliers, Predictions, Records
 
 
 class Analysing(Handle):
@@ -88,6 +88,30 @@ class Analysing(Handle):
         from lamella.verbs.duplicates import duplicates
 
         return self._ask(collection, duplicates, within, where, metric, self._progress, metric=metric)
+
+    def remove_copies(
+        self,
+        groups: Iterable[Sequence[str]] | None = None,
+        *,
+        keep: str | Iterable[str] = (),
+        where: Filter = None,
+        collection: str | None = None,
+    ) -> Findings:
+        """Remove the copies that `duplicates` finds. Values that only a copy has move to its original.
+
+        A copy that contradicts its original, as with another label, is left, unless `keep` names the item of
+        that group that is right. `groups` are your own lists of ids, each with its original first.
+        """
+        from lamella.changes.copies import remove_copies
+
+        kept = [str(item_id) for item_id in as_list(keep)]
+        listed = None if groups is None else list(groups)
+        if listed is None:
+            home = collection or (self.collection_of(Id(kept[0])) if kept else None)
+            listed = [*self.duplicates(where=where, collection=home).groups]
+        elif where is not None or any(isinstance(group, str) for group in listed):
+            raise InputError("Give the groups as lists of ids, such as [['a.tif', 'a.jpg']], and no filter.")
+        return remove_copies(self._file, [list(map(str, group)) for group in listed], kept)
 
     def cluster(
         self,

@@ -18,7 +18,7 @@ from lamella.metrics.learned.components.base import Component
 from lamella.metrics.learned.components.features import Geodesic
 from lamella.progress import Progress
 from lamella.store.file import ArchiveFile
-from lamella.validation.copies.originals import copy_notes
+from lamella.validation.copies.sets import copy_notes
 
 EQUAL_WEIGHTS = "equal weights"
 _SCALE_SAMPLE = 200
@@ -147,7 +147,7 @@ def _findings(
     attributes: list[str],
 ) -> list[str]:
     assert task.labelled is not None
-    notes = copy_notes(task.labelled.originals)
+    notes = copy_notes(task.labelled.representatives)
     if np.isnan(after.map):
         return notes
     refitted = ", refitted" if task.baseline and task.baseline.recipe else ""

@@ -1,4 +1,4 @@
-"""Gives samples a distance with no labels: each collection counts once, and so do all attributes together."""
+"""Gives samples a distance with no labels: by their measurements, each collection counting once."""
 
 import numpy as np
 
@@ -24,22 +24,24 @@ def index_samples(
 
 
 def _task(snapshot: Snapshot, name: str) -> Task:
+    """Settings and labels stay out, or the distance would find again what it was told."""
+    types = snapshot.layout.types
+    measured = [f"{each} (built in)" if each in types else each for each in measured_collections(snapshot)]
+    names = measured or _attributes(snapshot)
+    return read_task(snapshot, name, Recipe(weights={each: 1 / len(names) for each in names} or None))
+
+
+def _attributes(snapshot: Snapshot) -> list[str]:
+    """All that is left to compare while no sample is measured."""
     layout, taught = snapshot.layout, teaching_columns(snapshot)
     columns = [
         c
         for c in layout.columns
         if c.role == "attribute" and c.name not in taught and is_comparable(layout, c)
     ]
-    items, attributes = stored_items(snapshot, [column.name for column in columns]), []
+    items, names = stored_items(snapshot, [column.name for column in columns]), []
     for column in columns:
         codes = items.codes(column.name)
         if len(np.unique(codes[codes >= 0])) > 1 and not leaks.suspicion(column, codes, items, None):
-            attributes.append(column.name)
-    measured = [
-        f"{each} (built in)" if each in layout.types else each for each in measured_collections(snapshot)
-    ]
-    weights = dict.fromkeys(measured, 1.0) | {column: 1 / len(attributes) for column in attributes}
-    total = sum(weights.values())
-    return read_task(
-        snapshot, name, Recipe(weights={key: weight / total for key, weight in weights.items()} or None)
-    )
+            names.append(column.name)
+    return names

@@ -101,18 +101,30 @@ def outliers(archive: Archive, output_format: str, **options: Any) -> None:
 @click.option(
     "--within", type=float, metavar="R", help="Instead, group the items that steps of R or less join."
 )
+@click.option("--remove", is_flag=True, help="Remove the copies. Values that only they have are moved first.")
+@click.option("--keep", multiple=True, metavar="ID", help="With --remove: the item of its group that stays.")
 @where_option
 @metric_option
 @format_option
 @collection_option
-def duplicates(archive: Archive, output_format: str, **options: Any) -> None:
+def duplicates(
+    archive: Archive, output_format: str, remove: bool, keep: tuple[str, ...], **options: Any
+) -> None:
     """List groups of copies: images resized or saved again, rows typed twice.
 
     \b
-    Example:
+    Examples:
       lamella duplicates steel.duckdb
+      lamella duplicates steel.duckdb --remove --keep a/17.tif
     """
-    show(archive.duplicates(**options), output_format)
+    if remove and options["within"] is not None:
+        raise click.UsageError("--within groups items that are no copies, so it cannot go with --remove.")
+    if keep and not remove:
+        raise click.UsageError("--keep chooses what --remove leaves. Add --remove.")
+    scope = {name: options[name] for name in ("where", "collection")}
+    show(
+        archive.remove_copies(keep=keep, **scope) if remove else archive.duplicates(**options), output_format
+    )
 
 
 COMMANDS = (like, predict, outliers, duplicates)

@@ -146,7 +146,7 @@ class Candidates:
         for name in REGISTERED:
             candidate(name, Custom, self._hidden)
         for name in self._measured:
-            candidate(self._free(name), Measurements, name)
+            candidate(self._free(name), partial(Measurements, required=True), name)
         for column in layout.columns:
             candidate(column.name, partial(self._of_column, table=tables.get(column.name)), column)
         for group in layout.groups:

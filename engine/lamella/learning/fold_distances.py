@@ -11,8 +11,10 @@ from lamella.learning.projector import Trainable
 from lamella.metrics.learned.components.base import Component, Rows, scaled
 from lamella.metrics.learned.components.inputs import Items
 from lamella.metrics.learned.components.projections import Linear
-from lamella.validation.folds import Labelled, sample_in_pairs, split
+from lamella.validation.folds import Labelled, assign_folds, sample_in_pairs
 
+_MANY_ITEMS = 300
+"""From here on three folds tell as much as four, and need 7 fits of a projection where four need 11."""
 _FEWEST_SHOWN, _MOST_SHOWN = 240, 900
 _MOST_REPEATS, _MOST_TO_REPEAT = 5, 600
 _SCALE_SAMPLE = 100
@@ -40,25 +42,32 @@ class Folds:
     """Few items or specimens are split several times, so that the luck of one split decides nothing."""
 
     def __init__(self, labelled: Labelled, archive_size: int, seed: int) -> None:
-        """A copy follows its original into a fold, and only the original is shown."""
-        labels, groups, originals, self.numbers = labelled
+        """Copies share a fold, and only their representative is shown."""
+        labels, groups, representatives, self.numbers = labelled
         self.labels, self.archive_size, self.seed = labels, archive_size, seed
-        random, distinct = np.random.default_rng(seed), np.unique(originals)
+        random, distinct = np.random.default_rng(seed), np.unique(representatives)
         wanted = 2 * _FEWEST_SHOWN // (groups.max() + 1) if len(distinct) <= _MOST_TO_REPEAT else 1
         self.repeats = int(np.clip(wanted, 1, _MOST_REPEATS))
         # Each shown item costs one search of the whole graph.
         shown = int(np.clip(min(len(distinct) // 5, 24_000_000 // archive_size), _FEWEST_SHOWN, _MOST_SHOWN))
         self.all: list[Fold] = []
+        self.grouped = groups.max() + 1 < len(distinct)
+        if self.grouped:  # A match must come from another group in the same fold.
+            count = 3 if groups.max() + 1 >= 6 else 2
+        else:
+            count = int(np.clip(len(distinct) // 4, 2, 3 if len(distinct) >= _MANY_ITEMS else 4))
         for number in range(self.repeats):
-            for some in split(labels[distinct], groups[distinct], random):
+            fold_of = assign_folds(labels[distinct], groups[distinct], count, random, together=2)
+            for some in (np.flatnonzero(fold_of == fold) for fold in np.unique(fold_of)):
                 sample = sample_in_pairs(
                     distinct[some], labels, -(-shown * len(some) // len(distinct)), random
                 )
-                self.all.append(Fold(number, np.flatnonzero(np.isin(originals, distinct[some])), sample))
+                self.all.append(
+                    Fold(number, np.flatnonzero(np.isin(representatives, distinct[some])), sample)
+                )
         self.across_groups = any(self._has_match(fold.shown, groups) for fold in self.all)
         """Whether some label spans two groups of a fold. If none does, matches within a group must count."""
         self.groups = groups if self.across_groups else np.arange(len(labels))
-        self.grouped = groups.max() + 1 < len(distinct)
 
     def distances(self, between: Callable[[Ints], Floats]) -> list[Floats]:
         """Within each fold, given a function for the distances among any labelled items."""

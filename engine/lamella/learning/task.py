@@ -20,7 +20,7 @@ from lamella.metrics.loading import load_metric
 from lamella.metrics.metric import Metric
 from lamella.reading.snapshot import Snapshot
 from lamella.store.metrics import require_free_name
-from lamella.validation.copies.originals import originals
+from lamella.validation.copies.sets import representatives
 from lamella.validation.folds import Labelled, sample_in_pairs
 from lamella.validation.labels import held_out_by, labelled_items, require_matches, scale_notes
 from lamella.validation.leakage.metrics import leak_in
@@ -89,8 +89,8 @@ def read_task(snapshot: Snapshot, name: str, recipe: Recipe) -> Task:
         items = stored_items(snapshot, [c.name for c in layout.columns if c.name not in hidden], members)
     labelled = None
     if labels is not None:
-        original = originals(snapshot, items, codes)
-        labelled = Labelled(codes, encode(groups[original]), original, numbers)
+        chosen = representatives(snapshot, members, codes, hidden)
+        labelled = Labelled(codes, encode(groups[chosen]), chosen, numbers)
     with snapshot.reading():
         default = snapshot.entry(None).name if snapshot.entries else None
         index = _index_behind(snapshot, default)

@@ -1,13 +1,11 @@
-"""Splits the labelled items into folds, each of which can be scored on its own."""
+"""Splits labelled items into folds."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from lamella.arrays import Floats, Ints
-
-_MANY_ITEMS = 300
-"""From here on three folds tell as much as four, and need 7 fits of a projection where four need 11."""
+from lamella.groupings import encode
 
 
 class Labelled(NamedTuple):
@@ -15,38 +13,38 @@ class Labelled(NamedTuple):
 
     labels: Ints
     groups: Ints
-    originals: Ints
+    representatives: Ints
     """The item that stands for it and its copies."""
     numbers: Floats | None = None
     """If the labels have an order. `labels` are then ranges of these."""
 
 
-def split(labels: Ints, groups: Ints, random: np.random.Generator) -> list[Ints]:
-    """Folds with about the same mix of labels. A group stays whole."""
+def assign_folds(
+    labels: Ints, groups: Ints, count: int, random: np.random.Generator, together: int = 1
+) -> Ints:
+    """Each item's fold, of at most `count`. Each gets about the same mix of labels, and a group stays whole.
+
+    Without groups, a small class is spread over fewer folds, so that each has `together` of its items.
+    """
+    groups, fold_of = encode(groups), np.zeros(len(labels), np.int64)
     if groups.max() + 1 == len(labels):
-        most = 3 if len(labels) >= _MANY_ITEMS else 4
-        return _split_items(labels, int(np.clip(len(labels) // 4, 2, most)), random)
-    count = 3 if groups.max() + 1 >= 6 else 2  # A match must come from another group in the same fold.
+        filled = np.zeros(count, np.int64)
+        for rows in _classes(labels, random):
+            pieces = np.array_split(rows, int(np.clip(len(rows) // together, 1, count)))
+            for emptiest, piece in zip(np.argsort(filled, kind="stable"), pieces, strict=False):
+                fold_of[piece] = emptiest
+                filled[emptiest] += len(piece)
+        return fold_of
     sizes = np.bincount(groups)
     members = np.split(np.argsort(groups, kind="stable"), np.cumsum(sizes)[:-1])
-    fold_of, held = np.zeros(len(labels), np.int64), np.zeros((count, labels.max() + 1))
+    held = np.zeros((count, labels.max() + 1))
     # Large groups go first, while there is still room to even them out. The jitter makes each split another.
     for group in np.argsort(-sizes * random.uniform(0.3, 1, len(sizes))):
         own = labels[members[group]]
         fold = int(np.argmin(held[:, own].mean(axis=1) + 0.1 * held.sum(axis=1)))
         fold_of[members[group]] = fold
         np.add.at(held[fold], own, 1)
-    return [np.flatnonzero(fold_of == at) for at in np.unique(fold_of)]
-
-
-def _split_items(labels: Ints, count: int, random: np.random.Generator) -> list[Ints]:
-    """A small class is cut into fewer pieces, because an item needs a partner of its label in its fold."""
-    folds: list[list[int]] = [[] for _ in range(count)]
-    for members in _classes(labels, random):
-        pieces = np.array_split(members, int(np.clip(len(members) // 2, 1, count)))
-        for fold, piece in zip(sorted(folds, key=len), pieces, strict=False):
-            fold += piece.tolist()
-    return [np.sort(fold) for fold in folds if fold]
+    return fold_of
 
 
 def sample_in_pairs(members: Ints, labels: Ints, size: int, random: np.random.Generator) -> Ints:

@@ -12,73 +12,50 @@ from lamella.progress import Progress
 from lamella.queries import Filter
 from lamella.reading.snapshot import Snapshot
 from lamella.results import Duplicates
-from lamella.validation.copies.links import NO_LINKS, Surroundings, equal_rows, joined
-from lamella.validation.copies.rows import Cells
+from lamella.validation.copies.links import NO_LINKS, joined
+from lamella.validation.copies.sets import Copies
 from lamella.verbs.limits import count_and_radius
 from lamella.verbs.outliers import chosen_items
 
-_NEIGHBOURS, _COMPARED = 16, 3
-_GAP = 0.2, (0.003, 0.003), 0.1
-"""Far stricter than for honest scores, since a false find here may cost somebody an item."""
+_NEIGHBOURS = 16
 
 
 def duplicates(
     snapshot: Snapshot, within: float | None, where: Filter, metric_name: str | None, progress: Progress
 ) -> Duplicates:
+    """An item that is only `within` reach of others is its own original."""
     radius, members = count_and_radius(snapshot, 1, within)[1], chosen_items(snapshot, where)
     metric: Metric
     if snapshot.entries or metric_name is not None or not snapshot.count or snapshot.is_samples:
         metric = load_metric(snapshot, metric_name)
     else:  # An archive is best cleaned before it is indexed.
-        metric = EuclideanMetric("euclidean", _points(snapshot, np.arange(snapshot.count)))
+        features = snapshot.features
+        metric = EuclideanMetric(
+            "euclidean", standardise(features, snapshot.layout.groups) if features.size else features
+        )
     progress("Finding copies", 0, 1)
-    links: list[Ints] = []
-    notes: list[str] = []
-    if len(members) > 1 and (within is not None or snapshot.is_samples):
-        links = _within(metric, members, 0.0 if within is None else radius)
-    elif len(members) > 1:
-        links, notes = _evident(snapshot, members)
+    copies = Copies(snapshot, members)
+    sets = copies.sets
+    if within is not None and len(members) > 1:
+        sets = joined(len(members), _within(metric, members, radius))
     progress("Finding copies", 1, 1)
 
-    sets = joined(len(members), links)
     rows = np.flatnonzero(np.bincount(sets)[sets] > 1)
-    rows = rows[np.lexsort((-_sizes(snapshot)[members[rows]], sets[rows]))]
-    _, starts, numbers = np.unique(sets[rows], return_index=True, return_inverse=True)
-    items, firsts = members[rows], members[rows[starts]][numbers]
-    distances = [metric.distance(a, b) for a, b in zip(firsts.tolist(), items.tolist(), strict=True)]
+    rows = rows[np.lexsort((*_merits(snapshot, members[rows])[::-1], sets[rows]))]
+    items, (_, starts, numbers) = members[rows], np.unique(sets[rows], True, True)
+    _, best, copy_set = np.unique(sets[rows] * len(members) + copies.sets[rows], True, True)
+    distances = map(metric.distance, items[starts][numbers].tolist(), items.tolist())
     columns = {
         "group": numbers + 1,
         "id": snapshot.ids[items].tolist(),
-        "distance": np.array(distances, np.float64),
-        "original": snapshot.ids[firsts].tolist(),
+        "distance": np.array(list(distances), np.float64),
+        "original": snapshot.ids[items[best][copy_set]].tolist(),
     }
-    found = (
-        f"Copies: {len(items) - len(starts):,}, of {len(starts):,} originals among {len(members):,} items."
-    )
-    return Duplicates(columns, [found, *notes])
-
-
-def _evident(snapshot: Snapshot, members: Ints) -> tuple[list[Ints], list[str]]:
-    """From the items themselves: a metric may rightly join unlike items, and part resized copies."""
-    layout = snapshot.layout
-    if layout.kind == "image":
-        from lamella.validation.copies.pictures import twins
-
-        found = twins(snapshot, members)
-        note = f"{found.unseen:,} images have neither a preview nor their file. Only their exact copies show."
-        return [found.copies, equal_rows(snapshot.features[members])], [note] * bool(found.unseen)
-    points = _points(snapshot, members)
-    if layout.kind != "table":
-        tight = Surroundings(points, _NEIGHBOURS).before_a_gap(*_GAP)
-        return [equal_rows(snapshot.features[members]), tight], []
-    cells = Cells(stored_items(snapshot, [column.name for column in layout.columns], members))
-    around = Surroundings(points[:, cells.measured], _NEIGHBOURS)
-    return cells.copies(around.links(_COMPARED), around.before_a_gap(*_GAP)), []
-
-
-def _points(snapshot: Snapshot, members: Ints) -> Floats:
-    features = snapshot.features[members]
-    return standardise(features, snapshot.layout.groups) if features.size else features
+    originals = np.sum(np.bincount(copy_set) > 1)
+    found = f"Copies: {len(items) - len(best):,}, of {originals:,} originals among {len(members):,} items."
+    if within is not None:
+        found = f"Groups of similar items: {len(starts):,}. {found}"
+    return Duplicates(columns, [found, *copies.notes])
 
 
 def _within(metric: Metric, members: Ints, radius: float) -> list[Ints]:
@@ -99,8 +76,24 @@ def _within(metric: Metric, members: Ints, radius: float) -> list[Ints]:
     return links
 
 
-def _sizes(snapshot: Snapshot) -> Floats:
-    """Of copies, the widest image or the fullest row is the one to keep; then the oldest."""
-    if snapshot.layout.kind == "image" and snapshot.layout.find("width_px"):
-        return np.nan_to_num(stored_items(snapshot, ["width_px"]).numbers("width_px"))
-    return np.asarray(np.sum(~np.isnan(snapshot.features), axis=1), np.float64)
+def _merits(snapshot: Snapshot, items: Ints) -> list[Floats]:
+    """Keys that sort the original first: the most values, then the widest image, then the fewest slips."""
+    if not len(items):
+        return []
+    layout = snapshot.layout
+    told = [
+        column.name
+        for column in layout.columns
+        if column.role in ("attribute", "instrument", "feature") and not column.name.endswith("_px")
+    ]
+    known = np.zeros(len(items))
+    for column in snapshot.columns(told).take(items).columns:
+        known += ~column.is_null(nan_is_null=True).to_numpy()
+    keys = [-known]
+    if layout.find("width_px"):
+        keys.append(-np.nan_to_num(stored_items(snapshot, ["width_px"], items).numbers("width_px")))
+    if layout.feature_columns:
+        columns = snapshot.features[:, ~np.isnan(snapshot.features).all(axis=0)]
+        low, middle, high = np.nanquantile(columns, [0.25, 0.5, 0.75], axis=0) if columns.size else (0, 0, 0)
+        keys.append(np.sum(np.abs(columns[items] - middle) > 3 * (high - low), axis=1))
+    return keys

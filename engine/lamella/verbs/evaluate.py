@@ -11,7 +11,6 @@ from lamella.errors import InputError, NotFoundError, some_of
 from lamella.groupings import encode
 from lamella.index.space import standardise
 from lamella.metrics.euclidean import EuclideanMetric
-from lamella.metrics.learned.components.inputs import stored_items
 from lamella.metrics.learned.labels import stale_notes, taught_labels
 from lamella.metrics.learned.metric import LearnedMetric
 from lamella.metrics.loading import load_metric
@@ -19,7 +18,7 @@ from lamella.metrics.metric import Metric
 from lamella.progress import Progress
 from lamella.reading.snapshot import Snapshot
 from lamella.results import Records
-from lamella.validation.copies.originals import copy_notes, originals
+from lamella.validation.copies.sets import copy_notes, representatives
 from lamella.validation.labels import Labels, labelled_items, require_matches, scale_notes
 from lamella.validation.leakage.metrics import blinded, leak_in
 from lamella.validation.scores import order_scores, pair_counts, retrieval_scores
@@ -50,13 +49,12 @@ def evaluate(
         members, codes, groups, numbers = found.members, found.strata, found.groups, found.numbers
         contenders, cautions = _stored_metrics(snapshot, labels, found)
         contenders |= _baselines(snapshot)
-        hidden = [snapshot.layout.find(name) for name in (labels, group) if name]
-        items = stored_items(snapshot, [c.name for c in snapshot.layout.columns if c not in hidden], members)
+    hidden = [column.name for name in (labels, group) if name and (column := snapshot.layout.find(name))]
     random = np.random.default_rng(0)
     count = min(len(members), max(_FEWEST_QUERIES, _RANKED_ENTRIES // snapshot.count))
     queries = np.sort(random.choice(len(members), count, replace=False))
-    classes, original = int(codes.max()) + 1, originals(snapshot, items, codes, queries)
-    groups, distinct = encode(groups[original]), np.unique(original)
+    classes, chosen = int(codes.max()) + 1, representatives(snapshot, members, codes, hidden, queries)
+    groups, distinct = encode(groups[chosen]), np.unique(chosen)
 
     def retrieve(distances: Callable[[Ints], Floats]) -> Floats:
         """A row a score, and a column a query."""
@@ -86,7 +84,7 @@ def evaluate(
         )
         return [name, *means[:6], *ari, *means[6:]]
 
-    rows, notes = [], [*scale_notes(snapshot, labels, found), *copy_notes(original)]
+    rows, notes = [], [*scale_notes(snapshot, labels, found), *copy_notes(chosen)]
     for done, (name, metric) in enumerate(contenders.items()):
         progress("Scoring metrics", done, len(contenders))
         clusters = cluster(metric, members, classes)[1] if classes <= MAX_CLUSTERS else None

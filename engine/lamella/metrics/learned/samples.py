@@ -16,7 +16,10 @@ _BLOCK_CELLS = 1 << 20
 
 
 class SampleMetric(LearnedMetric):
-    """The weight of a component that either sample lacks goes to the others, in proportion."""
+    """The weight of a component that either sample lacks goes to the others, in proportion.
+
+    Attributes do not stand in for measurements, though: samples that share none are far apart.
+    """
 
     def nearest(self, origin: Origin, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
         targets = np.arange(self.item_count) if allowed is None else np.flatnonzero(allowed)
@@ -56,6 +59,15 @@ class SampleMetric(LearnedMetric):
         """A matrix for each component."""
         pairs = zip(self.terms, sources, targets, strict=True)
         scaled = np.array([term.component.between(ours, theirs) / term.scale for term, ours, theirs in pairs])
+        required = [at for at, term in enumerate(self.terms) if getattr(term.component, "required", False)]
+        if required:
+            # A new query that names only attributes asks for no measurement.
+            asks = [
+                not isinstance(each, NewItem) or bool(each.measurements)
+                for each in sources[required[0]][:, 0]
+            ]
+            unshared = np.isnan(scaled[required]).all(axis=0) & np.array(asks)[:, None]
+            scaled[required] = np.where(unshared, NOTHING_SHARED, scaled[required])
         weights = np.array([term.weight for term in self.terms])[:, None, None]
         known = (weights * ~np.isnan(scaled)).sum(axis=0)
         spread = np.nan_to_num(scaled) * (weights.sum() / np.where(known > 0, known, 1))

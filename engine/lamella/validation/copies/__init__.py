@@ -1,1 +1,1 @@
-"""Finds copies: of images by their pictures, of rows by their cells, of anything by a gap."""
+"""Finds copies: of images by their pictures, of rows by their cells, of curves by a gap in the distances."""

@@ -11,7 +11,7 @@ from lamella.index.space import distinct_rows
 NO_LINKS: Ints = np.zeros((2, 0), np.int64)
 _MOST_AXES = 64
 _FEWEST_SETS = 16
-"""Fewer tight sets than this may well be kinds of item, so they must stand ever farther apart."""
+"""A few tight sets are more likely kinds of item than copies. Below this many, the gap must be wider."""
 
 
 def joined(count: int, links: list[Ints]) -> Ints:
@@ -32,7 +32,9 @@ class Surroundings:
 
     def __init__(self, points: Floats, width: int, queries: Ints | None = None) -> None:
         if points.shape[1] > _MOST_AXES:
-            points = points @ np.random.default_rng(0).normal(size=(points.shape[1], _MOST_AXES))
+            points = points @ np.random.default_rng(0).normal(
+                0, _MOST_AXES**-0.5, (points.shape[1], _MOST_AXES)
+            )
         first, codes = distinct_rows(points.astype(np.float32)) if points.size else NO_LINKS
         self._equals = np.array([np.arange(len(codes)), first[codes]])
         self._count, width = len(first), min(width, len(first) - 1)
@@ -54,7 +56,11 @@ class Surroundings:
         return np.array([self.centres[np.nonzero(chosen)[0]], self.others[chosen]])
 
     def before_a_gap(
-        self, widest_ratio: float, false_discoveries: tuple[float, float], farthest: float = np.inf
+        self,
+        widest_ratio: float,
+        false_discoveries: tuple[float, float],
+        radius: float | None = None,
+        most: int | None = None,
     ) -> Ints:
         """Links each centre to its nearest points, as far as the last gap that is too wide for chance.
 
@@ -62,15 +68,16 @@ class Surroundings:
         P(r_m / r_m+1 < t) = t^(m d). Real data is clumpier, so m counts up to 2. Benjamini and Hochberg's
         rule sets the limit on P, so that a smaller gap will do where most items have one. `false_discoveries`
         is the share of wrong finds that is put up with where few items have near-copies, and where all do.
-        No link is longer than `farthest` times the usual distance to the last neighbour.
+        With a `radius`, no link is longer than that, or than a tenth of the usual distance to the last of
+        the `most` neighbours that are looked at.
         """
-        radii, width = self._radii, self._radii.shape[1]
-        if width < 4:
+        radii = self._radii[:, :most]
+        if (width := radii.shape[1]) < 4:
             return NO_LINKS
         dimensions = np.log(2) / max(np.median(np.log(radii[:, -1] / radii[:, width // 2 - 1])), 1e-3)
         ratios, ranks = radii[:, :-1] / radii[:, 1:], np.arange(1, width)
         widest = widest_ratio * np.minimum(self._count / (_FEWEST_SETS * (ranks + 1)), 1) ** 2
-        close = radii[:, :-1] <= farthest * np.median(radii[:, -1])
+        close = radii[:, :-1] <= (np.inf if radius is None else min(radius, 0.1 * np.median(radii[:, -1])))
         chances = np.where(close & (ratios < widest), ratios ** (np.minimum(ranks, 2) * dimensions), 1)
         least = np.sort(chances.min(axis=1))
         share = np.arange(1, len(least) + 1) / len(least)

@@ -43,7 +43,7 @@ class Picture(NamedTuple):
         return np.asarray(self.square.convert("F").resize(size, Image.Resampling.BILINEAR, box), np.float64)
 
 
-class Twins(NamedTuple):
+class Matches(NamedTuple):
     fields: Ints
     """Links between images of one field, which may be two exposures of it."""
     copies: Ints
@@ -52,7 +52,7 @@ class Twins(NamedTuple):
     """How many images have neither a preview nor their file."""
 
 
-def twins(snapshot: Snapshot, members: Ints) -> Twins:
+def matching_pictures(snapshot: Snapshot, members: Ints) -> Matches:
     """The links are between indices into `members`."""
     pictures = dict(_pictures(snapshot, members))
     rows, fields, copies = np.array(list(pictures), np.int64), [], []
@@ -64,7 +64,7 @@ def twins(snapshot: Snapshot, members: Ints) -> Twins:
                 fields.append(pair)
                 copies += [pair] * _same_tones(a.top(_TONE_SIDE, height), b.top(_TONE_SIDE, height))
     links = (np.array(found).T if found else NO_LINKS for found in (fields, copies))
-    return Twins(next(links), next(links), len(members) - len(rows))
+    return Matches(next(links), next(links), len(members) - len(rows))
 
 
 def _candidates(pictures: list[Picture], stretched: bool) -> Ints:

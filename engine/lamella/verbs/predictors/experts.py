@@ -14,6 +14,7 @@ from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 from lamella.arrays import Floats, Floats32, Ints, Mask
 from lamella.parallel import map_slices
 from lamella.queries import Origin
+from lamella.validation.ridge import fit_ridge_dual
 from lamella.verbs.predictors.training_set import TrainingSet
 
 _NEIGHBOURS = 10
@@ -76,21 +77,17 @@ class Kernel:
         )
 
     def __init__(self, training: TrainingSet, trusted: Mask) -> None:
-        self._metric, self._members, targets = training.metric, training.labels.members, training.targets
+        self._metric, self._members, targets = (
+            training.metric,
+            training.labels.members,
+            training.targets.astype(np.float64),
+        )
         distances = self._metric.distances(self._members.tolist(), self._members)
         self._width = float(np.median(distances[distances > 0])) if distances.any() else 1.0
-        kernel, least = self._kernel((distances + distances.T) / 2), np.inf
-        sizes = np.bincount(training.groups)
-        sets = [rows for rows in np.split(np.argsort(training.groups), sizes.cumsum()[:-1]) if len(rows) > 1]
-        for penalty in _PENALTIES[: None if training.scored.sum() >= _FEWEST_TO_TUNE else 1]:
-            # Leaving out the rows g turns their residuals into (A_gg)^-1 (A y)_g, with A this inverse.
-            inverse = np.linalg.inv(kernel + np.diag(np.where(trusted, penalty, 1e6)))
-            heights = inverse @ targets
-            residuals = heights / inverse.diagonal()[:, None]
-            for rows in sets:
-                residuals[rows] = np.linalg.solve(inverse[np.ix_(rows, rows)], heights[rows])
-            if (error := np.square(residuals[training.scored & trusted]).sum()) < least:
-                least, self._heights, self.held_out = error, heights, targets - residuals
+        kernel = self._kernel((distances + distances.T) / 2)
+        penalties = _PENALTIES[: None if training.scored.sum() >= _FEWEST_TO_TUNE else 1]
+        fit = fit_ridge_dual(kernel, targets, penalties, training.groups, trusted, training.scored)
+        self._heights, self.held_out = fit.slopes, fit.left_out
 
     def scores(self, origins: Sequence[Origin], around: Neighbours) -> Floats:
         scores = np.zeros((len(origins), self._heights.shape[1]))

@@ -15,8 +15,8 @@ from lamella.metrics.metric import Metric
 from lamella.progress import Progress
 from lamella.queries import NewItem, Origin
 from lamella.reading.snapshot import Snapshot
-from lamella.validation.copies.originals import copy_notes, originals
-from lamella.validation.folds import Labelled
+from lamella.validation.copies.sets import copy_notes, representatives
+from lamella.validation.folds import Labelled, assign_folds
 from lamella.validation.labels import Labels, held_out_by, labelled_items, scale_notes
 from lamella.validation.leakage.metrics import fair_metric
 
@@ -97,23 +97,25 @@ def read_training_set(
         hidden = [found.name for name in (column, group) if name and (found := layout.find(name))]
         items = stored_items(snapshot, [c.name for c in layout.columns if c.name not in hidden])
     own = items.take(members)
-    original = originals(snapshot, own, labels.strata)
-    groups = encode(labels.groups[original])
+    chosen = representatives(snapshot, members, labels.strata, hidden)
+    groups = encode(labels.groups[chosen])
     if not groups.max():
         notes.append(
             "The labelled items form one group, so single items are held out, and the scores flatter."
         )
-        groups, group = np.arange(len(members)), None
-    inputs = Candidates(snapshot, own, Labelled(labels.strata, groups, original), hidden, None).usual_inputs()
+        groups = chosen = np.arange(len(members))
+        group = None
+    inputs = Candidates(snapshot, own, Labelled(labels.strata, groups, chosen), hidden, None).usual_inputs()
     inputs = [
         each for each in inputs if "column" not in each or _at_hand(items, each["column"], members, given)
     ]
 
     classes = np.zeros_like(codes) if labels.scale == "numbers" else codes
     testable = np.bincount(np.unique(groups * len(codes) + classes) % len(codes))[classes] > 1
-    scored = testable & (original == np.arange(len(members)))
-    notes += [*scale_notes(snapshot, column, labels), *copy_notes(original)]
-    folds = _deal(groups, labels.strata)
+    scored = testable & (chosen == np.arange(len(members)))
+    notes += [*scale_notes(snapshot, column, labels), *copy_notes(chosen)]
+    distinct, copy_of = np.unique(chosen, return_inverse=True)
+    folds = assign_folds(labels.strata[distinct], groups[distinct], FOLDS, np.random.default_rng(0))[copy_of]
     return TrainingSet(labels, metric, items, inputs, groups, folds, testable, scored, group, notes, progress)
 
 
@@ -124,10 +126,3 @@ def _at_hand(items: Items, column: str, members: Ints, given: frozenset[str] | N
     return len(members) == len(items) or bool(
         np.delete(known, members).mean() > known[members].mean() - _RARER
     )
-
-
-def _deal(groups: Ints, strata: Ints) -> Ints:
-    """Whole groups go to the folds in turn, class by class, so that each fold has its share of each."""
-    firsts = np.unique(groups, return_index=True)[1]
-    order = np.lexsort((np.random.default_rng(0).random(len(firsts)), strata[firsts]))
-    return np.asarray(np.argsort(order)[groups] % FOLDS)

@@ -30,6 +30,8 @@ class Measurements(Component):
     index: str | None = None
     build: int = 0
     mean: float = 0.0
+    required: bool = False
+    """Whether two samples must share some measurement before their attributes can make them close."""
     geodesic: Geodesic = field(default=None, metadata={"stored": False})  # type: ignore[assignment]
     members: list[Ints] = field(default_factory=list, metadata={"stored": False})
     """For each sample, the positions of its items."""

@@ -45,10 +45,11 @@ export function duplicatesView() {
 function copies({ items, records, groups, copies: ids, notes }) {
   if (!groups) return empty("No item is a copy of another.");
   const recordOf = new Map(records.map((record) => [record.id, record]));
+  const copied = new Set(records.filter(({ id, original }) => id !== original).map(({ original }) => original));
   const describe = ({ id }) => {
     const { group, original, distance } = recordOf.get(id);
-    const role =
-      id === original ? "original" : `copy${distance == null ? "" : ` at ${distanceText(distance)}`}`;
+    const at = distance == null ? "" : ` at ${distanceText(distance)}`;
+    const role = id !== original ? `copy${at}` : copied.has(id) ? "original" : `similar${at}`;
     return {
       footer: h(
         "span.distance",
@@ -63,7 +64,7 @@ function copies({ items, records, groups, copies: ids, notes }) {
       "p.lead",
       notes.map((note) => `${note} `),
       items.length < ids.length + groups && `The first ${count(items.length)} items are shown. `,
-      "To be rid of them, put them in a group and name that in `lamella remove --where`.",
+      ids.length > 0 && "`lamella duplicates --remove` removes the copies, and keeps their labels.",
     ),
     hasPictures()
       ? h(
