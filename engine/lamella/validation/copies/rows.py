@@ -104,7 +104,7 @@ class Cells:
         natural = differs[(slips > 1) & (slips <= max(2, differs.shape[1] // 5))].sum(axis=0)
         varied = natural > max(2, 0.1 * once.sum())
         # A setting that is swept has few values, and accounts for most of the single differences.
-        varied |= (self._codes.max(axis=0) < _FEW_VALUES) & (2 * once > once.sum())
+        varied |= (self._codes.max(axis=0) < _FEW_VALUES) & (once > max(2, once.sum() / 2))
         varied |= self._readings
         plausible = differs & varied & ~self._wild[pairs[0]] & ~self._wild[pairs[1]]
         return pairs[:, telling & (slips <= 1) & ~plausible.any(axis=1)]
