@@ -13,9 +13,9 @@ from benchmarks.datasets import Dataset
 from lamella.graph.csr import Graph
 from lamella.graph.neighbours import nearest_neighbours
 from lamella.index.records import Index
+from lamella.index.settings import ALL_STEPS, Steps
 from lamella.index.space import standardise
 from lamella.metrics.build import build_index
-from lamella.metrics.geodesic.ablation import FULL, Recipe
 
 Distance = Callable[[Dataset, np.ndarray], np.ndarray]
 
@@ -58,9 +58,9 @@ def index_distances(index: Index, queries: np.ndarray) -> np.ndarray:
     return lengths[:, index.node_of_row] ** (1 / index.model.power)
 
 
-def geodesic(kind: str, recipe: Recipe = FULL) -> Distance:
+def geodesic(kind: str, steps: Steps = ALL_STEPS) -> Distance:
     def distances(data: Dataset, queries: np.ndarray) -> np.ndarray:
-        return index_distances(build_index(data.features, data.groups, kind, recipe=recipe), queries)
+        return index_distances(build_index(data.features, data.groups, kind, steps=steps), queries)
 
     return distances
 

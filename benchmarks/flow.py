@@ -17,13 +17,13 @@ from lamella.flow.planar import PlanarFlow
 from lamella.flow.solve import Solver, likelihood
 from lamella.index import constants
 from lamella.index.records import Index, Model
+from lamella.index.settings import ALL_STEPS
 from lamella.index.space import centred, locate
 from lamella.metrics.build import build_index
-from lamella.metrics.geodesic import edges, fit
-from lamella.metrics.geodesic.ablation import FULL
+from lamella.metrics.geodesic import adaptive, edges, fit
 
 ROWS = 1000
-WITHOUT_FLOW = geodesic("adaptive", replace(FULL, flow=False))
+WITHOUT_FLOW = geodesic("adaptive", ALL_STEPS._replace(flow=False))
 
 
 def nats(model: Model, points: torch.Tensor) -> torch.Tensor:
@@ -31,12 +31,12 @@ def nats(model: Model, points: torch.Tensor) -> torch.Tensor:
         PlanarFlow(model.parameters).requires_grad_(False),
         torch.tensor(model.parameters["spread"]),
     )
-    solver = Solver(model.constants.solver, model.settings["solver_steps"])
+    solver = Solver(model.constants.solver, model.settings.solver_steps)
     return likelihood(flow, (points[:, : len(spread)].double() / spread).T, solver).nats
 
 
 def axes(count: int) -> AbstractContextManager:
-    return patch.dict(fit.FLOW_DIMENSIONS, adaptive=count)
+    return patch.object(adaptive, "FLOW_DIMENSIONS", count)
 
 
 def by_density(factor: Callable[[np.ndarray, np.ndarray, int], np.ndarray]) -> AbstractContextManager:
@@ -61,8 +61,8 @@ USES = {
     "tensors at full weight": lambda: patch.object(
         constants, "CURRENT", constants.CURRENT._replace(tensor_axes=8)
     ),
-    "trained twice as long": lambda: patch.dict(
-        fit.SCHEDULES, adaptive=replace(fit.SCHEDULES["adaptive"], iterations=300)
+    "trained twice as long": lambda: patch.object(
+        adaptive, "SCHEDULE", replace(adaptive.SCHEDULE, iterations=300)
     ),
     "edges dearer where density is low": lambda: by_density(
         lambda at, _, m: np.exp((at / m).clip(-3, 3) / 2)

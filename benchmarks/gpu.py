@@ -13,10 +13,12 @@ from benchmarks.speed import LAMELLA, generated, process
 from lamella.flow.train import train_flow
 from lamella.index.constants import CURRENT
 from lamella.index.records import Model
-from lamella.metrics.geodesic.fit import SCHEDULES
+from lamella.index.settings import GraphSettings
+from lamella.metrics.geodesic import adaptive, laminar
 from lamella.metrics.geodesic.geometry import describe_all
 
 DEVICES = ("cpu", "cuda")
+SCHEDULES = {"adaptive": adaptive.SCHEDULE, "laminar": laminar.SCHEDULE}
 
 
 def compare_flows(kind: str, points: np.ndarray, count: int) -> None:
@@ -31,11 +33,11 @@ def compare_flows(kind: str, points: np.ndarray, count: int) -> None:
             training = time.perf_counter() - started
         flows.append(flow)
         model = Model(
-            kind, 1, {"solver_steps": flows[0].steps, "constants": CURRENT._asdict()}, flows[0].weights
+            kind, 1, GraphSettings(solver_steps=flows[0].steps, constants=CURRENT), flows[0].weights
         )
-        describe_all(model, many[:1000], device, None)
+        describe_all(model, many[:1000], device, None, in_ball=kind == "laminar")
         started = time.perf_counter()
-        tensors.append(describe_all(model, many, device, None).tensors)
+        tensors.append(describe_all(model, many, device, None, in_ball=kind == "laminar").tensors)
         print(
             f"{kind}, {points.shape[1]} axes, {device}: training {training:.2f} s to {flow.nats:.4f} nats; "
             f"{count:,} tensors {time.perf_counter() - started:.2f} s"

@@ -12,13 +12,16 @@ from benchmarks.retrieval import QUERIES
 from lamella.graph.csr import Graph
 from lamella.index.nodes import join
 from lamella.index.records import Index
+from lamella.metric_kinds import KINDS
 from lamella.metrics.build import build_index
-from lamella.metrics.geodesic.place import Placer
+from lamella.metrics.geodesic.placement.placer import Placer
 from lamella.validation.scores import retrieval_scores
 
 
 def placer(index: Index, stored: np.ndarray) -> Placer:
-    return Placer(index.model, index.nodes, index.graph, lambda: (stored, index.node_of_row))
+    return KINDS[index.model.kind].load("placer")(
+        index.model, index.nodes, index.graph, lambda: (stored, index.node_of_row)
+    )
 
 
 def extended(index: Index, stored: np.ndarray, features: np.ndarray) -> Index:

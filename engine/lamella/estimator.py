@@ -11,10 +11,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lamella.arrays import Floats, Ints
-from lamella.errors import InputError, some_of
-from lamella.index.records import KINDS
+from lamella.errors import InputError
 from lamella.metrics.build import build_index
-from lamella.metrics.indexes import metric_of
+from lamella.metrics.loading import metric_of
 from lamella.queries import NewItem, Origin
 from lamella_ingest.batch import FeatureGroup
 
@@ -32,8 +31,6 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        if self.kind not in KINDS:
-            raise InputError(f"There is no kind {self.kind!r}. Choose {some_of(KINDS)}.")
         if not isinstance(self.n_neighbors, int | np.integer) or self.n_neighbors < 1:
             raise InputError(f"n_neighbors is a whole number of 1 or more, not {self.n_neighbors!r}.")
         features, seed = self._validated(X, reset=True), self.random_state

@@ -1,7 +1,6 @@
 """Identities in float64, and a plain statement of Eq. 2 as the oracle."""
 
 import gzip
-import json
 import os
 import subprocess
 import sys
@@ -20,6 +19,7 @@ from lamella.flow.planar import Architecture, PlanarFlow
 from lamella.flow.solve import Solver, carry, likelihood
 from lamella.flow.train import ADAPTIVE, Schedule, check_flow, loss, train_flow
 from lamella.index.records import Model
+from lamella.index.settings import GraphSettings
 from lamella.metrics.geodesic.geometry import describe
 from lamella.metrics.geodesic.tensors import unpack
 
@@ -76,7 +76,12 @@ def test_tensors_follow_equation_5(kind, m):
         return z / z.norm() * mass ** (1 / m) if kind == "laminar" else z
 
     jacobians = np.array([torch.func.jacrev(total)(x) for x in torch.tensor(points).double()])
-    nodes = describe(Model(kind, 1.0, {"solver_steps": STEPS}, weights), points, DEVICE)
+    nodes = describe(
+        Model(kind, 1.0, GraphSettings(solver_steps=STEPS), weights),
+        points,
+        DEVICE,
+        in_ball=kind == "laminar",
+    )
     np.testing.assert_allclose(unpack(nodes.tensors), np.linalg.inv(jacobians.mT @ jacobians), rtol=2e-6)
 
 
@@ -89,12 +94,12 @@ def test_a_flow_of_format_1_gives_the_tensors_that_were_stored_with_it(kind, tmp
         def read(columns, table):
             return stored.execute(f"SELECT {columns} FROM {table} WHERE metric = ?", [kind]).fetchall()
 
-        settings = json.loads(read("settings", "metrics")[0][0])
+        settings = GraphSettings.from_json(read("settings", "metrics")[0][0])
         parameters = {
             row[0]: np.reshape(*row[1:]) for row in read("name, numbers, shape", "metric_parameters")
         }
         points, tensors = zip(*read("point, tensor", "nodes"), strict=True)
-    found = describe(Model(kind, 1.0, settings, parameters), np.float32(points))
+    found = describe(Model(kind, 1.0, settings, parameters), np.float32(points), in_ball=kind == "laminar")
     np.testing.assert_allclose(found.tensors, tensors, rtol=1e-6)
 
 
@@ -172,8 +177,8 @@ def test_a_flow_that_never_passes_is_an_error(monkeypatch):
 def brief_flow():
     points = normal(30, 2)
     trained = train_flow(points, 0.1, Schedule(3, 2, 0.01, 0.04), RK4, np.random.default_rng(0))
-    model = Model("adaptive", 1.0, {"solver_steps": trained.steps}, trained.weights)
-    return describe(model, points.astype(np.float32)).tensors
+    model = Model("adaptive", 1.0, GraphSettings(solver_steps=trained.steps), trained.weights)
+    return describe(model, points.astype(np.float32), in_ball=False).tensors
 
 
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode, lambda: torch.device("meta")])

@@ -6,8 +6,8 @@ from scipy.spatial.distance import cdist
 from benchmarks import baselines, clustering, datasets, retrieval
 from lamella.errors import InputError
 from lamella.flow.planar import PlanarFlow
-from lamella.index.records import KINDS
 from lamella.index.space import project, standardise
+from lamella.metric_kinds import kinds_that
 from lamella.metrics.build import build_index
 from lamella.metrics.geodesic.tensors import unpack
 from lamella_ingest.batch import FeatureGroup
@@ -70,7 +70,7 @@ def test_laminar_joins_neighbours_in_the_ball_by_equation_4():
     index = build(normal(60, 3) ** 2, "laminar")
     ball, points, tensors = index.nodes.extras["ball"], index.nodes.points, unpack(index.nodes.tensors)
     sources, targets, lengths = index.graph.edges().joined(index.detours)
-    near = np.argsort(cdist(ball, ball))[:, 1 : index.model.settings["neighbours"] + 1]
+    near = np.argsort(cdist(ball, ball))[:, 1 : index.model.settings.neighbours + 1]
     pairs = {(i, j) for i, row in enumerate(near) for j in row}
     assert set(zip(sources, targets, strict=True)) == pairs | {(j, i) for i, j in pairs}
     mean, gap = (tensors[sources] + tensors[targets]) / 2, points[sources] - points[targets]
@@ -87,7 +87,7 @@ def test_the_seed_alone_decides_the_index(kind):
     np.testing.assert_array_equal(before, np.random.get_state()[1])  # noqa: NPY002
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", kinds_that("has_nodes"))
 @pytest.mark.parametrize("case", ["missing values", "a grid"])
 def test_units_do_not_matter(case, kind):
     metres, mixed = build(AWKWARD[case], kind), build(AWKWARD[case] * [1e9, 1, 2.54] + [0, 273.15, 0], kind)

@@ -9,9 +9,9 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks import baselines, clustering, datasets, dirt, retrieval
 from lamella.graph.assemble import crossings
 from lamella.graph.neighbours import nearest_neighbours
-from lamella.metrics.geodesic import coordinates, dependence
-from lamella.metrics.geodesic.place import Placer
-from lamella.metrics.indexes import metric_of
+from lamella.metrics.geodesic import adaptive, dependence
+from lamella.metrics.geodesic.placement.adaptive import AdaptivePlacer
+from lamella.metrics.loading import metric_of
 from lamella.queries import NewItem
 from lamella.verbs import cluster
 from tests.index.test_gaps import QUICK, build, related
@@ -79,7 +79,7 @@ def test_one_hot_columns_count_as_one():
     index = build(
         np.c_[NOISE[:, :2], np.eye(6)[np.random.default_rng(1).choice(6, 600, p=[0.5, *[0.1] * 5])]]
     )
-    assert index.model.settings["categories"] == [[2, 8]]
+    assert index.model.settings.categories == [[2, 8]]
     spreads = index.model.parameters["spreads"]
     np.testing.assert_allclose([*spreads[:2], np.linalg.norm(spreads[2:])], 1, rtol=1e-6)
 
@@ -127,11 +127,11 @@ def test_a_handicap_is_added_to_the_squared_distance(columns, exact_points, monk
 
 
 def test_many_rows_keep_the_leading_axes_and_a_query_then_reads_no_features(monkeypatch):
-    monkeypatch.setattr(coordinates, "MANY_ROWS", 200)
+    monkeypatch.setattr(adaptive, "MANY_ROWS", 200)
     rows = related(200, 110)[0]
     index = build(rows)
-    assert index.nodes.points.shape[1] == coordinates.MOST_AXES
-    Placer(index.model, index.nodes, index.graph, None).link(rows[:2] + 0.1)
+    assert index.nodes.points.shape[1] == adaptive.MOST_AXES
+    AdaptivePlacer(index.model, index.nodes, index.graph, None).link(rows[:2] + 0.1)
     parameters = index.model.parameters
     unseen = np.linalg.svd(parameters["axes"])[0][:, -1] / parameters["gain"]
     assert metric_of(index, rows).distance(NewItem(rows[0] + 1e-6 * unseen), 0) > 0

@@ -1,7 +1,5 @@
 """A gap is unknown: in stored rows, in added ones and in queries."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,18 +9,18 @@ from scipy.stats import multivariate_normal
 from benchmarks import baselines, datasets, dirt, retrieval
 from benchmarks.retrieval_new import extended
 from lamella.index import gaps
+from lamella.index.settings import ALL_STEPS
 from lamella.index.space import centred, locate
 from lamella.metrics.build import build_index
-from lamella.metrics.geodesic.ablation import FULL
-from lamella.metrics.indexes import metric_of
+from lamella.metrics.loading import metric_of
 from lamella.queries import NewItem
 from lamella_ingest.batch import FeatureGroup
 
-QUICK = replace(FULL, flow=False)
+QUICK = ALL_STEPS._replace(flow=False)
 
 
 def build(features):
-    return build_index(features, [FeatureGroup("x", features.shape[1])], "adaptive", recipe=QUICK)
+    return build_index(features, [FeatureGroup("x", features.shape[1])], "adaptive", steps=QUICK)
 
 
 def related(rows, columns, noise=0.1):
@@ -74,8 +72,8 @@ def test_gaps_cost_little_where_the_mean_costs_much():
     data = datasets.prepared("groups", *related(400, 12))
     gappy = dirt.dirtied(data, "a fifth of the cells missing")
     clean, filled, at_the_mean = (
-        retrieval.score(each, baselines.geodesic("adaptive", recipe))[1]
-        for each, recipe in [(data, QUICK), (gappy, QUICK), (gappy, replace(QUICK, filling=False))]
+        retrieval.score(each, baselines.geodesic("adaptive", steps))[1]
+        for each, steps in [(data, QUICK), (gappy, QUICK), (gappy, QUICK._replace(filling=False))]
     )
     assert at_the_mean + 0.1 < filled > clean - 0.035
 

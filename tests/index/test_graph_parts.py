@@ -104,8 +104,10 @@ def test_a_walk_finds_the_nearest_even_on_an_island_with_no_entry():
     whole = symmetric_graph(2000, edges)
     lean = split_detours(whole)[0]
     for graph, listed in ((whole, np.empty((0, 0), np.int32)), (lean, targets.reshape(2000, 12))):
-        land = walk.terrain(points, np.empty(0, np.float32), graph, listed, walk.Pace(100, 64, 1.0, 32))
-        found = walk.nearest_stored(land, queries, 10)
+        stored = walk.search_graph(
+            points, np.empty(0, np.float32), graph, listed, walk.BeamParameters(100, 64, 1.0, 32)
+        )
+        found = walk.nearest_stored(stored, queries, 10)
         np.testing.assert_array_equal(found, np.argsort(cdist(queries, points))[:, :10])
 
 

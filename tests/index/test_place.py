@@ -14,7 +14,7 @@ from benchmarks.datasets import prepared
 from benchmarks.retrieval_new import extended, placer, scores
 from lamella.errors import InputError
 from lamella.index import constants
-from lamella.index.records import KINDS
+from lamella.metric_kinds import kinds_that
 from lamella.metrics.build import build_index
 from lamella.metrics.geodesic import adaptive
 from lamella_ingest.batch import FeatureGroup
@@ -40,7 +40,7 @@ def test_a_stored_row_links_to_its_node_and_a_far_one_stays_finite(kind):
         placer(index, FEATURES).link(np.zeros((1, 2)))
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", kinds_that("has_nodes"))
 def test_added_duplicates_share_nodes(kind):
     index = build(FEATURES, kind)
     added = placer(index, FEATURES).extend(np.array([[9, 9, 9], FEATURES[7], [0, 0, 1], [9, 9, 9]]))
@@ -76,8 +76,8 @@ from lamella.index.space import project
 index, rows = pickle.load(sys.stdin.buffer)
 project(index.model, rows)
 assert not {"torch", "numba", "scipy", "faiss"} & set(sys.modules)
-from lamella.metrics.geodesic.place import Placer
-placer = Placer(index.model, index.nodes, index.graph, None)
+from lamella.metrics.geodesic.placement.adaptive import AdaptivePlacer
+placer = AdaptivePlacer(index.model, index.nodes, index.graph, None)
 placer.link(rows), placer.extend(rows)
 assert "torch" not in sys.modules
 """
@@ -90,6 +90,12 @@ def test_equal_rows_find_their_node_where_the_ball_cannot_tell_them_apart():
     index = build(features := random.normal(size=(120, 3)), "laminar")
     index.nodes.extras["ball"][:] = 0.5
     assert placer(index, features).extend(features).node_of_row.tolist() == index.node_of_row.tolist()
+
+
+def without_constants(settings):
+    """As format 1 stored them."""
+    stored = {key: value for key, value in json.loads(settings.to_json()).items() if key != "constants"}
+    return type(settings).from_json(json.dumps(stored))
 
 
 OTHER_CONSTANTS = constants.Constants(
@@ -116,13 +122,15 @@ OTHER_CONSTANTS = constants.Constants(
 )
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", kinds_that("has_nodes"))
 def test_tuning_the_constants_leaves_built_indexes_alone(kind, monkeypatch):
     stored = np.c_[FEATURES, np.ones(60)]
     new = np.r_[stored[:3] * 1.05, stored[:3] + 1e-12, stored[:3] * [1.2, 1, 1, 1], [[1e3, 0, 0, 9]]]
 
     def placed(index, settings):
-        index = replace(index, model=replace(index.model, settings=json.loads(json.dumps(settings))))
+        index = replace(
+            index, model=replace(index.model, settings=type(settings).from_json(settings.to_json()))
+        )
         grown = extended(index, stored, new)
         links = [] if kind == "euclidean" else placer(index, stored).link(new)
         return links, tuple(grown.graph), grown.nodes.points, grown.nodes.tensors
@@ -136,9 +144,7 @@ def test_tuning_the_constants_leaves_built_indexes_alone(kind, monkeypatch):
     tuned = build(stored, kind)
     after = placed(tuned, tuned.model.settings)
     np.testing.assert_equal(placed(index, index.model.settings), before)
-    np.testing.assert_equal(
-        placed(index, {k: v for k, v in index.model.settings.items() if k != "constants"}), before
-    )
+    np.testing.assert_equal(placed(index, without_constants(index.model.settings)), before)
     monkeypatch.undo()
     np.testing.assert_equal(placed(tuned, tuned.model.settings), after)
     with pytest.raises(AssertionError):
@@ -151,7 +157,7 @@ def test_a_walk_gives_nearly_the_links_that_a_scan_gives(width):
     index = build(stored, "adaptive")
     settings = index.model.settings
     scanning = replace(
-        index.model, settings=settings | {"constants": settings["constants"] | {"scanned_points": 6000}}
+        index.model, settings=replace(settings, constants=settings.constants._replace(scanned_points=6000))
     )
     walked, scanned = (placer(each, stored).link(new) for each in (index, replace(index, model=scanning)))
     pairs = zip(walked, scanned, strict=True)

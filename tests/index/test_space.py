@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,10 +6,11 @@ from sklearn.preprocessing import StandardScaler
 
 from lamella.errors import InputError
 from lamella.index.constants import CURRENT
-from lamella.index.records import KINDS, Model
+from lamella.index.records import Model
+from lamella.index.settings import ALL_STEPS, PointSettings
 from lamella.index.space import distinct_rows, feature_jacobian, fit_scaling, project, standardise
+from lamella.metric_kinds import kinds_that
 from lamella.metrics.build import build_index
-from lamella.metrics.geodesic.ablation import FULL
 from lamella.metrics.geodesic.axes import fit_axes
 from lamella.metrics.geodesic.tensors import from_jacobians, pack, unpack
 from lamella_ingest.batch import FeatureGroup
@@ -39,7 +38,7 @@ def test_groups_weights_and_columns_that_say_nothing():
         (np.zeros((3, 3)), "adaptive", "rows of 2 features"),
         (np.zeros((0, 2)), "adaptive", "nothing to index"),
         (np.full((3, 2), np.inf), "euclidean", "infinite"),
-        (np.zeros((3, 2)), "cosine", "adaptive, laminar, euclidean"),
+        (np.zeros((3, 2)), "cosine", "'adaptive', 'laminar', 'euclidean'"),
     ],
 )
 def test_bad_input_is_named(features, kind, message):
@@ -47,7 +46,7 @@ def test_bad_input_is_named(features, kind, message):
         build_index(features, [FeatureGroup("x", 2)], kind)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", kinds_that("has_nodes"))
 def test_the_feature_jacobian_matches_finite_differences(kind):
     features = np.random.default_rng(0).lognormal(size=(30, 3))
     model = build_index(features, [FeatureGroup("x", 3)], kind).model
@@ -67,9 +66,9 @@ def stretches(features):
     """How much of each column's spread reaches the coordinates."""
     groups = [FeatureGroup("x", features.shape[1])]
     scaled = standardise(features, groups)
-    recipe, random = replace(FULL, weighting=False, filling=False), np.random.default_rng(0)
-    parameters = fit_axes(scaled, scaled.std(axis=0), groups, recipe, CURRENT, random)
-    model = Model("adaptive", 1.0, {}, parameters | fit_scaling(features, groups))
+    steps, random = ALL_STEPS._replace(weighting=False, filling=False), np.random.default_rng(0)
+    parameters = fit_axes(scaled, scaled.std(axis=0), groups, steps, CURRENT, random)
+    model = Model("adaptive", 1.0, PointSettings(), parameters | fit_scaling(features, groups))
     return np.linalg.norm(parameters["axes"], axis=1), project(model, features)
 
 

@@ -9,14 +9,15 @@ from hypothesis import strategies as st
 
 import lamella
 from benchmarks.retrieval_new import extended
-from lamella.index.records import KINDS
-from lamella.index.space import apply_scaling, feature_jacobian, tame
+from lamella.index.constants import FORMAT_1
+from lamella.index.space import apply_scaling, feature_jacobian, transform
+from lamella.metric_kinds import kinds_that
 from lamella.metrics.build import build_index
-from lamella.metrics.indexes import metric_of
+from lamella.metrics.loading import metric_of
 from lamella.queries import NewItem
 from lamella_ingest.batch import FeatureGroup
 
-pytestmark = pytest.mark.parametrize("kind", KINDS)
+pytestmark = pytest.mark.parametrize("kind", kinds_that("has_nodes"))
 
 
 def normal(*shape):
@@ -29,7 +30,7 @@ def build(features, kind, shared_scale=False):
 
 def as_format_1(index):
     """Without what has been stored since."""
-    settings = {key: value for key, value in index.model.settings.items() if key != "constants"}
+    settings = replace(index.model.settings, constants=FORMAT_1)
     parameters = {key: value for key, value in index.model.parameters.items() if key != "group_gain"}
     return replace(index, model=replace(index.model, settings=settings, parameters=parameters))
 
@@ -132,7 +133,7 @@ def test_under_format_1_it_counts_only_where_nothing_else_differs(kind):
     stored, ordinary = np.split(normal(13, 40), [12])
     index = build(stored, kind)
     parameters = index.model.parameters
-    whole = tame(parameters, apply_scaling(parameters, stored[0:1]))
+    whole = transform(parameters, apply_scaling(parameters, stored[0:1]))
     whole += 30 * np.linalg.svd(parameters.get("axes", np.eye(40)))[0][:, -1]
     if kind == "adaptive":
         whole = parameters["median"] + parameters["knee"] * np.sinh(whole / parameters["stretch"])

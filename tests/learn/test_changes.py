@@ -5,6 +5,7 @@ import pytest
 
 import lamella
 from lamella.index.records import Model
+from lamella.index.settings import LearnedSettings
 from lamella.learning.recipe import stored_recipe
 from lamella.metrics.learned.components import from_model, to_model
 
@@ -94,10 +95,10 @@ def test_constants_are_stored_and_the_first_release_keeps_its_own():
     arrays = dict.fromkeys(["1.gain", "2.centre", "2.gain", "2.bend", "2.axes"], np.ones(1))
     released = {"curve dtw": {}, "curve summary": {"summary": "mode"}, "linear projection": {"inputs": []}}
     listed = [{"kind": k, "weight": 1, "scale": 1, "fields": {"name": k, **f}} for k, f in released.items()]
-    terms = from_model(Model("learned", 1.0, {"terms": listed}, arrays))
-    stored = to_model(terms, {}, {}).settings["terms"]
+    terms = from_model(Model("learned", 1.0, LearnedSettings(terms=listed), arrays))
+    stored = to_model(terms, LearnedSettings(), {}).settings.terms
     assert [term["unknown"] for term in stored] == [1, 1, 1]
     assert stored[0]["fields"] == {"name": "curve dtw", "points": 128, "shift": 0.15}
     assert (stored[1]["fields"]["mode"], stored[1]["fields"]["leidenfrost"]) == ((32,), (0.05, 100, 0.01))
     assert (stored[2]["fields"]["farthest_bent"], stored[2]["fields"]["most_missing"]) == (6, 1)
-    assert stored_recipe({"labels": "kind", "recipe": {"method": "learnmet"}}).labels == "kind"
+    assert stored_recipe(LearnedSettings(labels="kind", recipe={"method": "learnmet"})).labels == "kind"

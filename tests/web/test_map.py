@@ -4,7 +4,7 @@ from scipy.spatial import KDTree
 
 from lamella.metrics.build import build_index
 from lamella.metrics.euclidean import EuclideanMetric
-from lamella.metrics.indexes import metric_of
+from lamella.metrics.loading import metric_of
 from lamella.verbs.map import map_points
 from lamella_ingest.batch import FeatureGroup
 

@@ -1,7 +1,5 @@
 """Leaves no trace of removed items: in the metrics, in Lamella's tables, or in the file's bytes."""
 
-import json
-
 from lamella.changes.parts import PartsMaker
 from lamella.changes.rebuild import rebuild
 from lamella.changes.transaction import editing
@@ -16,8 +14,8 @@ def compact(file: ArchiveFile, reader: Reader, progress: Progress) -> list[str]:
     """Returns notes."""
     outdated, notes = _forget_removed(file)
     # Indexes go first, since learned metrics read them.
-    for collection, entry in sorted(outdated, key=lambda pair: pair[1].kind == "learned"):
-        if entry.kind == "learned":
+    for collection, entry in sorted(outdated, key=lambda pair: pair[1].traits.is_index, reverse=True):
+        if not entry.traits.is_index:
             _relearn(file, reader, collection, entry, progress)
         else:
             rebuild(file, collection, entry, progress)
@@ -61,7 +59,7 @@ def _relearn(
     from lamella.learning.task import read_task
 
     try:
-        recipe = stored_recipe(json.loads(entry.settings))
+        recipe = stored_recipe(entry.learning)
         task = reader.read(lambda state: read_task(state.choose(collection), entry.name, recipe))
     except BusyError:
         raise

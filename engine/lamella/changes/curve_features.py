@@ -1,6 +1,5 @@
 """Computes a collection's curve features again from the stored points, and makes its metrics again."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -67,10 +66,10 @@ class Renewal:
     def remake_metrics(self, file: ArchiveFile, progress: Progress) -> list[str]:
         """Returns notes."""
         # Indexes go first, since learned metrics read them.
-        entries = sorted(self._entries.values(), key=lambda entry: entry.kind == "learned")
+        entries = sorted(self._entries.values(), key=lambda entry: entry.traits.is_index, reverse=True)
         for entry in entries:
             try:
-                if entry.kind == "learned":
+                if not entry.traits.is_index:
                     self._relearn(file, entry, progress)
                 else:
                     rebuild(file, self._layout.name, entry, progress)
@@ -89,7 +88,7 @@ class Renewal:
         from lamella.learning.recipe import stored_recipe
         from lamella.learning.task import read_task
 
-        recipe = stored_recipe(json.loads(entry.settings))
+        recipe = stored_recipe(entry.learning)
         # The group that holds y has another name for spectra.
         old, new = ("shape", "peaks") if self._groups[0].name == "peaks" else ("peaks", "shape")
 

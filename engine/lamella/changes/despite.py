@@ -1,12 +1,11 @@
 """Fits the corrections of `index --despite`, and tells when they are out of date."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 
 from lamella.arrays import Ints32, Rows
 from lamella.errors import InputError, NotFoundError
-from lamella.index.despite.correction import Correction, corrections_of, despite_columns
+from lamella.index.despite.correction import Correction, corrections_of
 from lamella.metrics.despite import values_of
 from lamella.store import items, metrics
 from lamella.store.collections import Layout
@@ -55,7 +54,7 @@ def fit_corrections(
 
 def has_new_levels(connection: Connection, layout: Layout, entry: metrics.Entry) -> str | None:
     """The name of a column with a value that the index should know, but does not."""
-    if despite_columns(json.loads(entry.settings)):
+    if entry.settings.despite:
         numbers = items.keys(connection, layout, some_deleted=True)[0]
         for correction in corrections_of(metrics.model(connection, entry)):
             unknown = Counter(

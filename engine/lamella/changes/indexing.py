@@ -8,6 +8,7 @@ from lamella.changes.parts import PartsMaker
 from lamella.changes.rebuild import build, check_options
 from lamella.changes.transaction import take_in_edits
 from lamella.errors import InputError, not_found
+from lamella.metric_kinds import ADAPTIVE
 from lamella.progress import Progress
 from lamella.reading.state import Reader
 from lamella.results import Built
@@ -56,9 +57,9 @@ def index_all(
         warnings.warn(" ".join(renewals), stacklevel=3)
 
     if len(set(names.values())) > 1:
-        name = name or kind or "adaptive"
+        name = name or kind or ADAPTIVE.name
         notes += (f"For {own!r} it is {built!r}." for own, built in names.items() if built != name)
-    name = name or next(iter(names.values()), kind or "adaptive")
+    name = name or next(iter(names.values()), kind or ADAPTIVE.name)
     if any(each.is_samples and (each.count > 1 or not measured) for each in chosen):
         from lamella.changes.samples_metric import index_samples
 

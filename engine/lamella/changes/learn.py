@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from lamella.changes.stored_metrics import store_learned
 from lamella.errors import some_of
+from lamella.index.settings import LearnedSettings
 from lamella.learning.cross_validation import Trial, cross_validate, score, score_weights
 from lamella.learning.fold_distances import FoldDistances, Folds
 from lamella.learning.report import LearnReport, Scores, score_table
@@ -110,17 +111,16 @@ def _store(
     used = sorted((term for term in terms if term.weight > 0), key=lambda term: -term.weight)
     summary = " + ".join(f"{term.weight:.3g} {term.component.name}" for term in used[:8])
     weighed = (c.columns if isinstance(c, Component) else c.projector.attributes for c in task.candidates)
-    settings = {
-        "weighed": sorted({column for columns in weighed for column in columns}),
-        "uses": sorted({term.component.index for term in used if isinstance(term.component, Geodesic)}),
-        "summary": summary + (f" + {len(used) - 8} more" if len(used) > 8 else ""),
-        "axioms": _axioms([term.component for term in used]),
-        "recipe": asdict(task.recipe),
-        "earlier_labels": task.earlier_labels,
-        "held_out": report.held_out(),
-    }
-    if task.recipe.labels is not None:
-        settings["labels"] = task.recipe.labels
+    settings = LearnedSettings(
+        weighed=sorted({column for columns in weighed for column in columns}),
+        uses=sorted({term.component.index for term in used if isinstance(term.component, Geodesic)}),
+        summary=summary + (f" + {len(used) - 8} more" if len(used) > 8 else ""),
+        axioms=_axioms([term.component for term in used]),
+        recipe=asdict(task.recipe),
+        earlier_labels=task.earlier_labels,
+        held_out=report.held_out(),
+        labels=task.recipe.labels,
+    )
     store_learned(file, task.name, to_model(used, settings, task.taught), task.items.layout, default)
 
 

@@ -1,6 +1,5 @@
 """Builds an index, for the first time or again."""
 
-import json
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -10,9 +9,9 @@ import numpy as np
 from lamella.arrays import row_blocks
 from lamella.changes.despite import fit_corrections, has_new_levels
 from lamella.changes.stored_metrics import storing
-from lamella.errors import InputError, LamellaError, some_of
-from lamella.index.despite.correction import corrections_of, despite_columns, with_corrections
-from lamella.index.records import KINDS, OVERLAP
+from lamella.errors import InputError, LamellaError
+from lamella.index.despite.correction import corrections_of, with_corrections
+from lamella.metric_kinds import ADAPTIVE, OVERLAP, chosen_kind
 from lamella.metrics.despite import corrected
 from lamella.progress import Progress
 from lamella.store import collections, item_writes, items, metrics
@@ -63,29 +62,27 @@ def build(
         is_whole = compare is None or (
             compare == "values" and not any(np.isnan(features[part]).any() for part in row_blocks(features))
         )
-        kind = "adaptive" if is_whole else OVERLAP
-    name = kind if name is None else name
+        kind = (ADAPTIVE if is_whole else OVERLAP).name
+    name, traits = kind if name is None else name, chosen_kind(kind, "is_index")
+    if traits.compares_ranges and not compare:
+        raise InputError(f"{kind!r} compares curves, and {collection!r} holds none. Choose another kind.")
     metrics.require_free_name(entries, name, kind)
     former = entries.get(name, former)
-    kept = despite_columns(json.loads(former.settings)) if former and despite is None else []
+    kept = former.settings.despite_columns if former and despite is None else []
     features, corrections, said = fit_corrections(file, before, numbers, features, despite or (), kept)
     if notes is not None:
         notes += said
-    if kind != OVERLAP:
+    if traits.has_nodes:
         from lamella.metrics.build import build_index
 
         index = build_index(features, before.groups, kind, int(seed), progress, device, executor=executor)
         model = index.model
-    elif compare:
-        from lamella.metrics.overlap.fit import fit_overlap
-
-        model = fit_overlap(features[:], before.settings)
     else:
-        raise InputError(f"{OVERLAP!r} compares curves, and {collection!r} holds none. Choose another kind.")
+        model = traits.load("fit")(features[:], before.settings)
     del features
     model = with_corrections(model, corrections)
     with storing(file, name, model, before) as (connection, current), file.streaming(0):
-        if kind == OVERLAP:
+        if not traits.has_nodes:
             metrics.put(connection, current, name, model, len(numbers), next_item)
         else:
             metrics.put_index(connection, current, name, replace(index, model=model), numbers, next_item)
@@ -95,14 +92,14 @@ def build(
 
 
 def check_options(kind: str | None, seed: int) -> None:
-    if kind not in (None, *KINDS, OVERLAP):
-        raise InputError(f"There is no kind of index {kind!r}. Choose {some_of([*KINDS, OVERLAP])}.")
+    if kind is not None:
+        chosen_kind(kind, "is_index")
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
         raise InputError(f"The seed is a whole number from 0 to {2**32 - 1}, not {seed!r}.")
 
 
 def rebuild(file: ArchiveFile, collection: str, entry: metrics.Entry, progress: Progress) -> None:
-    seed = json.loads(entry.settings)["seed"]
+    seed = entry.settings.seed
     build(file, collection, entry.kind, entry.name, seed, progress, as_default=False, former=entry)
 
 
@@ -112,7 +109,7 @@ def blind_indexes(connection: Connection, collection: Layout) -> list[metrics.En
 
     blind = []
     for entry in metrics.entries(connection, collection.name).values():
-        if entry.kind in KINDS and items.count(connection, collection, entry.next_item):
+        if entry.traits.has_nodes and items.count(connection, collection, entry.next_item):
             model = metrics.model(connection, entry)
             if not model.parameters["gain"].all():
                 numbers = items.keys(connection, collection)[0]

@@ -1,6 +1,5 @@
 """Stores, chooses and drops metrics."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,13 +13,13 @@ from lamella.store.schema import Connection
 
 
 def store_learned(file: ArchiveFile, name: str, model: Model, fitted_to: Layout, default: str | None) -> None:
-    """Store a metric that has no nodes. `model.settings["uses"]` lists the metrics that it reads.
+    """Store a metric that has no nodes.
 
     `default` names the default from now on. None keeps the present one, if there is any.
     """
     with storing(file, name, model, fitted_to) as (connection, current):
         others = metrics.entries(connection, current.name).keys() - {name}
-        if lost := set(model.settings.get("uses", ())) - others:
+        if lost := set(model.settings.uses) - others:
             raise InputError(
                 f"The metric {name!r} needs {some_of(sorted(lost))}, which is not in the archive."
             )
@@ -50,7 +49,7 @@ def drop(file: ArchiveFile, name: str, collection: str | None) -> None:
         if more:
             raise InputError(f"Several collections have a metric {name!r}. Choose one with --collection.")
         dropped = entries.pop(name)
-        if users := [e.name for e in entries.values() if name in json.loads(e.settings).get("uses", ())]:
+        if users := [each.name for each in entries.values() if name in each.settings.uses]:
             raise InputError(f"{name!r} is a component of {some_of(users)}. Remove that first.")
         metrics.drop(connection, dropped.key)
         if owner.default_metric == name:

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from lamella.arrays import Floats, Ints32
-from lamella.index.records import KINDS
 from lamella.store import checksums, collections, edits, items, metrics, staging
 from lamella.store.collections import Layout
 from lamella.store.file import ArchiveFile
@@ -63,7 +62,7 @@ def _finish(connection: Connection, before: edits.Agreement | None) -> None:
     layouts = collections.read(connection)
     for collection in layouts.values():
         for entry in metrics.entries(connection, collection.name).values():
-            if entry.kind in KINDS:
+            if entry.traits.has_nodes:
                 _place_new_items(connection, collection, entry)
     edits.record_agreement(connection, layouts, before)
 
@@ -75,7 +74,6 @@ def _place_new_items(connection: Connection, collection: Layout, entry: metrics.
     from lamella.index.despite.correction import corrections_of
     from lamella.index.nodes import take
     from lamella.metrics.despite import corrected
-    from lamella.metrics.geodesic.place import Placer
 
     model = metrics.model(connection, entry)
     features_of = partial(corrected, connection, collection, corrections_of(model))
@@ -85,6 +83,6 @@ def _place_new_items(connection: Connection, collection: Layout, entry: metrics.
         placed = np.setdiff1d(items.keys(connection, collection)[0], numbers)
         return features_of(placed), metrics.node_of_item(connection, entry.key, placed)
 
-    placer = Placer(model, take(room, slice(-len(numbers))), graph, load_items)
+    placer = entry.traits.load("placer")(model, take(room, slice(-len(numbers))), graph, load_items)
     added = placer.extend(features_of(numbers), room)
     metrics.append(connection, entry.key, added.nodes, added.edges, numbers, added.node_of_row)

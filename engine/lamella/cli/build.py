@@ -16,6 +16,7 @@ from lamella.cli.common import (
     seed_option,
     with_archive,
 )
+from lamella.metric_kinds import kinds_that
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -104,7 +105,7 @@ def ingest(archive: Archive, sources: tuple[str, ...], **options: Any) -> int:
 @with_archive
 @click.option(
     "--kind",
-    type=click.Choice(["adaptive", "laminar", "euclidean", "overlap"]),
+    type=click.Choice(kinds_that("is_index")),
     help="[default: adaptive; overlap for spectra, loops and curves of differing ranges]",
 )
 @click.option("--name", help="The metric's name.  [default: its kind]")

@@ -1,6 +1,6 @@
 """The stored points nearest a new one, found by walking the stored graph: no second index to keep.
 
-The nodes in hand are a sorted row of keys. A key is a squared distance as a float64, with the node's number
+The best nodes are a sorted row of keys. A key is a squared distance as a float64, with the node's number
 and a flag in its low 32 bits. Putting one in its place is then a run of minima and maxima, which vectorises.
 """
 
@@ -24,18 +24,18 @@ MOST_HELD, HELD_STEP = 512, 32
 LOW_BITS, OPENED, VACANT = (1 << 32) - 1, 1, 1e300
 
 
-class Pace(NamedTuple):
+class BeamParameters(NamedTuple):
     stride: int
-    """A walk may enter at every so-manieth point. 1 makes it an exact scan."""
-    beam: int
+    """Every `stride`-th point is an entry for the walk. With 1, the search is an exact scan."""
+    width: int
     slack: float
-    """It opens each node whose squared distance is within `slack` times that of the `beam`-th nearest. In
+    """It opens each node whose squared distance is within `slack` times that of the `width`-th nearest. In
     many dimensions, where distances are alike and walks stray, those are many (Al-Jazzazi et al. 2025)."""
     hop: int
-    """It follows so many of a node's edges."""
+    """The most edges that it follows from one node."""
 
 
-class Terrain(NamedTuple):
+class SearchGraph(NamedTuple):
     """What a walk reads."""
 
     points: Floats32
@@ -49,32 +49,34 @@ class Terrain(NamedTuple):
     """The leading coordinates of the entries, a column each."""
     leading: Floats32
     """Likewise, of all points."""
-    pace: Pace
+    beam: BeamParameters
 
 
-def terrain(points: Floats32, handicaps: Floats32, graph: Graph, listed: Ints32, pace: Pace) -> Terrain:
-    entries = points[:: pace.stride if pace.stride > 1 else len(points), :ENTRY_AXES].T.copy()
+def search_graph(
+    points: Floats32, handicaps: Floats32, graph: Graph, listed: Ints32, beam: BeamParameters
+) -> SearchGraph:
+    entries = points[:: beam.stride if beam.stride > 1 else len(points), :ENTRY_AXES].T.copy()
     leading = points[:, :SCREEN_AXES].copy().T.copy()  # Wide rows are quicker to transpose in two steps.
-    return Terrain(points, handicaps.copy(), graph.starts, graph.targets, listed, entries, leading, pace)
+    return SearchGraph(points, handicaps.copy(), graph.starts, graph.targets, listed, entries, leading, beam)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def nearest_stored(land: Terrain, queries: Floats32, count: int) -> Ints32:
+def nearest_stored(graph: SearchGraph, queries: Floats32, count: int) -> Ints32:
     """For each query, about the `count` nearest points, nearest first.
 
     A walk can end in the wrong cluster, when the right one is too small to hold an entry. It then stops
     further from its best node than all that node's neighbours are, and a scan completes the search.
     """
     found = np.empty((len(queries), count), np.int32)
-    width = -(-max(count, land.pace.beam) // HELD_STEP) * HELD_STEP
+    width = -(-max(count, graph.beam.width) // HELD_STEP) * HELD_STEP
     keys, seen = np.empty((2, width + MOST_HELD + 1)), np.empty(REMEMBERED, np.int32)
-    around = np.empty(max(land.pace.hop + land.listed.shape[1] + ENTRIES_TAKEN, SCREENED_AT_ONCE), np.int32)
-    squares = np.empty(max(len(around), land.entries.shape[1]), np.float32)
+    around = np.empty(max(graph.beam.hop + graph.listed.shape[1] + ENTRIES_TAKEN, SCREENED_AT_ONCE), np.int32)
+    squares = np.empty(max(len(around), graph.entries.shape[1]), np.float32)
     for row in range(len(queries)):
         query = queries[row]
         _empty(keys, seen)
-        if land.pace.stride == 1 or not _walk(land, query, count, width, keys, seen, around, squares):
-            _scan(land, query, width, keys, around, squares)
+        if graph.beam.stride == 1 or not _walk(graph, query, count, width, keys, seen, around, squares):
+            _scan(graph, query, width, keys, around, squares)
         for slot in range(count):
             found[row, slot] = _node(keys[0, slot + 1])
     return found
@@ -82,7 +84,7 @@ def nearest_stored(land: Terrain, queries: Floats32, count: int) -> Ints32:
 
 @step
 def _walk(
-    land: Terrain,
+    graph: SearchGraph,
     query: Floats32,
     count: int,
     width: int,
@@ -92,12 +94,12 @@ def _walk(
     squares: Floats32,
 ) -> bool:
     """Leave the nearest nodes in `keys[0, 1:]`, and tell whether they can be trusted."""
-    held, size = keys[0], _enter(land, query, around, squares)
+    held, size = keys[0], _enter(graph, query, around, squares)
     bits = held.view(np.int64)
     while True:
-        _measure(land, query, around, size, squares)
+        _measure(graph, query, around, size, squares)
         _hold(keys, width, around, size, squares)
-        slot, limit = 1, held[land.pace.beam] * land.pace.slack
+        slot, limit = 1, held[graph.beam.width] * graph.beam.slack
         while slot <= width and bits[slot] & OPENED:
             slot += 1
         if slot > width or held[slot] == VACANT or (held[slot] > limit and held[count] < VACANT):
@@ -105,15 +107,15 @@ def _walk(
         if slot + HELD_STEP > width and held[width] < limit and width + HELD_STEP < len(held):
             width += HELD_STEP
         bits[slot] |= OPENED
-        size = _gather(land, _node(held[slot]), seen, around)
+        size = _gather(graph, _node(held[slot]), seen, around)
         for ahead in range(slot + 1, min(slot + 4, width)):  # These are likely to be opened next.
             if held[ahead] < VACANT and not bits[ahead] & OPENED:
-                prefetch_row(land.listed, _node(held[ahead]))
-                prefetch_row(land.targets, land.starts[_node(held[ahead])])
+                prefetch_row(graph.listed, _node(held[ahead]))
+                prefetch_row(graph.targets, graph.starts[_node(held[ahead])])
 
     best, reach = _node(held[1]), np.float32(0)
-    size = _gather(land, best, seen[:0], around)
-    _measure(land, land.points[best], around, size, squares)
+    size = _gather(graph, best, seen[:0], around)
+    _measure(graph, graph.points[best], around, size, squares)
     for slot in range(size):
         reach = max(reach, squares[slot])
     return bool(held[count] < VACANT and held[1] <= reach)
@@ -121,12 +123,12 @@ def _walk(
 
 @step
 def _scan(
-    land: Terrain, query: Floats32, width: int, keys: Floats, around: Ints32, squares: Floats32
+    graph: SearchGraph, query: Floats32, width: int, keys: Floats, around: Ints32, squares: Floats32
 ) -> None:
     """Put in `keys` every node that is nearer than those it holds."""
-    for first in range(0, len(land.points), SCREENED_AT_ONCE):
-        count, size = min(SCREENED_AT_ONCE, len(land.points) - first), 0
-        _screen(land.leading, first, count, query, squares)
+    for first in range(0, len(graph.points), SCREENED_AT_ONCE):
+        count, size = min(SCREENED_AT_ONCE, len(graph.points) - first), 0
+        _screen(graph.leading, first, count, query, squares)
         limit = np.float32(min(keys[0, width] * 1.0001, 3e38))  # The two sums may round differently.
         for slot in range(count):
             size += squares[slot] <= limit
@@ -135,7 +137,7 @@ def _scan(
             for slot in range(count):
                 around[size] = first + slot
                 size += squares[slot] <= limit
-            _measure(land, query, around, size, squares)
+            _measure(graph, query, around, size, squares)
             _hold(keys, width, around, size, squares)
 
 
@@ -166,26 +168,26 @@ def _node(key: float) -> int:
 
 
 @step
-def _enter(land: Terrain, query: Floats32, around: Ints32, squares: Floats32) -> int:
-    """Deal the entries into a few hands, put the nearest of each in `around`, and count those."""
-    count = land.entries.shape[1]
-    _screen(land.entries, 0, count, query, squares)
-    hands = min(ENTRIES_TAKEN, count)
-    for hand in range(hands):
-        best, least = hand, squares[hand]
-        for entry in range(hand, count, hands):
+def _enter(graph: SearchGraph, query: Floats32, around: Ints32, squares: Floats32) -> int:
+    """Split the entries into a few groups, put the nearest of each in `around`, and count those."""
+    count = graph.entries.shape[1]
+    _screen(graph.entries, 0, count, query, squares)
+    groups = min(ENTRIES_TAKEN, count)
+    for group in range(groups):
+        best, least = group, squares[group]
+        for entry in range(group, count, groups):
             if squares[entry] < least:
                 best, least = entry, squares[entry]
-        around[hand] = best * land.pace.stride
-    return int(hands)
+        around[group] = best * graph.beam.stride
+    return int(groups)
 
 
 @step
-def _gather(land: Terrain, node: int, seen: Ints32, around: Ints32) -> int:
+def _gather(graph: SearchGraph, node: int, seen: Ints32, around: Ints32) -> int:
     """Put the node's neighbours in `around`, but for the `seen` ones if that has slots, and count them."""
-    first, listed, size = land.starts[node], land.listed.shape[1], 0
-    for slot in range(listed + min(land.starts[node + 1] - first, land.pace.hop)):
-        other = land.listed[node, slot] if slot < listed else land.targets[first + slot - listed]
+    first, listed, size = graph.starts[node], graph.listed.shape[1], 0
+    for slot in range(listed + min(graph.starts[node + 1] - first, graph.beam.hop)):
+        other = graph.listed[node, slot] if slot < listed else graph.targets[first + slot - listed]
         around[size] = other
         if len(seen):
             size += seen[other & (REMEMBERED - 1)] != other
@@ -196,14 +198,14 @@ def _gather(land: Terrain, node: int, seen: Ints32, around: Ints32) -> int:
 
 
 @step
-def _measure(land: Terrain, query: Floats32, around: Ints32, size: int, squares: Floats32) -> None:
+def _measure(graph: SearchGraph, query: Floats32, around: Ints32, size: int, squares: Floats32) -> None:
     for slot in range(size):
-        prefetch_row(land.points, around[slot])
+        prefetch_row(graph.points, around[slot])
     for slot in range(size):
         node = np.uint32(around[slot])
-        total = land.handicaps[node] if len(land.handicaps) else np.float32(0)
+        total = graph.handicaps[node] if len(graph.handicaps) else np.float32(0)
         for axis in range(len(query)):
-            gap = query[axis] - land.points[node, axis]
+            gap = query[axis] - graph.points[node, axis]
             total += gap * gap
         squares[slot] = total
 

@@ -51,20 +51,20 @@ class Constants(NamedTuple):
     """In filling a gap, the other values are held within so many standard deviations."""
     gap_grid: float = 2.0**12
     """Filled values are rounded to steps of its inverse."""
-    doubt_share: float = 0.65
-    doubt_growth: float = 1.5
-    """A row's doubt is the variance of its fills, times share + growth x its part of the whole variance.
+    variance_share: float = 0.65
+    variance_growth: float = 1.5
+    """The variance of a row's filled values is multiplied by share + growth x its part of the whole variance.
     With less, rows with gaps would find one another; with more, nothing would find them."""
-    empty_doubt: float = 2.0**27
-    """That of a row with no value, which puts it beyond all others."""
+    empty_variance: float = 2.0**27
+    """The imputation variance of a row with no value, which puts it beyond all others."""
     vague_share: float = 0.34
-    vague_doubt: float = 0.5
-    """A query is compared on what it gives if that is no more than this share of the columns, or if it has
-    more doubt than this, in squared distances between usual neighbours."""
+    vague_variance: float = 0.5
+    """A query is compared on what it gives if that is no more than this share of the columns, or if its
+    imputation variance is above this share of the squared distance between usual neighbours."""
     partial_links: int = 2000
-    """Such a query links to so many nodes."""
+    """The number of nodes that such a query links to."""
     walk_slack: float = 1.0
-    """See `graph.walk.Pace`."""
+    """See `graph.walk.BeamParameters`."""
 
 
 FORMAT_1 = Constants(

@@ -11,12 +11,12 @@ from lamella_ingest.batch import FeatureGroup
 def influences(model: Model, groups: Sequence[FeatureGroup]) -> dict[str, float]:
     """How far a change of one standard deviation in each group moves a row, as a share of the farthest.
 
-    One-hot columns have one entry together. An index of format 1 has none.
+    One-hot columns have one entry together. Only an index that learns its columns' weights has any.
     """
     if "slopes" not in model.parameters:
         return {}
     names = [group.name for group in groups for _ in range(group.width)]
-    for start, stop in model.settings["categories"]:
+    for start, stop in model.settings.categories:
         if names[start] != names[stop - 1]:
             names[start:stop] = [f"{names[start]} to {names[stop - 1]}"] * (stop - start)
     squares = dict.fromkeys(names, 0.0)

@@ -11,6 +11,9 @@ from lamella.arrays import Floats32, Ints, Ints32, Mask
 from lamella.index.records import Model, Nodes
 from lamella.index.space import fills_gaps
 
+VARIANCE = "doubt"
+"""The stored name of the extra that holds each node's imputation variance."""
+
 
 def take(nodes: Nodes, rows: slice | Ints | Ints32) -> Nodes:
     extras = {name: part[rows] for name, part in nodes.extras.items()}
@@ -43,21 +46,21 @@ def plain(points: NDArray[np.float32]) -> Nodes:
     return Nodes(points, np.empty((len(points), 0), np.float32), {})
 
 
-def located(points: Floats32, doubts: Floats32, model: Model) -> Nodes:
-    """Nodes with no tensors, and with their doubts if the model has any use for those."""
-    return with_extras(plain(points), doubt=doubts[:, None]) if fills_gaps(model) else plain(points)
+def located(points: Floats32, variances: Floats32, model: Model) -> Nodes:
+    """Nodes with no tensors, and with their imputation variances if the model fills gaps."""
+    return with_extras(plain(points), doubt=variances[:, None]) if fills_gaps(model) else plain(points)
 
 
-def doubts_of(nodes: Nodes) -> Floats32:
-    """Empty if no node has any."""
-    doubts = nodes.extras.get("doubt", np.empty((0, 1), np.float32))[:, 0]
-    return doubts if doubts.any() else doubts[:0]
+def variances_of(nodes: Nodes) -> Floats32:
+    """The imputation variances. Empty if all are 0."""
+    variances = nodes.extras.get(VARIANCE, np.empty((0, 1), np.float32))[:, 0]
+    return variances if variances.any() else variances[:0]
 
 
 def are_empty(model: Model, nodes: Nodes) -> Mask:
     """Which nodes stand for a row that has no value."""
-    doubts = nodes.extras.get("doubt", np.zeros((len(nodes.points), 1), np.float32))
-    return doubts[:, 0] >= model.constants.empty_doubt
+    variances = nodes.extras.get(VARIANCE, np.zeros((len(nodes.points), 1), np.float32))
+    return variances[:, 0] >= model.constants.empty_variance
 
 
 def search_space(nodes: Nodes) -> Floats32:

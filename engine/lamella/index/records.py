@@ -1,38 +1,43 @@
 """What an index consists of: plain numbers, which the store keeps as they are."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lamella.arrays import Floats, Floats32, Ints32
 from lamella.graph.csr import NO_EDGES, Edges, Graph
-from lamella.index.constants import FORMAT_1, Constants
+from lamella.index.constants import Constants
+from lamella.index.settings import GraphSettings, PointSettings, Settings
 
-KINDS = ("adaptive", "laminar", "euclidean")
-"""The kinds of index that have nodes."""
-OVERLAP = "overlap"
-"""The kind that scans curves, and has only a model."""
+if TYPE_CHECKING:
+    import typing_extensions
+
+    Own = typing_extensions.TypeVar("Own", bound=Settings, covariant=True, default=Any)
+else:  # Before Python 3.13, a type variable has no default.
+    Own = TypeVar("Own")
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(Generic[Own]):
     """Everything fitted that does not grow with the archive."""
 
     kind: str
     power: float
     """The reported distance is a path's summed length to the power 1 / `power`."""
-    settings: dict[str, Any]
-    """Choices and diagnostics, as JSON values."""
+    settings: Own
     parameters: dict[str, Floats]
     """Scaling, rotation and flow weights."""
 
-    @cached_property
-    def constants(self) -> Constants:
+    @property
+    def constants(self: "Model[PointSettings]") -> Constants:
         """Those that it was built with."""
-        return FORMAT_1._replace(**self.settings.get("constants", {}))
+        return self.settings.constants
+
+
+GraphModel = Model[GraphSettings]
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,16 @@ class Index:
     """The other edges between neighbours. They change no path length, so `graph` leaves them out."""
     landmarks: Floats = field(default_factory=lambda: np.empty((0, 0)))
     """Each node's path lengths to a few nodes, which steer a search for a pair. A small graph has none."""
+
+
+class IndexParts(NamedTuple):
+    """What a metric may read of an index with nodes. All but the first are read when they are called."""
+
+    node_of_item: Ints32
+    nodes: Callable[[], Nodes]
+    graph: Callable[[], Graph]
+    landmarks: Callable[[], Floats]
+    features: Callable[[], Floats]
 
 
 class Links(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 
 from lamella.arrays import Floats, Floats32, Rows
 from lamella.index.records import Model
+from lamella.index.settings import PointSettings
 from lamella.index.space import centred, departures, fit_scaling
 from lamella_ingest.batch import FeatureGroup
 
@@ -23,11 +24,11 @@ def fit_index_scaling(
 
 
 class Residual:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model[PointSettings]) -> None:
         self._model, gain, axes = model, model.parameters["gain"], model.parameters.get("axes")
         self._blind = gain == 0
         spans = axes is not None and axes.shape[1] < np.count_nonzero(gain)
-        self.has_span = spans and "dropped_axes" not in model.settings
+        self.has_span = spans and model.settings.dropped_axes is None
         self.exists = bool(self.has_span or self._blind.any())
         if axes is not None and self.has_span:
             self._axes, self._inverse_gram = axes, np.linalg.inv(axes.T @ axes)
@@ -49,9 +50,9 @@ class Residual:
         )
 
     def _in_blind_columns(self, features: Floats) -> Floats:
-        """Such a column has no spread to measure a change by, unless its group lends one.
+        """The changes in columns that were constant, on their group's scale if that has one.
 
-        After a rebuild the odd row would be far out, in any unit. So it is here, and more for a large change.
+        Otherwise any change counts as far, since a rebuild too would make that row an outlier.
         """
         parameters, constants = self._model.parameters, self._model.constants
         changes, size = departures(self._model, features), np.abs(parameters["centre"][self._blind])

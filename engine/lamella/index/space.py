@@ -11,7 +11,7 @@ from lamella.errors import InputError
 from lamella.index import gaps
 from lamella.index.constants import FORMAT_1
 from lamella.index.records import Model
-from lamella.index.taming import bend, scale, snap
+from lamella.index.transforms import bend, scale, snap
 from lamella_ingest.batch import FeatureGroup
 
 ROUNDING = 1e-13
@@ -84,18 +84,18 @@ def standardised(model: Model, features: Floats) -> Floats:
     return apply_scaling(model.parameters, features, model.constants.farthest)
 
 
-def tame(parameters: Mapping[str, Floats], scaled: Floats) -> Floats:
+def transform(parameters: Mapping[str, Floats], scaled: Floats) -> Floats:
     if "knee" not in parameters:
         return scaled
     return np.asarray(bend(scaled, parameters["median"], parameters["knee"], parameters["stretch"]))
 
 
-def tamed_columns(model: Model, features: Floats, columns: Ints) -> Floats:
+def transformed_columns(model: Model, features: Floats, columns: Ints) -> Floats:
     """Some columns of `centred`, with their gaps left as NaN."""
     names = {"centre", "gain", "median", "knee", "stretch", "origin"} & model.parameters.keys()
     parameters, values = {name: model.parameters[name][columns] for name in names}, features[:, columns]
-    tamed = tame(parameters, apply_scaling(parameters, values, model.constants.farthest))
-    return np.where(np.isnan(values), np.nan, tamed - parameters["origin"])
+    transformed = transform(parameters, apply_scaling(parameters, values, model.constants.farthest))
+    return np.where(np.isnan(values), np.nan, transformed - parameters["origin"])
 
 
 def fills_gaps(model: Model) -> bool:
@@ -109,32 +109,32 @@ def centred(model: Model, features: Floats) -> Floats:
 
 
 def _centred(model: Model, features: Floats) -> tuple[Floats, Floats | float]:
-    """And each row's doubt."""
+    """`centred`, and each row's imputation variance."""
     parameters, constants = model.parameters, model.constants
-    values = tame(parameters, snap(standardised(model, features), constants.grid)) - parameters["origin"]
+    values = transform(parameters, snap(standardised(model, features), constants.grid)) - parameters["origin"]
     if not (fills_gaps(model) and (missing := np.isnan(features)).any()):
         return values, 0.0
-    variances = gaps.fill(parameters, constants, values, missing & (parameters["gain"] > 0))
-    doubts = variances @ parameters["slopes"] ** 2
+    of_cells = gaps.fill(parameters, constants, values, missing & (parameters["gain"] > 0))
+    variances = of_cells @ parameters["slopes"] ** 2
     whole = np.square(parameters["spreads"] * parameters["slopes"]).sum() or 1.0
-    doubts *= constants.doubt_share + constants.doubt_growth * doubts / whole
-    return values, np.where(missing.all(axis=1), constants.empty_doubt, doubts)
+    variances *= constants.variance_share + constants.variance_growth * variances / whole
+    return values, np.where(missing.all(axis=1), constants.empty_variance, variances)
 
 
 def locate(model: Model, features: Rows) -> tuple[Floats32, Floats32]:
-    """Raw features to node coordinates, and each row's *doubt*: how far off, squared, its gaps may put it.
+    """Each row's coordinates, and its *imputation variance*: the squared error that its gaps may cause.
 
     Without `axes`, the coordinates are the standardised features.
     """
-    axes, doubts = model.parameters.get("axes"), np.zeros(len(features), np.float32)
+    axes, variances = model.parameters.get("axes"), np.zeros(len(features), np.float32)
     points = np.empty((len(features), features.shape[1] if axes is None else axes.shape[1]), np.float32)
     for part in blocks(features):
         if axes is None:
             points[part] = standardised(model, features[part])
         else:
-            values, doubts[part] = _centred(model, features[part])
+            values, variances[part] = _centred(model, features[part])
             points[part] = values @ axes
-    return points, doubts
+    return points, variances
 
 
 def project(model: Model, features: Rows) -> Floats32:

@@ -161,9 +161,8 @@ class Candidates:
                 candidate(self._free(summary), self._of_summary, summary)
         if self._index is not None:
             candidate(self._free("geodesic"), Geodesic, self._index)
-        for entry in self._snapshot.entries.values():
-            if entry.kind != "learned":
-                candidate(entry.name, Geodesic, entry.name)
+        for index in self._snapshot.indexes:
+            candidate(index, Geodesic, index)
         return makers
 
     def _usual(self, barred: set[str], projections: list[str]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lamella.errors import InputError, some_of
+from lamella.index.settings import LearnedSettings
 from lamella.learning.dissimilarities import read_dissimilarities
 from lamella.learning.selection import SEARCHES
 
@@ -106,9 +107,9 @@ def make_recipe(components: Any, without: Any, weights: Any, dissimilarities: An
     )
 
 
-def stored_recipe(settings: dict[str, Any]) -> Recipe:
+def stored_recipe(settings: LearnedSettings) -> Recipe:
     """A metric of release 0.1 has its labels beside its recipe, no group, filter or seed, and classes."""
-    return Recipe(**{"labels": settings.get("labels"), "scale": "classes", **settings["recipe"]})
+    return Recipe(**{"labels": settings.labels, "scale": "classes", **settings.recipe})
 
 
 def _names(given: Any) -> list[str]:

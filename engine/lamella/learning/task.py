@@ -1,9 +1,7 @@
 """Reads all that learning needs from one state of the archive, so that the fit itself holds no lock."""
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +12,7 @@ from lamella.learning.candidates import Candidate, Candidates
 from lamella.learning.recipe import Recipe, stored_recipe
 from lamella.learning.selection import require_feasible
 from lamella.learning.weights import selectable
+from lamella.metric_kinds import LEARNED
 from lamella.metrics.learned.components.inputs import Items, stored_items
 from lamella.metrics.learned.labels import as_parameters, stale_notes
 from lamella.metrics.loading import load_metric
@@ -61,7 +60,7 @@ def read_task(snapshot: Snapshot, name: str, recipe: Recipe) -> Task:
     labels, group, where = recipe.labels, recipe.group, recipe.where
     group = labels and held_out_by(snapshot, labels, group)
     with snapshot.reading():
-        require_free_name(snapshot.entries, name, "learned")
+        require_free_name(snapshot.entries, name, LEARNED.name)
         taught, remarks = {}, []
         if labels is None:
             members = np.flatnonzero(snapshot.matching(where)) if where else np.arange(snapshot.count)
@@ -125,14 +124,10 @@ def read_task(snapshot: Snapshot, name: str, recipe: Recipe) -> Task:
     )
 
 
-def _settings(snapshot: Snapshot, name: str) -> dict[str, Any]:
-    return dict(json.loads(snapshot.entries[name].settings))
-
-
 def _index_behind(snapshot: Snapshot, default: str | None) -> str | None:
     """The default if it is an index; else the index that it was built on, or the newest."""
-    indexes = [entry.name for entry in snapshot.entries.values() if entry.kind != "learned"]
-    wanted = [default, *_settings(snapshot, default).get("uses", ())] if default else []
+    indexes = snapshot.indexes
+    wanted = [default, *snapshot.entries[default].settings.uses] if default else []
     return next((name for name in [*wanted, *reversed(indexes)] if name in indexes), None)
 
 
@@ -140,9 +135,9 @@ def _learned_baseline(
     snapshot: Snapshot, available: Candidates, default: str, labels: str, members: Ints, codes: Ints
 ) -> Baseline | None:
     """The default, unless it knows these labels under any name, is stale or cannot be computed."""
-    settings = _settings(snapshot, default)
+    settings = snapshot.entries[default].learning
     with suppress(LamellaError):
-        if settings.get("labels") == labels and not stale_notes(snapshot, default):
+        if settings.labels == labels and not stale_notes(snapshot, default):
             # It has seen these labels, so its stored weights would score too well.
             recipe = stored_recipe(settings)
             return Baseline(default, None, recipe, available.candidates(recipe))

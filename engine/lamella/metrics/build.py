@@ -1,20 +1,34 @@
-"""Builds an index from features."""
+"""Builds an index with nodes from features."""
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from typing import NamedTuple
 
 from lamella.arrays import Rows
 from lamella.errors import InputError, reading_input
-from lamella.graph.csr import NO_EDGES, Graph
 from lamella.index import constants
-from lamella.index.nodes import plain
-from lamella.index.records import KINDS, Index, Model
-from lamella.index.residual import fit_index_scaling
-from lamella.index.space import as_matrix, distinct_rows, project
-from lamella.metrics.geodesic.ablation import FULL, Recipe
+from lamella.index.constants import Constants
+from lamella.index.records import Index
+from lamella.index.settings import ALL_STEPS, Steps
+from lamella.index.space import as_matrix
+from lamella.metric_kinds import chosen_kind
 from lamella.progress import Progress, silent
 from lamella_ingest.batch import FeatureGroup
 from lamella_ingest.devices import usable_device
+
+
+class Job(NamedTuple):
+    """What a kind's `fit` is given. See `build_index`."""
+
+    features: Rows
+    groups: Sequence[FeatureGroup]
+    kind: str
+    seed: int
+    progress: Progress
+    device: str
+    steps: Steps
+    executor: Executor | None
+    constants: Constants
 
 
 def build_index(
@@ -24,16 +38,15 @@ def build_index(
     seed: int = 0,
     progress: Progress = silent,
     device: str | None = None,
-    recipe: Recipe = FULL,
+    steps: Steps = ALL_STEPS,
     executor: Executor | None = None,
 ) -> Index:
     """The metric `kind` over the rows of `features`, where NaN is a missing value.
 
     The flow runs on `device`, by default the CPU, and `executor` computes the tensors.
-    `recipe` switches off parts of `adaptive`.
+    `steps` switches off parts of `adaptive`.
     """
-    if kind not in KINDS:
-        raise InputError(f"There is no kind {kind!r}. Choose one of {', '.join(KINDS)}.")
+    chosen = chosen_kind(kind, "has_nodes")
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, but is {seed}.")
     with reading_input():
@@ -41,12 +54,6 @@ def build_index(
     as_matrix(features[:1], sum(group.width for group in groups))
     if 0 in features.shape:
         raise InputError("There is nothing to index. Ingest at least one item that has a numeric feature.")
-    model = Model(kind, 1.0, {"seed": seed, "constants": constants.CURRENT._asdict()}, {})
-    if kind != "euclidean":
-        from lamella.metrics.geodesic.fit import build_geodesic  # torch, SciPy and Numba are slow to import.
-
-        return build_geodesic(model, features, groups, recipe, progress, device, executor)
-    model.parameters.update(fit_index_scaling(features, groups))
-    points = project(model, features)
-    firsts, node_of_row = distinct_rows(points)
-    return Index(model, plain(points[firsts]), Graph.from_edges(NO_EDGES, len(firsts)), node_of_row)
+    job = Job(features, groups, kind, seed, progress, device, steps, executor, constants.CURRENT)
+    index: Index = chosen.load("fit")(job)
+    return index

@@ -49,16 +49,16 @@ class Despite:
             return corrected(connection, self._snapshot.layout, self._corrections, self._snapshot.numbers)
 
     def of_query(self, item: NewItem) -> Floats:
-        """A copy of a stored item takes that one's values, where it has none of its own."""
+        """A query with the features of a stored item takes that item's value, if it gives none itself."""
         features = item.features[None]
         for correction in self._corrections:
             value = item.values.get(correction.column)
             features = correction(
-                features, [self._of_twin(item, correction.column) if value is None else value]
+                features, [self._of_equal_item(item, correction.column) if value is None else value]
             )
         return np.asarray(features[0])
 
-    def _of_twin(self, item: NewItem, column: str) -> Any:
+    def _of_equal_item(self, item: NewItem, column: str) -> Any:
         stored, first = self._snapshot.features, int(np.argmax(~np.isnan(item.features)))
         if found := self._snapshot.layout.find(column):
             for row in np.flatnonzero(stored[:, first] == item.features[first]).tolist():

@@ -1,13 +1,17 @@
 """The straight-line baseline: an exact scan of the standardised features."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from lamella.arrays import Floats, Ints, Mask
-from lamella.index.records import Model
-from lamella.index.residual import Residual
-from lamella.index.space import project, rows_differ
+from lamella.graph.csr import NO_EDGES, Graph
+from lamella.index.nodes import plain
+from lamella.index.records import Extension, Index, IndexParts, Model, Nodes
+from lamella.index.residual import Residual, fit_index_scaling
+from lamella.index.settings import PointSettings
+from lamella.index.space import distinct_rows, project, rows_differ
+from lamella.metrics.build import Job
 from lamella.metrics.metric import Metric
 from lamella.queries import NewItem, Origin
 
@@ -55,12 +59,13 @@ class EuclideanMetric(Metric):
 
 
 class EuclideanIndex(EuclideanMetric):
-    """Between rows of features: their points, their residuals, and never 0 if they differ."""
+    """Between rows of features, by their points and residuals. Rows that differ are never at 0."""
 
-    def __init__(self, name: str, points: Floats, model: Model, load_features: Callable[[], Floats]) -> None:
-        self._model, self._residual, self._load_features = model, Residual(model), load_features
+    def __init__(self, name: str, model: Model[PointSettings], parts: IndexParts) -> None:
+        self._model, self._residual, self._load_features = model, Residual(model), parts.features
+        points = parts.nodes().points[parts.node_of_item].astype(np.float64)
         if self._residual.exists:
-            points = np.hstack([points, self._residual(load_features())])
+            points = np.hstack([points, self._residual(parts.features())])
         super().__init__(name, points)
 
     def distance(self, origin: Origin, target: Origin) -> float:
@@ -90,6 +95,29 @@ class EuclideanIndex(EuclideanMetric):
         return (self.features_of(origin) if isinstance(origin, NewItem) else self._load_features()[origin])[
             None
         ]
+
+
+def fit_euclidean(job: Job) -> Index:
+    settings = PointSettings(seed=job.seed, constants=job.constants)
+    model = Model(job.kind, 1.0, settings, fit_index_scaling(job.features, job.groups))
+    points = project(model, job.features)
+    firsts, node_of_row = distinct_rows(points)
+    return Index(model, plain(points[firsts]), Graph.from_edges(NO_EDGES, len(firsts)), node_of_row)
+
+
+class EuclideanPlacer:
+    def __init__(self, model: Model[PointSettings], nodes: Nodes, *_: object) -> None:
+        self._model, self._stored = model, nodes.points
+
+    def extend(self, features: Floats, room: Nodes | None = None) -> Extension:
+        """Rows on one point share a node even if they differ, since `EuclideanIndex` tells them apart."""
+        stored, points = self._stored, project(self._model, features)
+        # Only a node that shares a new row's first coordinate can equal it, so few nodes need sorting.
+        suspects = np.flatnonzero(np.isin(stored[:, 0], points[:, 0]))
+        firsts, numbers = distinct_rows(np.concatenate([stored[suspects], points]))
+        known, fresh = firsts[firsts < len(suspects)], firsts[firsts >= len(suspects)] - len(suspects)
+        node_of_distinct = np.append(suspects[known], len(stored) + np.arange(len(fresh))).astype(np.int32)
+        return Extension(plain(points[fresh]), NO_EDGES, node_of_distinct[numbers[len(suspects) :]])
 
 
 def _lengths(vectors: Floats) -> Floats:

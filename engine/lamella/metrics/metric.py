@@ -1,12 +1,18 @@
 """What every kind of metric can do. Items are known by their positions in the snapshot."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lamella.arrays import Floats, Ints, Mask
 from lamella.queries import NewItem, Origin
+
+if TYPE_CHECKING:
+    from lamella.metrics.learned.components import Term
 
 _BLOCK_CELLS = 1 << 21
 _MOST_PAIRS = 100_000_000
@@ -23,10 +29,33 @@ class Metric(ABC):
     """Takes from a query what the columns of `--despite` explain."""
     symmetric = True
     triangular = True
+    scans = True
+    """Whether a search looks at every item."""
+    by_hand = False
+    """Whether its user gave the weights of its components."""
+    terms: Sequence[Term] = ()
+    """Its weighted components, if it is a sum."""
     same_within = 0.0
     """Two measurements of one thing may be this far apart, however close the stored items are."""
     cluster_exponent = 1.0
     """k-medoids sums the distances raised to this power."""
+
+    @property
+    def attributes(self) -> list[str]:
+        """The columns that it is known to read and that a new file lacks."""
+        return []
+
+    def bare_distances(self, sources: Ints, targets: Ints) -> Floats:
+        """From stored items as if they had no attributes."""
+        return self.distances(sources.tolist(), targets)
+
+    def without(self, names: Sequence[str]) -> Metric:
+        """The sum of its other components."""
+        return self
+
+    def within(self, cells: slice) -> Metric:
+        """As if every curve had been cut to these cells. Only for a kind that `compares_ranges`."""
+        raise NotImplementedError
 
     def features_of(self, item: NewItem) -> Floats:
         """As this metric sees them."""
@@ -111,7 +140,7 @@ class Metric(ABC):
         return mask
 
     def gaps(self, items: Ints) -> Floats:
-        """From each item to the nearest that is no equal of it; 0 if there is none."""
+        """From each item to the nearest item that differs from it; 0 if there is none."""
         gaps, waiting, k = np.zeros(len(items)), np.arange(len(items)), 1
         while len(waiting) and k < 8 * self.item_count:
             found = self.nearest_many(items[waiting].tolist(), min(k, self.item_count), None, np.inf)[1]

@@ -6,8 +6,9 @@ import numpy as np
 
 from lamella.arrays import Floats
 from lamella.errors import InputError
+from lamella.index.nodes import take
+from lamella.index.records import Nodes
 from lamella.index.space import feature_jacobian, standardise
-from lamella.metrics.geodesic.metric import GeodesicMetric
 from lamella.metrics.geodesic.tensors import unpack
 from lamella.metrics.metric import Metric
 from lamella.reading.snapshot import Snapshot
@@ -26,25 +27,25 @@ def plane_of(snapshot: Snapshot, metric: Metric) -> Plane:
     groups, features = snapshot.layout.groups, snapshot.features
     if not snapshot.layout.width:
         raise InputError("The archive has no numeric features, so there is nothing to draw.")
+    name, nodes = metric.name, None
+    if snapshot.entry(name).traits.has_graph:
+        nodes = take(snapshot.nodes(name), snapshot.node_of_item(name))
     if snapshot.layout.width > 2:
-        return _projected(snapshot, metric)
+        return _projected(snapshot, nodes)
     filled = np.where(np.isnan(features), np.ma.masked_invalid(features).mean(axis=0).filled(0), features)
     if snapshot.layout.width == 1:
         return Plane(np.c_[filled, np.arange(len(filled))], (groups[0].name, "item"), None)
     tensors = None
-    if isinstance(metric, GeodesicMetric) and metric.nodes.tensors.shape[1] == 3:
-        back = np.linalg.pinv(feature_jacobian(metric.model, filled)[:, :2])
-        tensors = back @ unpack(metric.nodes.tensors[metric.search.node_of_item]) @ back.transpose(0, 2, 1)
+    if nodes and nodes.tensors.shape[1] == 3:
+        back = np.linalg.pinv(feature_jacobian(snapshot.model(name), filled)[:, :2])
+        tensors = back @ unpack(nodes.tensors) @ back.transpose(0, 2, 1)
     return Plane(filled, (groups[0].name, groups[-1].name), tensors)
 
 
-def _projected(snapshot: Snapshot, metric: Metric) -> Plane:
+def _projected(snapshot: Snapshot, nodes: Nodes | None) -> Plane:
     names = "first axis", "second axis"
-    if isinstance(metric, GeodesicMetric) and metric.nodes.tensors.shape[1] >= 3:
+    if nodes and nodes.tensors.shape[1] >= 3:
         # A tensor is like a covariance, so its shadow on the first two axes is its top left corner.
-        nodes = metric.search.node_of_item
-        return Plane(
-            metric.nodes.points[nodes, :2].astype(float), names, unpack(metric.nodes.tensors[nodes, :3])
-        )
+        return Plane(nodes.points[:, :2].astype(float), names, unpack(nodes.tensors[:, :3]))
     points = standardise(snapshot.features, snapshot.layout.groups)
     return Plane(points @ np.linalg.eigh(points.T @ points)[1][:, [-1, -2]], names, None)

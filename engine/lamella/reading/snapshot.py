@@ -180,6 +180,11 @@ class Snapshot:
                 self._searches = dict([*self._searches.items()][-3:]) | {(metric, origin): found}
         return found
 
+    @property
+    def indexes(self) -> list[str]:
+        """The names of the metrics that rest on the features alone, oldest first."""
+        return [entry.name for entry in self.entries.values() if entry.traits.is_index]
+
     def entry(self, name: str | None) -> metrics.Entry:
         """The metric of that name, or the default."""
         if not self.entries:

@@ -1,6 +1,7 @@
 """Checks the tables against one another."""
 
 from lamella.errors import ArchiveError
+from lamella.metric_kinds import kinds_that
 from lamella.store import checksums, collections, edits, migrations, settings
 from lamella.store.file import SAFE_SEARCH_PATH
 from lamella.store.schema import Connection
@@ -30,7 +31,7 @@ _RULES = {
         ANTI JOIN {metrics} USING (collection, name)""",
     "items that a metric has not placed": """
         FROM (SELECT metric, item FROM {metrics} JOIN {item_keys} USING (collection)
-              WHERE kind NOT IN ('learned', 'overlap'))
+              WHERE list_contains({with_nodes}, kind))
         ANTI JOIN item_nodes USING (metric, item)""",
     "items on a node that does not exist": "FROM item_nodes ANTI JOIN nodes USING (metric, node)",
     "edges to a node that does not exist": """
@@ -47,6 +48,7 @@ def problems(connection: Connection) -> list[str]:
     connection.execute(SAFE_SEARCH_PATH)
     found, renewed = [], ("item_keys", "item_collections", "feature_groups", "metrics")
     tables = {table: migrations.readable(connection, table) for table in renewed}
+    tables["with_nodes"] = str(kinds_that("has_nodes"))
     for rule, query in _RULES.items():
         if broken := connection.execute(f"SELECT count(*) FROM ({query.format(**tables)})").fetchall()[0][0]:
             found.append(f"Found {broken:,} {rule}.")

@@ -1,6 +1,5 @@
 """Reads and writes stored metrics: their models, nodes and edges."""
 
-import json
 import zlib
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -11,6 +10,8 @@ from lamella.arrays import Floats, Ints, Ints32, Mask
 from lamella.errors import ArchiveError, InputError
 from lamella.graph.csr import Edges, Graph
 from lamella.index.records import Index, Model, Nodes
+from lamella.index.settings import LearnedSettings, Settings
+from lamella.metric_kinds import MetricKind, stored_kind
 from lamella.store import checksums, migrations
 from lamella.store.collections import Layout
 from lamella.store.schema import Connection
@@ -25,16 +26,32 @@ class Entry(NamedTuple):
     name: str
     kind: str
     power: float
-    settings: str
+    json: str
+    """The settings, as stored."""
     built_on: int
     next_item: int
     key: str
     """In the tables of metrics, where names of several collections meet. The functions here take this."""
 
     @property
+    def traits(self) -> MetricKind:
+        """What its kind can do."""
+        return stored_kind(self.kind)
+
+    @property
+    def settings(self) -> Settings:
+        return self.traits.settings.from_json(self.json)
+
+    @property
+    def learning(self) -> LearnedSettings:
+        """What `learn` recorded. For an index, that is nothing."""
+        return LearnedSettings.from_json("{}" if self.traits.is_index else self.json)
+
+    @property
     def build(self) -> int:
         """Tells one build from the next. Learned metrics store it, so the formula is part of the format."""
-        fields = ", ".join(f"{field}={value!r}" for field, value in list(self._asdict().items())[:6])
+        names = "name", "kind", "power", "settings", "built_on", "next_item"
+        fields = ", ".join(f"{name}={value!r}" for name, value in zip(names, self, strict=False))
         return zlib.crc32(f"Entry({fields})".encode())
 
 
@@ -58,7 +75,7 @@ def model(connection: Connection, entry: Entry) -> Model:
         key: np.array(numbers, np.float64).reshape(tuple(shape))
         for key, shape, numbers in zip(*found.values(), strict=True)
     }
-    return Model(entry.kind, entry.power, json.loads(entry.settings), parameters)
+    return Model(entry.kind, entry.power, entry.settings, parameters)
 
 
 def node_count(connection: Connection, metric: str) -> int:
@@ -213,7 +230,7 @@ def put(
         while metric in {key for key, *_ in owners}:
             metric = f"{collection.name}/{metric}"
     drop(connection, metric)
-    row = {"kind": fitted.kind, "power": float(fitted.power), "settings": json.dumps(fitted.settings)}
+    row = {"kind": fitted.kind, "power": float(fitted.power), "settings": fitted.settings.to_json()}
     row |= {"built_on": built_on, "next_item": next_item, "collection": collection.name, "name": name}
     checksums.insert(connection, "metrics", pa.Table.from_pylist([row]), metric)
     arrays = [np.asarray(array, np.float64) for array in fitted.parameters.values()]
@@ -280,5 +297,5 @@ def require_free_name(entries: Mapping[str, Entry], name: str, kind: str) -> Non
     if not isinstance(name, str) or not name.strip():
         raise InputError(f"A metric's name is some text, not {name!r}.")
     taken = entries.get(name)
-    if taken and (taken.kind == "learned") != (kind == "learned"):
+    if taken and taken.traits.is_index != stored_kind(kind).is_index:
         raise InputError(f"{name!r} is the name of a stored {taken.kind} metric. Choose another with --name.")

@@ -13,8 +13,6 @@ def problems(file: ArchiveFile) -> list[str]:
         found = audit.problems(connection)
         collections = () if found else read(connection)
         for entry in (e for name in collections for e in metrics.entries(connection, name).values()):
-            if entry.kind in ("adaptive", "laminar") and not is_connected(
-                metrics.graph(connection, entry.key)
-            ):
+            if entry.traits.has_graph and not is_connected(metrics.graph(connection, entry.key)):
                 found.append(f"The graph of {entry.name!r} has fallen apart. Make it again with `index`.")
     return found

@@ -12,7 +12,6 @@ from lamella.groupings import encode
 from lamella.index.space import standardise
 from lamella.metrics.euclidean import EuclideanMetric
 from lamella.metrics.learned.labels import stale_notes, taught_labels
-from lamella.metrics.learned.metric import LearnedMetric
 from lamella.metrics.loading import load_metric
 from lamella.metrics.metric import Metric
 from lamella.progress import Progress
@@ -89,7 +88,7 @@ def evaluate(
         progress("Scoring metrics", done, len(contenders))
         clusters = cluster(metric, members, classes)[1] if classes <= MAX_CLUSTERS else None
         rows.append(score(name, lambda block: metric.distances(members[block].tolist(), members), clusters))  # noqa: B023
-        if isinstance(metric, LearnedMetric) and metric.attributes:
+        if metric.attributes:
             bare = retrieve(lambda block: metric.bare_distances(members[block], members))  # noqa: B023
             precision, average = np.nanmean(bare[:2], axis=1)
             notes.append(
@@ -129,12 +128,7 @@ def _stored_metrics(snapshot: Snapshot, labels: str, found: Labels) -> tuple[dic
             continue
         metric, flaw = metrics[name], leak_in(snapshot, name, labels, found.members, found.strata)
         remarks = [flaw] if flaw else []
-        if (
-            flaw
-            and isinstance(metric, LearnedMetric)
-            and taught_labels(snapshot, name) is None
-            and metric.by_hand
-        ):
+        if flaw and metric.by_hand and taught_labels(snapshot, name) is None:
             metrics[name], remarks = blinded(snapshot, metric, labels, found) or (metric, remarks)
         notes += [*stale_notes(snapshot, name), *remarks]
     return metrics, notes
@@ -142,7 +136,7 @@ def _stored_metrics(snapshot: Snapshot, labels: str, found: Labels) -> tuple[dic
 
 def _baselines(snapshot: Snapshot) -> dict[str, Metric]:
     points = {}
-    if snapshot.layout.width and all(entry.kind != "euclidean" for entry in snapshot.entries.values()):
+    if snapshot.layout.width and not any(entry.traits.is_baseline for entry in snapshot.entries.values()):
         points["euclidean"] = standardise(snapshot.features, snapshot.layout.groups)
     if snapshot.layout.kind == "image":
         table = snapshot.columns([name for name in _SETTINGS if snapshot.layout.find(name)])

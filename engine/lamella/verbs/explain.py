@@ -9,14 +9,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from lamella.arrays import Floats, Ints, Mask
-from lamella.index.records import OVERLAP
 from lamella.index.space import centred, fills_gaps, project
 from lamella.metrics.learned.components import curves
 from lamella.metrics.learned.components.base import Component
 from lamella.metrics.learned.components.features import Geodesic, Group
 from lamella.metrics.learned.components.inputs import Items, new_items, stored_items
 from lamella.metrics.learned.components.projections import Linear
-from lamella.metrics.learned.metric import LearnedMetric
 from lamella.metrics.metric import Metric
 from lamella.queries import NewItem, Origin
 from lamella.reading.snapshot import Snapshot
@@ -33,11 +31,9 @@ def explain(
 ) -> dict[str, Floats]:
     """The parts sum to the distances, and the largest comes first. Only these `cells` of a curve count."""
     layout, whole = snapshot.layout, metric.explain(origin, targets)
-    if not len(targets) or (isinstance(metric, LearnedMetric) and metric.by_hand):
+    if not len(targets) or metric.by_hand:
         return whole
-    components = (
-        {t.component.name: t.component for t in metric.terms} if isinstance(metric, LearnedMetric) else {}
-    )
+    components = {term.component.name: term.component for term in metric.terms}
     columns = [name for each in components.values() if isinstance(each, Linear) for name in each.columns]
     query = (
         new_items(layout, columns, origin)
@@ -90,7 +86,7 @@ def _under_an_index(snapshot: Snapshot, name: str, query: Floats, targets: Float
     as can be (the corr-max partition of Garthwaite and Koch, 2016).
     """
     model = snapshot.model(name) if name in snapshot.entries else None
-    if model is None or model.kind == OVERLAP:
+    if model is None or snapshot.entries[name].traits.compares_ranges:
         return _along_curves(snapshot.layout, query, targets, {} if model is None else model.parameters)
     steps = (project(model, targets) - project(model, query)).astype(np.float64)
     if (axes := model.parameters.get("axes")) is not None:

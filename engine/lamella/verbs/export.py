@@ -11,12 +11,12 @@ import pyarrow.compute as pc
 
 from lamella.errors import InputError, some_of
 from lamella.files import replacing
-from lamella.metrics.geodesic.metric import GeodesicMetric
-from lamella.metrics.loading import load_metric
+from lamella.graph.search import GraphSearch
 from lamella.printing import FORMULA_START, PLAIN_NUMBER, inert, unique_names
 from lamella.reading.snapshot import Snapshot
 from lamella.reading.state import State
 from lamella.store import collections, items
+from lamella.store.metrics import Entry
 from lamella.verbs.nearest import nearest_many
 
 if TYPE_CHECKING:
@@ -76,10 +76,10 @@ def table(state: State, collection: str | None, what: str, metric: str | None, k
         return pa.table({"id": ids.take(pc.list_parent_indices(x)), "x": x.flatten(), "y": y.flatten()})
     if what == "neighbours":
         return nearest_many(state, collection, snapshot.ids.tolist(), k, None, None, metric).to_arrow()
-    geodesic = _geodesic(snapshot, metric)
+    name = _with_graph(snapshot, metric).name
     if what == "edges":
-        return _edges(snapshot, geodesic)
-    tensors = geodesic.nodes.tensors[geodesic.search.node_of_item]
+        return _edges(snapshot, name)
+    tensors = snapshot.nodes(name).tensors[snapshot.node_of_item(name)]
     rows, columns = np.tril_indices(int((2 * tensors.shape[1]) ** 0.5))
     return pa.table([ids, *tensors.T], ["id", *(f"t_{r}_{c}" for r, c in zip(rows, columns, strict=True))])
 
@@ -87,26 +87,25 @@ def table(state: State, collection: str | None, what: str, metric: str | None, k
 def to_networkx(snapshot: Snapshot, metric: str | None) -> nx.Graph:
     import networkx as nx
 
-    geodesic = _geodesic(snapshot, metric)
-    graph = nx.Graph(metric=geodesic.name, power=geodesic.model.power)
+    entry = _with_graph(snapshot, metric)
+    graph = nx.Graph(metric=entry.name, power=entry.power)
     graph.add_nodes_from(snapshot.ids.tolist())
-    edges = _edges(snapshot, geodesic)
+    edges = _edges(snapshot, entry.name)
     graph.add_weighted_edges_from(zip(*edges.to_pydict().values(), strict=True))
     return graph
 
 
-def _geodesic(snapshot: Snapshot, name: str | None) -> GeodesicMetric:
-    metric = load_metric(snapshot, name)
-    if not isinstance(metric, GeodesicMetric):
+def _with_graph(snapshot: Snapshot, name: str | None) -> Entry:
+    if not (entry := snapshot.entry(name)).traits.has_graph:
         raise InputError(
-            f"{metric.name!r} has no graph or tensors. Choose an adaptive or laminar one with --metric."
+            f"{entry.name!r} has no graph or tensors. Choose an adaptive or laminar one with --metric."
         )
-    return metric
+    return entry
 
 
-def _edges(snapshot: Snapshot, metric: GeodesicMetric) -> pa.Table:
+def _edges(snapshot: Snapshot, name: str) -> pa.Table:
     """Each edge once, between ids. Equal items hang on the first of them, by edges of length 0."""
-    search, ids = metric.search, pa.array(snapshot.ids, pa.string())
+    search, ids = GraphSearch(snapshot.graph(name), snapshot.node_of_item(name)), snapshot.arrow_ids
     empty = np.diff(search.item_starts) == 0
     prefix = "(removed) "
     while empty.any() and pc.any(pc.starts_with(ids, prefix)).as_py():
@@ -117,7 +116,7 @@ def _edges(snapshot: Snapshot, metric: GeodesicMetric) -> pa.Table:
     name_of_node = np.empty(len(empty), np.int64)
     name_of_node[empty] = len(ids) + np.arange(empty.sum())
     name_of_node[~empty] = search.items[search.item_starts[:-1][~empty]]
-    sources, targets, lengths = search.graph.edges().joined(snapshot.detours(metric.name))
+    sources, targets, lengths = search.graph.edges().joined(snapshot.detours(name))
     once, first_of_item = sources < targets, name_of_node[search.node_of_item]
     copies = np.flatnonzero(first_of_item != np.arange(len(ids)))
     return pa.table(

@@ -1,9 +1,6 @@
 """Describes an archive: its collections, columns and metrics."""
 
-import json
-
 from lamella.changes.rebuild import blind_indexes
-from lamella.index.despite.correction import despite_columns
 from lamella.index.influence import influences
 from lamella.metrics.learned.labels import stale_notes
 from lamella.reading.snapshot import Snapshot
@@ -73,15 +70,15 @@ def _metrics(connection: Connection, snapshot: Snapshot) -> list[tuple[str, str,
     for entry in snapshot.entries.values():
         default = "; the default" if entry == snapshot.entry(None) else ""
         rows.append(("metric", entry.name, _summary(connection, entry) + default))
-        rows += [("despite", entry.name, column) for column in despite_columns(json.loads(entry.settings))]
-        rows.append(("axioms", entry.name, _axioms(entry)))
-        if entry.kind == "adaptive":
+        rows += [("despite", entry.name, column) for column in entry.settings.despite_columns]
+        rows.append(("axioms", entry.name, entry.settings.axioms))
+        if entry.traits.has_graph:
             found = influences(metrics.model(connection, entry), snapshot.layout.groups)
             rows += [("influence", name, f"{value:#.2g} in {entry.name}") for name, value in found.items()]
         rows += [("changes", entry.name, note) for note in stale_notes(snapshot, entry.name)]
         added = items.count(connection, snapshot.layout, entry.next_item, some_deleted=True)
         removed = entry.built_on - (snapshot.count - added)
-        if entry.kind != "learned" and (added or removed):
+        if entry.traits.is_index and (added or removed):
             worth = entry in blind or added + removed >= REBUILD_SHARE * entry.built_on
             advice = "a rebuild with `index` is worth it" if worth else "no need to rebuild"
             cause = ", and a column that was constant now varies" * (entry in blind)
@@ -91,15 +88,7 @@ def _metrics(connection: Connection, snapshot: Snapshot) -> list[tuple[str, str,
 
 
 def _summary(connection: Connection, entry: metrics.Entry) -> str:
-    settings = json.loads(entry.settings)
-    if entry.kind == "learned":
-        return f"learned: {settings['summary']}"
-    if entry.kind == "overlap":
-        return "overlap: each pair of curves where both were measured"
+    if not entry.traits.has_nodes:
+        return f"{entry.kind}: {entry.traits.summary or entry.learning.summary}"
     nodes, edges = metrics.node_count(connection, entry.key), metrics.edge_count(connection, entry.key)
     return f"{entry.kind}: {nodes:,} distinct points" + (f", {edges:,} edges" if edges else "")
-
-
-def _axioms(entry: metrics.Entry) -> str:
-    kept = "non-negative, symmetric, triangle inequality; 0 only between items with equal features"
-    return str(json.loads(entry.settings).get("axioms", kept))

@@ -15,7 +15,6 @@ from openTSNE.nearest_neighbors import PrecomputedNeighbors
 
 from lamella.arrays import Floats
 from lamella.graph.neighbours import nearest_neighbours
-from lamella.metrics.geodesic.metric import GeodesicMetric
 from lamella.metrics.loading import load_metric
 from lamella.metrics.metric import Metric
 from lamella.reading.snapshot import Snapshot
@@ -41,7 +40,7 @@ def item_map(snapshot: Snapshot, metric_name: str | None) -> SqlResult:
         stored = [
             checksums.stored(connection, *of) for of in (["features"], ["metric_parameters", entry.key])
         ]
-    version = snapshot.stamp if entry.kind == "learned" else (entry, snapshot.numbers.tobytes(), *stored)
+    version = (entry, snapshot.numbers.tobytes(), *stored) if entry.traits.is_index else snapshot.stamp
     drawn = _DRAWN.setdefault(snapshot.file, {})
     if (kept := drawn.get(entry.key)) is None or kept[0] != version:
         metric = load_metric(snapshot, entry.name)
@@ -69,7 +68,7 @@ def map_points(metric: Metric) -> Floats:
 
 def _lay_out(metric: Metric, coarse: Floats) -> Floats:
     count = metric.item_count
-    if isinstance(metric, GeodesicMetric) or count <= MOST_SCANS:
+    if not metric.scans or count <= MOST_SCANS:
         neighbours = metric.nearest_many(list(range(count)), NEIGHBOURS, None, np.inf)[0]
     else:
         neighbours = nearest_neighbours(coarse.astype(np.float32), NEIGHBOURS).indices.astype(np.int64)

@@ -1,10 +1,8 @@
 """A value that a query names is used or refused, never ignored."""
 
-import json
 from collections.abc import Iterable
 
 from lamella.errors import InputError, some_of
-from lamella.index.despite.correction import despite_columns
 from lamella.queries import NewItem, Origin
 from lamella.reading.snapshot import Snapshot
 from lamella.store.metrics import Entry
@@ -28,18 +26,17 @@ def require_read(
     attributes = _attributes_read(snapshot, entry)
     if unread := [name for name in others if name not in attributes]:
         remedy = "Leave that out, or filter on it with --where."
-        if entry.kind != "learned":
+        if entry.traits.is_index:
             remedy += " To compare by it, ingest the table again with --feature COL and --replace."
         raise InputError(f"The metric {entry.name!r} does not compare by {some_of(unread)}. {remedy}")
 
 
 def _attributes_read(snapshot: Snapshot, entry: Entry) -> set[str]:
     """A column that learning weighed counts even at a weight of 0, so that learning again breaks no query."""
-    settings = json.loads(entry.settings)
-    if entry.kind != "learned":
-        return set(despite_columns(settings))
-    # Release 0.1 did not record them.
-    read = set(settings.get("weighed", [column.name for column in snapshot.layout.columns]))
-    for index in settings.get("uses", ()):
+    if entry.traits.is_index:
+        return set(entry.settings.despite_columns)
+    weighed = entry.learning.weighed
+    read = {column.name for column in snapshot.layout.columns} if weighed is None else set(weighed)
+    for index in entry.settings.uses:
         read |= _attributes_read(snapshot, snapshot.entry(index))
     return read

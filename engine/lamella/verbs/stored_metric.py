@@ -1,6 +1,5 @@
 """What the archive keeps of how a metric was made."""
 
-import json
 from typing import Any
 
 from lamella.metrics.learned.components import from_model, kind_of
@@ -14,15 +13,15 @@ class StoredMetric(Records):
 
     def __init__(self, snapshot: Snapshot, name: str | None) -> None:
         entry = snapshot.entry(name)
-        settings = json.loads(entry.settings)
+        settings = entry.learning
         self.name, self.kind = entry.name, entry.kind
-        self.labels: str | None = settings.get("labels")
+        self.labels: str | None = settings.labels
         """The column that it was learned from."""
-        self.options: dict[str, Any] = settings.get("recipe", {})
+        self.options: dict[str, Any] = settings.recipe
         """Those that `learn` was given."""
-        self.held_out: dict[str, Any] = settings.get("held_out", {})
+        self.held_out: dict[str, Any] = settings.held_out
         """The scores `before` and `after`, what it was `compared_with`, and `notes`, as first found."""
-        self.learned = (snapshot.model(entry.name), snapshot.layout) if entry.kind == "learned" else None
+        self.learned = None if entry.traits.is_index else (snapshot.model(entry.name), snapshot.layout)
         terms = from_model(self.learned[0]) if self.learned else []
         rows = [(term.component.name, kind_of(term.component), term.weight) for term in terms]
         super().__init__(["component", "kind", "weight"], rows, stale_notes(snapshot, entry.name))

@@ -19,7 +19,7 @@ _MEANINGS = {
 
 def lesson(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
     metric = catalogue.metric(given.text("metric"))
-    if metric.kind != "learned":
+    if metric.learned is None:
         raise InputError(
             f"{metric.name!r} was not learned from groups. Press Learn to make a metric that is."
         )

@@ -13,7 +13,7 @@ from lamella.changes.curve_settings import settle
 from lamella.changes.ingest.report import IngestReport
 from lamella.changes.rebuild import build
 from lamella.errors import InputError
-from lamella.index.records import KINDS, OVERLAP
+from lamella.metric_kinds import OVERLAP
 from lamella.progress import Progress
 from lamella.store import collections, metrics
 from lamella.store.collections import Layout
@@ -89,7 +89,7 @@ class CurveIngest:
             entries = metrics.entries(connection, layout.name)
         default = entries.get(layout.default_metric or "")
         mixed = self._partial or (self._renewal is not None and self._renewal.has_gaps)
-        if mixed and default and default.kind in KINDS and OVERLAP not in entries:
-            build(file, layout.name, OVERLAP, OVERLAP, 0, self._progress)
-            notes.append(f"The curves differ in their ranges, so {OVERLAP!r} is now the default metric.")
+        if mixed and default and default.traits.has_nodes and OVERLAP.name not in entries:
+            build(file, layout.name, OVERLAP.name, None, 0, self._progress)
+            notes.append(f"The curves differ in their ranges, so {OVERLAP.name!r} is now the default metric.")
         return notes

@@ -101,7 +101,7 @@ def with_corrections(model: Model, corrections: Sequence[Correction]) -> Model:
     arrays = {
         f"despite {at} {key}": getattr(each, key) for at, each in enumerate(corrections) for key in _ARRAYS
     }
-    settings = model.settings | ({"despite": listed} if listed else {})
+    settings = replace(model.settings, despite=listed)
     return replace(model, settings=settings, parameters=model.parameters | arrays)
 
 
@@ -111,9 +111,5 @@ def corrections_of(model: Model) -> list[Correction]:
         Correction(
             column, levels, is_continuum, trust, *(model.parameters[f"despite {at} {key}"] for key in _ARRAYS)
         )
-        for at, (column, levels, is_continuum, trust) in enumerate(model.settings.get("despite", ()))
+        for at, (column, levels, is_continuum, trust) in enumerate(model.settings.despite)
     ]
-
-
-def despite_columns(settings: dict[str, Any]) -> list[str]:
-    return [column for column, *_ in settings.get("despite", ())]

@@ -8,8 +8,8 @@ from lamella.arrays import Floats
 from lamella.graph.neighbours import nearest_neighbours
 from lamella.index import gaps
 from lamella.index.constants import Constants
-from lamella.index.space import tame
-from lamella.metrics.geodesic.ablation import Recipe
+from lamella.index.settings import Steps
+from lamella.index.space import transform
 from lamella.metrics.geodesic.columns import quantiles, units
 from lamella.metrics.geodesic.dependence import column_weights
 from lamella.metrics.geodesic.mixture import fit_mixtures
@@ -27,7 +27,7 @@ category has no values in between, so neighbours that differ in it differ by the
 HEAVY_KURTOSIS = 4
 """A normal column has 3."""
 WILD_VALUE = 2.5
-"""A tamed value counts toward its column's spread up to this: six knees from the median."""
+"""A transformed value counts toward its column's spread up to this: six knees from the median."""
 WILD_GAP = 8
 """A difference between neighbours counts toward their covariance up to this many times the median."""
 
@@ -36,29 +36,29 @@ def fit_axes(
     sample: Floats,
     spreads: Floats,
     groups: Sequence[FeatureGroup],
-    recipe: Recipe,
+    steps: Steps,
     constants: Constants,
     rng: np.random.Generator,
 ) -> dict[str, Floats]:
-    """The parameters of `space.project`. `spreads` are the standard deviations that taming keeps.
+    """The parameters of `space.project`. `spreads` are the standard deviations that the transforms keep.
 
     `sample` has NaN for gaps. Coordinates come in order of falling variance. Without weighting and
     whitening, the axes are orthonormal.
     """
-    sample = sample if recipe.filling else np.nan_to_num(sample)
-    parameters = _fit_taming(sample, spreads) if recipe.taming else {}
-    tamed, missing = tame(parameters, sample), np.isnan(sample)
-    origin = _means(tamed)
-    centred, noise = np.nan_to_num(tamed - origin), _step_noise(tamed)
+    sample = sample if steps.filling else np.nan_to_num(sample)
+    parameters = _fit_transforms(sample, spreads) if steps.transforms else {}
+    transformed, missing = transform(parameters, sample), np.isnan(sample)
+    origin = _means(transformed)
+    centred, noise = np.nan_to_num(transformed - origin), _step_noise(transformed)
     parameters["spreads"] = spreads
-    if recipe.filling:  # A filled value is smoother than a true one, so its variance counts as local too.
+    if steps.filling:  # A filled value is smoother than a true one, so its variance counts as local too.
         parameters |= fit_mixtures(centred, missing, spreads, rng)
         noise += gaps.fill(parameters, constants, centred, missing).mean(axis=0)
-    weights = _weights(sample, groups, rng) if recipe.weighting else np.ones(len(spreads))
+    weights = _weights(sample, groups, rng) if steps.weighting else np.ones(len(spreads))
 
     weighted = centred * weights
     axes = _basis(weighted, spreads)
-    if recipe.whitening and len(sample) > WHITENING_NEIGHBOURS:
+    if steps.whitening and len(sample) > WHITENING_NEIGHBOURS:
         axes = np.dot(axes, _whitening(weighted, axes, noise, np.square(weights) * (spreads > 0)))
     points = weighted @ axes
     axes = weights[:, None] * (axes @ np.linalg.eigh(points.T @ points)[1][:, ::-1])
@@ -71,7 +71,7 @@ def _means(sample: Floats) -> Floats:
     return np.asarray(np.nansum(sample, axis=0) / np.maximum((~np.isnan(sample)).sum(axis=0), 1))
 
 
-def _fit_taming(sample: Floats, spreads: Floats) -> dict[str, Floats]:
+def _fit_transforms(sample: Floats, spreads: Floats) -> dict[str, Floats]:
     """A heavy-tailed column bends at two standard deviations, or nearer if its tail has inflated those.
 
     Any other bends only far beyond its data, so that straight shapes stay straight.
@@ -131,14 +131,14 @@ def _whitening(centred: Floats, basis: Floats, noise: Floats, shares: Floats) ->
     return np.asarray(whitening * (points.std() / (points @ whitening).std()))
 
 
-def _step_noise(tamed: Floats) -> Floats:
+def _step_noise(transformed: Floats) -> Floats:
     """For each column, a share of the mean squared step from a repeated value to the next; 0 if none repeats.
 
     Neighbours agree exactly in a discrete column. Whitening would take that for precision, and stretch the
     column until the data fell into one island a value.
     """
-    squares = np.zeros(tamed.shape[1])
-    for number, column in enumerate(tamed.T):
+    squares = np.zeros(transformed.shape[1])
+    for number, column in enumerate(transformed.T):
         values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
         if 1 < len(values) < counts.sum():
             steps = np.diff(values, prepend=-np.inf, append=np.inf)

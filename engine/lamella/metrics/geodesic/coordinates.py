@@ -1,34 +1,42 @@
 """Fits all that lies between a row of features and its point."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from lamella.arrays import Ints, Rows
-from lamella.index.records import Model
+from lamella.arrays import Floats, Ints, Rows
+from lamella.index.records import GraphModel
 from lamella.index.residual import fit_index_scaling
 from lamella.index.space import as_matrix, blocks, distinct_rows, standardised, within
-from lamella.index.taming import snap
+from lamella.index.transforms import snap
 from lamella.metrics.geodesic import columns
-from lamella.metrics.geodesic.ablation import Recipe
 from lamella.metrics.geodesic.axes import fit_axes
 from lamella_ingest.batch import FeatureGroup
 
 SAMPLE = 3000
 """The axes, the flow and the weights of the edge terms are fitted on this many rows."""
 MOST_DRAWS = 100
-MOST_AXES, MANY_ROWS = 96, 1000
-"""So many rows keep only the leading axes. The others cost much, and change no score."""
+
+
+class Sample(NamedTuple):
+    """What the coordinates were fitted on."""
+
+    rows: Ints
+    values: Floats
+    """Standardised, with NaN for gaps and wild values."""
+    groups: Sequence[FeatureGroup]
+    """With each run of one-hot columns as one category."""
 
 
 def fit_coordinates(
-    model: Model, features: Rows, groups: Sequence[FeatureGroup], recipe: Recipe, rng: np.random.Generator
-) -> Ints:
-    """Set the model's parameters of `space.locate`, and return the rows that they were fitted on."""
-    chosen, constants = _distinct_sample(features, rng), model.constants
+    model: GraphModel, features: Rows, groups: Sequence[FeatureGroup], rng: np.random.Generator
+) -> Sample:
+    """Set the model's parameters of `space.locate`."""
+    chosen, constants, steps = _distinct_sample(features, rng), model.constants, model.settings.recipe
     sample = as_matrix(features[chosen], features.shape[1])
-    fences = columns.fences(sample) if recipe.taming else None
-    if recipe.weighting:
+    fences = columns.fences(sample) if steps.transforms else None
+    if steps.weighting:
         groups = columns.with_categories(sample, groups)
     model.parameters.update(fit_index_scaling(features, groups, fences))
 
@@ -36,24 +44,14 @@ def fit_coordinates(
     for part in blocks(features):
         rows = within(fences, features[part])
         squares += np.square(standardised(model, rows)).sum(axis=0)
-        counts += (~np.isnan(rows)).sum(axis=0) if recipe.filling else len(rows)
+        counts += (~np.isnan(rows)).sum(axis=0) if steps.filling else len(rows)
     spreads = snap(np.sqrt(squares / np.maximum(counts, 1)), constants.grid)
 
     sample = within(fences, sample)
     missing = np.isnan(sample) & (spreads > 0)
     sample = np.where(missing, np.nan, snap(standardised(model, sample), constants.grid))
-    model.parameters.update(fit_axes(sample, spreads, groups, recipe, constants, rng))
-    axes = model.parameters["axes"]
-    if model.kind == "adaptive":
-        if axes.shape[1] > MOST_AXES and len(sample) >= MANY_ROWS:
-            model.settings["dropped_axes"] = axes.shape[1] - MOST_AXES
-            axes = model.parameters["axes"] = axes[:, :MOST_AXES].copy()
-        model.parameters["slopes"] = np.linalg.norm(axes, axis=1) * (spreads > 0)
-        model.settings["lattice"] = columns.is_lattice(sample, groups, model.parameters["slopes"] * spreads)
-        model.settings["categories"] = [
-            [u.start, u.stop] for u in columns.units(groups) if u.stop > u.start + 1
-        ]
-    return chosen
+    model.parameters.update(fit_axes(sample, spreads, groups, steps, constants, rng))
+    return Sample(chosen, sample, groups)
 
 
 def _distinct_sample(features: Rows, rng: np.random.Generator) -> Ints:

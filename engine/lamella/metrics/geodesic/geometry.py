@@ -9,7 +9,7 @@ from lamella.arrays import Floats32
 from lamella.flow.ball import to_ball
 from lamella.flow.planar import PlanarFlow
 from lamella.flow.solve import Solver, carry, own_modes
-from lamella.index.records import Model, Nodes
+from lamella.index.records import GraphModel, Nodes
 from lamella.metrics.geodesic.tensors import from_jacobians, pack
 from lamella.parallel import map_slices
 
@@ -18,12 +18,12 @@ SLICE = 1024
 """So many points' derivatives stay in a core's cache."""
 
 
-def describe(model: Model, points: Floats32, device: str = "cpu") -> Nodes:
-    """Nodes at `points`, with their tensors and, under `laminar`, their places in the `ball`."""
+def describe(model: GraphModel, points: Floats32, device: str = "cpu", *, in_ball: bool) -> Nodes:
+    """Nodes at `points`, with their tensors and, if the flow ends `in_ball`, their places there."""
     spread, constants = model.parameters["spread"], model.constants
-    m, solver = len(spread), Solver(constants.solver, model.settings["solver_steps"])
+    m, solver = len(spread), Solver(constants.solver, model.settings.solver_steps)
     tensors = np.empty((len(points), m * (m + 1) // 2), np.float32)
-    extras = {"ball": np.empty((len(points), m), np.float32)} if model.kind == "laminar" else {}
+    extras = {"ball": np.empty((len(points), m), np.float32)} if in_ball else {}
 
     @own_modes()
     def fill(part: slice) -> None:
@@ -39,9 +39,12 @@ def describe(model: Model, points: Floats32, device: str = "cpu") -> Nodes:
     return Nodes(points, tensors, extras)
 
 
-def describe_all(model: Model, points: Floats32, device: str, executor: Executor | None) -> Nodes:
+def describe_all(
+    model: GraphModel, points: Floats32, device: str, executor: Executor | None, *, in_ball: bool
+) -> Nodes:
     """`describe`, in blocks that any executor can take. Each block uses all cores of its machine."""
     blocks = np.split(points, range(BLOCK, len(points), BLOCK))
-    parts = list((executor.map if executor else map)(partial(describe, model, device=device), blocks))
+    work = partial(describe, model, device=device, in_ball=in_ball)
+    parts = list((executor.map if executor else map)(work, blocks))
     extras = {name: np.concatenate([part.extras[name] for part in parts]) for name in parts[0].extras}
     return Nodes(points, np.concatenate([part.tensors for part in parts]), extras)

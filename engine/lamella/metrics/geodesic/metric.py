@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import inf
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from lamella.arrays import Floats, Ints, Mask
 from lamella.graph.search import ALLOW_ALL, AT_SOURCE, GraphSearch, Seeds
-from lamella.index.records import Links, Model, Nodes
+from lamella.index.records import GraphModel, IndexParts, Links
+from lamella.metric_kinds import stored_kind
 from lamella.metrics.metric import Metric
 from lamella.queries import NewItem, Origin
 from lamella.reading.snapshot import lazy
 
 if TYPE_CHECKING:
-    from lamella.metrics.geodesic.place import Placer
+    from lamella.metrics.geodesic.placement.placer import Placer
 
 _BLOCK_CELLS = 1 << 22
 _SPARSE = 8
@@ -32,19 +33,13 @@ def length_limit(within: float, power: float) -> float:
 class GeodesicMetric(Metric):
     """distance = (length of the shortest path) ^ (1 / power). A new item joins the graph by its links."""
 
-    def __init__(
-        self,
-        name: str,
-        model: Model,
-        search: GraphSearch,
-        load_nodes: Callable[[], Nodes],
-        load_features: Callable[[], Floats],
-    ) -> None:
-        self.name, self.item_count = name, len(search.node_of_item)
-        self.model, self.search = model, search
-        self.cluster_exponent = model.power / model.settings.get("cluster_power", model.power)
-        self._root = 1 / model.power
-        self._load_nodes, self._load_features = load_nodes, load_features
+    scans = False
+
+    def __init__(self, name: str, model: GraphModel, parts: IndexParts) -> None:
+        self.name, self.item_count = name, len(parts.node_of_item)
+        self.model, self._parts, self._root = model, parts, 1 / model.power
+        self.search = GraphSearch(parts.graph(), parts.node_of_item, parts.landmarks)
+        self.cluster_exponent = model.power / (model.settings.cluster_power or model.power)
         self._linked: WeakKeyDictionary[NewItem, Links] = WeakKeyDictionary()
 
     def nearest(self, origin: Origin, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
@@ -144,17 +139,10 @@ class GeodesicMetric(Metric):
         return cells(self.search.graph, nodes[centres])[0][nodes]
 
     @lazy
-    def nodes(self) -> Nodes:
-        return self._load_nodes()
-
-    @lazy
     def _placer(self) -> Placer:
-        from lamella.metrics.geodesic.place import Placer
-
-        search = self.search
-        return Placer(
-            self.model, self.nodes, search.graph, lambda: (self._load_features(), search.node_of_item)
-        )
+        parts, placer = self._parts, stored_kind(self.model.kind).load("placer")
+        stored = parts.nodes(), self.search.graph, lambda: (parts.features(), parts.node_of_item)
+        return cast("Placer", placer(self.model, *stored))
 
     def _links(self, origin: Origin) -> Links:
         if not isinstance(origin, NewItem):
@@ -164,7 +152,7 @@ class GeodesicMetric(Metric):
         return links
 
     def _seeds(self, origins: Sequence[Origin]) -> tuple[Seeds, Ints]:
-        """And the stored item that each origin is, or -1."""
+        """Where each origin's search starts, and the stored item that it is, or -1."""
         if NewItem not in set(map(type, origins)):
             sources = np.array(origins, np.int64)
             return self.search.seeds_at(sources), sources

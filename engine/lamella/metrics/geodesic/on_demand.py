@@ -24,7 +24,7 @@ def nearest_on_demand(
     most = min(MOST_NODES, max(snapshot.count // 100, 200))
     if k > most or snapshot.count < SMALLEST_ARCHIVE or snapshot.state.edited:
         return None
-    if entry.kind not in ("adaptive", "laminar"):
+    if not entry.traits.has_graph:
         return None
     with snapshot.reading() as connection:
         for table in ("metrics", "item_nodes", "edges"):

@@ -1,11 +1,11 @@
 """The edge rule of `adaptive`, as kernels that building and placing share. `laminar` uses only d, with w = 1.
 
-    d^2   = ((Eq. 4)^w (Euclidean)^(1 - w))^2 + u_i + u_j,    w = min(1, 2 / m)     (u is the extra `doubt`)
+    d^2   = ((Eq. 4)^w (Euclidean)^(1 - w))^2 + u_i + u_j,    w = min(1, 2 / m)     (u: imputation variance)
     r_i   = the mean d from i to its k nearest                               (extra `scale`)
     N_i   = the k candidates j with the least d / r_j^(1/4)                  (extra `neighbours`)
     phi_i = white noise after diffusion over the graph, at two times         (extra `heat`)
 
-    length = a (d / (r_i r_j)^(1/4))^power / overlap(N_i, N_j) + sum over times of b_t |phi_i - phi_j|^2
+    length = a (d / (r_i r_j)^(1/4))^power / Jaccard(N_i, N_j) + sum over times of b_t |phi_i - phi_j|^2
 
 The first term makes many short hops through dense regions cheaper than one long one. The second is near 0
 within a cluster and large across a bottleneck, where no single lucky edge can undercut it.
@@ -20,7 +20,8 @@ from numba import njit
 from lamella.arrays import Floats, Floats32, Ints32
 from lamella.compiling import kernel_over, step
 from lamella.graph.lengths import raise_to, tensor_lengths
-from lamella.index.records import Model, Nodes
+from lamella.index.nodes import VARIANCE
+from lamella.index.records import GraphModel, Nodes
 
 _kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
 
@@ -31,7 +32,7 @@ class Rule(NamedTuple):
     neighbours: int
     tensor_weight: float
     power: float
-    with_overlap: bool
+    shared_neighbours: bool
     scale_power: float
     heat_channels: int
     most_heat: float
@@ -41,36 +42,36 @@ class Rule(NamedTuple):
     longest: float
 
 
-class Sites(NamedTuple):
+class NodeArrays(NamedTuple):
     """Nodes, as the kernels take them. An extra that they lack has no rows."""
 
     points: Floats32
     tensors: Floats32
-    doubt: Floats32
+    variance: Floats32
     scale: Floats32
     neighbours: Ints32
     heat: Floats32
 
 
-def rule_of(model: Model, nodes: Nodes) -> Rule:
-    constants, axes = model.constants, math.isqrt(2 * nodes.tensors.shape[1])
-    weight = constants.tensor_axes / max(constants.tensor_axes, axes) if model.kind == "adaptive" else 1.0
-    own = model.settings["neighbours"], weight, model.power, model.settings["recipe"]["overlap"]
+def rule_of(model: GraphModel, nodes: Nodes) -> Rule:
+    settings, constants, axes = model.settings, model.constants, math.isqrt(2 * nodes.tensors.shape[1])
+    weight = constants.tensor_axes / max(constants.tensor_axes, axes) if settings.tempers_tensors else 1.0
+    own = settings.neighbours, weight, model.power, settings.recipe.shared_neighbours
     values = *own, *(getattr(constants, name) for name in Rule._fields[len(own) :])
     # JSON may give a whole number for a real one, which would compile every kernel once more.
     return Rule(*(kind(value) for kind, value in zip(Rule.__annotations__.values(), values, strict=True)))
 
 
-def sites_of(nodes: Nodes) -> Sites:
+def arrays_of(nodes: Nodes) -> NodeArrays:
     extras, reals = nodes.extras, np.empty((0, 1), np.float32)
-    doubt, scale, heat = (extras.get(name, reals) for name in ("doubt", "scale", "heat"))
-    return Sites(
-        nodes.points, nodes.tensors, doubt, scale, extras.get("neighbours", reals.view(np.int32)), heat
+    variance, scale, heat = (extras.get(name, reals) for name in (VARIANCE, "scale", "heat"))
+    return NodeArrays(
+        nodes.points, nodes.tensors, variance, scale, extras.get("neighbours", reals.view(np.int32)), heat
     )
 
 
 @kernel_over(tensor_lengths)
-def local_distances(rule: Rule, sources: Sites, nodes: Sites, targets: Ints32) -> Floats32:
+def local_distances(rule: Rule, sources: NodeArrays, nodes: NodeArrays, targets: Ints32) -> Floats32:
     """d from each source to each of its `targets` among `nodes`."""
     plain = tensor_lengths(
         sources.points, sources.tensors, nodes.points, nodes.tensors, targets, rule.tensor_weight
@@ -79,8 +80,10 @@ def local_distances(rule: Rule, sources: Sites, nodes: Sites, targets: Ints32) -
     for source in range(len(targets)):
         for edge in range(targets.shape[1]):
             length = plain[source, edge]
-            if len(nodes.doubt):
-                length = np.sqrt(length**2 + sources.doubt[source, 0] + nodes.doubt[targets[source, edge], 0])
+            if len(nodes.variance):
+                length = np.sqrt(
+                    length**2 + sources.variance[source, 0] + nodes.variance[targets[source, edge], 0]
+                )
             lengths[source, edge] = min(max(length, rule.shortest), rule.longest)
     return lengths
 
@@ -153,7 +156,7 @@ def mean_heat(heat: Floats32, targets: Ints32, weights: Floats32) -> Floats32:
 
 
 @kernel_over(tensor_lengths)
-def terms(rule: Rule, sources: Sites, nodes: Sites, targets: Ints32, lengths: Floats32) -> Floats:
+def terms(rule: Rule, sources: NodeArrays, nodes: NodeArrays, targets: Ints32, lengths: Floats32) -> Floats:
     """The terms of each edge's length, before their weights: (sources, targets, 1 + times)."""
     found = np.empty((len(targets), targets.shape[1], 1 + sources.heat.shape[1] // rule.heat_channels))
     first = np.empty(targets.shape[1])
@@ -174,7 +177,7 @@ def _fill_terms(
     rule: Rule,
     neighbours: Ints32,
     heat: Floats32,
-    nodes: Sites,
+    nodes: NodeArrays,
     targets: Ints32,
     first: Floats,
     found: Floats,
@@ -188,7 +191,7 @@ def _fill_terms(
                 square += (theirs[channel] - own[channel]) ** 2
             found[edge, 1 + time] = min(np.float64(square), rule.most_heat)
         found[edge, 0] = first[edge]
-    for edge in range(len(targets) if rule.with_overlap else 0):
+    for edge in range(len(targets) if rule.shared_neighbours else 0):
         shared, others = np.int32(0), nodes.neighbours[targets[edge]]
         for i in range(k):
             for j in range(k):
@@ -199,7 +202,7 @@ def _fill_terms(
 
 @kernel_over(tensor_lengths)
 def edge_lengths(
-    rule: Rule, weights: Floats, sources: Sites, nodes: Sites, targets: Ints32, lengths: Floats32
+    rule: Rule, weights: Floats, sources: NodeArrays, nodes: NodeArrays, targets: Ints32, lengths: Floats32
 ) -> Floats32:
     """The `terms` times their `weights`."""
     parts, found = terms(rule, sources, nodes, targets, lengths), np.empty(targets.shape, np.float32)

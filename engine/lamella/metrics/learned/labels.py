@@ -1,6 +1,5 @@
 """The labels that a metric was learned from, against those that the archive holds now."""
 
-import json
 from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -35,9 +34,8 @@ def stale_notes(snapshot: Snapshot, name: str | None) -> tuple[str, ...]:
         known = _NOTES[snapshot] = {}
     if name not in known:
         entry = snapshot.entry(name)
-        settings = json.loads(entry.settings) if entry.kind == "learned" else {}
-        column = settings.get("labels")
-        change = column and _change(snapshot, entry.name, column, settings["recipe"])
+        column = entry.learning.labels
+        change = column and _change(snapshot, entry.name, column, entry.learning.recipe)
         note = (
             f"{entry.name!r} was learned from {column!r}, {change}. Learn it again, or choose another metric."
         )

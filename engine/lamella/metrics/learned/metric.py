@@ -13,6 +13,7 @@ import pyarrow as pa
 from lamella.arrays import Floats, Ints, Mask
 from lamella.errors import InputError, NotFoundError, some_of
 from lamella.index.records import Model
+from lamella.index.settings import LearnedSettings
 from lamella.metrics.learned.components import from_model
 from lamella.metrics.learned.components.base import Rows, scaled
 from lamella.metrics.learned.components.features import Geodesic
@@ -30,12 +31,12 @@ _CACHED_ITEMS = 1 << 15
 class LearnedMetric(Metric):
     """distance = sum of weight x component / scale. An item is at 0 from itself, whatever it lacks."""
 
-    def __init__(self, name: str, model: Model, snapshot: Snapshot) -> None:
+    def __init__(self, name: str, model: Model[LearnedSettings], snapshot: Snapshot) -> None:
         self.name, self.item_count = name, snapshot.count
         self._layout, self.notes = snapshot.layout, stale_notes(snapshot, name)
         self.terms = [t._replace(component=t.component.attached(snapshot)) for t in from_model(model)]
-        self.by_hand = model.settings.get("recipe", {}).get("weights") is not None
-        self._donors = model.settings.get("donors", 0)
+        self.by_hand = model.settings.recipe.get("weights") is not None
+        self._donors = model.settings.donors
         self.symmetric = all(term.component.symmetric for term in self.terms)
         self._columns = [column for term in self.terms for column in term.component.columns]
         if lost := [column for column in dict.fromkeys(self._columns) if not self._layout.find(column)]:
@@ -50,7 +51,6 @@ class LearnedMetric(Metric):
         self._guide = self._heaviest_geodesic()
 
     def without(self, names: Sequence[str]) -> LearnedMetric:
-        """The sum of the other components."""
         rest, kept = copy.copy(self), [term.component.name not in names for term in self.terms]
         rest.terms, rest._rows = list(compress(self.terms, kept)), list(compress(self._rows, kept))
         rest._guide, rest._last_described = rest._heaviest_geodesic(), None
@@ -62,11 +62,9 @@ class LearnedMetric(Metric):
 
     @property
     def attributes(self) -> list[str]:
-        """The columns that it is known to read and that a new file lacks."""
         return list(dict.fromkeys(name for t in self.terms for name in t.component.attributes(self._layout)))
 
     def bare_distances(self, sources: Ints, targets: Ints) -> Floats:
-        """From stored items as if they had no attributes."""
         matrix = np.zeros((len(sources), len(targets)))
         for at, (term, rows) in enumerate(zip(self.terms, self._rows, strict=True)):
             query = rows[sources]

@@ -1,19 +1,16 @@
 """Sends a question about a part of the range to `overlap`, the one metric that can leave the rest out."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import numpy as np
 
 from lamella.errors import InputError
-from lamella.index.records import KINDS, OVERLAP
+from lamella.metric_kinds import OVERLAP
 from lamella.metrics.loading import load_metric
 from lamella.metrics.metric import Metric
 from lamella.queries import NewItem, Origin
 from lamella.reading.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    from lamella.metrics.overlap.metric import OverlapMetric
 
 _UNSTORED = "\0overlap"
 
@@ -24,14 +21,14 @@ def metric_for(
     """As `load_metric`, unless a range is given, or a query lacks part of what the default index reads."""
     if x_range is not None:
         cells = cells_of(snapshot, x_range)
-        if not _is_default(snapshot, name) and snapshot.entry(name).kind != OVERLAP:
+        if not _is_default(snapshot, name) and not snapshot.entry(name).traits.compares_ranges:
             raise InputError(f"The metric {name!r} reads whole curves. For a range, name no metric.")
         return _overlap(snapshot, name).within(cells)
     # Only curves of one range get an index with nodes by default, so there a gap is the query's own.
     if (
         snapshot.layout.settings.get("compare") == "values"
         and _is_default(snapshot, name)
-        and snapshot.entry(name).kind in KINDS
+        and snapshot.entry(name).traits.has_nodes
         and any(map(_is_partial, origins))
     ):
         return _overlap(snapshot, name)
@@ -71,17 +68,18 @@ def cells_of(snapshot: Snapshot, x_range: Any) -> slice:
     return cells
 
 
-def _overlap(snapshot: Snapshot, name: str | None) -> "OverlapMetric":
+def _overlap(snapshot: Snapshot, name: str | None) -> Metric:
     """The stored one, or else one that is fitted for the occasion."""
     entry = snapshot.entry(name)
     for each in (entry, *snapshot.entries.values()):
-        if each.kind == OVERLAP:
-            return cast("OverlapMetric", load_metric(snapshot, each.name))
+        if each.traits.compares_ranges:
+            return load_metric(snapshot, each.name)
     if _UNSTORED not in snapshot.metrics:
         from lamella.metrics.overlap.fit import fit_overlap
         from lamella.metrics.overlap.metric import OverlapMetric
 
-        metric = OverlapMetric(OVERLAP, fit_overlap(snapshot.features, snapshot.layout.settings), snapshot)
+        model = fit_overlap(snapshot.features, snapshot.layout.settings)
+        metric = OverlapMetric(OVERLAP.name, model, snapshot)
         metric.notes = [f"Compared on a part of the range, so by `overlap` and not by {entry.name!r}."]
         snapshot.metrics[_UNSTORED] = metric
-    return cast("OverlapMetric", snapshot.metrics[_UNSTORED])
+    return snapshot.metrics[_UNSTORED]

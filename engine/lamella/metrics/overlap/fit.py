@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from lamella.arrays import Floats, row_blocks
-from lamella.index.records import OVERLAP, Model
+from lamella.index.records import Model
+from lamella.index.settings import OverlapSettings
+from lamella.metric_kinds import OVERLAP
 from lamella_ingest.curves.scheme import Scheme
 
 _CONSTANTS = {
@@ -23,14 +25,14 @@ _AXIOMS = (
 _PAIRS = 2000
 
 
-def fit_overlap(features: Floats, settings: Mapping[str, Any]) -> Model:
+def fit_overlap(features: Floats, settings: Mapping[str, Any]) -> Model[OverlapSettings]:
     scheme = Scheme.from_settings(settings)
     assert scheme is not None
     channels = features[:, : scheme.channels * scheme.sampling.cells].reshape(
         len(features), scheme.channels, -1
     )
     parameters = {"weights": _weights(channels[:, 0])} if scheme.compare == "peaks" else _scales(channels)
-    return Model(OVERLAP, 1.0, {"seed": 0, "overlap": _CONSTANTS, "axioms": _AXIOMS}, parameters)
+    return Model(OVERLAP.name, 1.0, OverlapSettings(overlap=_CONSTANTS, axioms=_AXIOMS), parameters)
 
 
 def _weights(patterns: Floats) -> Floats:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from lamella.arrays import Floats, Ints, Mask, row_blocks
 from lamella.index.despite.correction import corrections_of
 from lamella.index.records import Model
+from lamella.index.settings import OverlapSettings
 from lamella.metrics.despite import corrected
 from lamella.metrics.metric import Metric
 from lamella.metrics.overlap import sums
@@ -36,11 +37,11 @@ _FIRST = np.zeros(1, np.int64)
 class OverlapMetric(Metric):
     triangular = False
 
-    def __init__(self, name: str, model: Model, snapshot: Snapshot) -> None:
+    def __init__(self, name: str, model: Model[OverlapSettings], snapshot: Snapshot) -> None:
         scheme = Scheme.from_settings(snapshot.layout.settings)
         assert scheme is not None
         self.name, self.item_count, self._scheme = name, snapshot.count, scheme
-        self._parameters, self._constants = model.parameters, model.settings["overlap"]
+        self._parameters, self._constants = model.parameters, model.settings.overlap
         self.same_within = _SAME_SPECTRUM if scheme.compare == "peaks" else 0.0
         self._window = 0, scheme.sampling.cells
         blank = self._pack(np.zeros((0, snapshot.layout.width)))
@@ -59,7 +60,6 @@ class OverlapMetric(Metric):
         self._stored = Packed(rows, spans[first], span_of)
 
     def within(self, cells: slice) -> Self:
-        """The same metric, as if every curve had been cut to these cells."""
         narrowed = copy.copy(self)
         narrowed._window = cells.start, cells.stop
         narrowed._stored = self._stored._replace(spans=np.clip(self._stored.spans, *narrowed._window))

@@ -1,6 +1,5 @@
 """Notices a metric that knows the labels which are to test it, and takes that knowledge away."""
 
-import json
 from contextlib import suppress
 
 from lamella.arrays import Ints
@@ -8,7 +7,6 @@ from lamella.errors import InputError, LamellaError, some_of
 from lamella.groupings import association, restates
 from lamella.metrics.learned.components.projections import Linear
 from lamella.metrics.learned.labels import taught_labels
-from lamella.metrics.learned.metric import LearnedMetric
 from lamella.metrics.loading import load_metric
 from lamella.metrics.metric import Metric
 from lamella.reading.snapshot import Snapshot
@@ -21,14 +19,12 @@ _RELATED = 0.12
 def leak_in(snapshot: Snapshot, name: str, labels: str, members: Ints, codes: Ints) -> str | None:
     """Why these items' labels are no fair test of a stored metric, if they are not."""
     metric = load_metric(snapshot, name)
-    if not isinstance(metric, LearnedMetric):
-        return None
     for column in metric.attributes:
         if snapshot.layout.find(column) is snapshot.layout.find(labels):
             return f"{name!r} reads the column {labels!r} itself, so its scores mean nothing."
         if restates(snapshot.labels(column)[0][members], codes):
             return f"{name!r} reads {column!r}, which restates {labels!r}, so its scores mean nothing."
-    if (source := json.loads(snapshot.entries[name].settings).get("labels")) is None:
+    if (source := snapshot.entries[name].learning.labels) is None:
         return None
     remedy = "Only items that it has not seen test it."
     if source.casefold() == labels.strip().casefold():
@@ -52,12 +48,11 @@ def fair_metric(
     The default gives way to its index, whereas one that the user named is kept as far as it can be.
     """
     members, codes = found.members, found.strata
-    if not isinstance(metric, LearnedMetric) or not leak_in(snapshot, metric.name, labels, members, codes):
+    if not metric.terms or not leak_in(snapshot, metric.name, labels, members, codes):
         return metric, list(metric.notes)
-    settings = json.loads(snapshot.entries[metric.name].settings)
-    indexes = [entry.name for entry in snapshot.entries.values() if entry.kind != "learned"]
-    if is_default and settings.get("labels") and indexes:
-        index = (settings.get("uses") or indexes)[-1]
+    settings, indexes = snapshot.entries[metric.name].learning, snapshot.indexes
+    if is_default and settings.labels and indexes:
+        index = (settings.uses or indexes)[-1]
         return load_metric(snapshot, index), [
             f"Compared by {index!r}, since {metric.name!r} knows the labels."
         ]
@@ -72,7 +67,7 @@ def fair_metric(
 
 
 def blinded(
-    snapshot: Snapshot, metric: LearnedMetric, labels: str, found: Labels
+    snapshot: Snapshot, metric: Metric, labels: str, found: Labels
 ) -> tuple[Metric, list[str]] | None:
     """Without its projections and what reads or restates the labels, and a note. None if nothing is left."""
 

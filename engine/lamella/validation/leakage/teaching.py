@@ -24,8 +24,10 @@ def teaching_columns(snapshot: Snapshot) -> set[str]:
 
 def labels_so_far(snapshot: Snapshot, name: str) -> list[str]:
     """The label columns of a metric, and of those that had its name before it."""
-    stored = json.loads(snapshot.entries[name].settings) if name in snapshot.entries else {}
-    return sorted({stored.get("labels", ""), *stored.get("earlier_labels", ())} - {""})
+    if name not in snapshot.entries:
+        return []
+    stored = snapshot.entries[name].learning
+    return sorted({stored.labels or "", *stored.earlier_labels} - {""})
 
 
 def _marked(connection: Connection) -> list[str]:

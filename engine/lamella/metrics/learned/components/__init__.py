@@ -1,6 +1,6 @@
 """The distances that a learned metric adds up, and how they are stored."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +8,8 @@ import numpy as np
 from lamella.arrays import Floats
 from lamella.errors import ArchiveError
 from lamella.index.records import Model
+from lamella.index.settings import LearnedSettings
+from lamella.metric_kinds import LEARNED
 from lamella.metrics.learned.components import columns, curves, custom, features, measurements, projections
 from lamella.metrics.learned.components.base import UNKNOWN, Component
 
@@ -44,7 +46,7 @@ def kind_of(component: Component) -> str:
     return next(name for name, kind in KINDS.items() if type(component) is kind)
 
 
-def to_model(terms: list[Term], settings: dict[str, Any], taught: dict[str, Floats]) -> Model:
+def to_model(terms: list[Term], settings: LearnedSettings, taught: dict[str, Floats]) -> Model:
     listed: list[dict[str, Any]] = []
     parameters = dict(taught)
     for number, (component, weight, scale, unknown) in enumerate(terms):
@@ -56,13 +58,13 @@ def to_model(terms: list[Term], settings: dict[str, Any], taught: dict[str, Floa
         plain = {key: value for key, value in stored.items() if key not in arrays}
         numbers = {"weight": weight, "scale": scale, "unknown": unknown}
         listed.append({"kind": kind_of(component), **numbers, "fields": plain})
-    return Model("learned", 1.0, {**settings, "terms": listed, "donors": _DONORS}, parameters)
+    return Model(LEARNED.name, 1.0, replace(settings, terms=listed, donors=_DONORS), parameters)
 
 
-def from_model(model: Model) -> list[Term]:
+def from_model(model: Model[LearnedSettings]) -> list[Term]:
     terms = []
     try:
-        for number, term in enumerate(model.settings["terms"]):
+        for number, term in enumerate(model.settings.terms):
             prefix = f"{number}."
             arrays: dict[str, Any] = {
                 k.removeprefix(prefix): v for k, v in model.parameters.items() if k.startswith(prefix)

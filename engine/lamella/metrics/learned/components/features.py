@@ -10,9 +10,9 @@ import numpy as np
 from lamella.arrays import Floats, Ints
 from lamella.errors import ArchiveError
 from lamella.index.space import apply_scaling
-from lamella.metrics.indexes import load_index
 from lamella.metrics.learned.components.base import Component, Rows
 from lamella.metrics.learned.components.inputs import Items
+from lamella.metrics.loading import load_metric
 from lamella.metrics.metric import Metric
 from lamella.queries import NewItem
 from lamella.reading.snapshot import Snapshot
@@ -51,9 +51,9 @@ class Geodesic(Component):
 
     def attached(self, snapshot: Snapshot) -> Self:
         entry = snapshot.entry(self.index)
-        if entry.kind == "learned":
+        if not entry.traits.is_index:
             raise ArchiveError(f"{self.index!r} is a learned metric, so it cannot be a component of one.")
-        metric, build = load_index(snapshot, self.index), entry.build
+        metric, build = load_metric(snapshot, self.index), entry.build
         if build == self.build:
             return replace(self, metric=metric)
         probes = np.random.default_rng(0).permutation(snapshot.count)[: self.targets]

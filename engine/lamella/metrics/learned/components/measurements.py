@@ -94,7 +94,7 @@ class Measurements(Component):
 
 def index_of(snapshot: Snapshot, wanted: str | None = None) -> str | None:
     """That index, else the default, else the newest. A learned metric may have seen the samples' labels."""
-    indexes = [entry.name for entry in snapshot.entries.values() if entry.kind != "learned"]
+    indexes = snapshot.indexes
     return next(
         (name for name in [wanted, snapshot.layout.default_metric, *indexes[::-1]] if name in indexes), None
     )

@@ -1,8 +1,8 @@
-"""Tells equal rows from twins: rows that differ, but fall on one point.
+"""Tells equal rows from collisions: rows that differ, but fall on one point.
 
-Rounding, clipping, a gap at the mean and a residual all make twins, so only the features can tell. In a
-graph, a twin gets a node of its own: a copy of its host's, joined to that by one edge. Empty rows have
-nothing in common, so they are twins too, and their edges lead past their host to a row that has values.
+Rounding, clipping, a gap at the mean and a residual all cause collisions, so only the features can tell. In a
+graph, a colliding row gets a node of its own: a copy of the node that it fell on, its *host*, joined to that
+by one edge. Empty rows have nothing in common, so they collide too, and are joined to a row that has values.
 """
 
 from typing import NamedTuple
@@ -12,33 +12,31 @@ from numba import njit
 
 from lamella.arrays import Floats32, Ints, Ints32, Rows
 from lamella.graph.csr import Edges
-from lamella.index.nodes import are_empty, take
-from lamella.index.records import Extension, Model, Nodes
+from lamella.index.nodes import VARIANCE, are_empty, take
+from lamella.index.records import Extension, GraphModel, Nodes
 from lamella.index.space import distinct_rows
 from lamella.metrics.geodesic.edges import residual_lengths
 
 
-def least_length(model: Model) -> float:
+def least_length(model: GraphModel) -> float:
     return float(model.constants.least_distance**model.power)
 
 
-def split_twins(
-    model: Model, nodes: Nodes, features: Rows, node_of_row: Ints32, twins: Ints
+def split_collisions(
+    model: GraphModel, nodes: Nodes, features: Rows, node_of_row: Ints32, rows: Ints
 ) -> tuple[Extension, Ints]:
-    """Move the rows `twins` off their nodes. The edges go one way. Also returns a row for each new node."""
-    empty = are_empty(model, nodes)[node_of_row[twins]]
-    firsts, numbers = distinct_rows(np.column_stack([features[twins], np.where(empty, twins, -1)]))
-    hosts, moved = node_of_row[twins[firsts]], node_of_row.copy()
-    moved[twins] = len(nodes.points) + numbers
+    """Give these `rows` nodes of their own. The edges go one way. Also returns a row for each new node."""
+    empty = are_empty(model, nodes)[node_of_row[rows]]
+    firsts, numbers = distinct_rows(np.column_stack([features[rows], np.where(empty, rows, -1)]))
+    hosts, moved = node_of_row[rows[firsts]], node_of_row.copy()
+    moved[rows] = len(nodes.points) + numbers
     added, lengths = take(nodes, hosts), np.full(len(hosts), least_length(model))
-    if "doubt" in added.extras:
-        lengths += residual_lengths(model, nodes, np.sqrt(2.0 * added.extras["doubt"][:, 0], dtype=float))
+    if VARIANCE in added.extras:
+        lengths += residual_lengths(model, nodes, np.sqrt(2.0 * added.extras[VARIANCE][:, 0], dtype=float))
     if "neighbours" in added.extras:
         hosts = np.where(empty[firsts], added.extras["neighbours"][:, 0], hosts)
-    edges = Edges(
-        moved[twins[firsts]], hosts, np.minimum(lengths, model.constants.longest).astype(np.float32)
-    )
-    return Extension(added, edges, moved), twins[firsts]
+    edges = Edges(moved[rows[firsts]], hosts, np.minimum(lengths, model.constants.longest).astype(np.float32))
+    return Extension(added, edges, moved), rows[firsts]
 
 
 class Hosts(NamedTuple):

@@ -1,4 +1,4 @@
-"""What is done to each value on its way to a coordinate.
+"""The transforms of a single value: standardising, rounding, and compressing the tails.
 
 These take arrays in NumPy and single numbers in Numba, so that both compute the same.
 """

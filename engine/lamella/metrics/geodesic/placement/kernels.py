@@ -9,12 +9,13 @@ from numba.extending import register_jitable
 from lamella.arrays import Floats, Floats32, Ints32
 from lamella.compiling import kernel_over, prefetch_row
 from lamella.graph import lengths as graph_lengths
-from lamella.graph.walk import Terrain, nearest_stored
-from lamella.index import taming
+from lamella.graph.walk import SearchGraph, nearest_stored
+from lamella.index import transforms
 from lamella.index.records import Model
+from lamella.metrics.geodesic.collisions import Hosts, find_hosts
 from lamella.metrics.geodesic.rule import (
+    NodeArrays,
     Rule,
-    Sites,
     affinities,
     edge_lengths,
     keep,
@@ -22,19 +23,18 @@ from lamella.metrics.geodesic.rule import (
     mean_heat,
     scales,
 )
-from lamella.metrics.geodesic.twins import Hosts, find_hosts
 
-for _step in (taming.scale, taming.snap, taming.bend):
+for _step in (transforms.scale, transforms.snap, transforms.bend):
     register_jitable(_step)
 
 
 def column_table(model: Model) -> Floats | None:
-    """What `project_whole` reads of each column. None if the model tames no values."""
+    """What `project_whole` reads of each column. None if the model has no transforms."""
     names = "centre", "gain", "median", "knee", "stretch", "origin"
     return np.column_stack([model.parameters[n] for n in names]) if "knee" in model.parameters else None
 
 
-@kernel_over(taming)
+@kernel_over(transforms)
 def project_whole(
     columns: Floats, axes: Floats, farthest: float, grid: float, tolerance: float, features: Floats
 ) -> Floats32:
@@ -46,8 +46,8 @@ def project_whole(
             value, own = features[row, column], columns[column]
             if not np.isfinite(value) or (own[1] == 0 and abs(value - own[0]) > tolerance * abs(own[0])):
                 return points[:0]
-            value = taming.snap(taming.scale(value, own[0], own[1], farthest), grid)
-            value = taming.bend(value, own[2], own[3], own[4]) - own[5]
+            value = transforms.snap(transforms.scale(value, own[0], own[1], farthest), grid)
+            value = transforms.bend(value, own[2], own[3], own[4]) - own[5]
             for axis in range(len(point)):
                 point[axis] += value * axes[column, axis]
         for axis in range(len(point)):
@@ -55,43 +55,43 @@ def project_whole(
     return points
 
 
-@kernel_over(graph_lengths, Rule, Terrain)
-def settle(
-    rule: Rule, nodes: Sites, land: Terrain, count: int, points: Floats32, doubt: Floats32
-) -> tuple[Sites, Floats32, Ints32]:
-    """New points as sites among the `nodes`, d to their neighbours, and their `count` candidates."""
-    candidates = nearest_stored(land, points, count)
+@kernel_over(graph_lengths, Rule, SearchGraph)
+def describe(
+    rule: Rule, nodes: NodeArrays, graph: SearchGraph, count: int, points: Floats32, variance: Floats32
+) -> tuple[NodeArrays, Floats32, Ints32]:
+    """The arrays of new points, their local distances to their neighbours, and their `count` candidates."""
+    candidates = nearest_stored(graph, points, count)
     for node in candidates.ravel():
-        for array in (nodes.tensors, nodes.doubt, nodes.scale):
+        for array in (nodes.tensors, nodes.variance, nodes.scale):
             prefetch_row(array, node)
     # The flow was trained on blurred points, so the nearest node's tensor is as good as a new one.
     tensors = np.empty((len(points), nodes.tensors.shape[1]), np.float32)
     for row in range(len(points)):
         for entry in range(tensors.shape[1]):
             tensors[row, entry] = nodes.tensors[candidates[row, 0], entry]
-    unsettled = Sites(points, tensors, doubt, nodes.scale[:0], nodes.neighbours[:0], nodes.heat[:0])
-    lengths = local_distances(rule, unsettled, nodes, candidates)
+    bare = NodeArrays(points, tensors, variance, nodes.scale[:0], nodes.neighbours[:0], nodes.heat[:0])
+    lengths = local_distances(rule, bare, nodes, candidates)
     scale, (targets, kept) = scales(rule, lengths), keep(rule, nodes.scale, candidates, lengths)
     for node in targets.ravel():
         prefetch_row(nodes.heat, node)
         prefetch_row(nodes.neighbours, node)
     heat = mean_heat(nodes.heat, targets, affinities(rule, scale, nodes.scale, targets, kept))
-    return Sites(points, tensors, doubt, scale, targets, heat), kept, candidates
+    return NodeArrays(points, tensors, variance, scale, targets, heat), kept, candidates
 
 
-Ground = tuple[Rule, Floats, Sites, Terrain, Hosts, int]
-"""All that `link` reads of an index: the arguments of `settle`, `edge_lengths` and `find_hosts`."""
+IndexArrays = tuple[Rule, Floats, NodeArrays, SearchGraph, Hosts, int]
+"""All that `link` reads of an index: the arguments of `describe`, `edge_lengths` and `find_hosts`."""
 
 
-@kernel_over(graph_lengths, Rule, Terrain, Hosts)
-def link(ground: Ground, points: Floats32, doubts: Floats32) -> tuple[Ints32, Ints32, Floats]:
+@kernel_over(graph_lengths, Rule, SearchGraph, Hosts)
+def link(index: IndexArrays, points: Floats32, variances: Floats32) -> tuple[Ints32, Ints32, Floats]:
     """For each point: the node that it falls on or -1, its neighbours, and the lengths of its edges."""
-    rule, weights, nodes, land, hosts, count = ground
+    rule, weights, nodes, graph, hosts, count = index
     shape = len(points), min(rule.neighbours, count)
     targets, lengths = np.empty(shape, np.int32), np.empty(shape)
     for row in range(len(points)):  # One by one, so that each step finds in the cache what the last one read.
-        new, kept, _ = settle(
-            rule, nodes, land, count, points[row : row + 1], doubts[row : row + 1].reshape(1, 1)
+        new, kept, _ = describe(
+            rule, nodes, graph, count, points[row : row + 1], variances[row : row + 1].reshape(1, 1)
         )
         own = edge_lengths(rule, weights, new, nodes, new.neighbours, kept)
         for edge in range(shape[1]):

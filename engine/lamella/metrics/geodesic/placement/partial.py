@@ -3,32 +3,35 @@
 import numpy as np
 
 from lamella.arrays import Floats, Ints32
-from lamella.index.nodes import are_empty
-from lamella.index.records import Links, Model, Nodes
-from lamella.index.space import blocks, tamed_columns
+from lamella.index.nodes import VARIANCE, are_empty
+from lamella.index.records import GraphModel, Links, Nodes
+from lamella.index.space import blocks, transformed_columns
 from lamella.metrics.geodesic import edges
 
 
-def is_vague(model: Model, nodes: Nodes, features: Floats, doubt: float) -> bool:
+def is_vague(model: GraphModel, nodes: Nodes, features: Floats, variance: float) -> bool:
     """Whether it gives few of the columns that vary, or could lie in any of many neighbourhoods."""
     given, constants = ~np.isnan(features[model.parameters["gain"] > 0]), model.constants
-    reach = edges.usual(nodes, "scale") ** 2 - 2 * edges.usual(nodes, "doubt")
-    return bool(given.sum() <= constants.vague_share * len(given) or doubt > constants.vague_doubt * reach)
+    reach = edges.usual(nodes, "scale") ** 2 - 2 * edges.usual(nodes, VARIANCE)
+    return bool(
+        given.sum() <= constants.vague_share * len(given) or variance > constants.vague_variance * reach
+    )
 
 
-def partial_links(model: Model, nodes: Nodes, query: Floats, stored: Floats, node_of_item: Ints32) -> Links:
+def partial_links(
+    model: GraphModel, nodes: Nodes, query: Floats, stored: Floats, node_of_item: Ints32
+) -> Links:
     """To the items that are nearest in the given columns, each of which has its full weight.
 
     Where an item lacks one, it counts the mean square of the differences to the column's values.
     """
     given = np.flatnonzero(~np.isnan(query))
-    own = tamed_columns(model, query[None], given)[0]
+    own = transformed_columns(model, query[None], given)[0]
     unknown, squares = np.square(own) + np.square(model.parameters["spreads"][given]), np.empty(len(stored))
-    unknown[model.parameters["gain"][given] == 0] = (
-        1  # A column with one value tells its items from the rest.
-    )
+    # A column with one value tells the items that have it from the rest.
+    unknown[model.parameters["gain"][given] == 0] = 1
     for part in blocks(stored):
-        differences = np.square(tamed_columns(model, stored[part], given) - own)
+        differences = np.square(transformed_columns(model, stored[part], given) - own)
         squares[part] = np.where(np.isnan(differences), unknown, differences).sum(axis=1)
     by_node = np.full(len(nodes.points), np.inf)
     by_node[node_of_item] = squares

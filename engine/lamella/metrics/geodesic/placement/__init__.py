@@ -1,0 +1,1 @@
+"""Joins new points to a built graph, by the rule that built it and with no retraining."""
