@@ -86,7 +86,8 @@ def test_patterns_that_state_no_wavelength(archive, save, tmp_path):
     archive.index()
     archive.annotate("name", {"3.xy": "three"})
     query = save(xrdml(3, COBALT), "query.xrdml")
-    assert "--wavelength" in " ".join(archive.nearest(query).notes)
+    hits = archive.nearest(query, 1)
+    assert (hits.ids, "--wavelength" in hits.notes[0]) == (["3.xy"], True)
     archive.ingest(tmp_path / "library", wavelength="Co")
     for each in (query, save(xrdml(3, COPPER), "copper.xrdml")):
         assert archive.nearest(each, 1).ids == ["3.xy"]

@@ -14,7 +14,7 @@ from lamella.store.collections import Layout
 from lamella_ingest.curves.curve import LABEL_COLUMNS, Curve, ascending, complete, is_loop
 from lamella_ingest.curves.scheme import Scheme
 from lamella_ingest.curves.shape import SHAPE_GROUPS, shape_features
-from lamella_ingest.curves.units import ASSUMED_COPPER, Units
+from lamella_ingest.curves.units import Units
 from lamella_ingest.errors import IngestError
 
 
@@ -49,7 +49,7 @@ def from_file(layout: Layout, path: Path, values: Mapping[str, Any]) -> NewItem:
     except IngestError as error:
         raise InputError(f"Cannot search by {path}: {error}") from None
     item = _described(layout, converted, str(path), values)
-    return replace(item, notes=(ASSUMED_COPPER,)) if units.assumes_copper(curve) else item
+    return replace(item, notes=units.assumptions(curve))
 
 
 def _described(layout: Layout, curve: Curve, name: str, values: Mapping[str, Any]) -> NewItem:

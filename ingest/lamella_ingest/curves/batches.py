@@ -15,7 +15,7 @@ from lamella_ingest.curves.curve import Curve, Floats, ascending, is_loop
 from lamella_ingest.curves.read import Progress, Reading
 from lamella_ingest.curves.scheme import Scheme
 from lamella_ingest.curves.shape import SHAPE_GROUPS, shape_features
-from lamella_ingest.curves.units import ASSUMED_COPPER, Units
+from lamella_ingest.curves.units import Units
 from lamella_ingest.errors import IngestError
 from lamella_ingest.tables.wording import count
 
@@ -25,7 +25,7 @@ _CURVES_A_JOB = 512
 def in_units(reading: Reading, units: Units) -> Reading:
     """A source whose unit cannot be converted is skipped."""
     converted = Reading([], reading.notes.copy(), reading.skipped.copy())
-    changed = shortened = assumed = 0
+    changed = shortened = 0
     for found in reading.sets:
         try:
             curves = [units.convert(curve) for curve in found.curves]
@@ -36,14 +36,13 @@ def in_units(reading: Reading, units: Units) -> Reading:
         for new, old in zip(curves, found.curves, strict=True):
             changed += new is not old
             shortened += len(new.x) < len(old.x)
-            assumed += new is not old and units.assumes_copper(old)
+            converted.notes += (note for note in units.assumptions(old) if note not in converted.notes)
     if not converted.sets:
         raise IngestError("{}: {}".format(*converted.skipped[-1]))
     if changed:
         converted.notes.append(f"{count(changed, 'curve')} converted to the collection's units: {units}.")
     if shortened:
         converted.notes.append(f"Left out of {count(shortened, 'pattern')}: what would lie beyond 2θ = 180°.")
-    converted.notes += [ASSUMED_COPPER] * bool(assumed)
     return converted
 
 

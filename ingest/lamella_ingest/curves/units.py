@@ -22,8 +22,8 @@ from lamella_ingest.curves.techniques import (
 )
 from lamella_ingest.errors import IngestError
 
-ASSUMED_COPPER = (
-    "The collection's patterns state no wavelength, so they are taken to be 2θ under a copper anode. "
+_NO_WAVELENGTH = (
+    "The collection's patterns state no wavelength, so they are taken to be 2θ at {:g} Å. "
     "If they are not, ingest all of them again with --wavelength."
 )
 _T = TypeVar("_T")
@@ -37,7 +37,7 @@ class Units(NamedTuple):
     x: str = ""
     y: str = ""
     x_ray: float | None = None
-    """The wavelength in nm at which x is 2θ. None if no pattern has stated one: then it is copper's."""
+    """The wavelength in nm at which x is 2θ. None while no pattern has stated one."""
     lasers: tuple[float, ...] = ()
     """In nm, as the user named them for spectra that state none."""
     by_physics: bool = True
@@ -68,19 +68,23 @@ class Units(NamedTuple):
         # Spectra in nm that lack their laser would be lost as shifts, where those that have it lose nothing.
         if "nm" in units and not any(curve.x_label.unit == "cm-1" for curve in curves):
             units = [curve.x_label.unit for curve in curves]
-        return cls(
-            _commonest(units) or "", x_ray=_commonest(x_ray_of(c) for c in curves if diffraction_axis(c))
-        )
+        return cls(_commonest(units) or "").completed(curves)._replace(y="")
 
     def completed(self, curves: Sequence[Curve]) -> Units:
         """With the commonest units of these curves in place of empty ones."""
         x = self.x or _commonest(_physical_unit(c) if self.by_physics else c.x_label.unit for c in curves)
-        return self._replace(x=x or "", y=self.y or _commonest(c.y_label.unit for c in curves) or "")
+        y = self.y or _commonest(c.y_label.unit for c in curves)
+        x_ray = self.x_ray or _commonest(
+            x_ray_of(c) for c in curves if self.by_physics and diffraction_axis(c)
+        )
+        return self._replace(x=x or "", y=y or "", x_ray=x_ray)
 
-    def assumes_copper(self, curve: Curve) -> bool:
-        """Whether the curve is converted although the collection's own wavelength is not known."""
+    def assumptions(self, curve: Curve) -> tuple[str, ...]:
+        """A note if the collection states no wavelength, and the curve shows that it could matter."""
         axis = diffraction_axis(curve) if self.by_physics and not self.x_ray and self.x in ("", "°") else ""
-        return axis in ("d", "Q") or (axis == "2θ" and x_ray_of(curve) not in (None, ANODES["Cu"]))
+        own = x_ray_of(curve) or ANODES["Cu"]
+        matters = axis in ("d", "Q") or (axis == "2θ" and own != ANODES["Cu"])
+        return (_NO_WAVELENGTH.format(10 * own),) * matters
 
     def convert(self, curve: Curve) -> Curve:
         """The curve itself if it needs no change."""
@@ -120,7 +124,7 @@ class Units(NamedTuple):
 
     def _by_bragg(self, curve: Curve, axis: str) -> Curve:
         """By way of Q = 2π / d = 4π sin θ / λ. What the collection's wavelength cannot reach is left out."""
-        wanted, as_angle = self.x_ray or ANODES["Cu"], self.x in ("", "°")
+        wanted, as_angle = self.x_ray or x_ray_of(curve) or ANODES["Cu"], self.x in ("", "°")
         own, unit = x_ray_of(curve) or wanted, curve.x_label.unit
         if (axis == "Q" and not as_angle) or (axis == "2θ" and as_angle and abs(own / wanted - 1) < 1e-4):
             return curve
