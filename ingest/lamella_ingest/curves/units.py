@@ -68,7 +68,9 @@ class Units(NamedTuple):
         # Spectra in nm that lack their laser would be lost as shifts, where those that have it lose nothing.
         if "nm" in units and not any(curve.x_label.unit == "cm-1" for curve in curves):
             units = [curve.x_label.unit for curve in curves]
-        return cls(_commonest(units) or "").completed(curves)._replace(y="")
+        first = cls(_commonest(units) or "").completed(curves)._replace(y="")
+        from_spacings = first.x == "°" and all(diffraction_axis(curve) in ("d", "Q") for curve in curves)
+        return first._replace(x_ray=first.x_ray or ANODES["Cu"]) if from_spacings else first
 
     def completed(self, curves: Sequence[Curve]) -> Units:
         """With the commonest units of these curves in place of empty ones."""
