@@ -7,7 +7,6 @@ from scipy.stats import chi2_contingency
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks import baselines, clustering, datasets, dirt, retrieval
-from lamella.graph.assemble import crossings
 from lamella.graph.neighbours import nearest_neighbours
 from lamella.metrics.geodesic import adaptive, dependence
 from lamella.metrics.geodesic.placement.adaptive import AdaptivePlacer
@@ -107,14 +106,6 @@ def test_outliers_get_no_cluster_but_a_small_sparse_group_does(largest_exact, mo
     medoids, found = cluster.cluster(metric, np.arange(600), 3)
     assert adjusted_rand_score(labels[5:], found[5:]) == 1
     assert found.tolist() == metric.distances(medoids.tolist(), np.arange(600)).argmin(axis=0).tolist()
-
-
-def test_every_two_islands_are_joined_by_their_closest_pair():
-    islands = np.arange(90) % 3
-    points = (NOISE[:90] + 20 * np.eye(4)[islands]).astype(np.float32)
-    starts, ends = crossings(points, np.eye(3, dtype=np.float32)[islands], 8)
-    expected = [cdist(points[islands == a], points[islands == b]).min() for a, b in [(0, 1), (0, 2), (1, 2)]]
-    np.testing.assert_allclose(np.linalg.norm(points[starts] - points[ends], axis=1), expected, rtol=1e-6)
 
 
 @pytest.mark.parametrize("columns", [2, 8])

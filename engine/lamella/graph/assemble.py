@@ -1,7 +1,5 @@
 """The further edges that make a graph of neighbours connected."""
 
-from itertools import combinations
-
 import numpy as np
 
 from lamella.arrays import Floats, Floats32, Ints, Ints32
@@ -36,24 +34,6 @@ def bridges(points: Floats32, labels: Ints32) -> tuple[Ints32, Ints32]:
         pairs = np.concatenate([pairs, reached], dtype=np.int32)
         groups = components(labels[pairs[:, 0]], labels[pairs[:, 1]], len(sizes), 0)
     return pairs[:, 0].copy(), pairs[:, 1].copy()
-
-
-def crossings(points: Floats32, places: Floats32, count: int) -> tuple[Ints, Ints]:
-    """The closest pair of `points` between every two of `count` regions, which are far apart in `places`.
-
-    Bridges alone make a tree, in which the way between two islands may lead over a far third.
-    """
-    gaps, regions = np.full(len(points), np.inf), np.zeros(len(points), np.int64)
-    for region in range(count):
-        squares = np.square(places - places[gaps.argmax()]).sum(axis=1)
-        regions[squares < gaps], gaps = region, np.minimum(gaps, squares)
-    members, pairs = [np.flatnonzero(regions == region) for region in np.unique(regions)], []
-    for first, second in combinations(members, 2):
-        squares = squared_distances(points[first].astype(np.float64), points[second].astype(np.float64))
-        row, column = divmod(int(squares.argmin()), len(second))
-        pairs.append((first[row], second[column]))
-    starts, ends = np.array(pairs, np.int64).reshape(-1, 2).T
-    return starts, ends
 
 
 def _reach_out(points: Floats, groups: Ints32) -> Ints:

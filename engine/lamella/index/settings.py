@@ -27,7 +27,6 @@ class Steps(NamedTuple):
     flow: bool = True
     shared_neighbours: bool = True
     diffusion: bool = True
-    crossings: bool = True
 
 
 ALL_STEPS = Steps()

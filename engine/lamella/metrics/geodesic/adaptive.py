@@ -8,7 +8,6 @@ from threadpoolctl import threadpool_limits
 
 from lamella.arrays import Floats, Floats32, Ints32
 from lamella.flow.train import Schedule
-from lamella.graph.assemble import crossings
 from lamella.graph.csr import Edges
 from lamella.graph.heat import diffuse
 from lamella.graph.neighbours import nearest_neighbours
@@ -51,7 +50,6 @@ FLOW_DIMENSIONS = 8
 SCHEDULE = Schedule(iterations=150, steps=6, rate=0.015, kinetic=0.04)
 FAR_FLUNG = 3
 """A node is an outlier if it is this many times as far from the centre as nearly all others."""
-REGIONS = 32
 
 
 @threadpool_limits.wrap(1)  # type: ignore[untyped-decorator]
@@ -125,12 +123,7 @@ def _fit_edges(
     ends = arrays_of(take(nodes, sample)), arrays_of(nodes)
     parts = terms(rule_of(model, nodes), *ends, targets[sample], lengths[sample])
     model.parameters["term_weights"] = _fit_term_weights(parts, model.settings.heat_share)
-    joined = edges.connect(model, nodes, 0, targets, lengths)
-    if steps.crossings and steps.diffusion:
-        heat = nodes.extras["heat"][sample, : model.constants.heat_channels]
-        starts, ends_ = crossings(nodes.points[sample], heat, min(REGIONS, len(sample) // 10))
-        joined.append(edges.spanning(model, nodes, sample[starts], sample[ends_]))
-    return nodes, joined
+    return nodes, edges.connect(model, nodes, 0, targets, lengths)
 
 
 def _fit_heat(
