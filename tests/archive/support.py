@@ -70,3 +70,20 @@ def write_stripes(path, seed):
     stripes = np.sin(np.arange(96) / (1 + seed % 2 * 3 + seed / 10)) * 60 + 128
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray((stripes + random.normal(0, 10, (80, 96))).astype(np.uint8)).save(path)
+
+
+def write_curve(path, seed):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    np.savetxt(path, np.c_[np.arange(50), np.cos(np.arange(50) / (3 + seed))], delimiter=",")
+
+
+def write_text(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def shown(archive, columns):
+    """By id: the value of one column, or a tuple of several."""
+    rows = archive.sql(f"SELECT id, {columns} FROM items").fetchall()
+    return {row[0]: row[1:] if len(row) > 2 else row[1] for row in rows}

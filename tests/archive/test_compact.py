@@ -1,11 +1,14 @@
 """After `compact`, nothing tells of a removed item."""
 
+import shutil
+import signal
+
 import numpy as np
 import pyarrow as pa
 import pytest
 
 import lamella
-from tests.archive.support import cli, stock
+from tests.archive.support import cli, python, shown, stock, write_curve, write_text
 
 SECRET = 123456.789
 
@@ -73,3 +76,57 @@ def test_an_image_takes_its_preview_along(empty, folder, tmp_path):
     empty.remove("a/0.png")
     empty.compact()
     assert (preview[-200:] in path.read_bytes(), other[-200:] in path.read_bytes()) == (False, True)
+
+
+def test_no_value_outlasts_its_item_whatever_became_of_the_id(empty, tmp_path):
+    table = write_text(tmp_path / "t.csv", "id,x,owner\np1,1.5,Qzxjv\np2,2.5,Wqkzj\np3,4.5,Jxqvz\np4,5,d\n")
+    empty.ingest(table, sample="id")
+    empty.remove(["p1", "rows/p2"])
+    empty.annotate("owner", {"rows/p3": None})
+    empty.ingest(pa.table({"id": ["p1"], "x": [7.5], "owner": ["e"]}))
+    for number in range(3):
+        write_curve(tmp_path / "curves" / f"{number}.csv", number)
+    sheet = write_text(tmp_path / "s.csv", "file,owner\n0.csv,Vzjqx\n1.csv,f\n")
+    empty.ingest(tmp_path / "curves", curves=True, collection="c", sheet=sheet)
+    (tmp_path / "curves" / "1.csv").replace(tmp_path / "curves" / "0.csv")
+    empty.ingest(tmp_path / "curves", collection="c")
+    empty.remove("0.csv (replaced)")
+    empty.compact()
+    content = (tmp_path / "new.duckdb").read_bytes()
+    assert [trace for trace in (b"Qzxjv", b"Wqkzj", b"Jxqvz", b"Vzjqx") if trace in content] == []
+    assert "p2" not in empty.ids
+    empty.ingest(sheet=sheet, collection="c")  # It still has the removed item's row.
+    assert shown(empty, "owner")["0.csv"] == "f"
+
+
+def test_nobody_else_can_read_the_copy_of_a_private_archive(archive, path, monkeypatch):
+    def spy(*arguments):
+        modes.update({each.suffix: each.stat().st_mode & 0o077 for each in path.parent.iterdir()})
+        return copymode(*arguments)
+
+    modes, copymode = {}, shutil.copymode
+    monkeypatch.setattr(shutil, "copymode", spy)
+    path.chmod(0o600)
+    archive.compact()
+    assert modes == {".duckdb": 0, ".tmp": 0}
+
+
+def test_nobody_else_can_read_the_log_of_a_private_archive(path):
+    path.chmod(0o600)
+    code = """
+import os, signal, sys, lamella
+from lamella.store import file
+os.umask(0o022)
+file.suppress = lambda *errors, plain=file.suppress: (
+    os.kill(os.getpid(), signal.SIGKILL) if len(errors) == 2 else plain(*errors)  # Before the checkpoint.
+)
+lamella.connect(sys.argv[1]).annotate("label", {"r1": "Qzxjv"})
+"""
+    assert python(code, path).wait() == -signal.SIGKILL
+    log = path.with_name(path.name + ".wal")
+    assert (b"Qzxjv" in log.read_bytes(), log.stat().st_mode & 0o077) == (True, 0)
+
+
+def test_a_hard_link_is_named(archive, path):
+    path.with_name("link.duckdb").hardlink_to(path)
+    assert "hard links" in archive.compact()[-1]

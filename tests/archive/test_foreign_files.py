@@ -27,7 +27,7 @@ def test_a_mistyped_path_creates_nothing(tmp_path, call):
 @pytest.mark.parametrize("content", ["text", "empty", "database", "newer", "truncated"])
 def test_a_file_that_is_no_usable_archive_is_left_untouched(path, content):
     if content == "newer":
-        stock(path, "UPDATE archive_settings SET value = '3' WHERE key = 'format_version'")
+        stock(path, "UPDATE archive_settings SET value = '4' WHERE key = 'format_version'")
     elif content == "database":
         path.unlink()
         stock(path, "CREATE TABLE items AS SELECT 'a' AS id")

@@ -11,6 +11,7 @@ import lamella
 from tests.archive.support import python, stock, write_stripes
 
 FIXTURES = sorted(Path(__file__).with_name("formats").glob("*.duckdb.gz"))
+FORMAT_1 = Path(__file__).with_name("formats") / "1.duckdb.gz"
 VERSION = "SELECT value FROM archive_settings WHERE key = 'format_version'"
 
 
@@ -46,7 +47,7 @@ def test_it_opens_untouched_and_then_upgrades_whole(old, path):
     archive = lamella.connect(old)
     assert_same_answers(archive)
     default = archive.default_metric
-    assert archive.info().fetchall()[0][2].endswith("format 1)")
+    assert archive.info().fetchall()[0][2].endswith(f"format {stock(old, VERSION)[0][0]})")
     assert old.read_bytes() == content
 
     old.chmod(0o644)
@@ -60,11 +61,11 @@ def test_it_opens_untouched_and_then_upgrades_whole(old, path):
     assert {row for row in stock(path, tables) if row[0] not in ("items", "features")} <= set(
         stock(old, tables)
     )
-    assert stock(old, VERSION) == [("2",)]
+    assert stock(old, VERSION) == [("3",)]
 
 
 def test_an_old_table_grows_and_takes_a_second_collection(tmp_path, folder):
-    archive = lamella.connect(unpacked(Path(__file__).with_name("formats") / "1.duckdb.gz", tmp_path))
+    archive = lamella.connect(unpacked(FORMAT_1, tmp_path))
     archive.sql("INSERT INTO items SELECT * REPLACE ('new' AS id, x + 1e-3 AS x) FROM items WHERE id = '7'")
     archive.ingest(folder, collection="sem")
     assert all(archive.nearest("new", 1, metric=metric).ids == ["7"] for metric in archive.metrics)
@@ -80,7 +81,7 @@ def test_old_images_get_their_previews_at_the_next_ingest(tmp_path):
 
 
 def test_a_kill_during_the_upgrade_leaves_the_old_format(tmp_path):
-    path = unpacked(FIXTURES[-1], tmp_path)
+    path = unpacked(FORMAT_1, tmp_path)
     code = """
 import os, signal, sys, lamella
 from lamella.store import migrations
@@ -94,7 +95,7 @@ lamella.connect(sys.argv[1]).check(repair=True)
 
 
 def test_an_upgrade_neither_blesses_damage_nor_replaces_a_users_table(tmp_path):
-    path = unpacked(FIXTURES[-1], tmp_path)
+    path = unpacked(FORMAT_1, tmp_path)
     stock(path, "CREATE TABLE item_cells AS SELECT 'mine'; UPDATE metrics SET power = 3")
     with pytest.raises(lamella.ArchiveError, match="Rename your table"):
         lamella.connect(path).annotate("a", {"7": 1})
@@ -107,6 +108,7 @@ def test_the_questions_need_no_write(old):
     content = old.read_bytes()
     old.chmod(0o444)
     archive = lamella.connect(old)
+    archive = archive.collection(next(iter(archive.collections)))
     first, second = archive.ids[:2]
     for metric in archive.metrics:
         distances = archive.distances(metric=metric)

@@ -81,6 +81,8 @@ class Keeping(Handle):
         """
         from lamella.changes.ingest.dispatch import ingest
         from lamella.changes.ingest.options import ImageOptions
+        from lamella.changes.ingest.request import Request
+        from lamella.changes.ingest.targets import Target
         from lamella.scheduler import executor_for
         from lamella_ingest.curves.options import CurveOptions
         from lamella_ingest.tables.options import TableOptions
@@ -113,18 +115,19 @@ class Keeping(Handle):
             image_options = ImageOptions(
                 embed, physical_scale_nm, databar_px, pixel_size_nm, pretrained, workers, device
             )
-            report = ingest(
+            request = Request(
                 self._file,
                 sources,
                 sheet,
-                self._named(collection),
                 sample,
                 table_options,
                 image_options,
                 curve_options if curves or curve_options != CurveOptions(table_options) else None,
                 replace,
                 self._progress,
+                Target(self._named(collection), None),
             )
+            report = ingest(request)
         report.notes += self._rebuild_blind()
         if report.skipped:
             first = "; ".join(f"{path}: {reason}" for path, reason in report.skipped[:3])

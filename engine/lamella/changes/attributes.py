@@ -60,14 +60,11 @@ class Update:
         source: str,
         source_wins: bool,
         untracked: Collection[str] = (),
-        gives_way: bool = False,
     ) -> None:
-        """A source that `gives_way` fills gaps and changes its own values, but no others."""
         self._connection, self._attributes, self._source = connection, attributes, source
         described = [c for c in attributes.columns if c.role in ("attribute", "instrument")]
         self._names = [column.name for column in described if column.name not in untracked]
         found = cells.differences(connection, attributes.table, self._names, source, source_wins)
-        found = found.set_column(4, "kept", pc.or_(found["kept"], pc.and_(found["foreign"], gives_way)))
         # A gap never clears what is known of the instrument.
         recorded = pa.array([c.name for c in described if c.role == "instrument"], pa.string())
         kept = pc.or_(found["kept"], pc.and_(found["given"].is_null(), pc.is_in(found["name"], recorded)))

@@ -6,21 +6,28 @@ from lamella.changes.transaction import editing
 from lamella.errors import BusyError, InputError, LamellaError
 from lamella.progress import Progress
 from lamella.reading.state import Reader
-from lamella.store import cells, collections, items, metrics, samples, staging
+from lamella.store import collections, item_writes, items, metrics, samples, staging
 from lamella.store.file import ArchiveFile
 
 
 def compact(file: ArchiveFile, reader: Reader, progress: Progress) -> list[str]:
     """Returns notes."""
+    before = set(reader.current().layouts)
     outdated, notes = _forget_removed(file)
+    dropped = sorted(before - set(reader.current().layouts))
     # Indexes go first, since learned metrics read them.
     for collection, entry in sorted(outdated, key=lambda pair: pair[1].traits.is_index, reverse=True):
         if not entry.traits.is_index:
-            _relearn(file, reader, collection, entry, progress)
+            _relearn(file, collection, entry, dropped, progress)
         else:
             rebuild(file, collection, entry, progress)
         notes.append(f"Made the metric {entry.name!r} again.")
     notes += PartsMaker(file, progress).forget_removed()
+    if links := file.path.stat().st_nlink - 1:
+        notes.append(
+            f"The file has other names (hard links: {links}). They keep it as it was, with what was removed: "
+            "delete them."
+        )
     file.rewrite()
     return notes
 
@@ -29,7 +36,7 @@ def _forget_removed(file: ArchiveFile) -> tuple[list[tuple[str, metrics.Entry]],
     """Returns the metrics that have seen a removed item, with their collections, and notes."""
     outdated, notes = [], []
     with editing(file) as connection:
-        cells.forget_removed(connection)
+        item_writes.wipe_removed(connection)
         staging.clear(connection)
         for name, collection in collections.read(connection).items():
             count = items.count(connection, collection)
@@ -52,15 +59,13 @@ def _forget_removed(file: ArchiveFile) -> tuple[list[tuple[str, metrics.Entry]],
 
 
 def _relearn(
-    file: ArchiveFile, reader: Reader, collection: str, entry: metrics.Entry, progress: Progress
+    file: ArchiveFile, collection: str, entry: metrics.Entry, dropped: list[str], progress: Progress
 ) -> None:
-    from lamella.changes.learn import learn
-    from lamella.learning.recipe import stored_recipe
-    from lamella.learning.task import read_task
+    from lamella.changes.relearn import relearn
 
+    gone = [name for each in dropped for name in (each, f"{each} (built in)")]
     try:
-        recipe = stored_recipe(entry.learning)
-        task = reader.read(lambda state: read_task(state.choose(collection), entry.name, recipe))
+        relearn(file, collection, entry, dict.fromkeys(gone), progress)
     except BusyError:
         raise
     except LamellaError as error:
@@ -68,4 +73,3 @@ def _relearn(
             f"The metric {entry.name!r} has seen removed items, and cannot be learned again. {error} "
             f"Mend that, or drop it with `remove --metric`; then compact again."
         ) from None
-    learn(file, task, progress, keep_default=True)

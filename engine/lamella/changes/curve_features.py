@@ -1,9 +1,8 @@
 """Computes a collection's curve features again from the stored points, and makes its metrics again."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,6 @@ from lamella.changes.transaction import editing
 from lamella.errors import ArchiveError, InputError, NotFoundError
 from lamella.progress import Progress
 from lamella.reading.snapshot import Snapshot
-from lamella.reading.state import Reader
 from lamella.store import collections, item_writes, items, metrics
 from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
@@ -84,26 +82,11 @@ class Renewal:
         return [f"Made again on the new features, so their distances have changed: {again}."] * bool(again)
 
     def _relearn(self, file: ArchiveFile, entry: metrics.Entry, progress: Progress) -> None:
-        from lamella.changes.learn import learn
-        from lamella.learning.recipe import stored_recipe
-        from lamella.learning.task import read_task
+        from lamella.changes.relearn import relearn
 
-        recipe = stored_recipe(entry.learning)
         # The group that holds y has another name for spectra.
         old, new = ("shape", "peaks") if self._groups[0].name == "peaks" else ("peaks", "shape")
-
-        def renamed(names: Iterable[str]) -> list[str]:
-            return [new if name == old else name for name in names]
-
-        recipe = replace(
-            recipe,
-            components=recipe.components and renamed(recipe.components),
-            without=renamed(recipe.without),
-            weights=recipe.weights
-            and dict(zip(renamed(recipe.weights), recipe.weights.values(), strict=True)),
-        )
-        task = Reader(file).read(lambda state: read_task(state.choose(self._layout.name), entry.name, recipe))
-        learn(file, task, progress, keep_default=True)
+        relearn(file, self._layout.name, entry, {old: new}, progress)
 
 
 def most_points(curves: Sequence[Curve]) -> int:

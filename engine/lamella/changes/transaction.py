@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from lamella.arrays import Floats, Ints32
-from lamella.store import checksums, collections, edits, items, metrics, staging
+from lamella.store import checksums, collections, edits, items, metrics, samples, staging
 from lamella.store.collections import Layout
 from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
@@ -59,6 +59,10 @@ def _absorb_edits(connection: Connection) -> edits.Agreement | None:
 
 
 def _finish(connection: Connection, before: edits.Agreement | None) -> None:
+    if samples.read(connection).by:
+        from lamella.changes import ties
+
+        ties.refresh(connection, collections.read(connection))
     layouts = collections.read(connection)
     for collection in layouts.values():
         for entry in metrics.entries(connection, collection.name).values():

@@ -121,7 +121,7 @@ class Snapshot:
     def sources(self) -> dict[str, items.Source]:
         """The images' files, by id."""
         with self.reading() as connection:
-            return {row.id: row for row in items.sources(connection, self.layout) if None not in row}
+            return {row.id: row for row in items.sources(connection, self.layout) if row.is_file}
 
     @lazy
     def table(self) -> pa.Table:

@@ -1,6 +1,7 @@
 """Remembers what each source last said of each cell, so that saying it again undoes no later change.
 
-An attribute's cell is always remembered. A feature's is once SQL changes it.
+An attribute's cell is always remembered. A feature's is once SQL changes it. A record has the `id` that the
+source used, and the item that it was `about`. The two differ after a rename that the source may not know of.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,13 +11,15 @@ import pyarrow as pa
 from lamella.store import collections, migrations
 from lamella.store.arrow_view import arrow_view
 from lamella.store.collections import Layout
+from lamella.store.migrations import UNKNOWN_SOURCE
 from lamella.store.schema import Connection
-from lamella.store.text import literal, name
+from lamella.store.text import literal, long_form
 
 Feature = tuple[str, str, list[float]]
 """An id, a column, and its entries of the feature vector."""
 _FEATURES = "(as ingested)"
 """Stands for the source of a feature's cell."""
+_INSERT = "INSERT INTO archive.item_cells (source, id, about, name, value)"
 
 
 def differences(
@@ -24,51 +27,95 @@ def differences(
 ) -> pa.Table:
     """The cells of stored items that `table` would change: `id`, `name`, `stored`, `given` and `kept`.
 
-    A cell is kept if this source said the same before or, if it never spoke of it, the last other one did.
-    An empty cell clears only what a source set. With `source_wins`, no other cell is kept.
-    `foreign` marks a stored value that did not come from this source.
+    A cell is kept if the source repeats itself, unless `source_wins`. An empty cell clears only what the
+    source has set.
     """
     stored_types = collections.column_types(connection)
     names = [title for title in names if title in stored_types]
-    stored = _long("archive.items SEMI JOIN incoming USING (id)", {n: stored_types[n] for n in names})
+    stored = long_form("archive.items SEMI JOIN incoming USING (id)", {n: stored_types[n] for n in names})
     with arrow_view(connection, table.select(["id", *names])):
         return connection.sql(
             f"""
-            WITH differing AS MATERIALIZED (
-                SELECT id, name, stored.value AS stored, given.value AS given
-                FROM ({_long("incoming", _types(connection, names))}) AS given
-                JOIN ({stored}) AS stored USING (id, name)
+            WITH asked AS MATERIALIZED (
+                SELECT id, id AS about, name, stored.value AS stored, given.value AS given
+                FROM ({incoming(connection, names)}) AS given JOIN ({stored}) AS stored USING (id, name)
                 WHERE stored.value IS DISTINCT FROM given.value
-            ),
-            said AS (
-                SELECT id, name, list(value) FILTER (source = {literal(source)}) AS own,
-                    coalesce(own, [arg_max_null(value, item_cells.rowid)]) AS before
-                FROM archive.item_cells SEMI JOIN differing USING (id, name) GROUP BY id, name
             )
             SELECT id, name, stored, given, CASE
-                WHEN given ISNULL THEN NOT coalesce(list_contains(before, stored), false)
-                ELSE coalesce(list_contains(before, given), false) AND NOT {source_wins}
-            END AS kept, stored NOTNULL AND NOT coalesce(list_contains(own, stored), false) AS "foreign"
-            FROM differing LEFT JOIN said USING (id, name) ORDER BY id, name"""
+                WHEN given ISNULL THEN repeats IS TRUE OR has_set IS NOT TRUE
+                ELSE repeats IS TRUE AND NOT {source_wins}
+            END AS kept
+            FROM asked LEFT JOIN ({_history("archive.item_cells", source)}) USING (id, name)
+            ORDER BY id, name"""
         ).to_arrow_table()
 
 
+def repeated(connection: Connection, table: pa.Table, column: str, source: str) -> set[str]:
+    """The ids for which a source repeats itself in a column. `table.about` has the ids as they are stored."""
+    with arrow_view(connection, table.select(["id", "about", column])):
+        found = connection.execute(
+            f"""WITH asked AS MATERIALIZED (
+                SELECT id, about, name, NULL::VARCHAR AS stored, value AS given
+                FROM ({incoming(connection, [column])}) JOIN (SELECT id, about FROM incoming) USING (id)
+            )
+            SELECT id FROM ({_history(migrations.readable(connection, "item_cells"), source)})
+            WHERE repeats"""
+        ).fetchall()
+    return {item_id for (item_id,) in found}
+
+
+def _history(records: str, source: str) -> str:
+    """SQL for whether the source `repeats` itself in each cell of `asked`, and `has_set` what is stored.
+
+    A source that never spoke of the cell is taken for the last file of its name, or else for the last source.
+    """
+    file_name = r"regexp_extract({}, '[^/\\]*$')".format
+    matching = (
+        f"""SELECT asked.id, asked.name, source, said.rowid AS position,
+            said.id = asked.id AND said.about = asked.about AS is_exact,
+            {_says("given")} AS repeats, said.about = asked.about AND {_says("stored")} AS has_set
+        FROM asked JOIN {records} AS said ON said.name = asked.name AND said.{key} = asked.{key}"""
+        for key in ("id", "about")
+    )
+    return f"""
+        SELECT id, name, bool_or(has_set) AS has_set,
+            coalesce(bool_or(repeats) FILTER (is_exact), bool_or(repeats)) AS repeats
+        FROM ({" UNION ALL ".join(matching)}) GROUP BY id, name, source
+        QUALIFY 1 = row_number() OVER (PARTITION BY id, name ORDER BY
+            source = {literal(source)} DESC, source = '{UNKNOWN_SOURCE}' DESC,
+            {file_name("source")} = {file_name(literal(source))} DESC, max(position) DESC)"""
+
+
+def _says(value: str) -> str:
+    """SQL for whether the record `said` has this value. One that is wholly forgotten may have had any."""
+    forgotten = f"said.value ISNULL OR said.value IS NOT DISTINCT FROM md5(said.name || {value})"
+    return f"if(said.forgotten, {forgotten}, said.value IS NOT DISTINCT FROM {value})"
+
+
 def remember(connection: Connection, table: pa.Table, names: Sequence[str], source: str) -> None:
+    """After the source's values were stored."""
     if not names:
         return
+    types = collections.column_types(connection)
     with arrow_view(connection, table.select(["id", *names])):
-        given = _long("incoming", _types(connection, names))
+        given = incoming(connection, names)
         connection.execute(
-            f"""DELETE FROM archive.item_cells AS old USING ({given}) AS new
-            WHERE source = $1 AND old.id = new.id AND old.name = new.name
-            AND old.value IS DISTINCT FROM new.value""",
+            f"""DELETE FROM archive.item_cells AS said USING ({given}) AS new
+            WHERE source = $1 AND said.id = new.id AND said.name = new.name
+            AND (NOT {_says("new.value")} OR (said.forgotten AND said.value ISNULL))""",
             [source],
         )
         connection.execute(
-            f"""INSERT INTO archive.item_cells SELECT $1, id, name, value FROM ({given})
+            f"""{_INSERT} SELECT $1, id, id, name, value FROM ({given})
             ANTI JOIN (FROM archive.item_cells WHERE source = $1) USING (id, name)""",
             [source],
         )
+        # A cell's history is known from the time that a source agrees with it.
+        unknown = f"archive.item_cells WHERE source = '{UNKNOWN_SOURCE}'"
+        if connection.execute(f"FROM {unknown} LIMIT 1").fetchall():
+            stored = long_form("archive.items", {title: types[title] for title in names})
+            agreed = f"SELECT (id, name) FROM ({given} INTERSECT {stored})"
+            connection.execute(f"DELETE FROM {unknown} AND (about, name) IN ({agreed})")
 
 
 def as_text(
@@ -76,22 +123,22 @@ def as_text(
 ) -> list[tuple[str, str, str | None]]:
     """The cells of a table in the form of `said_by`."""
     with arrow_view(connection, table.select(["id", *names])):
-        return connection.execute(_long("incoming", _types(connection, names))).fetchall()
+        return connection.execute(incoming(connection, names)).fetchall()
 
 
 def said_by(connection: Connection, source: str, names: Sequence[str]) -> list[tuple[str, str, str | None]]:
-    """The id, column and value of each cell that a source gave in these columns."""
+    """The item, column and value of each cell that a source gave in these columns."""
     return connection.execute(
-        f"SELECT id, name, value FROM {migrations.readable(connection, 'item_cells')} "
-        "WHERE source = ? AND name IN (SELECT unnest(?::VARCHAR[]))",
+        "SELECT about, name, value FROM archive.item_cells "
+        "WHERE source = ? AND about NOTNULL AND name IN (SELECT unnest(?::VARCHAR[]))",
         [source, list(names)],
     ).fetchall()
 
 
 def columns_from_files(connection: Connection, collection: Layout) -> set[str]:
     """Those of which a table or sheet has spoken. Lamella's own sources stand in brackets."""
-    own = f"archive.item_cells SEMI JOIN {collection.keys} USING (id)"
-    query = f"SELECT DISTINCT name FROM {own} WHERE source NOT LIKE '(%'"
+    query = f"""SELECT DISTINCT name FROM archive.item_cells
+        WHERE source NOT LIKE '(%' AND about IN (SELECT id FROM {collection.keys})"""
     return {title for (title,) in connection.execute(query).fetchall()}
 
 
@@ -103,11 +150,21 @@ def corrected_features(connection: Connection, names: Sequence[str]) -> list[Fea
     ]
 
 
+def take_unknown_features(connection: Connection, ids: pa.ChunkedArray) -> list[str]:
+    """Those of these rows whose features may have been corrected with no record. Each is told once."""
+    with arrow_view(connection, pa.table({"id": ids})):
+        found = connection.execute(
+            f"""DELETE FROM archive.item_cells WHERE source = '{UNKNOWN_SOURCE}' AND name = 'id'
+            AND about IN (FROM incoming) RETURNING about"""
+        ).fetchall()
+    return [item_id for (item_id,) in found]
+
+
 def remember_features(connection: Connection, cells: Sequence[Feature]) -> None:
     """The values that SQL is about to replace, unless an earlier one is remembered."""
     connection.execute(
-        f"""INSERT INTO archive.item_cells SELECT '{_FEATURES}', * FROM ({_LISTED})
-        ANTI JOIN (FROM archive.item_cells WHERE source = '{_FEATURES}') USING (id, name)""",
+        f"""{_INSERT} SELECT '{_FEATURES}', about, about, name, value FROM ({_LISTED})
+        ANTI JOIN (FROM archive.item_cells WHERE source = '{_FEATURES}') USING (about, name)""",
         _by_column(cells),
     )
 
@@ -115,46 +172,62 @@ def remember_features(connection: Connection, cells: Sequence[Feature]) -> None:
 def forget_features(connection: Connection, cells: Sequence[Feature]) -> None:
     connection.execute(
         f"""DELETE FROM archive.item_cells AS old USING ({_LISTED}) AS new
-        WHERE source = '{_FEATURES}' AND old.id = new.id AND old.name = new.name""",
+        WHERE source = '{_FEATURES}' AND old.about = new.about AND old.name = new.name""",
         _by_column(cells),
     )
 
 
-def follow_renames(connection: Connection, former_ids: Mapping[str, str]) -> None:
-    """What was said under an id stays, as a sheet may not know of the renaming, and is copied, as it may."""
+def follow_renames(connection: Connection, former_ids: Mapping[str, str], *, files_too: bool) -> None:
+    """Unless `files_too`, only the archive has new ids: the sources are then read with those from now on."""
+    moves = [list(former_ids), list(former_ids.values())]
+    follows = f"source LIKE '(%' OR {not files_too}"  # Lamella's own sources know of every rename.
     connection.execute(
-        """INSERT INTO archive.item_cells SELECT source, new, name, value FROM archive.item_cells
-        JOIN (SELECT unnest(?::VARCHAR[]) AS new, unnest(?::VARCHAR[]) AS id) USING (id)""",
-        [list(former_ids), list(former_ids.values())],
+        f"""UPDATE archive.item_cells SET about = new, id = if({follows}, new, id)
+        FROM (SELECT unnest(?::VARCHAR[]) AS new, unnest(?::VARCHAR[]) AS old) WHERE about = old""",
+        moves,
     )
 
 
-def forget_removed(connection: Connection) -> None:
-    connection.execute("DELETE FROM archive.item_cells WHERE id NOT IN (SELECT id FROM archive.items)")
+def start_afresh(connection: Connection, ids: pa.ChunkedArray) -> None:
+    """These items are new, so what was said under their ids was about others."""
+    with arrow_view(connection, pa.table({"id": ids})):
+        connection.execute("UPDATE archive.item_cells SET id = NULL WHERE id IN (FROM incoming)")
 
 
-_LISTED = "SELECT unnest(?::VARCHAR[]) AS id, unnest(?::VARCHAR[]) AS name, unnest(?::VARCHAR[]) AS value"
+def disown_removed(connection: Connection) -> None:
+    """The records stay, since another item may be renamed to the id while a sheet still has the old row."""
+    gone = "about NOT IN (SELECT id FROM archive.items)"
+    connection.execute(f"DELETE FROM archive.item_cells WHERE {gone} AND source LIKE '(%'")
+    connection.execute(f"UPDATE archive.item_cells SET about = NULL WHERE {gone}")
+
+
+def wipe(connection: Connection) -> None:
+    """Keep only a digest of a value that was overwritten, and nothing of a removed item."""
+    types = collections.column_types(connection)
+    connection.execute(
+        """DELETE FROM archive.item_cells WHERE name NOT IN (SELECT unnest(?::VARCHAR[]))
+        OR (about ISNULL AND (id IN (SELECT id FROM archive.items)) IS NOT TRUE)""",
+        [list(types)],
+    )
+    connection.execute("UPDATE archive.item_cells SET value = NULL, forgotten = true WHERE about ISNULL")
+    spoken_of = connection.execute("SELECT DISTINCT name FROM archive.item_cells").fetchall()
+    stored = long_form("archive.items", {title: types[title] for (title,) in spoken_of})
+    connection.execute(
+        f"""UPDATE archive.item_cells AS said SET value = md5(said.name || said.value), forgotten = true
+        FROM ({stored}) AS now WHERE (now.id, now.name) = (said.about, said.name) AND NOT forgotten
+        AND said.value NOTNULL AND said.value IS DISTINCT FROM now.value AND source <> '{_FEATURES}'"""
+    )
+
+
+def incoming(connection: Connection, names: Sequence[str]) -> str:
+    """SQL for the cells of the view `incoming` in these columns."""
+    table = connection.table("incoming")
+    types = dict(zip(table.columns, map(str, table.types), strict=True))
+    return long_form("incoming", {title: types[title] for title in names})
+
+
+_LISTED = "SELECT unnest(?::VARCHAR[]) AS about, unnest(?::VARCHAR[]) AS name, unnest(?::VARCHAR[]) AS value"
 
 
 def _by_column(cells: Sequence[Feature]) -> list[list[str]]:
     return [[c[0] for c in cells], [c[1] for c in cells], [" ".join(map(str, c[2])) for c in cells]]
-
-
-def _types(connection: Connection, names: Sequence[str]) -> dict[str, str]:
-    incoming = connection.table("incoming")
-    types = dict(zip(incoming.columns, map(str, incoming.types), strict=True))
-    return {title: types[title] for title in names}
-
-
-def _long(table: str, types: Mapping[str, str]) -> str:
-    """SQL for a row a cell, in text that does not depend on the column's type: 2 and 2.0 are alike."""
-
-    def text(title: str, kind: str) -> str:
-        value = f"{name(title)}::VARCHAR"
-        if kind.startswith(("DOUBLE", "FLOAT", "DECIMAL")):
-            return rf"regexp_replace({value}, '^(-?\d+)(?:(\.\d*[1-9])|\.)0*$', '\1\2')"
-        return f"replace({value}, ' 00:00:00', '')" if kind == "TIMESTAMP" else value
-
-    names, values = ", ".join(map(literal, types)), ", ".join(text(*column) for column in types.items())
-    cells = f"unnest([{names}]::VARCHAR[]) AS name, unnest([{values}]::VARCHAR[]) AS value"
-    return f"SELECT id, {cells} FROM {table}"

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from lamella.errors import ArchiveError
 from lamella.store import settings
 from lamella.store.arrow_view import arrow_view
-from lamella.store.schema import Connection
+from lamella.store.schema import Connection, log_of
 from lamella.store.text import literal
 
 if TYPE_CHECKING:
@@ -127,7 +127,7 @@ def sealed(connection: Connection) -> bool:
         "SELECT path, (SELECT max(value) FROM archive.archive_settings WHERE key = 'sealed_at') "
         "FROM duckdb_databases() WHERE database_name = 'archive'"
     ).fetchall()
-    return bool(str(Path(path).stat().st_mtime_ns) == sealed_at and not Path(f"{path}.wal").exists())
+    return bool(str(Path(path).stat().st_mtime_ns) == sealed_at and not log_of(Path(path)).exists())
 
 
 def break_seal(connection: Connection) -> None:

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from lamella.errors import ArchiveError, InputError, not_found
-from lamella.store import checksums, migrations, settings
+from lamella.store import checksums, migrations, samples, settings
 from lamella.store.arrow_view import arrow_view
 from lamella.store.schema import Connection
 from lamella.store.text import literal, name
@@ -72,9 +72,10 @@ def group_slices(groups: Sequence[FeatureGroup]) -> dict[str, slice]:
 
 def read(connection: Connection) -> dict[str, Layout]:
     """By name, oldest first. Columns come from `items` itself, which users may alter in any client."""
+    version = migrations.version(connection)
 
     def rows(columns: str, table: str, order: str) -> list[tuple[Any, ...]]:
-        query = f"SELECT {columns} FROM {migrations.readable(connection, table)} ORDER BY {order}"
+        query = f"SELECT {columns} FROM {migrations.readable(connection, table, version)} ORDER BY {order}"
         return connection.execute(query).fetchall()
 
     checksums.verify(connection, "feature_groups")
@@ -91,7 +92,7 @@ def read(connection: Connection) -> dict[str, Layout]:
     if any(title.casefold() == "rowid" for title in types):
         raise ArchiveError("A column of `items` is named `rowid`, which hides DuckDB's own. Rename it.")
 
-    found, is_current = {}, migrations.is_current(connection)
+    found = {}
     for collection, kind, options, default_metric in listed:
         groups = tuple(FeatureGroup(*group) for owner, *group in all_groups if owner == collection)
         roles: dict[str, Role] = {title: role for owner, title, role in all_roles if owner == collection}
@@ -108,7 +109,7 @@ def read(connection: Connection) -> dict[str, Layout]:
             groups,
             json.loads(options),
             default_metric,
-            f"(FROM archive.item_keys{f' WHERE collection = {literal(collection)}' * is_current})",
+            f"(FROM archive.item_keys{f' WHERE collection = {literal(collection)}' * (version > 1)})",
         )
     return found
 
@@ -169,6 +170,8 @@ def create(connection: Connection, collection: str, kind: ItemKind, *, named: bo
 def drop(connection: Connection, collection: str) -> None:
     """For one that has no items and no metrics."""
     write_groups(connection, collection, ())
+    if (ties := samples.read(connection)).by.pop(collection, None):
+        samples.write(connection, ties)
     for table in ("item_columns", "item_collections", "item_codebooks"):
         connection.execute(f"DELETE FROM archive.{table} WHERE collection = ?", [collection])
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from lamella.errors import ArchiveError, some_of
-from lamella.store import checksums, collections, settings
+from lamella.store import checksums, collections, samples, settings
 from lamella.store.collections import Layout
 from lamella.store.schema import Connection
 from lamella.store.text import literal, name
@@ -77,6 +77,7 @@ def absorb(connection: Connection, layouts: Collections) -> None:
     if len(layouts) == 1 and collections.are_named(connection):
         connection.execute("UPDATE archive.items SET collection = ? WHERE collection ISNULL", [*layouts])
     _require_identities(connection, layouts)
+    samples.remove_namesakes(connection)
     for collection in layouts.values():
         if ids := _new_or_changed(connection, collection):
             _store_vectors(connection, collection, ids)
@@ -106,6 +107,7 @@ def _store_vectors(connection: Connection, collection: Layout, ids: list[str]) -
     cells.remember_features(
         connection, [(known_ids[i], names[j], before[i, slices[names[j]]].tolist()) for i, j in changed]
     )
+    item_writes.start_afresh(connection, edited_ids.filter(~np.isin(np.arange(len(edited_ids)), rows)))
     item_writes.put_features(connection, collection.name, edited_ids, values)
 
 
@@ -135,7 +137,7 @@ def _as_in_items(
             raise ArchiveError(
                 f"The feature {title!r} holds a value that it cannot compare: {error}"
             ) from None
-    return found["id"], np.hstack([parts[title] for title in names])
+    return found["id"], np.hstack([numbers[:, :0], *(parts[title] for title in names)])
 
 
 def _recoded(connection: Connection, collection: Layout) -> list[str]:

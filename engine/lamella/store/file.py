@@ -46,7 +46,7 @@ class ArchiveFile:
         self.attached_stamp: Stamp = ()
         """The file's stamp when the current request began."""
         self._real_path = path.resolve()
-        self._name, self._log_name = bytes(self._real_path), bytes(self._real_path) + b".wal"
+        self._name, self._log_name = bytes(self._real_path), bytes(schema.log_of(self._real_path))
         with _turns_guard:
             self._turn = _turns.setdefault(self._real_path, threading.RLock())
         self._instance: Connection | None = None
@@ -118,6 +118,7 @@ class ArchiveFile:
                         raise InputError("SQL may change `items` and your own tables, but not Lamella's.")
                     sealed_at = time.time_ns() if intact else None
                     settings.put(connection, "sealed_at", sealed_at)
+                    self._make_log()
                     connection.execute("COMMIT")
                 except BaseException:
                     with suppress(duckdb.Error):
@@ -127,6 +128,11 @@ class ArchiveFile:
                     own.execute("CHECKPOINT archive")
                     if sealed_at:
                         os.utime(self._real_path, ns=(sealed_at, sealed_at))
+
+    def _make_log(self) -> None:
+        """DuckDB would make it readable for all, whatever the archive allows."""
+        with suppress(FileExistsError):
+            os.close(os.open(self._log_name, os.O_CREAT | os.O_EXCL, self._real_path.stat().st_mode & 0o666))
 
     def rewrite(self) -> None:
         """Put a fresh copy in the file's place, without the bytes that deleted rows leave behind."""
@@ -156,7 +162,7 @@ class ArchiveFile:
                     raise ArchiveError(
                         f"{self.path} was written to meanwhile, so this change was not made. Try again."
                     )
-                if Path(f"{path}.wal").exists():
+                if schema.log_of(path).exists():
                     raise ArchiveError(
                         f"Cannot finish writing {self.path}, which is as it was. Is the disk full?"
                     )
@@ -182,12 +188,20 @@ class ArchiveFile:
         megabytes = (
             (_READING_MB if reading else _STREAMING_MB) + columns * _MB_A_COLUMN + points // _POINTS_A_MB
         )
+        spill = Path(f"{self._real_path}.tmp")
         with suppress(duckdb.NotImplementedException):  # Once DuckDB has used the folder, it must stay.
-            self.instance.execute(f"SET GLOBAL temp_directory = {literal(f'{self._real_path}.tmp')}")
+            self.instance.execute(f"SET GLOBAL temp_directory = {literal(str(spill))}")
         self.instance.execute(f"SET GLOBAL memory_limit = '{megabytes}MB'")
+        is_mine = False
+        with suppress(OSError):  # What DuckDB has no memory for must be as private as the archive.
+            spill.mkdir(0o700)
+            is_mine = True
         try:
             yield
         finally:
+            with suppress(OSError):
+                if is_mine:
+                    spill.rmdir()
             with suppress(duckdb.Error):
                 self.instance.execute("RESET GLOBAL memory_limit")
 

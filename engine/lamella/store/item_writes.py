@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lamella.arrays import Floats, row_blocks
-from lamella.store import cells, checksums, collections, item_columns, items, settings
+from lamella.store import cells, checksums, collections, derived, item_columns, items, settings
 from lamella.store.arrow_view import arrow_view
 from lamella.store.collections import Layout
 from lamella.store.lists import point_tables, to_lists
@@ -26,11 +26,13 @@ def put_values(
     attributes: Attributes,
     kept: pa.Table | None = None,
     unchanged: Container[str] = (),
+    *,
+    stated: bool = True,
 ) -> None:
     """Set these columns for these ids, adding the rows and columns that `items` lacks.
 
     The columns are named as in `items`. The cells in `kept`, by `id` and `name`, stay as they are, and
-    so do the stored rows in the columns `unchanged`.
+    so do the stored rows in the columns `unchanged`. Values that are `stated` become the items' own.
     """
     table, given, before = attributes.table, attributes.columns, collections.column_types(connection)
     with arrow_view(connection, table):
@@ -55,12 +57,15 @@ def put_values(
             _update(connection, {title: new[title] for title in some}, _NO_CELLS if kept is None else kept)
     if len(known_ids) < table.num_rows:
         stored = pc.is_in(table["id"], pa.array(known_ids, pa.string()))
+        start_afresh(connection, table["id"].filter(pc.invert(stored)))
         new |= {"collection": literal(collection.name)} if collections.are_named(connection) else {}
         values = "".join(f", {value} AS {name(title)}" for title, value in new.items())
         with arrow_view(connection, table.filter(pc.invert(stored)) if len(known_ids) else table):
             connection.execute(
                 f"INSERT INTO archive.items BY NAME SELECT new.id{values} FROM incoming AS new"
             )
+    if stated:
+        derived.confirm(connection, table, [column.name for column in given if column.role == "attribute"])
     columns = {column.name: column for column in (*collection.columns, *given)}
     collections.write_columns(connection, collection.name, list(columns.values()))
 
@@ -159,25 +164,51 @@ def forget(connection: Connection, condition: str) -> None:
             checksums.delete(connection, table, chosen)
 
 
+def delete(connection: Connection, ids: Sequence[str]) -> None:
+    """Within one of Lamella's own changes."""
+    delete_rows(connection, ids, None)
+    forget_deleted(connection)
+
+
 def forget_deleted(connection: Connection) -> None:
+    """Until `compact`, a row without an id keeps its place in its source, and so comes back as it was."""
     gone = "id NOT IN (SELECT id FROM archive.items)"
-    forget(connection, gone)
-    connection.execute(f"DELETE FROM archive.item_sources WHERE {gone}")
+    if connection.execute(f"FROM archive.item_keys WHERE {gone} LIMIT 1").fetchall():
+        forget(connection, gone)
+        connection.execute(f"DELETE FROM archive.item_sources WHERE {gone} AND NOT ({items.NUMBERED})")
+        cells.disown_removed(connection)
+    derived.forget_removed(connection)
 
 
-def rename(connection: Connection, former_ids: Mapping[str, str]) -> None:
-    """Give items new ids, the keys. They may take one another's."""
+def wipe_removed(connection: Connection) -> None:
+    """Forget what `forget_deleted` keeps."""
+    connection.execute("DELETE FROM archive.item_sources WHERE id NOT IN (SELECT id FROM archive.items)")
+    cells.wipe(connection)
+
+
+def start_afresh(connection: Connection, ids: pa.ChunkedArray) -> None:
+    """New items take over nothing from earlier ones that had their ids."""
+    with arrow_view(connection, pa.table({"id": ids})):
+        connection.execute("DELETE FROM archive.item_sources WHERE id IN (FROM incoming)")
+    cells.start_afresh(connection, ids)
+
+
+def rename(connection: Connection, former_ids: Mapping[str, str], *, files_too: bool = True) -> None:
+    """Give items new ids, the keys. They may take one another's. `files_too`: their files were renamed."""
     if not former_ids:
         return
-    with arrow_view(
-        connection, pa.table({"new": list(former_ids), "old": list(former_ids.values())}), "renamed"
-    ):
-        for table in ("items", "item_keys", "item_sources"):
+    renamed = pa.table({"new": list(former_ids), "old": list(former_ids.values())})
+    with arrow_view(connection, renamed, "renamed"):
+        connection.execute(
+            "DELETE FROM archive.item_sources "
+            "WHERE id IN (SELECT new FROM renamed EXCEPT SELECT old FROM renamed)"
+        )
+        for table in ("items", "item_keys", "item_sources", "derived_cells"):
             with checksums.rewriting(connection, table, "id IN (SELECT unnest([new, old]) FROM renamed)"):
                 connection.execute(
                     f"UPDATE archive.{table} AS t SET id = renamed.new FROM renamed WHERE t.id = renamed.old"
                 )
-    cells.follow_renames(connection, former_ids)
+    cells.follow_renames(connection, former_ids, files_too=files_too)
 
 
 def put_sources(connection: Connection, sources: pa.Table) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,7 +21,7 @@ from lamella.store.file import SAFE_SEARCH_PATH
 from lamella.store.schema import Connection
 from lamella.store.sql import statements
 from lamella.store.sql.vetting import vetted
-from lamella.store.text import literal, name
+from lamella.store.text import name
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -29,10 +30,12 @@ if TYPE_CHECKING:
 MOST_IN_MEMORY = 1 << 26
 """Numbers that `feature_rows` holds."""
 _PRESENT = "SEMI JOIN archive.items USING (id)"
+NUMBERED = "size ISNULL AND digest NOTNULL"
+"""SQL for the rows of `item_sources` that tell of a row without an id."""
 
 
 class Source(NamedTuple):
-    """A row of `item_sources`. Only an image has all the fields."""
+    """A row of `item_sources`. Only an item that is named after its file has all the fields."""
 
     id: str
     source: str
@@ -40,10 +43,29 @@ class Source(NamedTuple):
     size: int
     modified_ns: int
     digest: str
+    alone: bool = False
 
     @property
     def path(self) -> Path:
         return Path(self.source, self.file)
+
+    @property
+    def is_file(self) -> bool:
+        return self.file is not None and self.size is not None
+
+    @property
+    def place(self) -> str:
+        return os.path.join(self.source, self.file)  # noqa: PTH118 (a Path takes ten times as long)
+
+    @property
+    def possible_files(self) -> list[str]:
+        """Longest first. A `#` may belong to the file's name, or begin that of a curve in it."""
+        place = self.place
+        cuts = (at for at in range(len(place) - 1, len(place) - len(self.file), -1) if place[at] == "#")
+        return [place, *(place[:at] for at in cuts)] if "#" in self.file else [place]
+
+    def exists(self) -> bool:
+        return any(map(os.path.isfile, self.possible_files))
 
 
 def count(connection: Connection, collection: Layout, first: int = 0, *, some_deleted: bool = False) -> int:
@@ -113,19 +135,6 @@ def columns(connection: Connection, collection: Layout | None, names: Sequence[s
     keys = collection.keys if collection else "archive.item_keys"
     query = f"SELECT items.id{selected} FROM archive.items JOIN {keys} AS keys USING (id) ORDER BY keys.item"
     return connection.sql(query).to_arrow_table()
-
-
-def alike_within(
-    connection: Connection, collection: Layout, by: str, names: Sequence[str]
-) -> tuple[pa.Table, set[str]]:
-    """A value of each column for each value of `by`, as the `id`; and the columns that have no other."""
-    own = f"FROM archive.items SEMI JOIN {collection.keys} USING (id) "
-    own += f"WHERE {name(by)} NOTNULL GROUP BY {name(by)}"
-    values = "".join(f", any_value({name(title)}) AS {name(title)}" for title in names)
-    table = connection.sql(f"SELECT {name(by)}::VARCHAR AS id{values} {own}").to_arrow_table()
-    varying = ", ".join(f"if(count(DISTINCT {name(title)}) > 1, {literal(title)}, NULL)" for title in names)
-    found = connection.execute(f"SELECT DISTINCT unnest([{varying}]::VARCHAR[]) {own}").fetchall()
-    return table, set(names) - {title for (title,) in found}
 
 
 def features(connection: Connection, numbers: Ints32, *, verified: bool = False) -> Floats:
@@ -236,21 +245,29 @@ def without_preview(connection: Connection, collection: Layout) -> set[str]:
     return {item_id for (item_id,) in connection.execute(f"{query} USING (item)").fetchall()}
 
 
-def sources(
-    connection: Connection, collection: Layout, source: str | None = None, rows: range | None = None
-) -> list[Source]:
-    """The rows of `item_sources` for present items: all, or those of one source.
-
-    `rows` keeps those that had no id and stood there, and one that had an id, if there is any.
-    """
+def sources(connection: Connection, collection: Layout) -> list[Source]:
+    """The rows of `item_sources` for a collection's items."""
+    table = migrations.readable(connection, "item_sources")
     query = (
-        f"SELECT * FROM archive.item_sources SEMI JOIN {collection.keys} USING (id) {_PRESENT} "
-        "WHERE ($1::VARCHAR IS NULL OR source = $1)"
+        f"SELECT {', '.join(Source._fields)} FROM {table} SEMI JOIN {collection.keys} USING (id) {_PRESENT}"
     )
-    if rows is not None:
-        numbered = f"{query} AND try_cast(file AS BIGINT) BETWEEN {rows.start} AND {rows.stop - 1}"
-        query = f"({numbered}) UNION ALL ({query} AND digest ISNULL LIMIT 1)"
-    return list(map(Source._make, connection.execute(query, [source]).fetchall()))
+    return list(map(Source._make, connection.execute(query).fetchall()))
+
+
+def row_sources(
+    connection: Connection, collection: Layout, source: str, rows: range, digest: str | None
+) -> list[Source]:
+    """What one table gave: the rows without ids that stood in `rows`, and one with an id if there is any.
+
+    Removed rows count if the table still has the `digest`.
+    """
+    given = "FROM archive.item_sources WHERE source = $1"
+    query = f"{given} AND id IN (SELECT id FROM {collection.keys})"
+    removed = f"{given} AND digest = $2 AND id NOT IN (SELECT id FROM archive.item_keys)"
+    within = f"{NUMBERED} AND try_cast(file AS BIGINT) BETWEEN {rows.start} AND {rows.stop - 1}"
+    parts = f"({removed} AND {within}) UNION ALL ({query} AND {within})"
+    parts += f" UNION ALL ({query} AND file ISNULL LIMIT 1)"
+    return list(map(Source._make, connection.execute(parts, [source, digest]).fetchall()))
 
 
 def source_with(connection: Connection, collection: Layout, digest: str) -> str | None:

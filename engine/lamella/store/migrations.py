@@ -1,4 +1,4 @@
-"""What format 2 adds to format 1, as SQL over the old tables.
+"""What each format adds to the one before, as SQL over the old tables.
 
 Readers use it in place of the tables, so an old archive opens untouched, and the first write stores it.
 """
@@ -8,6 +8,10 @@ import re
 from lamella.errors import ArchiveError
 from lamella.store import checksums, schema, settings
 from lamella.store.schema import Connection
+from lamella.store.text import long_form
+
+UNKNOWN_SOURCE = "(unknown)"
+"""In `item_cells`: no record tells whether a cell was corrected. The column `id` means all features."""
 
 
 def _setting(key: str) -> str:
@@ -15,66 +19,123 @@ def _setting(key: str) -> str:
 
 
 _COLLECTION = f"CASE {_setting('kind')} WHEN 'image' THEN 'images' WHEN 'curve' THEN 'curves' ELSE 'rows' END"
-_NEW_COLUMNS = {
-    "item_keys": {"collection": _COLLECTION},
-    "item_columns": {"collection": _COLLECTION},
-    "feature_groups": {"collection": _COLLECTION},
-    "metrics": {"collection": _COLLECTION, "name": "metric"},
+_NEW_COLUMNS = {  # By table: the format that added them, their type, and their values.
+    "item_keys": (2, "VARCHAR", {"collection": _COLLECTION}),
+    "item_columns": (2, "VARCHAR", {"collection": _COLLECTION}),
+    "feature_groups": (2, "VARCHAR", {"collection": _COLLECTION}),
+    "metrics": (2, "VARCHAR", {"collection": _COLLECTION, "name": "metric"}),
+    "item_sources": (3, "BOOLEAN", {"alone": "false"}),
 }
-_NEW_TABLES = {
+_IN_FORMAT_1 = {
     "item_collections": f"""
         SELECT {_COLLECTION} AS collection, {_setting("kind")} AS kind,
             coalesce({_setting("image_settings")}, '{{}}') AS settings,
             {_setting("default_metric")} AS default_metric, 0 AS position
         WHERE kind NOTNULL""",
-    "item_cells": "SELECT '' AS source, '' AS id, '' AS name, '' AS value WHERE false",
     "item_previews": "SELECT 0 AS item, ''::BLOB AS jpeg WHERE false",
     "item_parts": "SELECT 0 AS item WHERE false",
     "item_codebooks": """
         SELECT '' AS collection, '' AS version, 0 AS seed, 1 AS zoom, 0 AS built_on, [0] AS sample
         WHERE false""",
 }
+# Format 2 remembered what passed between samples and items as if three more sources had said it.
+_WAS_DERIVED = "(source IN ('(--sample)', '(the sample)') OR source LIKE '(the sample''s items)%')"
 
 
-def is_current(connection: Connection) -> bool:
-    return settings.get(connection, "format_version") == str(schema.FORMAT_VERSION)
+def version(connection: Connection) -> int:
+    return int(settings.get(connection, "format_version") or 0)
 
 
-def readable(connection: Connection, table: str) -> str:
-    """SQL for a table as it is in today's format."""
-    if is_current(connection):
-        return f"archive.{table}"
-    if table in _NEW_TABLES:
-        return f"({_NEW_TABLES[table]})"
-    added = "".join(f", {value} AS {column}" for column, value in _NEW_COLUMNS[table].items())
-    return f"(SELECT rowid, *{added} FROM archive.{table})"
+def readable(connection: Connection, table: str, stored: int | None = None) -> str:
+    """SQL for a table as it is in today's format. `stored` is the archive's `version`, if known."""
+    stored = stored or version(connection)
+    if table == "item_cells" and stored < 3:
+        return f"({_former_cells(connection, stored)})"
+    if table in _IN_FORMAT_1 and stored < 2:
+        return f"({_IN_FORMAT_1[table]})"
+    since, _, columns = _NEW_COLUMNS.get(table, (0, "", {}))
+    added = "".join(f", {value} AS {column}" for column, value in columns.items())
+    return f"(SELECT rowid, *{added} FROM archive.{table})" if stored < since else f"archive.{table}"
 
 
 def upgrade(connection: Connection) -> None:
     """Within the caller's transaction, so the file has one format or the other whatever happens."""
-    if is_current(connection):
+    if (stored := version(connection)) == schema.FORMAT_VERSION:
         return
-    if taken := sorted(_NEW_TABLES.keys() & schema.names(connection, "duckdb_tables", "duckdb_views")):
+    new_tables = schema.TABLES - schema.TABLES_BY_FORMAT[stored]
+    if taken := sorted(new_tables & schema.names(connection, "duckdb_tables", "duckdb_views")):
         raise ArchiveError(
             f"Writing upgrades the archive to format {schema.FORMAT_VERSION}, which needs the name "
             f"{taken[0]!r}. Rename your table of that name in a DuckDB client. Nothing was changed."
         )
-    for table, query in _NEW_TABLES.items():
+    for table in sorted(new_tables - {"item_cells"}):
         connection.execute(_definition(table))
-        connection.execute(f"INSERT INTO archive.{table} BY NAME {query}")
-    for table, columns in _NEW_COLUMNS.items():
-        with checksums.rewriting(connection, table):
-            for column, value in columns.items():
-                connection.execute(f"ALTER TABLE archive.{table} ADD COLUMN {column} VARCHAR")
-                connection.execute(f"UPDATE archive.{table} SET {column} = {value}")
+    if stored == 1:
+        connection.execute(f"INSERT INTO archive.item_collections BY NAME {_IN_FORMAT_1['item_collections']}")
+    else:
+        connection.execute(f"INSERT INTO archive.derived_cells {_formerly_derived(connection)}")
+    connection.execute(f"CREATE TEMP TABLE lamella_former_cells AS {_former_cells(connection, stored)}")
+    connection.execute(
+        f"""{_definition("item_cells")} INSERT INTO archive.item_cells BY NAME
+        SELECT * EXCLUDE rowid FROM lamella_former_cells ORDER BY rowid; DROP TABLE lamella_former_cells"""
+    )
+    for table, (since, kind, columns) in _NEW_COLUMNS.items():
+        if stored < since:
+            with checksums.rewriting(connection, table):
+                for column, value in columns.items():
+                    connection.execute(f"ALTER TABLE archive.{table} ADD COLUMN {column} {kind}")
+                    connection.execute(f"UPDATE archive.{table} SET {column} = {value}")
     for key in ("kind", "image_settings", "default_metric"):
         settings.put(connection, key, None)
     settings.put(connection, "format_version", schema.FORMAT_VERSION)
-    connection.execute("USE archive")  # The macro's tables are looked up when it is made.
-    try:
-        connection.execute(_definition("geodesic_nearest"))
-    finally:
-        connection.execute("USE memory")
+    if stored == 1:
+        connection.execute("USE archive")  # The macro's tables are looked up when it is made.
+        try:
+            connection.execute(_definition("geodesic_nearest"))
+        finally:
+            connection.execute("USE memory")
+
+
+def _attributes(connection: Connection) -> str:
+    """SQL for the cells of `items` that a source could set."""
+    items = connection.sql("FROM archive.items")
+    computed = connection.execute(
+        "SELECT name FROM archive.item_columns GROUP BY name "
+        "HAVING NOT bool_or(role IN ('attribute', 'instrument'))"
+    ).fetchall()
+    types = zip(items.columns, map(str, items.types), strict=True)
+    return long_form(
+        "archive.items",
+        {n: kind for n, kind in types if (n,) not in computed and n not in ("id", "collection")},
+    )
+
+
+def _former_cells(connection: Connection, stored: int) -> str:
+    """What format 2 remembers. Each other cell that has a value gets a record that its history is unknown."""
+    unknown = (
+        f"SELECT -1 AS rowid, '{UNKNOWN_SOURCE}' AS source, id, id AS about, name, NULL::VARCHAR AS value"
+    )
+    filled = f"(FROM ({_attributes(connection)}) WHERE value NOTNULL)"
+    if stored == 1:
+        rows = f"SELECT id, 'id' AS name FROM archive.items WHERE {_setting('kind')} = 'table'"
+        return f"{unknown}, true AS forgotten FROM (SELECT id, name FROM {filled} UNION ALL {rows})"
+    return f"""{unknown}, true AS forgotten FROM {filled} ANTI JOIN archive.item_cells USING (id, name)
+        UNION ALL SELECT rowid, source, id, if(id IN (SELECT id FROM archive.items), id, NULL),
+        name, value, false FROM archive.item_cells WHERE NOT {_WAS_DERIVED}"""
+
+
+def _formerly_derived(connection: Connection) -> str:
+    """SQL for `derived_cells`. A value that a file gave too, or that was edited, is the item's own."""
+    return f"""
+        WITH derived AS (
+            SELECT id, name, arg_max(said.value, said.rowid) AS value
+            FROM archive.item_cells AS said JOIN ({_attributes(connection)}) AS shown USING (id, name)
+            WHERE {_WAS_DERIVED} AND said.value NOTNULL AND (name = 'sample' OR shown.value ISNULL OR (
+                said.value = shown.value AND (id, name, said.value) NOT IN
+                (SELECT (id, name, value) FROM archive.item_cells WHERE NOT {_WAS_DERIVED} AND value NOTNULL)
+            )) GROUP BY id, name
+        )
+        FROM derived UNION ALL SELECT DISTINCT value, 'id', '' FROM derived WHERE name = 'sample'"""
 
 
 def _definition(name: str) -> str:

@@ -15,13 +15,11 @@ from lamella.store.text import literal
 
 Connection = duckdb.DuckDBPyConnection
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SCHEMA = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
 TABLES = frozenset(re.findall(r"^CREATE TABLE (\w+)", SCHEMA, re.MULTILINE))
-_TABLES_BY_FORMAT = {
-    1: TABLES - {"item_collections", "item_cells", "item_previews", "item_parts", "item_codebooks"},
-    2: TABLES,
-}
+_SINCE_FORMAT_2 = {"item_collections", "item_cells", "item_previews", "item_parts", "item_codebooks"}
+TABLES_BY_FORMAT = {1: TABLES - {"derived_cells"} - _SINCE_FORMAT_2, 2: TABLES - {"derived_cells"}, 3: TABLES}
 
 
 def create(connection: Connection, path: Path) -> None:
@@ -29,7 +27,7 @@ def create(connection: Connection, path: Path) -> None:
     with drafting(connection, path, f"USE draft; BEGIN; {SCHEMA} COMMIT") as draft:
         if not path.exists():
             # The log of a deleted archive of this name must not be replayed into the new one.
-            Path(f"{path}.wal").unlink(missing_ok=True)
+            log_of(path).unlink(missing_ok=True)
             _publish(draft, path)
 
 
@@ -40,6 +38,8 @@ def drafting(connection: Connection, path: Path, filling: str) -> Iterator[Path]
         # Files of the default storage version open in no 1.x client.
         connection.execute(f"ATTACH {literal(str(draft))} AS draft (TYPE duckdb, STORAGE_VERSION 'v1.4.0')")
         try:
+            with suppress(FileNotFoundError):
+                shutil.copymode(path, draft)
             connection.execute(f"{filling}; CHECKPOINT draft")
         finally:
             connection.execute("USE memory; DETACH draft")
@@ -48,20 +48,31 @@ def drafting(connection: Connection, path: Path, filling: str) -> Iterator[Path]
 
 @contextmanager
 def draft_beside(path: Path) -> Iterator[Path]:
-    """A name for a file that is deleted after the block."""
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    """A name for a file that is deleted after the block. Only its owner can reach it, or its log."""
+    folder = path.with_name(f"{_draft_stem(path)}.{os.urandom(4).hex()}.tmp")
+    folder.mkdir(
+        0o700 if os.name == "posix" else 0o777
+    )  # On Windows the file would keep the folder's rights.
     try:
-        yield draft
+        yield folder / "draft.duckdb"
     finally:
-        for leftover in (draft, Path(f"{draft}.wal")):
-            with suppress(OSError):
-                leftover.unlink()
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _draft_stem(path: Path) -> str:
+    return "." + path.name.replace("?", "_")
+
+
+def log_of(path: Path) -> Path:
+    """DuckDB takes a question mark for the start of a URL's parameters, and keeps those last."""
+    name, mark, rest = path.name.partition("?")
+    return path.with_name(f"{name}.wal{mark}{rest}")
 
 
 def delete_drafts(path: Path) -> None:
     """Those that a killed process has left. The caller replaces the archive, which outdates any other."""
-    for draft in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.tmp*"):
-        if draft.is_dir():  # What DuckDB had no memory for.
+    for draft in path.parent.glob(f"{glob.escape(_draft_stem(path))}.{'[0-9a-f]' * 8}.tmp*"):
+        if draft.is_dir():
             shutil.rmtree(draft, ignore_errors=True)
         else:
             draft.unlink(missing_ok=True)
@@ -98,7 +109,7 @@ def validate(connection: Connection, path: Path) -> None:
             f"{path} has archive format {version}, newer than the format {FORMAT_VERSION} "
             "that this Lamella reads. Upgrade Lamella."
         )
-    if missing := ", ".join(sorted(_TABLES_BY_FORMAT.get(version, {"its format version"}) - tables)):
+    if missing := ", ".join(sorted(TABLES_BY_FORMAT.get(version, {"its format version"}) - tables)):
         raise ArchiveError(
             f"{path} is damaged: it lacks {missing}. Restore a copy, or ingest into a new file."
         )

@@ -1,7 +1,7 @@
--- A Lamella archive, format 2. docs/file-format.md explains it.
+-- A Lamella archive, format 3. docs/file-format.md explains it.
 
 CREATE TABLE archive_settings (key VARCHAR NOT NULL, value VARCHAR);
-INSERT INTO archive_settings VALUES ('format_version', '2');
+INSERT INTO archive_settings VALUES ('format_version', '3');
 
 -- The items of one kind that share features and metrics.
 CREATE TABLE item_collections (
@@ -30,15 +30,27 @@ CREATE TABLE item_keys (item INTEGER NOT NULL, id VARCHAR NOT NULL, collection V
 
 CREATE TABLE item_sources (
     id          VARCHAR NOT NULL,
-    source      VARCHAR,  -- the table's file, or the image's folder
-    file        VARCHAR,  -- the image's path below that folder, or the number of a row that had no id
+    source      VARCHAR,  -- the table's file, or the folder of an image or a curve
+    file        VARCHAR,  -- the path below that folder, with #NAME for one of several curves; or a row's number
     size        BIGINT,
     modified_ns BIGINT,
-    digest      VARCHAR   -- SHA-256 of the image and its sidecar, or of a table that has no ids
+    digest      VARCHAR,  -- SHA-256 of the image and its sidecar, of a curve's points, or of rows that have no ids
+    alone       BOOLEAN   -- the file was given by itself, not as part of the folder
 );
 
 -- What each source last said of a cell of `items`. Saying it again changes nothing.
-CREATE TABLE item_cells (source VARCHAR NOT NULL, id VARCHAR NOT NULL, name VARCHAR NOT NULL, value VARCHAR);
+CREATE TABLE item_cells (
+    source    VARCHAR NOT NULL,
+    id        VARCHAR,           -- what the source called the item; NULL once a new item has that id
+    name      VARCHAR NOT NULL,
+    value     VARCHAR,
+    about     VARCHAR,           -- the item's id now; NULL once it is removed
+    forgotten BOOLEAN NOT NULL DEFAULT false  -- `value` is only a digest, or NULL for unknown
+);
+
+-- The cells of `items` that follow from others, as last derived: an item's sample, and what the two show of each
+-- other. A record for the column `id` marks a sample that was made for its items.
+CREATE TABLE derived_cells (id VARCHAR NOT NULL, name VARCHAR NOT NULL, value VARCHAR NOT NULL);
 
 -- A small picture of an image, without its data bar.
 CREATE TABLE item_previews (item INTEGER NOT NULL, jpeg BLOB NOT NULL);

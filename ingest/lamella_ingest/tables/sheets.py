@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +24,42 @@ from lamella_ingest.tables.sources import load_grid
 from lamella_ingest.tables.wording import count, first_few, fold, quote, quote_few
 
 _KEY_NAMES = frozenset({"id", "file", "filename", "path", "filepath", "image", "imagename", "name", "curve"})
+
+
+class Key(NamedTuple):
+    """A column that names items."""
+
+    name: str
+    items: list[str | None]
+    """For each row."""
+    is_numerals: bool
+
+    @property
+    def is_headed(self) -> bool:
+        """Whether its header says that it names something."""
+        return fold(self.name) in _KEY_NAMES
+
+    @property
+    def is_clear(self) -> bool:
+        """Numbers under another header may match by chance."""
+        return self.is_headed or not self.is_numerals
+
+    @property
+    def names_files(self) -> bool:
+        return fold(self.name) in _KEY_NAMES - {"id", "name"}
+
+
+def find_key(grid: Grid, ids: Sequence[str], options: TableOptions) -> Key | None:
+    """The column that `match_sheet` would go by, if that clearly names any of `ids`."""
+    grid, matcher = without_row_index(replace(grid, notes=[]), options), Matcher(ids)
+    try:
+        key = _key_column(grid, matcher, options) if options.id is None else grid.find(options.id)
+    except IngestError:
+        return None
+    found = (matcher.find(cell)[1] if cell else () for cell in as_text(grid.columns[key]).to_pylist())
+    items = [ids[each[0]] if each else None for each in found]
+    is_described = options.id is None and key in map(grid.lookup, options.attributes)
+    return Key(grid.names[key], items, _is_numerals(grid, key)) if any(items) and not is_described else None
 
 
 def match_sheet(source: object, ids: Sequence[str], options: TableOptions) -> Attributes:

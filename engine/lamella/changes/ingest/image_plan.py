@@ -5,12 +5,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from lamella.changes.ingest.image_survey import Survey, survey
-from lamella.changes.ingest.options import ImageOptions, Sheet
+import pyarrow as pa
+
+from lamella.changes.ingest.image_files import list_images
+from lamella.changes.ingest.options import ImageOptions
 from lamella.changes.ingest.report import IngestReport
+from lamella.changes.ingest.request import Request
+from lamella.changes.ingest.sheets import Sheet
+from lamella.changes.ingest.survey import Survey, survey
 from lamella.changes.ingest.targets import Target, require_renewable
 from lamella.errors import InputError
 from lamella.store import cells, collections, items, samples
@@ -18,11 +22,10 @@ from lamella.store.collections import Layout
 from lamella.store.items import Source
 from lamella.store.schema import Connection
 from lamella_ingest.batch import Attributes, FeatureGroup
-from lamella_ingest.errors import NoMatchError
+from lamella_ingest.errors import IngestError
 from lamella_ingest.images import weights
 from lamella_ingest.images.describe import Job, fit_frame
 from lamella_ingest.images.settings import ImageSettings, feature_groups
-from lamella_ingest.tables.sheets import match_sheet
 
 CALIBRATION = ("databar_px", "pixel_size_nm", "pixel_size_source")
 # A sheet's column of one of these names gives the pixel size, in so many nm.
@@ -38,24 +41,18 @@ class Stored:
     calibration: dict[str, dict[str, Any]] = field(default_factory=dict)
     without_preview: set[str] = field(default_factory=set)
     other_ids: set[str] = field(default_factory=set)
-    sheet_cells: set[tuple[str, str, str | None]] = field(default_factory=set)
-    """The pixel sizes and bars that the sheet gave last time."""
     has_samples: bool = False
 
     @classmethod
-    def read(cls, connection: Connection, target: Target, sheet: Sheet | None) -> "Stored":
+    def read(cls, connection: Connection, target: Target) -> "Stored":
         collection = target.among(collections.read(connection))
         known = items.columns(connection, collection, [name for name in CALIBRATION if collection.find(name)])
-        calibrating = [
-            name for name in collection.types if _key(name) in (*_PIXEL_SIZE_COLUMNS, "databar_px")
-        ]
         return cls(
             collection,
             sorted(items.sources(connection, collection)),
             {row["id"]: row for row in known.to_pylist()},
             items.without_preview(connection, collection),
             set(items.all_ids(connection)) - set(known["id"].to_pylist()),
-            set(cells.said_by(connection, sheet.key, calibrating) if sheet else ()),
             collection.name in samples.read(connection).by,
         )
 
@@ -82,20 +79,15 @@ class Plan:
     lacking_previews: list[tuple[str, Job]]
 
 
-def make_plan(
-    stored: Stored,
-    sources: Sequence[Path],
-    sheet: Sheet | None,
-    has_samples: bool,
-    options: ImageOptions,
-    replace_stored: bool,
-    report: IngestReport,
-) -> Plan:
+def make_plan(request: Request, stored: Stored, sheet: Sheet | None, report: IngestReport) -> Plan:
+    sources, options, replace_stored = request.sources, request.image, request.replace
     collection, earlier = stored.collection, ImageSettings(**stored.collection.settings)
     given = {key: getattr(options, key) for key in ("embed", "physical_scale_nm")}
     chosen: dict[str, Any] = {key: value or None for key, value in given.items() if value is not None}
     settings = replace(earlier, **chosen)
-    files = survey(sources, stored.sources, stored.other_ids, report) if sources else Survey(stored.sources)
+    files = Survey(stored.sources)
+    if sources:
+        files = survey(list_images(sources, stored.sources, report), stored.sources, stored.other_ids, report)
     if options.pretrained is not None:
         settings = replace(settings, network=weights.RESNET_18.name if options.pretrained else None)
     if not stored.calibration:
@@ -103,14 +95,16 @@ def make_plan(
         if options.pretrained is None and files.found:
             settings = replace(settings, network=None if settings.embed else _default_network(report))
     rows = None
-    with suppress(*[NoMatchError] * has_samples):  # It may describe the samples instead.
-        rows = None if sheet is None else _matched(sheet, files.found, collection)
+    with suppress(
+        *[IngestError] * bool(request.sample or stored.has_samples)
+    ):  # It may describe the samples instead.
+        rows = None if sheet is None else matched(sheet, files.found, collection)
 
     # A sheet alone needs no extractor, so it works whichever version described the images.
     extractor_groups = partial(feature_groups, settings, options.device)
     groups = collection.groups if settings == earlier and not sources else extractor_groups()
     renewing = groups != collection.groups or settings != earlier
-    repeated = set() if replace_stored else stored.sheet_cells
+    repeated = _repeated(request, files, rows, sheet.key) if rows and sheet and stored.sources else set()
     tasks, lacking = _tasks(
         files,
         stored,
@@ -147,7 +141,7 @@ def _tasks(
     files: Survey,
     stored: Stored,
     rows: Attributes | None,
-    repeated: set[tuple[str, str, str | None]],
+    repeated: set[tuple[str, str]],
     options: ImageOptions,
     extractor: str,
     renewing: bool,
@@ -155,7 +149,7 @@ def _tasks(
     """An image is described again if its content, its bar height or its pixel size has changed."""
     digests, tasks, lacking = {source.id: source.digest for source in stored.sources}, [], []
     unchanged = {s.id for s in files.found if digests.get(files.former_id(s.id) or "") == s.digest}
-    said = {(i, name, float(value)) for i, name, value in repeated if value and i in unchanged}
+    said = {(item_id, name) for item_id, name in repeated if item_id in unchanged}
     sheet_sizes, sheet_bars = (
         _sheet_numbers(rows, f, said) for f in (_PIXEL_SIZE_COLUMNS, {"databar_px": 1})
     )
@@ -179,14 +173,19 @@ def _tasks(
     return tasks, lacking
 
 
-def _matched(sheet: Sheet, found: Sequence[Source], collection: Layout) -> Attributes:
-    rows = match_sheet(sheet.source, [s.id for s in found], replace(sheet.options, known=collection.columns))
-    matched = set(rows.table["id"].to_pylist())
-    if rivals := [s for s in found if s.id != s.file and s.file in matched and s.id not in matched]:
-        raise InputError(
-            f"The sheet's {rivals[0].file!r} could also mean {rivals[0].id!r}. "
-            "Ingest the sheet together with its own folder, or give it a row for each of the two ids."
-        )
+def _repeated(request: Request, files: Survey, rows: Attributes, source: str) -> set[tuple[str, str]]:
+    """The pixel sizes and bars that the sheet has given before, by id and column."""
+    names = [c.name for c in rows.columns if _key(c.name) in (*_PIXEL_SIZE_COLUMNS, "databar_px")]
+    if request.replace or not names:
+        return set()
+    about = pa.array(map(files.former_id, rows.table["id"].to_pylist()), pa.string())
+    table = rows.table.select(["id", *names]).append_column("about", about)
+    with request.file.reading() as connection:
+        return {(i, name) for name in names for i in cells.repeated(connection, table, name, source)}
+
+
+def matched(sheet: Sheet, found: Sequence[Source], collection: Layout) -> Attributes:
+    rows = sheet.match(collection, [source.id for source in found], found)
     columns = (
         replace(c, role="instrument") if _key(c.name) in _PIXEL_SIZE_COLUMNS else c for c in rows.columns
     )
@@ -198,7 +197,7 @@ def _key(column: str) -> str:
 
 
 def _sheet_numbers(
-    rows: Attributes | None, factors: dict[str, int], said: set[tuple[str, str, float]]
+    rows: Attributes | None, factors: dict[str, int], said: set[tuple[str, str]]
 ) -> dict[str, float | None]:
     """By id, the values of the sheet's first column that has one of these names, times its factor.
 
@@ -211,5 +210,5 @@ def _sheet_numbers(
                     f"The sheet's column {column.name!r} must hold plain numbers. Mend or rename it."
                 )
             pairs = zip(rows.table["id"].to_pylist(), rows.table[column.name].to_pylist(), strict=True)
-            return {i: None if (i, column.name, v) in said else v * factor for i, v in pairs if v is not None}
+            return {i: None if (i, column.name) in said else v * factor for i, v in pairs if v is not None}
     return {}

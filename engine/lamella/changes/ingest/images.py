@@ -1,27 +1,33 @@
 """Ingests images: describes the new and changed files, then stores them in one write."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 
+import numpy as np
 import pyarrow as pa
 
-from lamella.changes.attributes import put_sheet
 from lamella.changes.ingest.finishing import finish
-from lamella.changes.ingest.image_plan import CALIBRATION, Plan, Stored, make_plan
-from lamella.changes.ingest.merge import merge
-from lamella.changes.ingest.options import ImageOptions, Sheet
+from lamella.changes.ingest.image_plan import CALIBRATION, Plan, Stored, make_plan, matched
+from lamella.changes.ingest.merge import fitted, merge
+from lamella.changes.ingest.numbering import Identity
+from lamella.changes.ingest.options import ImageOptions
 from lamella.changes.ingest.report import IngestReport
+from lamella.changes.ingest.request import Request
+from lamella.changes.ingest.sheets import Sheet
+from lamella.changes.ingest.survey import as_table
 from lamella.changes.ingest.targets import Target
 from lamella.changes.transaction import editing
 from lamella.errors import BusyError, InputError, some_of
 from lamella.parallel import map_slices
 from lamella.progress import Progress
 from lamella.store import item_writes, staging
+from lamella.store.collections import Layout
 from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
+from lamella_ingest.batch import Attributes
 from lamella_ingest.images.describe import Description, Job, as_batch, describe_files, preview_of
 from lamella_ingest.images.folder import Skipped
 
@@ -34,30 +40,34 @@ Results = dict[str, Description | Skipped]
 """By the tasks' recipes."""
 
 
-def ingest_images(
-    file: ArchiveFile,
-    target: Target,
-    sample: str | None,
-    sources: Sequence[Path],
-    sheet: Sheet | None,
-    options: ImageOptions,
-    replace_stored: bool,
-    progress: Progress,
-) -> IngestReport:
+def ingest_images(request: Request) -> IngestReport:
     """With no sources, the sheet and options apply to the stored images."""
+    from lamella.changes.parts import PartsMaker
+
+    table, options = request.table, request.image
+    if request.sheet is None and (table.id or table.attributes or table.ordinal):
+        raise InputError("--id, --attribute and --ordinal name columns of a sheet. Give it with --sheet.")
+    report = _ingest(
+        request, None if request.sheet is None else Sheet(request.sheet, request.keeping_text(table))
+    )
+    parts = PartsMaker(request.file, request.progress, options.device, options.executor)
+    report.notes += parts.catch_up(request.collection.name)
+    return report
+
+
+def _ingest(request: Request, sheet: Sheet | None) -> IngestReport:
+    file, target, sources = request.file, request.target, request.sources
     results: Results = {}
     while True:  # Again, with the work that is done, if another writer changes what the plan rests on.
         report = IngestReport()
         if file.stamp():
             with file.reading() as connection:
-                stored = Stored.read(connection, target, sheet)
+                stored = Stored.read(connection, target)
                 results |= {recipe: Description(*row) for recipe, row in staging.read(connection).items()}
         else:
             stored = Stored(target.among({}))
-        plan = make_plan(
-            stored, sources, sheet, bool(sample) or stored.has_samples, options, replace_stored, report
-        )
-        _describe(file, plan, results, options, progress)
+        plan = make_plan(request, stored, sheet, report)
+        _describe(file, plan, results, request.image, request.progress)
         failed = {t.source.id: r.reason for t in plan.tasks if isinstance(r := results[t.recipe], Skipped)}
         report.skipped += [(str(s.path), failed[s.id]) for s in plan.files.found if s.id in failed]
         if len(failed) == len(plan.files.found) and not stored.calibration:
@@ -66,13 +76,18 @@ def ingest_images(
             raise InputError(f"Found no readable image in {some_of([str(path) for path in sources])}.{hint}")
         previews = _previews(plan.lacking_previews)
         with editing(file, create=True) as connection:
-            if Stored.read(connection, target, sheet) == stored:
-                _store(connection, target, stored, plan, results, sheet, replace_stored, report)
+            if Stored.read(connection, target) == stored:
+                _store(connection, target, stored, plan, results, request.replace, report)
                 item_writes.put_previews(connection, *previews)
-                unmatched = sheet if plan.rows is None else None
-                finish(connection, stored.collection.name, sample, unmatched, replace_stored, report)
+                finish(connection, request, sheet, partial(_sheet_rows, plan, failed), report)
                 report.unchanged = report.unchanged if sources else 0
                 return report
+
+
+def _sheet_rows(plan: Plan, failed: Container[str], sheet: Sheet, collection: Layout) -> Attributes:
+    """A skipped image takes nothing, or its new pixel size would pass for one that was applied."""
+    rows = plan.rows or matched(sheet, plan.files.found, collection)
+    return replace(rows, table=rows.table.filter([i not in failed for i in rows.table["id"].to_pylist()]))
 
 
 def _previews(jobs: Sequence[tuple[str, Job]]) -> tuple[pa.Array, pa.Array]:
@@ -106,7 +121,6 @@ def _store(
     stored: Stored,
     plan: Plan,
     results: Results,
-    sheet: Sheet | None,
     replace_stored: bool,
     report: IngestReport,
 ) -> None:
@@ -119,19 +133,16 @@ def _store(
             )
     failed = {task.source.id for task in plan.tasks} - described.keys()
     usable = [source for source in plan.files.found if source.id not in failed]
-    item_writes.rename(connection, plan.files.former_ids)
+    plan.files.rename(connection)
     if described:
-        batch = as_batch(described, plan.settings, plan.groups, collection.columns)
-        merge(connection, collection, batch, _INSTRUMENT, replace_stored, report, CALIBRATION)
-        staging.discard(connection, [task.recipe for task in plan.tasks])
-    if moved := {*usable, *plan.files.displaced} - set(stored.sources):
-        item_writes.put_sources(connection, pa.Table.from_pylist([s._asdict() for s in sorted(moved)]))
-    if plan.rows is not None and sheet is not None:
-        # A skipped image takes nothing, or its new pixel size would pass for one that was applied.
-        table = plan.rows.table.filter([i not in failed for i in plan.rows.table["id"].to_pylist()])
-        put_sheet(
-            connection, collection.name, replace(plan.rows, table=table), sheet.key, replace_stored, report
+        batch = fitted(
+            connection, collection, as_batch(described, plan.settings, plan.groups, collection.columns)
         )
+        identity = Identity(batch.attributes.table["id"], None, np.ones(len(described), np.bool_))
+        merge(connection, collection, [batch], [identity], _INSTRUMENT, replace_stored, report, CALIBRATION)
+        staging.discard(connection, [task.recipe for task in plan.tasks])
+    if moved := set(usable) - set(stored.sources):
+        item_writes.put_sources(connection, as_table(sorted(moved)))
     again = [item_id for item_id in described if plan.files.former_id(item_id) in stored.calibration]
     if again and plan.groups == collection.groups:
         report.notes.append(f"Described anew, with their attributes kept: {some_of(again, 3)}.")

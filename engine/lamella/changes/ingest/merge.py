@@ -1,7 +1,6 @@
 """Merges a batch of any kind into a collection, never replacing an item by accident."""
 
-import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import compress
@@ -12,8 +11,7 @@ import pyarrow.compute as pc
 
 from lamella.arrays import Floats, Ints, Ints32, Mask
 from lamella.changes.attributes import Update, note_kept, storable
-from lamella.changes.ingest import numbering
-from lamella.changes.ingest.renames import follow_content
+from lamella.changes.ingest.numbering import Identity
 from lamella.changes.ingest.report import IngestReport
 from lamella.changes.ingest.targets import adopt_groups, require_renewable
 from lamella.errors import InputError, some_of
@@ -26,35 +24,48 @@ from lamella_ingest.batch import Batch
 def merge(
     connection: Connection,
     collection: Layout,
-    batch: Batch,
+    batches: Sequence[Batch],
+    identities: Sequence[Identity],
     path: str | None,
     replace_stored: bool,
     report: IngestReport,
     untracked: Collection[str] = (),
 ) -> None:
-    """`path` is the batch's file or folder, or None if it came from memory.
+    """Store `fitted` pieces of one source. `path` is its file or folder, or None if it came from memory.
 
-    The columns `untracked` take the batch's values, whatever has changed them since the last time.
+    The columns `untracked` take the batches' values, whatever has changed them since the last time.
     """
-    batch = _fitted(connection, collection, batch)
-    same_features = batch.groups == collection.groups and batch.settings == collection.settings
-    ids, sources = numbering.identify(connection, collection, batch, path, replace_stored, report)
-    batch = replace(
-        batch, attributes=replace(batch.attributes, table=batch.attributes.table.set_column(0, "id", ids))
-    )
+    first = batches[0]
+    same_features = first.groups == collection.groups and first.settings == collection.settings
     if not same_features:
         if earlier := set(items.keys(connection, collection)[1]):
-            require_renewable(
-                collection, batch.groups, sorted(earlier - set(ids.to_pylist())), replace_stored
-            )
+            left_out = earlier.difference(*(identity.ids.to_pylist() for identity in identities))
+            require_renewable(collection, first.groups, sorted(left_out), replace_stored)
         report.changed, report.added = report.changed + len(earlier), report.added - len(earlier)
-        report.notes += adopt_groups(connection, collection, batch.groups)
-        collections.write_settings(connection, collection.name, batch.settings)
+        report.notes += adopt_groups(connection, collection, first.groups)
+        collections.write_settings(connection, collection.name, first.settings)
+    for batch, identity in zip(batches, identities, strict=True):
         collection = collections.read(connection)[collection.name]
-    elif batch.kind == "curve" and path and not batch.numbered:
-        _follow_renamed_curves(connection, collection, batch, path, report)
-    batch = _with_corrections(connection, collection, batch, replace_stored, report)
+        if batch.groups != collection.groups:
+            require_renewable(collection, batch.groups, items.keys(connection, collection)[1].tolist(), False)
+        table = batch.attributes.table.set_column(0, "id", identity.ids)
+        batch = replace(batch, attributes=replace(batch.attributes, table=table))
+        batch = _with_corrections(connection, collection, batch, replace_stored, report)
+        update = Update(connection, batch.attributes, path or "", replace_stored, untracked)
+        _store(connection, collection, batch, identity, update, same_features, replace_stored, report)
 
+
+def _store(
+    connection: Connection,
+    collection: Layout,
+    batch: Batch,
+    identity: Identity,
+    update: Update,
+    same_features: bool,
+    replace_stored: bool,
+    report: IngestReport,
+) -> None:
+    ids = identity.ids
     stored = items.already_stored(connection, ids)
     rows = stored["row"].to_numpy()
     differs, changed = _differs(connection, stored["item"].to_numpy(), batch.features, rows)
@@ -62,14 +73,14 @@ def merge(
         differs |= items.other_points(
             connection, stored["item"].to_numpy(), [batch.curves[row] for row in rows]
         )
-    update = Update(connection, batch.attributes, path or "", replace_stored, untracked)
-    if not (replace_stored or batch.identified):
+    if not replace_stored and identity.sources:
         # A file with ids speaks for its own items. Row numbers, or another source's ids, may mean others.
-        own = pc.equal(stored["source"], pa.scalar(path, pa.string())).fill_null(False).to_numpy()
+        paths = identity.sources["source"].take(rows).cast(pa.string())
+        own = pc.equal(stored["source"], paths).fill_null(False).to_numpy() & (not batch.numbered)
         # Where no feature tells whether it is the same item, the attributes must.
         described = pc.is_in(ids.take(rows), update.overwritten["id"].cast(ids.type)).to_numpy().copy()
         described[described] = np.isnan(batch.features[rows[described]]).all(axis=1)
-        if (clashing := rows[(differs | described) & (batch.numbered | ~own)]).size:
+        if (clashing := rows[(differs | described) & ~(own | identity.by_file[rows])]).size:
             remedy = "give the rows an id column" if batch.numbered else "give the new rows other ids"
             raise InputError(
                 f"Stored items with other values have the ids {some_of(ids.take(clashing).to_pylist())}. "
@@ -88,15 +99,15 @@ def merge(
     item_writes.put_features(connection, collection.name, ids.filter(fresh), features, curves)
     if batch.previews is not None:
         item_writes.put_previews(connection, ids.filter(fresh), batch.previews.filter(fresh))
-    if not batch.identified:
-        item_writes.put_sources(connection, sources)
+    if identity.sources:
+        item_writes.put_sources(connection, identity.sources)
     report.added += len(ids) - len(rows)
     report.changed += int(differs.sum())
     report.unchanged += int((~differs).sum())
     report.skipped += batch.skipped
 
 
-def _fitted(connection: Connection, collection: Layout, batch: Batch) -> Batch:
+def fitted(connection: Connection, collection: Layout, batch: Batch) -> Batch:
     """With its columns named, and its features ordered, as the collection's are."""
     attributes = storable(connection, collection, batch.attributes)
     names = {
@@ -111,29 +122,31 @@ def _fitted(connection: Connection, collection: Layout, batch: Batch) -> Batch:
     return replace(batch, attributes=attributes, groups=groups, features=features)
 
 
-def _follow_renamed_curves(
-    connection: Connection, collection: Layout, batch: Batch, path: str, report: IngestReport
-) -> None:
-    numbers, ids = items.keys(connection, collection)
-    own = np.isin(ids, [source.id for source in items.sources(connection, collection, path)])
-    blocks = items.feature_blocks(connection, numbers[own], collection.width)
-    stored = dict(zip(ids[own], (_content(row) for _, block in blocks for row in block), strict=True))
-    given = zip(batch.attributes.table["id"].to_pylist(), map(_content, batch.features), strict=True)
-    others = set(ids[~own])
-    found = {item_id: content for item_id, content in given if item_id not in others}
-    former_ids = follow_content(found, stored, lambda _: True, others)
-    item_writes.rename(connection, former_ids)
-    report.note_renames(former_ids, found)
-
-
-def _content(features: Floats) -> bytes:
-    return hashlib.sha256(features.tobytes()).digest()
+def _assume_corrected(connection: Connection, collection: Layout, batch: Batch) -> None:
+    """Where it is unknown whether the source or SQL has changed a feature, what is stored stays."""
+    given = batch.attributes.table["id"].cast(pa.string())
+    if not (ids := cells.take_unknown_features(connection, given)):
+        return
+    stored = items.already_stored(connection, pa.chunked_array([ids]))
+    ids = [ids[row] for row in stored["row"].to_pylist()]
+    old = items.features(connection, stored["item"].to_numpy()).reshape(len(ids), collection.width)
+    new = batch.features[pc.index_in(pa.array(ids, pa.string()), given).to_numpy()]
+    unequal, slices = (old != new) & ~(np.isnan(old) & np.isnan(new)), collection.group_slices
+    differing = [
+        (ids[row], name, new[row, slices[name]].tolist())
+        for name in collection.feature_columns
+        if name in slices
+        for row in np.flatnonzero(unequal[:, slices[name]].any(axis=1))
+    ]
+    cells.remember_features(connection, differing)
 
 
 def _with_corrections(
     connection: Connection, collection: Layout, batch: Batch, replace_stored: bool, report: IngestReport
 ) -> Batch:
     """Where SQL has changed a feature and the source has not, the batch takes the stored value."""
+    if not batch.numbered:  # Row numbers may mean other items, so a difference there is refused.
+        _assume_corrected(connection, collection, batch)
     if not (corrected := cells.corrected_features(connection, collection.feature_columns)):
         return batch
     table, features, slices = batch.attributes.table, batch.features.copy(), collection.group_slices

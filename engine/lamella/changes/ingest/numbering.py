@@ -2,15 +2,16 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
-from itertools import chain
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain, pairwise, starmap
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from lamella.arrays import Ints, row_blocks
+from lamella.arrays import Mask, row_blocks
 from lamella.changes.ingest.report import IngestReport
 from lamella.errors import InputError
 from lamella.store import cells, collections, item_writes, items, settings
@@ -20,44 +21,86 @@ from lamella.store.schema import Connection
 from lamella_ingest.batch import Batch
 
 
+class Identity(NamedTuple):
+    """Which items the rows of a batch are."""
+
+    ids: pa.ChunkedArray
+    sources: pa.Table | None
+    """Their rows of `item_sources`."""
+    by_file: Mask
+    """Those that were recognised by their files, so that a stored id is surely the same item."""
+
+
 def identify(
     connection: Connection,
     collection: Layout,
-    batch: Batch,
+    batches: Sequence[Batch],
     path: str | None,
     replace_stored: bool,
     report: IngestReport,
-) -> tuple[pa.ChunkedArray, pa.Table]:
-    """The ids, and the rows of `item_sources` that go with them."""
-    ids, digest = batch.attributes.table["id"], _digest(batch) if batch.numbered else None
-    source, first = path or digest, batch.first_row or 0
-    rows = None if batch.first_row is None else range(first, first + len(ids))
-    earlier = (
-        []
-        if batch.identified
-        else _earlier_rows(connection, collection, source, digest, rows, replace_stored)
-    )
-    if batch.numbered:
-        numbers = _by_position(earlier, first, len(ids))
-        if replace_stored and earlier and batch.groups == collection.groups:
-            numbers = _by_content(connection, collection, earlier, batch, numbers)
-        if replace_stored and (surplus := {row.id for row in earlier} - set(map(str, numbers.tolist()))):
-            _delete(connection, list(surplus))
+) -> list[Identity]:
+    """For pieces of one source that follow one another. To replace, they must be all of it."""
+    sizes, first = [batch.attributes.table.num_rows for batch in batches], batches[0].first_row or 0
+    starts, is_numbered = (first + np.cumsum([0, *sizes])).tolist(), batches[0].numbered
+    digests = [_digest(batch) if is_numbered else None for batch in batches]
+    earlier: list[Source] = []
+    for batch, digest, rows in zip(batches, digests, starmap(range, pairwise(starts)), strict=True):
+        is_last = batch.first_row is None or (replace_stored and batch is batches[-1])
+        rows = range(rows.start, 1 << 62) if is_last else rows
+        earlier += _earlier_rows(connection, collection, path or digest, digest, rows, replace_stored)
+    if is_numbered:
+        ids = _numbered(connection, collection, batches, earlier, replace_stored, report)
+    else:
+        given = pa.chunked_array(
+            [c for b in batches for c in b.attributes.table["id"].cast(pa.string()).chunks]
+        )
+        ids = apart_from_other_collections(connection, collection.name, given, report.notes)
+    identities = []
+    for digest, start, size in zip(digests, starts, sizes, strict=False):
+        sources = {
+            "id": ids.slice(start - first, size),
+            "source": pa.repeat(pa.scalar(path or digest, pa.string()), size),
+        }
+        sources |= {"file": start + np.arange(size), "digest": pa.repeat(digest, size)} if digest else {}
+        identities.append(Identity(sources["id"], pa.table(sources), np.zeros(size, np.bool_)))
+    return identities
+
+
+def _numbered(
+    connection: Connection,
+    collection: Layout,
+    batches: Sequence[Batch],
+    earlier: list[Source],
+    replace_stored: bool,
+    report: IngestReport,
+) -> pa.ChunkedArray:
+    """The ids of rows that come with none: those that they had, and then numbers that were never used."""
+    first, count = batches[0].first_row or 0, sum(batch.attributes.table.num_rows for batch in batches)
+    ids: list[str | None] = [None] * count
+    for source in earlier:
+        if int(source.file) < first + count:
+            ids[int(source.file) - first] = source.id
+    if replace_stored and earlier:
+        stored = set(items.keys(connection, collection)[1])
+        if batches[0].groups == collection.groups:
+            ids = _by_content(connection, collection, earlier, batches, ids)
+        if surplus := stored.intersection(row.id for row in earlier).difference(ids):
+            item_writes.delete(connection, list(surplus))
             report.notes.append(f"Removed {len(surplus):,} rows that the file no longer has.")
-        ids = pa.chunked_array([_number_the_rest(connection, numbers, [] if first else report.notes)])
-    elif collections.are_named(connection) and not batch.identified:
-        ids = _apart_from_other_collections(connection, collection.name, ids, report.notes)
-    sources = {"id": ids, "source": pa.repeat(pa.scalar(source, pa.string()), len(ids))}
-    if digest:
-        sources |= {"file": first + np.arange(len(ids)), "digest": pa.repeat(digest, len(ids))}
-    return ids, pa.table(sources)
+    known = pa.array(ids, pa.string())
+    start, is_new = item_writes.next_row_number(connection), np.asarray(known.is_null())
+    settings.put(connection, "next_row_number", start + is_new.sum())
+    if start and is_new.any() and not first:
+        report.notes.append(f"The new rows have no ids, so they are numbered on from {start}.")
+    return pa.chunked_array([pc.coalesce(known, pa.array(start + np.cumsum(is_new) - 1).cast(pa.string()))])
 
 
-def _apart_from_other_collections(
+def apart_from_other_collections(
     connection: Connection, collection: str, ids: pa.ChunkedArray, notes: list[str]
 ) -> pa.ChunkedArray:
     """If another collection has one of the ids, or had, the new ones get this one's name in front."""
-    ids = ids.cast(pa.string())
+    if not (len(ids := ids.cast(pa.string())) and collections.are_named(connection)):
+        return ids
     prefixed = pc.binary_join_element_wise(collection, ids, "/")
     plain, earlier = (items.already_stored(connection, each) for each in (ids, prefixed))
     own = pc.equal(plain["collection"], collection).to_numpy()
@@ -78,27 +121,24 @@ def _earlier_rows(
     collection: Layout,
     source: str | None,
     digest: str | None,
-    rows: range | None,
+    rows: range,
     replace_stored: bool,
 ) -> list[Source]:
     """What this source gave before, in these rows. Without ids it has a `digest`, and may have moved."""
-    earlier = items.sources(connection, collection, source, rows) if source else []
-    if digest and not earlier and (twin := items.source_with(connection, collection, digest)):
-        earlier = items.sources(connection, collection, twin, rows)
-    if earlier and (earlier[0].digest is None) != (digest is None):
+    earlier = items.row_sources(connection, collection, source, rows, digest) if source else []
+    if digest and not earlier and (moved := items.source_with(connection, collection, digest)):
+        earlier = items.row_sources(connection, collection, moved, rows, digest)
+    if earlier and (earlier[0].file is None) != (digest is None):
         if not replace_stored:
             raise InputError(
                 f"{source} was ingested {'with' if digest else 'without'} ids before, so its rows would go "
                 "in twice. Give the same --id as then, or add --replace to drop the earlier items."
             )
-        _delete(connection, [row.id for row in earlier])
+        item_writes.delete(
+            connection, [s.id for s in items.sources(connection, collection) if s.source == source]
+        )
         return []
     return earlier
-
-
-def _delete(connection: Connection, ids: list[str]) -> None:
-    item_writes.delete_rows(connection, ids, None)
-    item_writes.forget_deleted(connection)
 
 
 def _digest(batch: Batch) -> str:
@@ -114,20 +154,16 @@ def _digest(batch: Batch) -> str:
     return digest.hexdigest()
 
 
-def _by_position(earlier: list[Source], first: int, count: int) -> Ints:
-    """The id that each row had, or -1."""
-    numbers = np.full(count, -1)
-    for source in earlier:
-        if int(source.file) < first + count:
-            numbers[int(source.file) - first] = int(source.id)
-    return numbers
-
-
 def _by_content(
-    connection: Connection, collection: Layout, earlier: list[Source], batch: Batch, in_place: Ints
-) -> Ints:
-    """`_by_position` for a file whose rows may have moved. What was said of a row stays with its values."""
+    connection: Connection,
+    collection: Layout,
+    earlier: list[Source],
+    batches: Sequence[Batch],
+    in_place: list[str | None],
+) -> list[str | None]:
+    """The ids for a file whose rows may have moved. What was said of a row stays with its values."""
     before: dict[str, Hashable]
+    given: list[Hashable] = []
     if collection.width:
         numbers, ids = items.keys(connection, collection)
         vectors = dict(zip(ids, items.features(connection, numbers), strict=True))
@@ -135,17 +171,19 @@ def _by_content(
             if item_id in vectors:
                 vectors[item_id][collection.group_slices[name]] = value
         before = {item_id: vector.tobytes() for item_id, vector in vectors.items()}
-        given: list[Hashable] = [row.tobytes() for row in batch.features]
+        given += (row.tobytes() for batch in batches for row in batch.features)
     else:
-        names, table = [column.name for column in batch.attributes.columns], batch.attributes.table
+        names = [column.name for column in batches[0].attributes.columns]
         before = _rows_of(cells.said_by(connection, earlier[0].source, names))
-        given = list(map(_rows_of(cells.as_text(connection, table, names)).get, table["id"].to_pylist()))
-    waiting = defaultdict(list)
+        for table in (batch.attributes.table for batch in batches):
+            given += map(_rows_of(cells.as_text(connection, table, names)).get, table["id"].to_pylist())
+    waiting: dict[Hashable, list[str | None]] = defaultdict(list)
     for source in sorted(earlier, key=lambda source: -int(source.file)):
-        waiting[before.get(source.id)].append(int(source.id))
-    found = np.array([(waiting[row] or [-1]).pop() for row in given], np.int64)
+        waiting[before.get(source.id)].append(source.id)
+    found = [(waiting[row] or [None]).pop() for row in given]
     # Where no other row has moved, a row with new values is a correction.
-    return in_place if len(earlier) == len(found) and ((found < 0) | (found == in_place)).all() else found
+    has_moved = any(new not in (None, old) for new, old in zip(found, in_place, strict=True))
+    return in_place if len(earlier) == len(found) and not has_moved else found
 
 
 def _rows_of(listed: Iterable[tuple[str, str, str | None]]) -> dict[str, Hashable]:
@@ -153,12 +191,3 @@ def _rows_of(listed: Iterable[tuple[str, str, str | None]]) -> dict[str, Hashabl
     for item_id, name, value in listed:
         rows[item_id].add((name, value))
     return {item_id: frozenset(row) for item_id, row in rows.items()}
-
-
-def _number_the_rest(connection: Connection, numbers: Ints, notes: list[str]) -> pa.Array:
-    """The ids as text. Rows at -1 count on from the archive's numbers."""
-    first, new = item_writes.next_row_number(connection), numbers < 0
-    settings.put(connection, "next_row_number", first + new.sum())
-    if first and new.any():
-        notes.append(f"The new rows have no ids, so they are numbered on from {first}.")
-    return pa.array(np.where(new, first + np.cumsum(new) - 1, numbers)).cast(pa.string())

@@ -1,23 +1,10 @@
-"""What the caller says about images and sheets. Cheap to import."""
+"""What the caller says about images. Cheap to import."""
 
 import math
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from lamella.errors import InputError
-from lamella_ingest.tables.options import TableOptions
-
-
-@dataclass(frozen=True)
-class Sheet:
-    source: object
-    options: TableOptions
-
-    @property
-    def key(self) -> str:
-        """Under which its cells are remembered. All data frames and arrays count as one source."""
-        return str(self.source.resolve()) if isinstance(self.source, Path) else ""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,117 @@
+"""Which stored item each curve is: as for images if it is named after its file, and otherwise as for rows."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from lamella.arrays import Floats
+from lamella.changes.ingest import numbering
+from lamella.changes.ingest.numbering import Identity
+from lamella.changes.ingest.report import IngestReport
+from lamella.changes.ingest.survey import as_table, survey
+from lamella.store import items
+from lamella.store.collections import Layout
+from lamella.store.items import Source
+from lamella.store.schema import Connection
+from lamella_ingest.batch import Batch, ItemFile
+from lamella_ingest.images.folder import as_id
+
+
+def identify(
+    connection: Connection,
+    collection: Layout,
+    batches: Sequence[Batch],
+    path: str | None,
+    replace_stored: bool,
+    report: IngestReport,
+) -> list[Identity]:
+    (batch,) = batches
+    if not all(batch.files):
+        return numbering.identify(connection, collection, batches, path, replace_stored, report)
+    files, records = list(filter(None, batch.files)), {s.id: s for s in items.sources(connection, collection)}
+    stored, status = _as_files(collection, list(records.values())), cache(Path.stat)
+    found = [
+        _source(file, status(file.path), *points) for file, points in zip(files, batch.curves, strict=True)
+    ]
+    # A table of curves that came with its folder stays a file of that folder.
+    places = {source.place for source in stored if not source.alone}
+    in_folders = {file.path for file, source in zip(files, found, strict=True) if source.place in places}
+    is_named = np.array([file.names_it or file.path in in_folders for file in files])
+    if batch.numbered and not is_named.any():
+        return numbering.identify(connection, collection, batches, path, replace_stored, report)
+
+    given = batch.attributes.table["id"].filter(~is_named)
+    ids = numbering.apart_from_other_collections(connection, collection.name, given, report.notes).to_pylist()
+    rows = {
+        at: found[at]._replace(id=i) for at, i in zip(np.flatnonzero(~is_named).tolist(), ids, strict=True)
+    }
+    homes = {source.id: source.possible_files[-1] for source in stored}
+    surveyed = survey(
+        [source for source, named in zip(found, is_named, strict=True) if named],
+        _with_digests(connection, collection, stored),
+        set(items.all_ids(connection)) - homes.keys(),
+        report,
+        [row for row in rows.values() if homes.get(row.id) in (None, *row.possible_files)],
+    )
+    surveyed.rename(connection)
+    named = iter(surveyed.found)
+    sources = [_as_row(rows[at], files[at]) if at in rows else next(named) for at in range(len(files))]
+    # One that first came as a table's row goes on as that.
+    tabled = {s.id for s in stored if s.alone and not (records[s.id].is_file or s.id.endswith(s.file))}
+    sources = [records[s.id] if s.id in tabled and s.is_file else s for s in sources]
+    table = as_table(sources)
+    return [Identity(table["id"], table, is_named)]
+
+
+def _source(file: ItemFile, status: os.stat_result, x: Floats, y: Floats) -> Source:
+    root = file.folder or file.path.parent
+    name = file.path.relative_to(root).as_posix() + file.part
+    folder = os.path.abspath(root)  # noqa: PTH100 (a link keeps the name that the user gave it)
+    return Source(
+        as_id([name]), folder, name, status.st_size, status.st_mtime_ns, _digest(x, y), not file.folder
+    )
+
+
+def _as_row(source: Source, file: ItemFile) -> Source:
+    return source._replace(source=str(file.path.resolve()), file=None)  # type: ignore[arg-type]
+
+
+def _digest(x: Floats, y: Floats) -> str:
+    return hashlib.sha256(np.concatenate([x, y], dtype=np.float64).data).hexdigest()
+
+
+def _as_files(collection: Layout, records: Sequence[Source]) -> list[Source]:
+    """Where each curve came from. A table's rows, and formats 1 and 2, have only the source on record."""
+    sizes, found, is_file = Counter(record.source for record in records), [], cache(os.path.isfile)
+    for record in records:
+        if record.is_file:
+            found.append(record)
+        elif record.source and (path := Path(record.source)).is_absolute():
+            own = record.file or record.id.removeprefix(f"{collection.name}/")
+            record = record._replace(digest=record.digest if record.size else "")
+            if f"{own}#".startswith(f"{path.name}#"):
+                found.append(record._replace(source=str(path.parent), file=own, alone=True))
+            elif record.size or record.file or is_file(path):
+                part = f"#{own}" * (sizes[record.source] > 1)
+                found.append(record._replace(source=str(path.parent), file=path.name + part, alone=True))
+            else:
+                found.append(record._replace(file=own))
+    return found
+
+
+def _with_digests(connection: Connection, collection: Layout, stored: Sequence[Source]) -> list[Source]:
+    """Those that have none on record get one from their stored points."""
+    if not (lacking := [source.id for source in stored if not source.digest]):
+        return list(stored)
+    known = items.already_stored(connection, pa.chunked_array([lacking]))
+    points = items.points(connection, known["item"].to_numpy())
+    digests = {
+        lacking[row]: _digest(*each) for row, each in zip(known["row"].to_pylist(), points, strict=True)
+    }
+    return [source._replace(digest=source.digest or digests[source.id]) for source in stored]
