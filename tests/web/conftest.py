@@ -221,14 +221,16 @@ def table(table_path):
 # Not for the session: Playwright keeps an event loop running, which other tests would trip over.
 @pytest.fixture(scope="module")
 def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
+    """Chromium, or the installed Firefox if LAMELLA_BROWSER is `firefox`."""
+    name = os.environ.get("LAMELLA_BROWSER", "chromium")
+    if (program := shutil.which(name) or shutil.which(f"{name}-browser")) is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"there is no {name} on PATH")
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=1000 * PATIENCE_SECONDS)
     with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        options = {"channel": "moz-firefox"} if name == "firefox" else {"args": ["--disable-gpu"]}
+        launched = playwright[name].launch(executable_path=program, **options)
         yield launched
         launched.close()
 

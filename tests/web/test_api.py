@@ -100,14 +100,14 @@ def test_an_image_finds_its_sidecar_or_takes_a_pixel_size(images, image_folder):
 def test_a_dropped_file_goes_to_a_collection_that_reads_it(lab, lab_path):
     def home(collection, file):
         token = lab.upload(file.name, file.read_bytes())
-        return lab.post("dropped", collection=collection, uploads=[token]).json()["collection"]
+        return lab.post("dropped", collection=collection, uploads=[token]).json()["homes"][0]
 
     curve, image = lab_path.parent / "cooling" / "S1.csv", lab_path.parent / "sem" / "02.png"
     assert [home("sem", curve), home("runs", image), home("samples", curve)] == ["cooling", "sem", "samples"]
 
 
 def test_numbers_are_predicted_with_intervals_and_examples_keep_to_a_range(images, lab):
-    (record,) = images.json("predict", labels="blur", id="10.png")["records"]
+    record = images.json("prediction", labels="blur", id="10.png")["record"]
     assert record["low"] < record["prediction"] < record["high"]
     assert record["prediction"] == pytest.approx(2.25, abs=0.4)
     query = {"collection": "cooling", "id": "S0.csv", "like": ["S2.csv"], "k": 2}

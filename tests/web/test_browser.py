@@ -61,6 +61,8 @@ def test_neighbours_two_metrics_overlay_and_region(page, images):
 
 def test_a_feature_group_keeps_its_colour_from_query_to_query(page, images):
     colours = set()
+    page.goto(images.url)
+    settled(page)
     for number in range(0, 23, 4):
         page.goto(f"{images.origin}/#/neighbours?id={number:02}.png")
         expect(page.locator(".hits .name")).to_have_text(images.archive.nearest(f"{number:02}.png", 12).ids)
@@ -87,13 +89,20 @@ def test_dropped_files_are_queries(page, images, image_folder):
     drop(page, "#view", "drop", {"new.txt": sidecar, "new.png": first, "other.png": second})
     expect(page.locator("h1")).to_have_text("Like new.png")
     expect(page.locator(".hits .name").first).to_have_text("15.png")
-    expect(page.locator(".stage .scale")).to_have_text("500 nm")
+    expect(page.locator(".scaled .scale")).to_have_text("500 nm")
     expect(page.locator(".files a")).to_have_text(["new.png", "other.png"])
     click(link(page, "other.png"))
     expect(page.locator(".hits .name").first).to_have_text("02.png")
     page.get_by_label("Pixel size in nm").fill("1000")
     page.keyboard.press("Enter")
-    expect(page.locator(".stage .scale")).to_have_text("20 µm")
+    expect(page.locator(".scaled .scale")).to_have_text("20 µm")
+    click(button(page, "More like 02.png"))
+    expect(page.locator("h1")).to_have_text("Like other.png and 1 more")
+    click(link(page, "new.png"))
+    expect(page.locator("h1")).to_have_text("Like new.png")
+    expect(page.locator(".scaled .scale")).to_have_text("500 nm")
+    click(link(page, "other.png"))
+    expect(page.get_by_label("Pixel size in nm")).to_have_value("1000")
 
     with page.expect_file_chooser() as chooser:
         click(button(page, "Search with a file…"))
@@ -110,6 +119,47 @@ def test_a_dropped_folder_stands_for_its_files(page, lab, lab_path):
         session.send("Input.dispatchDragEvent", {"type": step, "x": 600, "y": 300, "data": data})
     expect(page.locator(".files a")).to_have_text([f"S{number}.csv" for number in range(6)])
     expect(page.get_by_label("Collection")).to_have_value("cooling")
+
+
+def test_an_image_and_a_curve_that_are_dropped_together_each_find_their_kind(page, lab, lab_path):
+    page.goto(lab.url)
+    settled(page)
+    image, curve = ((lab_path.parent / name).read_bytes() for name in ("sem/04.png", "cooling/S3.csv"))
+    drop(page, "#view", "drop", {"new.png": image, "new.csv": curve})
+    expect(page.locator(".hits .name").first).to_have_text("S3.csv")
+    click(link(page, "new.png"))
+    expect(page.locator(".hits .name").first).to_have_text("04.png")
+    expect(page.locator(".files a")).to_have_text(["new.csv", "new.png"])
+
+
+def test_rows_show_the_query_on_top_and_the_columns_that_matter_first(page, lab):
+    page.goto(f"{lab.url}#/neighbours?collection=runs&id=furnace-2024-run-0007")
+    expect(page.locator(".row.reference .number").first).to_have_text(re.compile("9.86644|7000"))
+    headings = page.locator(".row.heading > .number")
+    assert set(headings.all_inner_texts()[:2]) == {"lattice", "load"}
+    expect(headings.nth(1)).to_be_in_viewport(ratio=1)
+    lefts = [row.locator(".number").nth(1).bounding_box()["x"] for row in page.locator(".row").all()[:3]]
+    assert len(set(lefts)) == 1
+    click(link(page, "Outliers"))
+    expect(page.locator(".row.reference .number").nth(1)).to_have_text("15000")
+    page.goto(f"{lab.origin}/#/path?collection=runs&a=furnace-2024-run-0007&b=furnace-2024-run-0001")
+    expect(page.locator('.row[data-id$="0007"] .number').nth(1)).to_have_text("7000")
+
+
+def test_no_value_adds_to_a_minimum_and_text_is_found_in_any_column(page, workbench):
+    workbench.archive.annotate("depth", {f"{number:02}.png": number + 0.5 for number in range(20)})
+    page.goto(f"{workbench.url}#/browse?min.depth=15&empty.depth=1")
+    expect(page.locator("h1")).to_have_text("9 of 24 items")
+    page.get_by_role("searchbox").press_sequentially("HEAV")
+    expect(page.locator(".sheet .name")).to_have_text(["17.png", "20.png", re.compile("onerror")])
+
+
+def test_samples_offer_no_path(page, lab):
+    page.goto(f"{lab.url}#/browse?collection=samples")
+    for sample in ("S0", "S1"):
+        click(button(page, f"Select {sample}"))
+    expect(link(page, "More like these")).to_be_visible()
+    expect(link(page, "Path between")).to_have_count(0)
 
 
 def test_only_a_pasted_picture_starts_a_search(page, images, image_folder):
@@ -299,6 +349,15 @@ def test_curves_are_overlaid_with_units_and_compared_over_a_range(page, lab):
     assert "Time (s)" in plot
     assert ">40<" in plot
     assert ">80<" not in plot
+
+    click(button(page, "Whole curve"))
+    expect(page.locator(".hits .name")).to_have_text(whole)
+    plot = lab.client.get(page.locator(".plot img").get_attribute("src")).text
+    ticks = [float(re.search(rf'<text x="([\d.]+)"[^>]*>{x}<', plot)[1]) / 320 for x in (60, 20)]
+    drag(page, page.locator(".plot"), *((share, 0.5) for share in ticks))
+    expect(page.get_by_label("Range to")).not_to_have_value("")
+    ends = [float(page.get_by_label(f"Range {end}").input_value()) for end in ("from", "to")]
+    assert ends == pytest.approx([20, 60], abs=0.5)
 
 
 def test_100000_rows_scroll_with_few_elements(page, table):

@@ -29,6 +29,12 @@ def test_thumbs_rerank_and_stay_in_the_address(page, images):
     click(button(page, f"Drop the example {reranked[0]}"))
     expect(names).to_have_text(reranked)
 
+    settled(page)
+    button(page, f"Less like {reranked[2]}").focus()
+    page.keyboard.press("Enter")
+    expect(names).to_have_text(rest := images.archive.like(["10.png", liked], 12, unlike=reranked[2:3]).ids)
+    expect(button(page, f"Less like {rest[2]}")).to_be_focused()
+
 
 def test_a_foreign_file_gets_a_banner_and_a_known_one_a_label(page, images, image_folder):
     Image.fromarray(np.tile(np.arange(160, dtype=np.uint8) % 16 * 16, (120, 1))).save(
@@ -58,7 +64,7 @@ def test_predictions_and_mended_labels_are_accepted_and_undone(page, workbench):
         shown = page.locator(f'[data-id="{item_id}"] .finding')
         expect(shown).to_contain_text(f"{prediction}{confidence:.0%}")
         expect(shown.locator("img")).to_have_count(3)
-    click(button(page, "Accept these 2"))
+    click(button(page, "Accept 2 shown"))
     expect(page.locator(".empty")).to_contain_text("left without a label")
     assert workbench.column("focus") == truth | {"04.png": "soft"}
 
@@ -74,7 +80,7 @@ def test_predictions_and_mended_labels_are_accepted_and_undone(page, workbench):
     expect(button(page, "Accept for 04.png")).to_have_count(1)
 
 
-def test_duplicates_show_in_groups_and_the_copies_are_selected(page, lab):
+def test_similar_items_show_in_groups_and_are_no_copies(page, lab):
     page.goto(f"{lab.url}#/duplicates?collection=sem")
     expect(page.locator(".empty")).to_contain_text("No item is a copy")
     within = round(float(np.median([hits.distances[0] for hits in lab.archive.nearest_many(IDS[::2], 1)])), 3)
@@ -82,8 +88,72 @@ def test_duplicates_show_in_groups_and_the_copies_are_selected(page, lab):
     page.keyboard.press("Enter")
     found = lab.archive.duplicates(within=within, collection="sem")
     expect(page.locator(".copies > section").last.locator(".name")).to_have_text(found.groups[-1])
+    expect(button(page, "Select the copies")).to_be_disabled()
+
+
+def test_the_user_chooses_which_copy_stays_and_the_page_removes_the_rest(
+    page, serve_copy, image_path, image_folder, tmp_path
+):
+    served = serve_copy(image_path)
+    (folder := tmp_path / "copies").mkdir()
+    for number in (3, 9, 15):
+        shutil.copy(image_folder / f"{number:02}.png", folder / f"copy{number}.png")
+    served.archive.ingest(folder, databar_px=20)
+    served.archive.annotate("grain", {"copy9.png": "other"})
+    page.goto(served.url)
+    click(button(page, "Select 00.png"))
+    click(link(page, "Duplicates"))
     click(button(page, "Select the copies"))
-    expect(page.locator(".selected .name")).to_have_text(found.copies)
+    expect(page.locator("#tray")).to_contain_text("3 selected")
+    expect(page.locator('[data-id="copy9.png"] dl')).to_contain_text(
+        "160 \N{MULTIPLICATION SIGN} 140 pxgrainother"
+    )
+
+    click(button(page, "Keep copy3.png"))
+    click(button(page, "Also keep copy15.png"))
+    click(button(page, "Remove the 2 copies…"))
+    expect(page.locator("dialog")).to_contain_text("This cannot be undone")
+    page.keyboard.press("Enter")  # On Cancel.
+    expect(page.locator("dialog")).to_have_count(0)
+    before = set(served.archive.ids)
+    assert len(before) == 27
+    click(button(page, "Remove the 2 copies…"))
+    click(button(page.locator("dialog"), "Remove"))
+    expect(page.locator("#toast")).to_contain_text("Removed 1 item. Left 1 whose labels disagree")
+    assert before - set(served.archive.ids) == {"03.png"}
+    assert served.column("grain")["copy3.png"] == "fine"
+
+    click(button(page, "Keep 09.png"))
+    click(button(page, "Remove the copy…"))
+    click(button(page.locator("dialog"), "Remove"))
+    expect(page.locator(".copies .name")).to_have_text(["15.png", "copy15.png"])
+    assert before - set(served.archive.ids) == {"03.png", "copy9.png"}
+
+
+def test_predictions_are_accepted_by_confidence_or_by_selection(page, workbench):
+    given = {each: "sharp" if at < 12 else "soft" for at, each in enumerate(IDS) if at % 3}
+    workbench.archive.annotate("edge", given)
+    found = workbench.archive.predict(labels="edge")
+    predicted = dict(zip(found.ids, found.predictions, strict=True))
+    percents = dict(zip(found.ids, np.floor(100 * np.array(found.confidences) + 0.5), strict=True))
+    least, doubtful = int(np.median(list(percents.values()))), min(percents, key=percents.get)
+    sure = {each: predicted[each] for each in predicted if percents[each] >= least}
+    assert doubtful not in sure
+
+    page.goto(f"{workbench.url}#/predict?labels=edge&only=absent")
+    expect(page.locator(".empty")).to_contain_text(
+        "Of the 9 items without a label, none is predicted as absent"
+    )
+    page.get_by_label("Only").select_option("")
+    page.get_by_label("Confidence of at least").select_text()
+    page.keyboard.type(str(least))
+    click(button(page, f"Accept {len(sure)} confident"))
+    expect(page.locator(".hits .tile")).to_have_count(9 - len(sure))
+    assert workbench.column("edge") == given | sure
+    click(button(page, f"Select {doubtful}"))
+    click(button(page, "Accept 1 selected"))
+    expect(page.locator(".hits .tile")).to_have_count(8 - len(sure))
+    assert workbench.column("edge") == given | sure | {doubtful: predicted[doubtful]}
 
 
 def test_a_box_finds_places_as_crops_with_outlines_and_heat_maps(
@@ -109,6 +179,8 @@ def test_a_box_finds_places_as_crops_with_outlines_and_heat_maps(
     def content(image):
         return served.client.get(first.locator(image).get_attribute("src")).content
 
+    scale = first.locator(".scale").bounding_box()
+    assert outline["x"] + outline["width"] < scale["x"] or scale["x"] + scale["width"] < outline["x"]
     assert content(".crop") == served.archive.crop(places.ids[0], box, side=300).content
     click(button(page, "Heat map of place 1"))
     expect(button(page, "Heat map of place 1")).to_have_attribute("aria-pressed", "true")

@@ -50,6 +50,56 @@ def test_groups_are_made_renamed_deleted_and_brought_back(page, workbench):
     expect(page.locator(".sheet .selected .name")).to_have_text(ids(range(2, 6)))
 
 
+def test_ctrl_z_takes_back_typing_or_this_views_last_write_and_nothing_else(page, workbench):
+    column, name = page.get_by_label("in column"), page.get_by_label("New group's name")
+
+    def create(number, group):
+        click(tile(page, number))
+        click(name)
+        page.keyboard.type(group)
+        page.keyboard.press("Enter")
+
+    page.set_viewport_size({"width": 1000, "height": 600})
+    page.goto(f"{workbench.url}#/teach")
+    column.select_text()
+    page.keyboard.type("keyed")
+    create(0, "a")
+    expect(members(page, "a")).to_be_in_viewport(ratio=1)
+    create(1, "b")
+    expect(name).to_have_value("")
+    page.keyboard.press("Control+z")  # The caret is still in the box.
+    expect(page.locator(".group h3")).to_have_text(["a"])
+    page.keyboard.press("Control+Shift+z")
+    expect(page.locator(".group h3")).to_have_text(["a", "b"])
+
+    page.keyboard.type("x")
+    for _ in range(4):
+        page.keyboard.press("Control+z")
+    expect(name).to_have_value("")
+    click(link(page, "SQL"))
+    page.keyboard.press("Control+z")
+    click(link(page, "Teach"))
+    settled(page)
+    assert workbench.column("keyed") == {"00.png": "a", "01.png": "b"}
+
+    held = []
+    page.route("**/api/assign", lambda route: held.append(route))
+    with page.expect_request("**/api/assign"):
+        create(2, "c")
+    click(page.locator("h1"))
+    for _ in range(2):
+        page.keyboard.press("Control+z")
+    held[0].continue_()
+    expect(page.locator("#toast")).to_contain_text("Undone: Put 01.png in 'b'")
+    assert workbench.column("keyed") == {"00.png": "a"}
+    expect(column).to_have_value("keyed")
+
+    page.goto(f"{workbench.origin}/#/sql?sql=SELECT count(keyed) FROM items; -- labelled")
+    expect(page.locator("td")).to_have_text("1")
+    click(button(page, "Redo"))
+    expect(page.locator("td")).to_have_text("2")
+
+
 def test_a_lasso_fills_the_chosen_column_and_asks_before_it_takes(page, workbench):
     workbench.archive.annotate("phase", dict.fromkeys(ids(range(0, 23, 2)), "even") | {"01.png": "odd"})
     before, points = workbench.column("phase"), workbench.json("map")

@@ -118,3 +118,26 @@ def test_learning_is_undone_with_the_default_and_the_metric_that_it_replaced(ser
     assert "not learned" in served.error("lesson", metric="adaptive")
     with pytest.raises(lamella.InputError, match="is an index"):
         archive.restore_metric(archive.metric("adaptive"))
+
+    assert not any("the default" in note for note in lesson["notes"])
+    assert served.post("learn", column="grain", without=["blur"]).status_code == 200
+    archive.learn("grain", name="taught_grain", without=["etching"])
+    assert "made elsewhere" in served.post("learn", column="grain").json()["error"]
+
+
+def test_a_first_group_in_another_collections_column_is_undone(serve_copy, lab_path):
+    served = serve_copy(lab_path)
+    before, change = served.column("class"), {"collection": "sem", "column": "class", "ids": ["00.png"]}
+    assert "whole numbers" in served.post("assign", **change, group="big").json()["error"]
+    served.write("assign", **change, group="3")
+    assert served.column("class") == before | {"00.png": 3}
+    assert "elsewhere" not in served.take("undo")
+    assert served.column("class") == before
+
+
+def test_copies_are_not_removed_from_an_archive_that_has_changed(workbench):
+    change = {"ids": ["01.png"], "keepers": ["00.png"], "version": workbench.json("archive")["version"]}
+    question = workbench.post("remove", **change).json()["error"]
+    workbench.archive.annotate("later", {"01.png": "precious"})
+    assert "has changed" in workbench.post("remove", **change, confirmed=question).json()["error"]
+    assert "01.png" in workbench.archive.ids

@@ -11,7 +11,7 @@ from lamella.archive.arguments import as_list, as_queries
 from lamella.archive.handle import Handle
 from lamella.errors import InputError
 from lamella.metrics.loading import load_metric
-from lamella.queries import Filter, Id
+from lamella.queries import Filter, Id, XRange
 from lamella.results import Clusters, Duplicates, Findings, Outliers, Predictions, Records
 
 
@@ -27,6 +27,7 @@ class Analysing(Handle):
         attributes: Mapping[str, Any] | None = None,
         save: str | None = None,
         metric: str | None = None,
+        range: XRange | None = None,
         collection: str | None = None,
     ) -> Predictions:
         """The likeliest value of the column `labels` for each query, or for each item that has none.
@@ -34,11 +35,12 @@ class Analysing(Handle):
         `group` names what is held out whole for the score and the confidence; by default, the sample.
         `where` restricts the answers. `scale` takes numeric labels as "classes" or "numbers".
         `attributes` describe new items. `save` names a column for the result: new, or of earlier predictions.
+        With `range`, curves count only in that part of x.
         """
         from lamella.verbs.predict import predict
 
         listed = None if queries is None else as_queries(queries)
-        options = listed, attributes, group, where, metric, scale, self._progress
+        options = listed, attributes, group, where, metric, scale, self._progress, range
         found = self._ask(collection, predict, labels, *options, queries=listed or (), column=labels)
         if save is not None:
             from lamella.changes.predictions import save_predictions

@@ -18,6 +18,7 @@ from lamella.cli.common import (
     where_option,
     with_archive,
 )
+from lamella.cli.search import range_option
 
 if TYPE_CHECKING:
     from lamella.archive import Archive
@@ -56,6 +57,7 @@ def like(archive: Archive, output_format: str, **options: Any) -> None:
 )
 @click.option("--save", metavar="COL", help="Also store the predictions, as COL and COL_confidence.")
 @set_option
+@range_option
 @group_option
 @scale_option
 @where_option

@@ -15,6 +15,7 @@ WIDTH, HEIGHT = 320, 200
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 12, 18, 34
 _LINE, _FAINT = "#2fb3a5", "#8b93a1"
 _LONGEST_LABEL = 44
+_ANY_SIZE = 'vector-effect="non-scaling-stroke"'  # A small plot would otherwise get a very faint line.
 
 
 def sparkline(
@@ -42,7 +43,7 @@ def sparkline(
     for x, each, (colour, thickness) in zip(xs, curves, styles, strict=True):
         a, b = across.place(x), down.place(each.y)
         points = " ".join(f"{a[at]:.1f},{b[at]:.1f}" for at in _extremes(a, b))
-        drawn += f'<polyline points="{points}" stroke="{colour}" stroke-width="{thickness}"/>'
+        drawn += f'<polyline points="{points}" stroke="{colour}" stroke-width="{thickness}" {_ANY_SIZE}/>'
     words = [
         _text(across.place(t), HEIGHT - 21, f"{10**t:.2g}" if logarithmic else f"{t:g}")
         for t in across.ticks()
@@ -50,9 +51,12 @@ def sparkline(
     words += (_text(_LEFT - 4, down.place(t) + 4, f"{t:.4g}", "end") for t in down.ticks())
     x_label, y_label = (max(labels, key=lambda label: len(str(label))) for labels in _labels(curves))
     words += _text((_LEFT + WIDTH) / 2, HEIGHT - 6, str(x_label)), _text(4, 12, str(y_label), "start")
+    # The gallery turns a drag into a range by the values of x at the picture's two edges.
+    edges = f"{across.value_at(0)!r} {across.value_at(WIDTH)!r} {'log' if logarithmic else 'linear'}"
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" width="{WIDTH}" '
-        f'height="{HEIGHT}" fill="none" stroke-linejoin="round" stroke-linecap="round">{drawn}'
+        f'height="{HEIGHT}" data-x="{edges}" fill="none" stroke-linejoin="round" stroke-linecap="round">'
+        f"{drawn}"
         f'<g fill="{_FAINT}" font-family="sans-serif" font-size="11">{"".join(words)}</g></svg>'
     ).encode()
 
@@ -64,6 +68,9 @@ class _Axis:
     def place(self, values: Floats) -> Floats:
         shares = (values - self._low) / self._span if self._span > 0 else 0 * values + 0.5
         return np.asarray(self._start + shares * self._length)
+
+    def value_at(self, place: float) -> float:
+        return float(self._low + self._span * (place - self._start) / self._length)
 
     def ticks(self) -> Floats:
         """Two to five round values."""

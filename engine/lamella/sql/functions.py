@@ -79,7 +79,7 @@ class SqlFunctions:
         self._table(
             "predict",
             self._predict,
-            {"labels": "VARCHAR", "queries := NULL": "VARCHAR[]", **labelling},
+            {"labels": "VARCHAR", "queries := NULL": "VARCHAR[]", **labelling, "range := NULL": "DOUBLE[]"},
             "id VARCHAR, prediction VARCHAR, confidence DOUBLE, value DOUBLE, low DOUBLE, high DOUBLE, "
             "neighbours VARCHAR[]",
         )

@@ -1,6 +1,7 @@
 """Labels for the items that have none, from those that have one."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from lamella.metrics.learned.components.inputs import level_text
 from lamella.metrics.overlap.choice import metric_for
 from lamella.printing import as_table
 from lamella.progress import Progress
-from lamella.queries import Filter, NewItem
+from lamella.queries import Filter, NewItem, XRange
 from lamella.reading.origins import name_of, resolve
 from lamella.reading.snapshot import Snapshot
 from lamella.results import Predictions, Records
@@ -35,6 +36,7 @@ def predict(
     metric_name: str | None,
     scale: str | None,
     progress: Progress,
+    x_range: XRange | None = None,
 ) -> Predictions:
     """A query that has a label gets the prediction that was made without it."""
     if attributes and not queries:
@@ -42,10 +44,13 @@ def predict(
     origins = [resolve(snapshot, query, None, attributes) for query in queries or ()]
     new = [origin for origin in origins if isinstance(origin, NewItem)]
     known = [{name for name, value in each.values.items() if level_text(value)} for each in new]
-    metric, given = metric_for(snapshot, metric_name, new), frozenset(set.union(*known)) if new else None
+    metric = metric_for(snapshot, metric_name, new, x_range)
+    given = frozenset(set.union(*known)) if new else None
     options = column, group, metric, metric_name is None, scale, progress, given
     if (last := snapshot.fitted) is None or last[0] != options:
         training = read_training_set(snapshot, *options)
+        if x_range is not None:  # The trees' inputs cover the whole curve, so only the distances are used.
+            training = replace(training, inputs=[])
         last = snapshot.fitted = options, training, Blend(training)
     _, training, blend = last
     require_read(snapshot, training.metric.name, new, (s["column"] for s in training.inputs if "column" in s))

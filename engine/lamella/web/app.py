@@ -19,7 +19,7 @@ from starlette.staticfiles import StaticFiles
 from lamella.archive import Archive
 from lamella.errors import BusyError, InputError, LamellaError, NotFoundError
 from lamella.printing import json_value
-from lamella.web import findings, groups, lessons, places, searching, sql_routes
+from lamella.web import copies, findings, groups, lessons, places, searching, sql_routes
 from lamella.web.catalogue import Catalogue
 from lamella.web.gallery import Gallery
 from lamella.web.guard import Guard
@@ -76,8 +76,9 @@ def make_app(archive: Archive, keys: Keys, limits: Limits | None = None) -> Star
         "crop": places.crop,
         "heat": places.heat_map,
         "predict": findings.predict,
+        "prediction": findings.predict_one,
         "outliers": findings.outliers,
-        "duplicates": findings.duplicates,
+        "duplicates": copies.duplicates,
         "groups": groups.groups,
         "members": groups.members,
         "lesson": lessons.lesson,
@@ -87,9 +88,10 @@ def make_app(archive: Archive, keys: Keys, limits: Limits | None = None) -> Star
     writes: dict[str, Handler] = {
         "assign": partial(_write, groups.assign),
         "accept": partial(_write, groups.accept),
+        "remove": partial(_write, copies.remove),
         "learn": partial(_on_catalogue, lessons.learn),
     }
-    writes |= {way: partial(_take_step, way) for way in ("undo", "redo")}
+    writes |= {way: partial(_write, partial(_take_step, way)) for way in ("undo", "redo")}
     routes = [
         Route("/", lambda _: FileResponse(STATIC / "index.html")),
         Mount("/static", StaticFiles(directory=STATIC)),
@@ -111,15 +113,20 @@ def _on_catalogue(work: Reader, gallery: Gallery, given: Parameters) -> Any:
 
 
 def _read(reader: Reader, gallery: Gallery, given: Parameters) -> Any:
-    return gallery.read(lambda: _on_catalogue(reader, gallery, given))
+    answer = gallery.read(lambda: _on_catalogue(reader, gallery, given))
+    if isinstance(answer, dict) and "notes" in answer:
+        return answer | {"notes": list(map(gallery.reworded, answer["notes"]))}
+    return answer
 
 
 def _write(writer: Reader, gallery: Gallery, given: Parameters) -> Any:
+    """The answer names the new steps to undo and redo, if the write has changed them."""
     with gallery.journal.writing:
-        return _on_catalogue(writer, gallery, given)
+        before, answer = gallery.journal.offers(), _on_catalogue(writer, gallery, given)
+        return answer | {"steps": None if (after := gallery.journal.offers()) == before else after}
 
 
-def _take_step(way: str, gallery: Gallery, given: Parameters) -> Any:
+def _take_step(way: str, gallery: Gallery, _: Catalogue, given: Parameters) -> Any:
     return {"message": gallery.journal.take(way, given.whole("step", 0, 1))}
 
 
@@ -170,7 +177,6 @@ def _as_response(answer: Any, status: int = 200) -> Response:
 
 def _report(request: Request, error: Exception) -> Response:
     status = next(status for kind, status in _STATUSES if isinstance(error, kind))
-    return _as_response(
-        {"error": request.app.state.gallery.uploads.unnamed(str(error)), **getattr(error, "choices", {})},
-        status,
-    )
+    if isinstance(error, UnconfirmedError):
+        return _as_response({"error": str(error), **error.choices}, status)
+    return _as_response({"error": request.app.state.gallery.reworded(str(error))}, status)

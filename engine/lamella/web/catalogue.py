@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -86,17 +87,46 @@ class Catalogue:
         try:
             metric = self.metric(name)
         except LamellaError as error:  # One damaged metric must not close the page.
-            return {"name": name, "notes": [str(error)]}
-        return {"name": name, "kind": metric.kind, "labels": metric.labels, "notes": metric.notes}
+            return {"name": name, "notes": [self._gallery.reworded(str(error))]}
+        parts = [kind for _, kind, _ in metric.rows()]
+        return {
+            "name": name,
+            "kind": metric.kind,
+            "labels": metric.labels,
+            "notes": list(map(self._gallery.reworded, metric.notes)),
+            "hasPaths": not parts or "geodesic" in parts,
+        }
 
-    def cards(self, ids: Iterable[str], *, columns: int | None = SHOWN_COLUMNS) -> list[dict[str, Any]]:
+    def leading(self, metric: str | None, first: Iterable[str] = ()) -> list[str]:
+        """The columns of a row, those that make the metric's distance first, and `first` before those."""
+        if self.kind != "table":  # Their tiles show the user's own columns.
+            return [each.name for each in self.columns[:SHOWN_COLUMNS]]
+        weighed = [name for name, *_ in self.metric(metric).rows()] if self.archive.metrics else []
+        features = [each.name for each in self.columns if each.role == "feature"]
+        features.sort(key=lambda name: self.table[name].null_count)
+        known = {each.name: None for each in self.columns}
+        ordered = [name for name in dict.fromkeys([*first, *weighed, *features, *known]) if name in known]
+        return ordered[:SHOWN_COLUMNS]
+
+    def medians(self, columns: Iterable[str]) -> dict[str, float | None]:
+        numeric = (name for name in columns if self.items.column(name).scale == "numeric")
+        return {name: facets.median(self._shown[name]) for name in numeric}
+
+    def cards(self, ids: Iterable[str], *, columns: Sequence[str] | None = None) -> list[dict[str, Any]]:
         return self.cards_at([self.positions[each] for each in ids], columns=columns)
 
+    def full_card(self, item_id: str) -> dict[str, Any]:
+        (card,) = self.cards([item_id], columns=self._shown.column_names)
+        return (
+            card | {"members": self._measurements(item_id, _MEMBERS_IN_FULL)} if "members" in card else card
+        )
+
     def cards_at(
-        self, positions: Iterable[int], *, columns: int | None = SHOWN_COLUMNS
+        self, positions: Iterable[int], *, columns: Sequence[str] | None = None
     ) -> list[dict[str, Any]]:
-        """With the values of that many columns. None asks for everything."""
-        table, cards = self._shown.select(range(self._shown.num_columns)[:columns]), []
+        """With the values of these columns; by default, of the first `SHOWN_COLUMNS`."""
+        names = self._shown.column_names[:SHOWN_COLUMNS] if columns is None else columns
+        table, cards = self._shown.select(names), []
         for at in positions:
             frame = self.frame(item_id := Id(self.ids[at]))
             card: dict[str, Any] = {"id": item_id, "collection": self.name, "kind": self.kind, "frame": frame}
@@ -104,9 +134,7 @@ class Catalogue:
             # The version is part of the picture's address, so a browser may keep the picture for good.
             card["version"] = f"{self.items.revisions[at]}-{frame and frame['databar']}"
             if self.name == SAMPLES:
-                card["members"] = self._measurements(
-                    item_id, _MEMBERS_IN_FULL if columns is None else _MEMBERS
-                )
+                card["members"] = self._measurements(item_id, _MEMBERS)
             cards.append(card)
         return cards
 
@@ -118,7 +146,7 @@ class Catalogue:
         """A sample's first items in each collection that has any."""
         others = (self._gallery.catalogue(name) for name in self.archive.collections if name != SAMPLES)
         return [
-            {"collection": each.name, "count": len(own), "items": each.cards_at(own[:most], columns=0)}
+            {"collection": each.name, "count": len(own), "items": each.cards_at(own[:most], columns=())}
             for each in others
             if (own := each.by_sample.get(sample))
         ]
@@ -143,7 +171,7 @@ class Catalogue:
         return np.asarray(pc.is_in(self.table["id"], found.column(0).combine_chunks().cast(pa.string())))
 
     def _ordered(self, where: str, search: str, sort: str, descending: bool) -> Ints:
-        """The positions of the items that meet the filter and have the text in their id."""
+        """The positions of the items that meet the filter and have the text in their id or a column."""
         positions = np.arange(len(self.ids))
         if sort:
             order = "descending" if descending else "ascending"
@@ -152,8 +180,8 @@ class Catalogue:
             positions = positions[::-1]
         if (mask := self.mask(where)) is not None:
             positions = positions[mask[positions]]
-        if search:
-            found = pc.match_substring(self.table["id"], search, ignore_case=True).to_numpy()
+        if search := search.strip():
+            found = np.logical_or.reduce([facets.holding(each, search) for each in self.table.columns])
             positions = positions[found[positions]]
         return positions
 
@@ -168,9 +196,13 @@ class Catalogue:
         return pc.index_in(text, pa.array(column.levels)) if column.levels else text
 
     def colours(self, name: str, *, as_groups: bool) -> dict[str, Any]:
-        """For each item a number, or the index of its value in `names`; None if it has neither."""
+        """For each item a number, or the index of its value in `names`; None if it has neither.
+
+        With `as_groups`, numbers count as names, if there are few enough to give each a colour.
+        """
         column = self.items.column(name)
         values = self.table[column.name]
+        as_groups = as_groups and pc.count_distinct(facets.as_text(values)).as_py() <= facets.LISTED_VALUES
         if facets.is_continuous(column, values) and not as_groups:
             return {"numbers": pa.array(facets.as_numbers(values), from_pandas=True).to_pylist()}
         names = list(facets.value_counts(column, values))[: facets.LISTED_VALUES]
@@ -180,4 +212,6 @@ class Catalogue:
     def _new_item(self, source: Id | Path, region: Region | None, pixel_size: float | None) -> Id | NewItem:
         """An uploaded file or a stored item, or a region of either."""
         known = {"pixel_size_nm": pixel_size} if pixel_size is not None and self.kind == "image" else None
-        return self.archive.prepare(source, region=region, attributes=known)
+        item = self.archive.prepare(source, region=region, attributes=known)
+        # Notes quote the name, which for a box in a stored image would be its file's path on the server.
+        return replace(item, name=source) if isinstance(source, Id) and isinstance(item, NewItem) else item

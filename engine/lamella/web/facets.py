@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lamella.arrays import Floats
+from lamella.arrays import Floats, Mask
 
 if TYPE_CHECKING:
     from lamella_ingest.batch import Column
@@ -54,6 +54,25 @@ def value_counts(column: Column, values: pa.ChunkedArray) -> dict[str, int]:
     if pa.types.is_integer(values.type):
         order = sorted(order, key=int)
     return {value: counts.get(value, 0) for value in order}
+
+
+def holding(values: pa.ChunkedArray, text: str) -> Mask:
+    """Which values contain the text. A number must equal it, or every measurement would match a digit."""
+    if not any(
+        test(values.type) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+    ):
+        return np.asarray(pc.match_substring(as_text(values), text, ignore_case=True).fill_null(False))
+    try:
+        number = np.float32(text) if pa.types.is_float32(values.type) else float(text)
+    except ValueError:
+        return np.zeros(len(values), np.bool_)
+    return np.asarray(as_numbers(values) == number)
+
+
+def median(values: pa.ChunkedArray) -> float | None:
+    """One of the values, so that it has no more digits than they have."""
+    numbers = np.sort((numbers := as_numbers(values))[np.isfinite(numbers)])
+    return float(numbers[len(numbers) // 2]) if len(numbers) else None
 
 
 def longest(values: pa.ChunkedArray) -> int:

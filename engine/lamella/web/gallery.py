@@ -13,6 +13,7 @@ from lamella.web.journal import Journal
 from lamella.web.keys import Keys
 from lamella.web.sql_worker import Limits, SqlWorker
 from lamella.web.uploads import Uploads
+from lamella.web.wording import for_page
 
 Answer = TypeVar("Answer")
 
@@ -28,8 +29,8 @@ class Gallery:
         self.uploads = Uploads()
         self.journal = Journal()
         self.learning = threading.Lock()
-        self.taught: set[tuple[str, str]] = set()
-        """The collections and names of the metrics that the page has made, and so may replace unasked."""
+        self.taught: set[str] = set()
+        """Fingerprints of the metrics that the page has made, and so may replace unasked."""
         self.results: dict[str, pa.Table | None] = {}
         """The results of the last few SQL queries, by token. None for one that is too large to download."""
         self._catalogues: tuple[str, dict[str, Catalogue]] = "", {}
@@ -56,6 +57,10 @@ class Gallery:
                 if self.archive.version == version:
                     raise
         return work()
+
+    def reworded(self, message: str) -> str:
+        file = self.archive.file
+        return for_page(message, [*self.uploads.folders, file.resolve().parent, file.parent])
 
     def close(self) -> None:
         self.sql.close()

@@ -13,6 +13,7 @@ from lamella.web.catalogue import Catalogue
 from lamella.web.gallery import Gallery
 from lamella.web.journal import Step
 from lamella.web.parameters import Parameters
+from lamella.web.wording import counted
 
 LISTED_GROUPS, SHOWN_MEMBERS = 100, 9
 
@@ -26,7 +27,7 @@ def groups(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any
     names, labels = list(counts), _labels(catalogue, name)
     for group in dict.fromkeys(names[: LISTED_GROUPS // 2] + names[-LISTED_GROUPS // 2 :]):
         shown = pc.indices_nonzero(pc.equal(labels, group))[:SHOWN_MEMBERS].to_pylist()
-        listed.append({"name": group, "count": counts[group], "items": catalogue.cards_at(shown, columns=0)})
+        listed.append({"name": group, "count": counts[group], "items": catalogue.cards_at(shown, columns=())})
     return {
         "column": column.name,
         "groups": listed,
@@ -45,7 +46,7 @@ def assign(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[st
     column, whole = given.text("column").strip(), given.optional("whole")
     if refusal := _refusal(catalogue, column):
         raise InputError(refusal)
-    value, group = _value(catalogue, column, given.text("group", ""))
+    value, group = _value(gallery, catalogue, column, given.text("group", ""))
     ids = given.texts("ids") if whole is None else _members(catalogue, column, whole)
     if not (ids := [each for each in dict.fromkeys(ids) if each in catalogue.positions]):
         raise NotFoundError("Those items are no longer there. Nothing was changed.")
@@ -59,7 +60,7 @@ def assign(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[st
 
     taken, size = Counter(filter(None, map(labels.get, moving))), _counted(moving)
     origins = ", ".join(f"{number:,} in {name!r}" for name, number in taken.most_common(4))
-    origins += f" and {len(taken) - 4:,} more groups" * (len(taken) > 4)
+    origins += f" and {counted(len(taken) - 4, 'more group')}" * (len(taken) > 4)
     if whole is not None and group is None:
         given.require_consent(f"Delete the group {whole!r}? This clears {column} for {size}.", "Delete")
         done = f"Deleted the group {whole!r}"
@@ -79,7 +80,9 @@ def assign(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[st
             )
             given.require_consent(question, f"Move {taken.total():,}", len(moving) - taken.total())
         done = f"Put {size} in {group!r}" + f", {taken.total():,} from other groups" * bool(taken)
-    _write(gallery, catalogue, column, dict.fromkeys(moving, value), done := f"{done} (column {column})")
+    _write(
+        gallery, catalogue, given, column, dict.fromkeys(moving, value), done := f"{done} (column {column})"
+    )
     return {"message": f"{done}."}
 
 
@@ -89,7 +92,7 @@ def accept(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[st
     if refusal := _refusal(catalogue, column) or (len(ids) != len(predicted) and "Each id needs its group."):
         raise InputError(refusal)
     values, now = (
-        {group: _value(catalogue, column, group)[0] for group in set(predicted)},
+        {group: _value(gallery, catalogue, column, group)[0] for group in set(predicted)},
         _values(catalogue, column, ids),
     )
     after = {
@@ -105,6 +108,7 @@ def accept(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[st
     _write(
         gallery,
         catalogue,
+        given,
         column,
         after,
         done := f"Accepted the predicted {column} of {_counted(list(after))}",
@@ -113,11 +117,17 @@ def accept(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[st
 
 
 def _write(
-    gallery: Gallery, catalogue: Catalogue, column: str, after: dict[str, Any], description: str
+    gallery: Gallery,
+    catalogue: Catalogue,
+    given: Parameters,
+    column: str,
+    after: dict[str, Any],
+    description: str,
 ) -> None:
     archive, collection, before = gallery.archive, catalogue.name, _values(catalogue, column, list(after))
     is_new = column.casefold() not in map(str.casefold, archive.sql("FROM items LIMIT 0").columns)
     archive.annotate(column, after, teaching=is_new)
+    after = _values(gallery.catalogue(collection), column, list(after))  # In the type that the column has.
 
     def swap(old: dict[str, Any], new: dict[str, Any]) -> str:
         now = _values(gallery.catalogue(collection), column, list(old))
@@ -133,7 +143,7 @@ def _write(
                 archive.sql(f"ALTER TABLE items DROP {quoted}")
         return remark
 
-    gallery.journal.record(Step(description, undo, lambda: swap(before, after)))
+    gallery.journal.record(Step(description, given.text("view", ""), undo, lambda: swap(before, after)))
 
 
 def _refusal(catalogue: Catalogue, name: str) -> str | None:
@@ -149,10 +159,13 @@ def _refusal(catalogue: Catalogue, name: str) -> str | None:
     return None
 
 
-def _value(catalogue: Catalogue, name: str, typed: str) -> tuple[Any, str | None]:
+def _value(gallery: Gallery, catalogue: Catalogue, name: str, typed: str) -> tuple[Any, str | None]:
     """A group's name as a value of the column's type, and as the page shows that."""
     if not typed.strip():
         return None, None
+    # Collections share a column of one name, so another one may have set its type.
+    others = map(gallery.catalogue, gallery.archive.collections)
+    catalogue = catalogue if catalogue.find(name) else next((c for c in others if c.find(name)), catalogue)
     if (column := catalogue.find(name)) is None or column.scale in ("categorical", "ordinal"):
         typed = typed if _members(catalogue, name, typed) else typed.strip()
         return typed, typed

@@ -17,9 +17,15 @@ class Step:
     """`undo` and `redo` leave alone what others have changed since, and return a remark on that, or ""."""
 
     description: str
+    view: str
+    """The page's view in which it was made. Only there does Ctrl+Z take it back."""
     undo: Callable[[], str]
     redo: Callable[[], str]
     number: int = field(default_factory=lambda: next(_NUMBERS))
+
+    @property
+    def offer(self) -> dict[str, Any]:
+        return {"step": self.number, "description": self.description, "view": self.view}
 
 
 class Journal:
@@ -34,16 +40,12 @@ class Journal:
 
     def offers(self) -> dict[str, Any]:
         """The step that `undo` would take back, and the one that `redo` would repeat."""
-        return {
-            way: {"step": step.number, "description": step.description}
-            for way, steps in self._steps.items()
-            for step in steps[-1:]
-        }
+        return {way: steps[-1].offer if steps else None for way, steps in self._steps.items()}
 
     def take(self, way: str, number: int) -> str:
         """Undoes or redoes step `number`. It is refused if another window has written since."""
         with self.writing:
-            if self.offers().get(way, {}).get("step") != number:
+            if not self._steps[way] or self._steps[way][-1].number != number:
                 raise InputError(
                     f"Another window has changed the archive. See what {way.title()} offers now."
                 )

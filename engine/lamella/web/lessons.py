@@ -25,7 +25,9 @@ def lesson(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any
         )
     options = {key: metric.options.get(key) for key in ("labels", "group", "without", "where")}
     weights = [(name, weight, _MEANINGS.get(kind)) for name, kind, weight in metric.rows()]
-    return {"weights": weights, **options, **metric.held_out}
+    # The last note said whether it became the default, which may no longer hold.
+    notes = metric.held_out.get("notes", [])[:-1]
+    return {"weights": weights, **options, **metric.held_out, "notes": notes}
 
 
 def learn(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
@@ -41,15 +43,17 @@ def learn(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str
 
     def swap(old: tuple[Any, str | None], new: tuple[Any, str | None]) -> str:
         now, default = state()
-        if repr(now and now.fetchall()) != repr(old[0] and old[0].fetchall()):
+        if _fingerprint(catalogue, now) != _fingerprint(catalogue, old[0]):
             return "The metric was changed elsewhere since, so it stays as it is."
         archive.remove_metric(name) if new[0] is None else archive.restore_metric(new[0])
         if default == old[1] and new[1] is not None and new[1] in archive.metrics:
             archive.default_metric = new[1]
         return ""
 
-    if name in archive.metrics and (catalogue.name, name) not in gallery.taught:
-        given.require_consent(f"The archive already has a metric {name!r}. This replaces it.", "Replace")
+    if name in archive.metrics and _fingerprint(catalogue, archive.metric(name)) not in gallery.taught:
+        given.require_consent(
+            f"The archive has a metric {name!r} that was made elsewhere. This replaces it.", "Replace"
+        )
     if not gallery.learning.acquire(blocking=False):
         raise InputError("The server is still learning. Wait until it has finished.")
     try:
@@ -58,10 +62,24 @@ def learn(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str
             known.name, name=name, group=given.optional("apart"), without=given.texts("without")
         )
         after = state()
-        gallery.taught.add((catalogue.name, name))
+        gallery.taught.add(_fingerprint(catalogue, after[0]))
         gallery.journal.record(
-            Step(f"Learned {name!r}", lambda: swap(after, before), lambda: swap(before, after))
+            Step(
+                f"Learned {name!r}",
+                given.text("view", ""),
+                lambda: swap(after, before),
+                lambda: swap(before, after),
+            )
         )
     finally:
         gallery.learning.release()
-    return {"metric": name, "message": report.notes[-1]}
+    return {"metric": name, "message": gallery.reworded(report.notes[-1])}
+
+
+def _fingerprint(catalogue: Catalogue, metric: Any) -> str:
+    """Changes when a metric is made again in another way, or from other labels."""
+    if metric is None:
+        return ""
+    return repr(
+        (catalogue.name, metric.name, metric.kind, metric.fetchall(), metric.options, metric.held_out)
+    )

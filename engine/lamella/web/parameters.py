@@ -11,9 +11,9 @@ from lamella.queries import Id, Region, XRange
 class UnconfirmedError(InputError):
     """A write would replace something. The page shows this, then sends it back as `confirmed`."""
 
-    def __init__(self, question: str, consent: str, ungrouped: int = 0) -> None:
+    def __init__(self, question: str, **choices: Any) -> None:
         super().__init__(question)
-        self.choices = {"consent": consent, "ungrouped": ungrouped}
+        self.choices = choices
 
 
 class Parameters:
@@ -77,10 +77,14 @@ class Parameters:
         x, y, width, height = map(int, parts)
         return x, y, width, height
 
-    def require_consent(self, question: str, consent: str, ungrouped: int = 0) -> None:
-        """Raises unless the page sent back this exact question, so consent covers no other write or state."""
+    def require_consent(self, question: str, consent: str, ungrouped: int = 0, final: bool = False) -> None:
+        """Raises unless the page sent back this exact question, so consent covers no other write or state.
+
+        `consent` is the button's text. `ungrouped` items could be written without loss. A `final` write
+        cannot be undone.
+        """
         if self._given.get("confirmed") != question:
-            raise UnconfirmedError(question, consent, ungrouped)
+            raise UnconfirmedError(question, consent=consent, ungrouped=ungrouped, final=final)
 
 
 def _is_whole(text: str) -> bool:

@@ -1,6 +1,9 @@
 """The answers behind the grid, the neighbours, the path and the map."""
 
 from contextlib import suppress
+from functools import cache
+from itertools import chain, repeat
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -42,36 +45,41 @@ def ids(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
 
 def cards(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
     stored = [each for each in given.texts("ids") if each in catalogue.positions]
-    return {"items": catalogue.cards(stored[:MOST_CARDS], columns=0)}
+    return {"items": catalogue.cards(stored[:MOST_CARDS], columns=())}
 
 
 def dropped(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
-    """Which collection can read the dropped files, this one if possible, and which are no sidecars."""
+    """The dropped files that are no sidecars, and for each the collection to search: this one if possible."""
     paths = {token: gallery.uploads.path(token) for token in given.texts("uploads")}
     names = dict.fromkeys(
         [catalogue.name, *sorted(gallery.archive.collections, key=lambda name: name == SAMPLES)]
     )
-    if (
-        not (candidates := [each for each in map(gallery.catalogue, names) if each.kind != "table"])
-        or not paths
-    ):
+    candidates = [each for each in map(gallery.catalogue, names) if each.kind != "table"]
+    if not candidates or not paths:
         raise InputError("This archive holds table rows, so a file cannot be a query. Click a row instead.")
 
-    def reads(candidate: Catalogue, token: str) -> bool:
-        with suppress(InputError):
-            return bool(candidate.new_item(paths[token], None, None))
-        return False
+    def reader_of(path: Path) -> Catalogue | None:
+        for candidate in candidates:
+            with suppress(InputError):
+                candidate.new_item(path, None, None)
+                return candidate
+        return None
 
-    largest = max(paths, key=lambda token: paths[token].stat().st_size)
-    home = next((each for each in candidates if reads(each, largest)), candidates[0])
+    @cache
+    def home_of(suffix: str) -> Catalogue:
+        """Reading an image is slow, so the largest file with this ending stands for all."""
+        alike = [path for path in paths.values() if path.suffix.lower() == suffix]
+        stored = (each for each in candidates if any(name.lower().endswith(suffix) for name in each.ids))
+        return reader_of(max(alike, key=lambda path: path.stat().st_size)) or next(stored, candidates[0])
 
-    def is_sidecar(token: str) -> bool:
-        owners = [
-            other for other in paths if other != token and paths[token].stem.startswith(paths[other].stem)
-        ]
-        return any(reads(home, other) for other in owners) and not reads(home, token)
+    def is_sidecar(path: Path) -> bool:
+        owners = (other for other in paths.values() if other != path and path.stem.startswith(other.stem))
+        return any(map(reader_of, owners)) and not reader_of(path)
 
-    return {"collection": home.name, "uploads": [token for token in paths if not is_sidecar(token)]}
+    homes = {
+        token: home_of(path.suffix.lower()).name for token, path in paths.items() if not is_sidecar(path)
+    }
+    return {"uploads": list(homes), "homes": list(homes.values())}
 
 
 def query_of(
@@ -85,7 +93,7 @@ def query_of(
 def item(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
     """All that is known of a stored item or an upload."""
     if isinstance(query := query_of(gallery, catalogue, given), Id):
-        return catalogue.cards([query], columns=None)[0]
+        return catalogue.full_card(query)
     if query.measurements:  # Among samples, a file or an item stands for a sample that has only that.
         return item(gallery, gallery.catalogue(next(iter(query.measurements))), given)
     return {
@@ -130,20 +138,21 @@ def nearest(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[s
         [Id(each) for each in given.texts(side) if each in catalogue.positions] for side in ("like", "unlike")
     )
     files = [
-        query_of(gallery, catalogue, Parameters({"upload": token, "pixel": given.optional("pixel")}))
-        for token in given.texts("files")
+        query_of(gallery, catalogue, Parameters({"upload": token, "pixel": pixel}))
+        for token, pixel in zip(given.texts("files"), chain(given.texts("pixels"), repeat("")), strict=False)
     ]
     if liked or unliked or files:
         hits = archive.like([query, *files, *liked], k, unlike=unliked, **options)
     else:
         hits = archive.nearest(query, k, explain=True, **options)
+    parts = hits.components or {}
+    columns = catalogue.leading(options["metric"], [name for name in parts if parts[name].any()])
     return {
-        "items": catalogue.cards(hits.ids),
+        "items": catalogue.cards(hits.ids, columns=columns),
+        "columns": columns,
         "distances": hits.distances.tolist(),
-        "notes": list(map(gallery.uploads.unnamed, hits.notes)),
-        "parts": [
-            {"name": name, "values": values.tolist()} for name, values in (hits.components or {}).items()
-        ],
+        "notes": hits.notes,
+        "parts": [{"name": name, "values": values.tolist()} for name, values in parts.items()],
     }
 
 
@@ -152,8 +161,10 @@ def path(_: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
     # A very long path is thinned evenly, and keeps its ends.
     steps = np.unique(np.linspace(0, len(route) - 1, MOST_CARDS).round().astype(int)).tolist()
     steps = [step for step in steps if route.ids[step] in catalogue.positions]  # An end may be a vector.
+    columns = catalogue.leading(given.optional("metric"))
     return {
-        "items": catalogue.cards(route.ids[step] for step in steps),
+        "items": catalogue.cards((route.ids[step] for step in steps), columns=columns),
+        "columns": columns,
         "steps": steps,
         "distances": route.distances[steps].tolist(),
     }

@@ -39,7 +39,7 @@ def rows(gallery: Gallery, given: Parameters) -> dict[str, Any]:
         homes = {text: each for each in catalogues for text in set().union(*texts) if text in each.positions}
         of_ids = [bool(column) and column <= homes.keys() for column in texts]
         ids = set().union(*(column for column, wanted in zip(texts, of_ids, strict=True) if wanted))
-        return {"ofIds": of_ids, "items": [homes[each].cards([each], columns=0)[0] for each in ids]}
+        return {"ofIds": of_ids, "items": [homes[each].cards([each], columns=())[0] for each in ids]}
 
     return gallery.read(with_cards) | {
         "columns": table.column_names,

@@ -46,10 +46,10 @@ class Uploads:
             raise NotFoundError("The server no longer has that file. Drop it on the page again.")
         return path
 
-    def unnamed(self, message: str) -> str:
-        """Without the server's path to a file, which means nothing in the page."""
-        folder = re.escape(self._folder.name).replace(r"\\", r"\\+")  # Quoting doubles a backslash.
-        return re.sub(folder + r"[/\\]+[0-9a-f]+[/\\]+", "", message)
+    @property
+    def folders(self) -> list[Path]:
+        with self._turn:
+            return [Path(self._folder.name, drop) for drop in self._drops]
 
     def close(self) -> None:
         self._folder.cleanup()

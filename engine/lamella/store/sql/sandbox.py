@@ -44,6 +44,8 @@ def locked_down(
 
 def select(connection: Connection, sql: str, max_rows: int, max_bytes: float, as_text: bool) -> pa.Table:
     """The first rows of one query. The check of its kind gives a clear error; the lock-down is the guard."""
+    if len(only := statements.split(sql)) == 1:
+        sql = only[0]  # Without a comment after its semicolon, which would count as a second statement.
     try:
         kinds = [statement.type.name for statement in connection.extract_statements(sql)]
         # A PIVOT counts as several statements, since it first lists its columns.

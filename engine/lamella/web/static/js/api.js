@@ -14,9 +14,10 @@ export function address(name, parameters = {}) {
 
 /** A successful response. A failure throws the server's own message, with its other fields and the `status`. */
 export async function request(url, body, signal) {
+  const method = body === undefined ? "GET" : "POST";
   let response;
   try {
-    response = await fetch(url, { method: "POST", headers: authorization(), body, signal });
+    response = await fetch(url, { method, headers: authorization(), body, signal });
   } catch {
     throw new Error("The server does not answer. Start `lamella serve` again.");
   }

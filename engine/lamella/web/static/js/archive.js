@@ -26,7 +26,8 @@ export function loadArchive() {
   );
   const ready = value != null && value.collection === (collection ?? value.collections[0]);
   if (ready) {
-    Object.assign(archive, { undo: null, redo: null }, value);
+    const { undo, redo } = busy ? archive : value; // A write's own answer is newer than the last overview.
+    Object.assign(archive, value, { undo, redo });
     route.usual = { collection: value.collections[0], metric: value.defaultMetric };
     openSession(value.file);
     if (value.collections.length > 1 && !collection) note({ collection: value.collection });
@@ -68,11 +69,18 @@ export function currentMetric() {
   return metricNamed(parameter("metric"))?.name ?? archive.defaultMetric;
 }
 
-export function metricChoice(changes = {}) {
+/** The metrics that can show a path, the current one first. */
+export const pathMetrics = () =>
+  [...new Set([metricNamed(parameter("metric") ?? archive.defaultMetric), ...archive.metrics])]
+    .filter((metric) => metric?.hasPaths)
+    .map(({ name }) => name);
+
+export function metricChoice(changes = {}, offered = metricNames()) {
   const metric = metricNamed(currentMetric());
+  const names = metricNames().filter((name) => name === metric?.name || offered.includes(name));
   return (
     metric && [
-      choice("Metric", metricNames(), metric.name, (name) => amend({ metric: name, ...changes })),
+      choice("Metric", names, metric.name, (name) => amend({ metric: name, ...changes })),
       metric.kind === "learned" &&
         h(
           "a.button",

@@ -1,6 +1,6 @@
 // An item as a picture, a tile or a row.
 
-import { archive, hasPictures, imageAddress, labelColumns } from "./archive.js";
+import { archive, columnNamed, hasPictures, imageAddress, labelColumns } from "./archive.js";
 import { clamp, h, percent } from "./dom.js";
 import { exact, text } from "./format.js";
 import { fresh, go, link, parameter } from "./route.js";
@@ -45,7 +45,7 @@ const aspectOf = ({ frame }) => (frame ? frame.width / frame.height : CURVE_ASPE
 export function picture(card, { src, over, ...options } = {}, boxAspect = tileAspect()) {
   const style = { "aspect-ratio": boxAspect };
   if (card.members && hasPictures(card.kind)) return h(".picture.mosaic", { style }, mosaic(card));
-  if (!hasPictures(card.kind)) return h(".picture.values", valueList(card, VALUES_ON_A_TILE));
+  if (!hasPictures(card.kind)) return h(".picture.values", valueList(card, { limit: VALUES_ON_A_TILE }));
   const aspect = aspectOf(card);
   return h(
     ".picture",
@@ -70,11 +70,11 @@ function mosaic({ members }) {
   );
 }
 
-export function valueList(card, limit = Infinity) {
+export function valueList(card, { limit = Infinity, differing = [] } = {}) {
   const known = Object.entries(card.values).filter(([, value]) => value != null && value !== "");
   const entry = ([name, value]) => [
     h("dt", { title: name }, name),
-    h("dd", { title: exact(value) }, text(value)),
+    h("dd", { title: exact(value), class: differing.includes(name) && "differs" }, text(value)),
   ];
   return h("dl", known.slice(0, limit).map(entry));
 }
@@ -116,7 +116,7 @@ export function caption(
 
 export const nameOf = (id) => h("span.name", { title: id }, h("bdi", id));
 
-/** `shows` stands in for the picture, and `tools` are buttons that lie on it. */
+/** `shows` stands in for the picture, `tools` are buttons that lie on it, and `below` is outside the link. */
 export function tile(card, options = {}) {
   const {
     key = card.id,
@@ -145,6 +145,7 @@ export function tile(card, options = {}) {
       caption(card, captionColumns),
       footer,
     ),
+    options.below && h("footer", options.below),
     badge != null && h("span.badge", badge),
     tools && h(".tools", tools),
     pickButton(card, place),
@@ -163,20 +164,36 @@ export function chip(card) {
   );
 }
 
-const rowColumns = () => archive.columns.slice(0, VALUES_IN_A_ROW);
+/** The named columns, or else the first. One that the overview does not list is taken for numbers. */
+const rowColumns = (names) =>
+  names?.map((name) => columnNamed(name) ?? { name, scale: "numeric", length: 13 }) ??
+  archive.columns.slice(0, VALUES_IN_A_ROW);
 const widthOf = (characters, most) => ({ width: `calc(${clamp(characters, 4, most)}ch + 22px)` });
 
-function cell({ name, scale, length }, title, content) {
+/** A long heading wraps, so a column is as wide as its values, its longest word or a third of its name. */
+function cell({ name, scale, length }, properties, content) {
+  const words = name.split(/[\s_]/).map((word) => 1.1 * word.length + 1);
+  const values = scale === "numeric" ? Math.min(length, 13) : length;
   const style = widthOf(
-    Math.max(Math.min(name.length + 2, 22), scale === "numeric" ? Math.min(length, 13) : length),
+    Math.max(...words, name.length <= 14 ? name.length + 2 : name.length / 3, values),
     40,
   );
-  return h(scale === "numeric" ? "span.number" : "span", { title, style }, content);
+  return h(scale === "numeric" ? "span.number" : "span", { ...properties, style }, content);
 }
+
+const valueCells = ({ values }, { columns, differing }) =>
+  rowColumns(columns).map((column) => {
+    const value = values[column.name];
+    return cell(
+      column,
+      { title: exact(value), class: differing?.includes(column.name) && "differs" },
+      text(value),
+    );
+  });
 
 /** It stays in view while the row scrolls sideways. */
 const rowStart = (...content) =>
-  h("span.start", { style: widthOf(1.15 * archive.idLength + 5, 70) }, content);
+  h("span.start", { style: widthOf(1.15 * Math.max(archive.idLength, 6) + 5, 70) }, content);
 
 /** A table's row. `leading` cells stand between the id and the values. */
 export function row(card, options = {}) {
@@ -192,17 +209,24 @@ export function row(card, options = {}) {
     rowStart(pickButton(card, options.place), h("a.name", { href, title: card.id }, h("bdi", card.id))),
     options.tools && h("span.tools", options.tools),
     options.leading,
-    rowColumns().map((column) =>
-      cell(column, exact(card.values[column.name]), text(card.values[column.name])),
-    ),
+    valueCells(card, options),
   );
 }
 
+/** A row to compare the others with. It has a `label` and `values`, and is no link. */
+export const referenceRow = (reference, options) =>
+  h(
+    ".row.reference",
+    rowStart(h("span.pick-space"), h("span.name", { title: reference.label }, h("bdi", reference.label))),
+    options.leading,
+    valueCells(reference, options),
+  );
+
 /** `title` makes a column's heading from its name. */
-export const rowHeading = ({ leading, title = (name) => name } = {}) =>
+export const rowHeading = ({ leading, columns, title = (name) => name } = {}) =>
   h(
     ".row.heading",
     rowStart(h("span.pick-space"), title("id")),
     leading,
-    rowColumns().map((column) => cell(column, column.name, title(column.name))),
+    rowColumns(columns).map((column) => cell(column, { title: column.name }, title(column.name))),
   );

@@ -23,9 +23,24 @@ class Description {
 const drawn = new WeakMap();
 
 export function draw(parent, ...children) {
-  const callbacks = [];
+  const [callbacks, restoreFocus] = [[], rememberFocus()];
   drawChildren(parent, children, callbacks);
+  restoreFocus();
   for (const callback of callbacks) callback();
+}
+
+/** If a button goes with its item, as a thumb does, the same button of the item in that place gets the focus. */
+function rememberFocus() {
+  const focused = document.activeElement;
+  const item = focused.closest("[data-id], .member");
+  const [list, place] = [item?.parentElement, item && [...item.parentElement.children].indexOf(item)];
+  return () => {
+    if (document.activeElement !== document.body || focused === document.body) return;
+    const heir = list?.isConnected && (list.children[place] ?? list.lastElementChild);
+    const isAlike = (button) => drawn.get(button).kind === drawn.get(focused)?.kind;
+    const alike = heir ? [...heir.querySelectorAll("button")].filter(isAlike) : [];
+    (focused.isConnected ? focused : alike[0])?.focus({ preventScroll: true });
+  };
 }
 
 function drawChildren(parent, children, callbacks) {

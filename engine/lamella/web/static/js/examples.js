@@ -5,13 +5,15 @@ import { chip } from "./cards.js";
 import { button, h, quiet } from "./dom.js";
 import { count } from "./format.js";
 import { amend, listed, parameter } from "./route.js";
-import { select } from "./selection.js";
+import { selectOnly } from "./selection.js";
+import { filesHere, pixelSizeOf } from "./upload.js";
 
 const SIDES = { like: "More like", unlike: "Less like" };
 
 export function examples() {
-  const files = parameter("together") ? listed("files").filter((file) => file !== parameter("upload")) : [];
-  return { like: listed("like"), unlike: listed("unlike"), files };
+  const files = parameter("together") ? filesHere().filter((file) => file !== parameter("upload")) : [];
+  const pixels = files.map((file) => pixelSizeOf(file) ?? "");
+  return { like: listed("like"), unlike: listed("unlike"), files, pixels };
 }
 
 export function exampleCount() {
@@ -29,6 +31,7 @@ function judge(id, side) {
 export const thumbs = ({ id }) =>
   Object.entries(SIDES).map(([side, words]) =>
     h("button.thumb", {
+      key: side,
       class: side,
       title: `${words} this`,
       "aria-label": `${words} ${id}`,
@@ -48,7 +51,7 @@ export function exampleLists() {
     const ids = listed(side);
     if (!ids.length) return null;
     const items = ask(side, "cards", { ids }).value?.items ?? [];
-    const all = quiet("Select", () => select(items.map(({ id }) => id)), {
+    const all = quiet("Select", () => selectOnly(items.map(({ id }) => id)), {
       "aria-label": `Select the examples: ${words}`,
     });
     return h(

@@ -24,13 +24,12 @@ export function condition() {
   return terms.join(" AND ");
 }
 
+/** Words for a message about an empty list, if filters are part of the cause. */
+export const passing = (where) => (where ? " that passes the filters" : "");
+
 function termsOf({ name, scale }) {
   const [column, values] = [quoteName(name), listed(`is.${name}`)];
-  const options = [
-    values.length &&
-      `${column}${["numeric", "time"].includes(scale) ? "" : "::VARCHAR"} IN (${values.map(quoteText).join(", ")})`,
-    parameter(`empty.${name}`) && `${column} IS NULL`,
-  ].filter(Boolean);
+  const typed = ["numeric", "time"].includes(scale) ? column : `${column}::VARCHAR`;
   const bound = ([side, comparison]) => {
     const value = parameter(`${side}.${name}`)?.trim();
     if (!value) return [];
@@ -41,13 +40,13 @@ function termsOf({ name, scale }) {
     const form = scale === "time" ? "a date as 2024-07-01 or 2024-07-01 14:30" : "a number as 2.5";
     throw new Error(`${value} cannot be a bound of ${name}. Write ${form}.`);
   };
-  return [
-    ...(options.length ? [`(${options.join(" OR ")})`] : []),
-    ...[
-      ["min", ">="],
-      ["max", "<="],
-    ].flatMap(bound),
+  const terms = [
+    ...(values.length ? [`${typed} IN (${values.map(quoteText).join(", ")})`] : []),
+    ...Object.entries({ min: ">=", max: "<=" }).flatMap(bound),
   ];
+  // "No value" adds the items that have none to those that the other choices pass.
+  const options = [terms.join(" AND "), parameter(`empty.${name}`) && `${column} IS NULL`].filter(Boolean);
+  return options.length ? `(${options.join(" OR ")})` : [];
 }
 
 const activeKeys = () => [...new Set(route.parameters.keys())].filter(isFilter);

@@ -3,6 +3,7 @@
 import { ask, hasPictures, send } from "./archive.js";
 import { row, rowHeading, tile, tileAspect } from "./cards.js";
 import { h } from "./dom.js";
+import { passing } from "./filters.js";
 import { empty, problem } from "./notices.js";
 import { repaint } from "./paint.js";
 import { note, parameter } from "./route.js";
@@ -21,8 +22,9 @@ const observer = new ResizeObserver(repaint);
 /** `first` is the first page of the items that `query` lists. The address's `at` is the first item on the screen. */
 export function itemGrid(first, query, { tileWidth, title, ...cardOptions }) {
   const { total } = first;
-  if (!total) return empty("No item matches.");
   const { where, search, sort, descending, collection } = query;
+  if (!total)
+    return empty(search ? `No item${passing(where)} holds “${search}”.` : "No item passes the filters.");
   const key = JSON.stringify([collection, where, search, sort, descending]);
   const asTiles = hasPictures();
   const measured = scroller?.isConnected;

@@ -1,9 +1,10 @@
 // Lists of items as tiles or rows, and distances as bars that are split into parts.
 
 import { archive, hasPictures } from "./archive.js";
-import { row, rowHeading, tile } from "./cards.js";
+import { referenceRow, row, rowHeading, tile } from "./cards.js";
 import { colourOf, legendEntry, NO_COLOUR, PALETTE } from "./colours.js";
 import { choice, h, percent } from "./dom.js";
+import { passing } from "./filters.js";
 import { distanceText } from "./format.js";
 import { empty } from "./notices.js";
 import { amend } from "./route.js";
@@ -14,8 +15,11 @@ const COUNTS = [6, 12, 24, 48, 96, 480];
 const NAMED_PARTS = 5;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
-/** `describe(card, index)` gives a tile's options. Its `footer` goes under `heading` if the items are rows. */
-export function cardList(items, describe, heading) {
+/**
+ * `describe(card, index)` gives a tile's options. If the items are rows, its `footer` goes under `heading`,
+ * `columns` are shown in that order, and the `reference` stands above them.
+ */
+export function cardList(items, describe, { heading, columns, reference } = {}) {
   const list = listOf(items);
   const described = items.map((card, index) => ({ place: { list, index }, ...describe(card, index) }));
   if (hasPictures())
@@ -26,8 +30,9 @@ export function cardList(items, describe, heading) {
   const leading = [described[0]?.tools && h("span.tools"), heading];
   return h(
     ".rows",
-    rowHeading({ leading }),
-    items.map((card, index) => row(card, { ...described[index], leading: described[index].footer })),
+    rowHeading({ leading, columns }),
+    reference && referenceRow(reference, { leading, columns }),
+    items.map((card, index) => row(card, { ...described[index], columns, leading: described[index].footer })),
   );
 }
 
@@ -71,8 +76,12 @@ function mainParts(parts, colours) {
 }
 
 /** `others` holds the ids that a second metric found; those that only this one found are marked. */
-export function hitList({ items, distances, parts }, colours, { others, describe } = {}) {
-  if (!items.length) return empty("No other item matches the filters.");
+export function hitList(
+  { items, distances, parts, columns },
+  colours,
+  { others, describe, where, reference },
+) {
+  if (!items.length) return empty(`There is no other item${passing(where)} to compare with.`);
   const shown = mainParts(parts, colours);
   const distance = (index) => {
     const total = sum(shown.map(({ values }) => values[index])) || 1;
@@ -99,6 +108,6 @@ export function hitList({ items, distances, parts }, colours, { others, describe
         h("span", "Distance by part"),
         shown.map(({ name, colour }) => legendEntry(name, colour)),
       ),
-    cardList(items, options, h("span.distance", "distance")),
+    cardList(items, options, { heading: h("span.distance", "distance"), columns, reference }),
   ];
 }

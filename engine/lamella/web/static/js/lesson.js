@@ -52,7 +52,7 @@ function panels(metric, lesson) {
       h(
         "section.panel",
         h("h2", "Held-out score", h("small", recipe.filter(Boolean).join(", "))),
-        lesson.after ? scores(lesson) : h("p.hint", unscored),
+        lesson.after ? scores(metric.name, lesson) : h("p.hint", unscored),
       ),
     ),
     labels && newNeighbours(metric.name, lesson),
@@ -68,7 +68,12 @@ function weightBars(weights) {
   return h(".weights", weights.map(line));
 }
 
-function scores({ before, after, compared_with, notes }) {
+const standing = (name) =>
+  name === archive.defaultMetric
+    ? "It is the default metric."
+    : `The default metric is ${archive.defaultMetric}. To use this one, choose it under Metric.`;
+
+function scores(name, { before, after, compared_with, notes }) {
   const line = ({ key, name, better }) => {
     const gain = better * (after[key] - before[key]);
     const verdict = Math.abs(gain) < 0.0005 ? "" : gain > 0 ? ".better" : ".worse";
@@ -86,8 +91,8 @@ function scores({ before, after, compared_with, notes }) {
         h("tr", h("th"), h("th.number", compared_with), h("th.number", "learned")),
         SCORES.map(line),
       ),
-    h("p", notes.at(-1)),
-    notes.slice(0, -1).map((note) => h("p.hint", note.replace(/:$/, "."))),
+    h("p", standing(name)),
+    notes.map((note) => h("p.hint", note.replace(/:$/, "."))),
   ];
 }
 

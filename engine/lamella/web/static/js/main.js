@@ -2,14 +2,14 @@
 
 import { dropUnused } from "./api.js";
 import { archive, hasPictures, loadArchive, lostMetrics, refreshArchive } from "./archive.js";
-import { button, choice, draw, h, isTextBox } from "./dom.js";
+import { button, choice, draw, h } from "./dom.js";
 import { filters, lostFilters } from "./filters.js";
 import { plural } from "./format.js";
 import { signIn } from "./keys.js";
 import { banners, notices, problem, waiting } from "./notices.js";
 import { repaint, startPainting } from "./paint.js";
 import { go, link, parameter, resumed, route } from "./route.js";
-import { clearSelection } from "./selection.js";
+import "./shortcuts.js";
 import { tray } from "./tray.js";
 import { dropVeil, fileButton } from "./upload.js";
 import { browseView } from "./views/browse.js";
@@ -21,7 +21,7 @@ import { pathView } from "./views/path.js";
 import { predictView } from "./views/predict.js";
 import { sqlView } from "./views/sql.js";
 import { teachView } from "./views/teach.js";
-import { pending, takeStep, undoButtons } from "./writes.js";
+import { pending, undoButtons } from "./writes.js";
 
 const VIEWS = new Map([
   ["browse", { show: browseView, tab: "Browse", filters: true }],
@@ -113,10 +113,4 @@ function topBar(name, view) {
 addEventListener("focus", refreshArchive);
 // The page may have been reloaded while the server learns.
 setInterval(() => archive.learning && !pending.learning && refreshArchive(), LEARNING_POLL);
-addEventListener("keydown", (event) => {
-  if (isTextBox(event.target) || document.querySelector("dialog")) return;
-  if (event.key === "Escape" && !event.target.closest("select")) clearSelection();
-  if (event.key.toLowerCase() === "z" && (event.ctrlKey || event.metaKey))
-    takeStep(event.shiftKey ? "redo" : "undo");
-});
 signIn().finally(() => startPainting(paint));

@@ -26,9 +26,9 @@ export function shown(selector, { value, given, error, busy }, show, properties)
 }
 
 /** Resolves to the value of the chosen answer, each of which is [text, value], or to null. */
-export function confirm(text, answers) {
+export function confirm(text, answers, final) {
   return new Promise((resolve) => {
-    question = { text, answers, reply: (value) => ((question = null), repaint(), resolve(value)) };
+    question = { text, answers, final, reply: (value) => ((question = null), repaint(), resolve(value)) };
     repaint();
   });
 }
@@ -47,12 +47,14 @@ export function notices() {
   ];
 }
 
-function dialog({ text, answers, reply }) {
+function dialog({ text, answers, final, reply }) {
   return h(
     "dialog",
     { key: text, onclose: () => reply(null), placed: (element, isNew) => isNew && element.showModal() },
     h("p", text),
-    h("p.hint", "Undo takes it back, for as long as the server runs."),
+    final
+      ? h("p.worse", "This cannot be undone.")
+      : h("p.hint", "Undo takes it back, for as long as the server runs."),
     h(
       ".buttons",
       button("Cancel", () => reply(null), { autofocus: true }),

@@ -3,6 +3,7 @@
 import { imageAddress } from "./archive.js";
 import { image, picture, tileAspect } from "./cards.js";
 import { h, toggle } from "./dom.js";
+import { passing } from "./filters.js";
 import { distanceText } from "./format.js";
 import { cardList, gauge } from "./hits.js";
 import { banners, empty } from "./notices.js";
@@ -16,7 +17,7 @@ export const heatToggle = () =>
 
 export function placeList(
   { items, boxes, distances, notes },
-  { collection, id, upload, pixel, region, version },
+  { collection, id, upload, pixel, region, version, where },
 ) {
   function describe(card, index) {
     const box = boxes[index];
@@ -26,8 +27,10 @@ export function placeList(
       amend({
         heat: flipped ? listed("heat").filter((other) => other !== card.id) : [...listed("heat"), card.id],
       });
-    const src = heated && imageAddress("heat", { collection, id, upload, pixel, region, version, over: card.id });
-    const outline = card.frame && h(".outline", { style: onBox(box, card.frame) });
+    const src =
+      heated && imageAddress("heat", { collection, id, upload, pixel, region, version, over: card.id });
+    const onLeft = box[0] + box[2] / 2 < card.frame?.width / 2; // The scale bar then moves to the right.
+    const outline = card.frame && h(".outline", { class: onLeft && "left", style: onBox(box, card.frame) });
     return {
       key: `${card.id} ${box}`,
       badge: index + 1,
@@ -60,6 +63,6 @@ export function placeList(
   }
   return [
     banners(notes),
-    items.length ? cardList(items, describe) : empty("No image that passes the filters has such a place."),
+    items.length ? cardList(items, describe) : empty(`No image${passing(where)} has such a place.`),
   ];
 }

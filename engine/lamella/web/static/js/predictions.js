@@ -7,6 +7,7 @@ import { button, choice, h } from "./dom.js";
 import { exact, text } from "./format.js";
 import { gauge } from "./hits.js";
 import { shown } from "./notices.js";
+import { xRange } from "./plot.js";
 import { amend, parameter } from "./route.js";
 import { accept } from "./writes.js";
 
@@ -43,30 +44,33 @@ export function finding({ prediction, confidence, low, high, neighbours }, label
   );
 }
 
-/** `pairs` are [card, record]. */
-export function acceptButton(words, labels, pairs, options) {
-  const change = {
+/** Each of the `records` has an `id` and a `prediction`. */
+export function acceptButton(words, labels, records, options) {
+  const change = () => ({
     column: labels,
-    ids: pairs.map(([card]) => card.id),
-    groups: pairs.map(([, record]) => exact(record.prediction)),
-  };
-  return columnNamed(labels)?.role === "attribute" && button(words, () => accept(change), options);
+    ids: records.map(({ id }) => id),
+    groups: records.map(({ prediction }) => exact(prediction)),
+  });
+  return (
+    columnNamed(labels)?.role === "attribute" &&
+    button(words, () => accept(change()), { disabled: !records.length, ...options })
+  );
 }
 
 export function queryPrediction({ id, upload, pixel }) {
   const labels = predictable().find((name) => name === parameter("labels"));
-  const show = ({ records: [record], scale }, given) => record && finding(record, given.labels, scale);
+  const query = { id, upload, pixel, region: parameter("region"), ...xRange() };
+  const show = ({ record, scale, notes }, given) => [
+    record.prediction == null ? h("p", "No prediction.") : finding(record, given.labels, scale),
+    notes.map((note) => h("p.hint", note)),
+  ];
   return (
     predictable().length > 0 &&
     h(
       "section.panel",
       choice("Predict", [["", "nothing"], ...predictable()], labels ?? "", (name) => amend({ labels: name })),
       labels &&
-        shown(
-          ".prediction",
-          ask("prediction", "predict", { id, upload, pixel, ...labelOptions(labels) }),
-          show,
-        ),
+        shown(".prediction", ask("prediction", "prediction", { ...query, ...labelOptions(labels) }), show),
     )
   );
 }

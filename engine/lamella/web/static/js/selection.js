@@ -23,10 +23,26 @@ export function select(ids, wanted = true, collection = archive.collection) {
   repaint();
 }
 
-/** For ids that the server has yet to list. */
-export function selectListed(listing) {
+/** Replaces the selection, since items that were picked earlier may not be on show. */
+export function selectOnly(ids, collection = archive.collection) {
+  const wanted = new Set(ids);
+  const dropped = [...selected(collection)].filter((id) => !wanted.has(id));
+  select(dropped, false, collection);
+  select(ids, true, collection);
+  if (dropped.length)
+    toast(`This replaced an earlier selection of ${plural(dropped.length, "other item")}.`, [
+      "Add it again",
+      () => select(dropped, true, collection),
+    ]);
+}
+
+/** For ids that the server has yet to list. They replace the selection, unless this `adds` them. */
+export function selectListed(listing, { adds } = {}) {
   const { collection } = archive;
-  return listing.then(({ ids }) => select(ids, true, collection), toast);
+  return listing.then(
+    ({ ids }) => (adds ? select(ids, true, collection) : selectOnly(ids, collection)),
+    toast,
+  );
 }
 
 /**
@@ -36,7 +52,7 @@ export function selectListed(listing) {
 export function pick(id, { shiftKey }, place) {
   if (shiftKey && place && anchor?.list.key === place.list.key) {
     const [from, to] = [Math.min(anchor.index, place.index), Math.max(anchor.index, place.index)];
-    selectListed(place.list.slice(from, to + 1));
+    selectListed(place.list.slice(from, to + 1), { adds: true });
   } else {
     select([id], !selected().has(id));
   }

@@ -6,7 +6,7 @@ import { clamp, follow, h, percent } from "./dom.js";
 import { problem } from "./notices.js";
 import { repaint } from "./paint.js";
 
-const SMALLEST_DRAG = 6; // Screen pixels. Less is a click, which clears the region.
+export const SMALLEST_DRAG = 6; // Screen pixels. Less is a click, which clears the region.
 const failed = new Set();
 let dragged;
 
@@ -30,10 +30,9 @@ export function stage(card, { overlay, region, onRegion }) {
   const { width, height, databar, scale } = card.frame;
   const shownHeight = overlay ? height + databar : height;
   const box = dragged ?? region?.split(",").map(Number);
-  return h(
+  const picture = h(
     ".stage",
     {
-      style: { "--aspect": width / shownHeight },
       onpointerdown: (down) => dragBox(down, card.frame, onRegion),
     },
     shown,
@@ -41,9 +40,10 @@ export function stage(card, { overlay, region, onRegion }) {
       ".above-bar",
       { style: { height: percent(height / shownHeight) } },
       box && h(".region", { style: onBox(box, card.frame) }),
-      scaleBar(scale),
     ),
   );
+  // Under the picture, where it covers no box and no particle's outline.
+  return h(".scaled", { style: { "--aspect": width / shownHeight } }, picture, scaleBar(scale));
 }
 
 function dragBox(down, { width, height }, onRegion) {

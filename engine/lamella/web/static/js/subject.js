@@ -1,25 +1,16 @@
 // The panel beside the neighbours: the query, what is known of it, and how to narrow it.
 
-import { archive } from "./archive.js";
-import { chip, pickButton, picture, SIDES, valueList } from "./cards.js";
-import { legendEntry } from "./colours.js";
+import { archive, hasPictures } from "./archive.js";
+import { chip, pickButton, valueList } from "./cards.js";
 import { h, quiet, toggle } from "./dom.js";
 import { exampleLists } from "./examples.js";
 import { count } from "./format.js";
 import { shown } from "./notices.js";
+import { plot } from "./plot.js";
 import { queryPrediction } from "./predictions.js";
-import { repaint } from "./paint.js";
-import { amend, amended, fresh, link, listed, parameter, resumed } from "./route.js";
+import { amend, fresh, link, listed, parameter, resumed } from "./route.js";
 import { stage } from "./stage.js";
-import { fileName } from "./upload.js";
-
-const [QUERY_LINE, HIT_LINE] = ["#8b93a1", "#2fb3a5"]; // As the server draws them.
-let pointed;
-
-/** The large plot shows this hit on the query. */
-export const pointAt = (id) => ((pointed = id), repaint());
-export const xRange = () =>
-  archive.kind === "curve" ? { from: parameter("from"), to: parameter("to") } : {};
+import { fileAddress, fileName, filesHere, pixelKey, pixelSizeOf } from "./upload.js";
 
 export function subjectPanel(subject, hits) {
   const [upload, together] = [parameter("upload"), parameter("together") != null];
@@ -29,10 +20,10 @@ export function subjectPanel(subject, hits) {
     h(
       ".files",
       listed("files").map((file) => fileLink(file, file === upload)),
-      listed("files").length > 1 &&
+      filesHere().length > 1 &&
         toggle("All together", together, () => amend({ together: together ? null : 1 })),
     ),
-    upload && archive.kind === "image" && pixelSize(subject),
+    upload && archive.kind === "image" && pixelSize(upload, subject),
     shown(".about", subject, (card) => about(card, hits || [])),
   );
 }
@@ -43,46 +34,26 @@ const fileLink = (upload, current) =>
     {
       key: upload,
       "aria-current": current && "true",
-      ...link(() => amended({ upload, region: null, top: null })),
+      ...link(() => fileAddress(upload)),
     },
     fileName(upload),
   );
 
 /** A file may not record it, and an archive that compares at a physical scale cannot do without. */
-function pixelSize({ value, error }) {
+function pixelSize(upload, { value, error }) {
   return h(
     "label.field",
+    { key: upload },
     h("span", "Pixel size in nm"),
     h("input", {
       "aria-label": "Pixel size in nm",
       inputmode: "decimal",
       size: 9,
-      value: parameter("pixel"),
+      value: pixelSizeOf(upload),
       placeholder: (!error && value?.values.pixel_size_nm?.toPrecision(4)) || "unknown",
-      onchange: ({ target }) => amend({ pixel: target.value }),
+      onchange: ({ target }) => amend({ [pixelKey(upload)]: target.value }),
     }),
   );
-}
-
-function plot(card, hits) {
-  const hit = archive.kind === "curve" && (hits.find(({ id }) => id === pointed) ?? hits[0]);
-  const behind = hit && { behind: card.id, behindUpload: card.upload };
-  const end = (key) =>
-    h("input", {
-      key,
-      "aria-label": `Range ${key}`,
-      placeholder: key === "from" ? "start" : "end",
-      value: parameter(key),
-      onchange: ({ target }) => amend({ [key]: target.value }),
-    });
-  return [
-    h(".plot", picture(hit || card, { ...behind, ...xRange(), side: SIDES.large }, 1.6)),
-    h(
-      ".legend",
-      hit && [legendEntry(card.id ?? fileName(card.upload), QUERY_LINE), legendEntry(hit.id, HIT_LINE)],
-    ),
-    archive.kind === "curve" && h(".x-range", "Compare x from", end("from"), "to", end("to")),
-  ];
 }
 
 function about(card, hits) {
@@ -125,7 +96,7 @@ function about(card, hits) {
     ),
     exampleLists(),
     queryPrediction(card),
-    valueList(card),
+    hasPictures() ? valueList(card) : h("details", h("summary", "All columns"), valueList(card)),
   ];
 }
 

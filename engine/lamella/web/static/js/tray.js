@@ -1,5 +1,6 @@
 // The bar that appears when items are selected, and offers what can be done with them.
 
+import { pathMetrics } from "./archive.js";
 import { h, quiet } from "./dom.js";
 import { count } from "./format.js";
 import { fresh, link, resumed, route } from "./route.js";
@@ -11,6 +12,7 @@ const MOST_EXAMPLES = 200;
 export function tray() {
   const { size } = selected();
   const [a, b] = selected();
+  const [metric] = pathMetrics();
   const grouping = route.view === "teach" && !route.parameters.has("learned");
   const offer = (text, address, title) => h("a.button", { key: text, title, ...link(address) }, text);
   return (
@@ -23,7 +25,7 @@ export function tray() {
       size > 1 &&
         size <= MOST_EXAMPLES &&
         offer("More like these", () => fresh("neighbours", { id: a, like: [...selected()].slice(1) })),
-      size === 2 && offer("Path between", () => fresh("path", { a, b })),
+      size === 2 && metric && offer("Path between", () => fresh("path", { a, b, metric })),
       !grouping &&
         offer("Put in a group", () => resumed("teach", { learned: null }), `In the column ${groupColumn()}`),
       quiet("Clear", clearSelection),

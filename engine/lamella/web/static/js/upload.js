@@ -1,18 +1,37 @@
 // Files that are dropped, pasted or chosen become queries.
 
 import { address, request } from "./api.js";
-import { send } from "./archive.js";
+import { archive, send } from "./archive.js";
 import { button, h, isTextBox } from "./dom.js";
-import { count } from "./format.js";
+import { plural } from "./format.js";
 import { toast } from "./notices.js";
 import { repaint } from "./paint.js";
-import { fresh, go } from "./route.js";
+import { amended, fresh, go, listed, parameter, route } from "./route.js";
 
 const MOST_FILES = 50;
 const LARGEST_FILE = 100e6;
 let hovering, sending;
 
 export const fileName = (upload) => upload.slice(upload.indexOf("/") + 1);
+
+export const pixelKey = (upload) => `pixel.${upload}`;
+export const pixelSizeOf = (upload) => parameter(pixelKey(upload));
+
+const homeOf = (upload) => listed("homes")[listed("files").indexOf(upload)] ?? archive.collection;
+/** Those of the dropped files that this collection can read. */
+export const filesHere = () => listed("files").filter((file) => homeOf(file) === archive.collection);
+
+/** The address of another of the dropped files. Thumbs and a box belong to the query that they were made for. */
+export function fileAddress(upload) {
+  if (homeOf(upload) === archive.collection) {
+    const thumbs =
+      parameter("together") || upload === parameter("upload") ? {} : { like: null, unlike: null };
+    return amended({ upload, region: null, heat: null, top: null, ...thumbs });
+  }
+  const kept = [...route.parameters.keys()].filter((key) => /^(files$|homes$|pixel\.)/.test(key));
+  const drop = Object.fromEntries(kept.map((key) => [key, listed(key)]));
+  return fresh("neighbours", { ...drop, collection: homeOf(upload), upload });
+}
 
 export function fileButton() {
   const choose = () => {
@@ -41,14 +60,15 @@ async function search(listing) {
       );
     if (!files.length || files.length > MOST_FILES)
       throw new Error(
-        `That makes ${count(files.length)} files, and the page searches with 1 to ${MOST_FILES}. To add a folder to the archive, use \`lamella ingest\`.`,
+        `That makes ${plural(files.length, "file")}, and the page searches with 1 to ${MOST_FILES}. To add a folder to the archive, use \`lamella ingest\`.`,
       );
     const drop = crypto.randomUUID().replaceAll("-", "").slice(0, 12);
     const tokens = [];
     for (const file of files.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true })))
       tokens.push((await (await request(address("upload", { drop, name: file.name }), file)).json()).upload);
-    const { collection, uploads } = await send("dropped", { uploads: tokens });
-    go(fresh("neighbours", { collection, upload: uploads[0], files: uploads.length > 1 ? uploads : null }));
+    const { uploads, homes } = await send("dropped", { uploads: tokens });
+    const others = uploads.length > 1 && { files: uploads, homes };
+    go(fresh("neighbours", { collection: homes[0], upload: uploads[0], ...others }));
   } catch (error) {
     toast(error);
   }

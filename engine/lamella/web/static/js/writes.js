@@ -1,4 +1,4 @@
-// Everything that changes the archive. It goes on whatever view is shown, and all of it can be undone.
+// Everything that changes the archive. It goes on whatever view is shown, and all but removal can be undone.
 
 import { post } from "./api.js";
 import { archive, refreshArchive } from "./archive.js";
@@ -19,33 +19,48 @@ async function write(name, body) {
   try {
     const answer = await post(name, body);
     toast(answer.message);
+    Object.assign(archive, answer.steps);
     return answer;
   } catch (error) {
     if (error.status !== 409) return (toast(error), null);
     const gentle = error.ungrouped
       ? [[`Only the ${count(error.ungrouped)} without a group`, { ungrouped: true }]]
       : [];
-    const chosen = await confirm(error.message, [...gentle, [error.consent, { confirmed: error.message }]]);
+    const chosen = await confirm(
+      error.message,
+      [...gentle, [error.consent, { confirmed: error.message }]],
+      error.final,
+    );
     return chosen && write(name, { ...body, ...chosen });
   } finally {
     refreshArchive();
   }
 }
 
-/** Writes reach the server in the order of the clicks, each with what was on show at its click. */
-function inTurn(name, body) {
-  const given = { collection: archive.collection, ...body };
+/** Writes reach the server in the order of the clicks. `work` gets the answer of the write before it. */
+function inTurn(work) {
   pending.writes++;
   repaint();
-  return (queue = queue.then(() => write(name, given)).finally(() => pending.writes--));
+  return (queue = queue.then(work).finally(() => (pending.writes--, repaint())));
 }
 
-export const assign = (change) => inTurn("assign", change);
+/** With what was on show at the click. */
+const writer = (name) => (change) => {
+  const given = { collection: archive.collection, view: route.view, ...change };
+  return inTurn(() => write(name, given));
+};
 
-export const accept = (change) => inTurn("accept", change);
+export const [assign, accept, removeCopies] = ["assign", "accept", "remove"].map(writer);
 
-export function takeStep(way) {
-  if (archive[way] && !pending.writes) inTurn(way, { step: archive[way].step });
+/** With a `view`, only a step that was made there. */
+export function takeStep(way, view) {
+  const waits = pending.writes > 0;
+  inTurn((previous) => {
+    const step = archive[way];
+    // It was meant for the write on its way. If that changed nothing, an older step must stay.
+    if (!step || (waits && !previous?.steps) || (view && view !== step.view)) return null;
+    return write(way, { step: step.step });
+  });
 }
 
 export const undoButtons = () =>
@@ -55,7 +70,8 @@ export const undoButtons = () =>
   ].map(([way, text, keys]) =>
     button(text, () => takeStep(way), {
       disabled: !archive[way],
-      title: archive[way] && `${archive[way].description} (${keys})`,
+      title:
+        archive[way] && archive[way].description + (archive[way].view === route.view ? ` (${keys})` : ""),
     }),
   );
 
@@ -63,7 +79,7 @@ export async function learn(options) {
   const { collection } = archive;
   pending.learning = true;
   repaint();
-  const answer = await write("learn", { collection, ...options });
+  const answer = await write("learn", { collection, view: route.view, ...options });
   pending.learning = false;
   repaint();
   if (!answer) return;

@@ -51,8 +51,8 @@ export function browseView({ defaultSize = "medium", ...cardOptions } = {}) {
       ),
       h("input", {
         type: "search",
-        placeholder: "Find an id",
-        "aria-label": "Find an id",
+        placeholder: "Find text",
+        "aria-label": "Find text in an id or any column",
         value: query.search,
         oninput: ({ target }) => revise({ search: target.value, at: null }),
       }),

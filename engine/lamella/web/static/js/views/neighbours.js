@@ -15,9 +15,10 @@ import { condition } from "../filters.js";
 import { countChoice, hitList, partColours } from "../hits.js";
 import { banners, empty, shown } from "../notices.js";
 import { heatToggle, placeList } from "../places.js";
+import { pointAt, xRange } from "../plot.js";
 import { amend, note, parameter } from "../route.js";
-import { pointAt, subjectPanel, xRange } from "../subject.js";
-import { fileName } from "../upload.js";
+import { subjectPanel } from "../subject.js";
+import { fileName, pixelSizeOf } from "../upload.js";
 
 const USUAL_COUNT = 12;
 const AMONG = [
@@ -26,7 +27,8 @@ const AMONG = [
 ];
 
 export function neighboursView() {
-  const query = { id: parameter("id"), upload: parameter("upload"), pixel: parameter("pixel") };
+  const upload = parameter("upload");
+  const query = { id: parameter("id"), upload, pixel: pixelSizeOf(upload) };
   if (query.id == null && !query.upload)
     return empty(
       "Click an item in any view to find what is like it.",
@@ -110,7 +112,9 @@ export function askEach(search, metrics) {
 }
 
 export function comparison(answers, search, tools) {
-  const { id: behind, upload: behindUpload, from, to } = search ?? {};
+  const { id: behind, upload: behindUpload, from, to, where } = search ?? {};
+  const query = !hasPictures() && behind != null && ask("reference", "item", { id: behind }).value;
+  const reference = query && query.id === behind && { label: behind, values: query.values };
   const overlaid = (card) => ({
     pictureOptions: { behind, behindUpload, from, to },
     onPoint: () => pointAt(card.id),
@@ -118,14 +122,17 @@ export function comparison(answers, search, tools) {
   const describe = (card) => ({ tools: tools?.(card), ...(archive.kind === "curve" && overlaid(card)) });
   const colours = partColours(answers);
   const notes = banners([...new Set(answers.flatMap((answer) => answer.notes))]);
-  if (answers.length === 1) return [notes, hitList(answers[0], colours, { describe })];
+  if (answers.length === 1) return [notes, hitList(answers[0], colours, { describe, where, reference })];
+  // Where both lists have the same columns, they show them in one order.
+  const [{ columns }, second] = answers;
+  const order = columns.every((name) => second.columns.includes(name)) && { columns };
   const column = (answer, side) => {
     const others = new Set(answers[1 - side].items.map(({ id }) => id));
     const alone = answer.items.filter(({ id }) => !others.has(id)).length;
     return h(
       "section",
       h("h2", answer.metric, h("small.alone", `${alone} of ${answer.items.length} only here`)),
-      hitList(answer, colours, { others, describe }),
+      hitList({ ...answer, ...order }, colours, { others, describe, where, reference }),
     );
   };
   return [notes, h(".sides", answers.map(column))];

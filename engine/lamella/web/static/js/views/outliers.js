@@ -2,7 +2,7 @@
 
 import { ask, columnNamed, currentMetric, holdOutChoice, metricChoice } from "../archive.js";
 import { choice, h } from "../dom.js";
-import { condition } from "../filters.js";
+import { condition, passing } from "../filters.js";
 import { distanceText } from "../format.js";
 import { cardList, countChoice, gauge } from "../hits.js";
 import { empty, shown } from "../notices.js";
@@ -29,8 +29,12 @@ export function outliersView() {
   );
 }
 
-function outliers({ items, records, notes, scale }, { labels }) {
-  if (!items.length) return empty("No item matches the filters.");
+function outliers({ items, records, notes, scale, columns, typical }, { labels, where }) {
+  if (!items.length)
+    return empty(
+      `No item${passing(where)} ${labels ? "has a label that can be" : "can be"} judged. `,
+      notes.join(" "),
+    );
   const numbers = scale === "numbers";
   const score = ({ score: value }) =>
     gauge(distanceText(value), labels && !numbers ? value : value / records[0].score);
@@ -45,8 +49,7 @@ function outliers({ items, records, notes, scale }, { labels }) {
         score(record),
       ),
       tools: !numbers && [
-        differs &&
-          acceptButton("Accept", labels, [[card, record]], { "aria-label": `Accept for ${card.id}` }),
+        differs && acceptButton("Accept", labels, [record], { "aria-label": `Accept for ${card.id}` }),
       ],
     };
   };
@@ -62,5 +65,9 @@ function outliers({ items, records, notes, scale }, { labels }) {
   const heading = labels
     ? h("span.finding", h("span", "likelier"), h("span", "score"))
     : h("span.distance", "score");
-  return [h("p.lead", [meaning, ...notes].join(" ")), cardList(items, describe, heading)];
+  const reference = { label: "median", values: typical };
+  return [
+    h("p.lead", [meaning, ...notes].join(" ")),
+    cardList(items, describe, { heading, columns, reference }),
+  ];
 }

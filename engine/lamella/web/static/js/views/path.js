@@ -1,10 +1,10 @@
-// The geodesic between two items, as a film strip.
+// The geodesic between two items, as a film strip or as rows.
 
-import { ask, currentMetric, metricChoice } from "../archive.js";
+import { ask, currentMetric, hasPictures, metricChoice, pathMetrics } from "../archive.js";
 import { tile, tileAspect } from "../cards.js";
 import { button, h } from "../dom.js";
 import { distanceText, plural } from "../format.js";
-import { gauge } from "../hits.js";
+import { cardList, gauge } from "../hits.js";
 import { shown } from "../notices.js";
 import { amend, parameter } from "../route.js";
 import { listOf } from "../selection.js";
@@ -20,7 +20,7 @@ export function pathView() {
       h("h1", "From ", h("em", a), " to ", h("em", b)),
       h(
         ".controls",
-        metricChoice(),
+        metricChoice({}, pathMetrics()),
         button("Reverse", () => amend({ a: b, b: a })),
       ),
     ),
@@ -28,12 +28,14 @@ export function pathView() {
   );
 }
 
-function filmStrip({ items, steps, distances }) {
+function filmStrip({ items, steps, distances, columns }) {
   const [total, list] = [distances.at(-1), listOf(items)];
-  const frames = items.map((card, index) => {
-    const footer = gauge(distanceText(distances[index]), distances[index] / total);
-    return h("li", { key: card.id }, tile(card, { badge: steps[index], footer, place: { list, index } }));
+  const describe = (_, index) => ({
+    badge: steps[index],
+    footer: gauge(distanceText(distances[index]), distances[index] / total),
+    place: { list, index },
   });
+  const frame = (card, index) => h("li", { key: card.id }, tile(card, describe(card, index)));
   // Strips of equal length, so that the last frame does not stand alone.
   const across = Math.ceil(items.length / Math.ceil(items.length / MOST_ACROSS));
   const direct = items.length === 2 && " No item lies between them under this metric.";
@@ -45,6 +47,8 @@ function filmStrip({ items, steps, distances }) {
       direct,
       thinned,
     ),
-    h("ol.film", { style: { "--aspect": tileAspect(), "--across": across } }, frames),
+    hasPictures()
+      ? h("ol.film", { style: { "--aspect": tileAspect(), "--across": across } }, items.map(frame))
+      : cardList(items, describe, { heading: h("span.distance", "from the start"), columns }),
   ];
 }

@@ -2,15 +2,17 @@
 
 import { ask, columnNamed, holdOutChoice, metricChoice } from "../archive.js";
 import { choice, h } from "../dom.js";
-import { condition } from "../filters.js";
+import { condition, passing } from "../filters.js";
 import { count, plural } from "../format.js";
 import { cardList, countChoice } from "../hits.js";
 import { empty, shown } from "../notices.js";
 import { acceptButton, finding, labelOptions, predictable, share } from "../predictions.js";
-import { amend, parameter } from "../route.js";
+import { amend, parameter, revise } from "../route.js";
+import { selected } from "../selection.js";
 import { groupColumn } from "../writes.js";
 
 const USUAL_COUNT = 24;
+const USUAL_CONFIDENCE = "90";
 const LARGEST_CONFUSION = 30;
 
 export function predictView() {
@@ -57,16 +59,23 @@ export function predictView() {
   );
 }
 
-function predictions({ items, records, total, scale, confusion, notes }, { labels, where }) {
+function predictions(answer, given) {
+  const { items, records, all, scale, confusion, notes } = answer;
+  const { labels } = given;
   // An estimate must not pass for a measurement, so numbers are only shown.
-  const accepting = (words, pairs, options) =>
-    scale !== "numbers" && acceptButton(words, labels, pairs, options);
+  const acceptable = scale !== "numbers" && columnNamed(labels)?.role === "attribute";
   const describe = (card, index) => ({
     captionColumns: [],
     footer: finding(records[index], labels, scale),
-    tools: accepting("Accept", [[card, records[index]]], { "aria-label": `Accept for ${card.id}` }),
+    tools:
+      acceptable && acceptButton("Accept", labels, [all[index]], { "aria-label": `Accept for ${card.id}` }),
   });
-  const pairs = items.map((card, index) => [card, records[index]]);
+  const heading = h(
+    "span.finding",
+    h("span", "prediction"),
+    h("span", scale === "numbers" ? "interval" : "confidence"),
+    h("span.members", "rests on"),
+  );
   return [
     h(
       "section.panel.verdict",
@@ -76,38 +85,61 @@ function predictions({ items, records, total, scale, confusion, notes }, { label
       ),
       confusion && confusionTable(confusion),
     ),
-    total
+    all.length
       ? [
           h(
             "header.toolbar",
             h(
               "h2",
-              total > items.length && `${count(items.length)} of `,
-              `${plural(total, "item")} without a label`,
+              all.length > items.length && `${count(items.length)} of `,
+              plural(all.length, "prediction"),
             ),
-            h(".controls", accepting(`Accept these ${count(items.length)}`, pairs)),
+            h(".controls", acceptable && acceptButtons(labels, all, items.length)),
           ),
-          cardList(
-            items,
-            describe,
-            h(
-              "span.finding",
-              h("span", "prediction"),
-              h("span", scale === "numbers" ? "interval" : "confidence"),
-              h("span.members", "rests on"),
-            ),
-          ),
+          cardList(items, describe, { heading }),
         ]
-      : empty(
-          `No item${where ? " that passes the filters" : ""} is left without a label. To predict for one item or file, open it under Search.`,
-        ),
+      : empty(whyNone(answer, given)),
   ];
 }
 
+function acceptButtons(labels, all, onShow) {
+  const least = parameter("least") ?? USUAL_CONFIDENCE;
+  const bar = least.trim() ? Number(least) : NaN;
+  // As rounded on the page, so that an item which shows 90% passes 90.
+  const sure = all.filter(({ confidence }) => confidence != null && Math.round(100 * confidence) >= bar);
+  const picked = all.filter(({ id }) => selected().has(id));
+  return [
+    h(
+      "label.field",
+      h("span", "Confidence of at least"),
+      h("input", {
+        size: 3,
+        inputmode: "decimal",
+        value: least,
+        oninput: ({ target }) => revise({ least: [target.value] }),
+      }),
+      h("span", "%"),
+    ),
+    acceptButton(`Accept ${count(sure.length)} confident`, labels, sure, { key: "sure" }),
+    acceptButton(`Accept ${count(picked.length)} selected`, labels, picked, { key: "picked" }),
+    acceptButton(`Accept ${count(onShow)} shown`, labels, all.slice(0, onShow), { key: "shown" }),
+  ];
+}
+
+function whyNone({ unlabelled, withheld }, { where, only }) {
+  if (!unlabelled)
+    return `No item${passing(where)} is left without a label. To predict for one item or file, open it under Search.`;
+  const lacking = `${plural(unlabelled, "item")} without a label`;
+  return withheld === unlabelled
+    ? `There is no prediction for the ${lacking}. The notes above say why.`
+    : `Of the ${lacking}, none is predicted as ${only}. Choose “all” under Only.`;
+}
+
+/** Columns carry the numbers of the rows, since long labels would not fit across. */
 function confusionTable(rows) {
   const names = [...new Set([...rows.map(([label]) => label), ...rows.map(([, prediction]) => prediction)])];
   if (names.length > LARGEST_CONFUSION) return null;
-  const line = (label) => {
+  const line = (label, at) => {
     const own = new Map(
       rows.filter((row) => row[0] === label).map(([, prediction, size]) => [prediction, size]),
     );
@@ -115,21 +147,14 @@ function confusionTable(rows) {
     const cell = (name) =>
       h(
         "td.number",
-        { class: name === label && "better", title: own.has(name) && share(own.get(name) / all) },
+        {
+          class: name === label && "better",
+          title: own.has(name) && `${share(own.get(name) / all)} as ${name}`,
+        },
         own.has(name) && count(own.get(name)),
       );
-    return h("tr", h("th", { title: label }, label), names.map(cell));
+    return h("tr", h("th", `${at + 1}. ${label}`), names.map(cell));
   };
-  return h(
-    ".confusion",
-    h(
-      "table",
-      h(
-        "tr",
-        h("th", "Held out, taken for"),
-        names.map((name) => h("th.number", { title: name }, name)),
-      ),
-      names.map(line),
-    ),
-  );
+  const headings = names.map((name, at) => h("th.number", { title: name }, `${at + 1}.`));
+  return h(".confusion", h("table", h("tr", h("th", "Held out, and taken for"), headings), names.map(line)));
 }

@@ -8,7 +8,7 @@ import { quoteName, quoteText } from "../filters.js";
 import { count, plural } from "../format.js";
 import { empty, shown, toast } from "../notices.js";
 import { amend, link, note, parameter } from "../route.js";
-import { listOf, select } from "../selection.js";
+import { listOf, selectOnly } from "../selection.js";
 
 let runs = 0;
 
@@ -37,8 +37,8 @@ function run(sql) {
 
 export function sqlView() {
   const sql = parameter("sql");
-  // Only Run runs it: a sample stays the same sample, in whatever view the user has been since.
-  const result = sql && answer("sql", "sql", { sql, runs }, { lasting: true });
+  // It runs again only at Run or after a change to the archive, so a random sample outlasts a look at another view.
+  const result = sql && answer("sql", "sql", { sql, runs, version: archive.version }, { lasting: true });
   const editor = h("textarea.code", {
     "aria-label": "SQL",
     rows: 5,
@@ -79,7 +79,7 @@ function resultPanel(result) {
       h("h1", total === rows.length ? size : `The first ${size}${total ? ` of ${count(total)}` : ""}`),
       h(
         ".controls",
-        here.length > 0 && button(`Select these ${count(here.length)}`, () => select(here)),
+        here.length > 0 && button(`Select these ${count(here.length)}`, () => selectOnly(here)),
         canTile && toggle("As a grid", asTiles, () => amend({ tiles: asTiles ? null : 1 })),
         button("Download CSV", () => download(result.result).catch(toast)),
       ),
