@@ -71,6 +71,7 @@ def test_every_interface_finds_the_written_lot(lots):
         lambda lots: lots.nearest(json.dumps({"lot": 1.10})),
         lambda lots: lots.nearest(pa.table({"x": [0.0], "lot": [1.10]})),
         lambda lots: lots.nearest({"x": 0}, attributes={"charge": 1.10}),
+        lambda lots: lots.annotate("charge", {"r5": 1.10}),
         lambda lots: lots.sql("FROM nearest(to_json({lot: 1.10}))"),
     ],
 )
@@ -98,6 +99,14 @@ def test_a_filter_does_not_turn_codes_into_numbers(lots, where):
 )
 def test_a_filter_that_is_clear_runs(lots, where, count):
     assert lots.sql(f"SELECT count(*) FROM items WHERE {where}").fetchall() == [(count,)]
+
+
+def test_a_float_never_names_the_wrong_item(empty):
+    empty.ingest(pa.table({"id": ["1.1", "1.10", "1.2"], "x": [0.5, 1.0, 2.0]}))
+    for change in (lambda: empty.remove(1.10), lambda: empty.annotate("note", {1.10: "cracked"})):
+        with pytest.raises(lamella.InputError, match="could mean any of"):
+            change()
+    assert empty.remove(1.2) == 1
 
 
 def test_a_source_of_floats_cannot_tell_such_levels_apart(empty):

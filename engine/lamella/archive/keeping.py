@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from lamella.archive.arguments import AnyPath, as_list
 from lamella.archive.handle import Handle
 from lamella.errors import ArchiveError, InputError, reading_input
@@ -147,6 +149,8 @@ class Keeping(Handle):
 
         if not hasattr(values, "items"):
             raise InputError("Give the values by id, as in {'a/17.tif': 'cracked'}.")
+        self._refuse_lost_digits(values.keys(), "id")
+        self._refuse_lost_digits((value for _, value in values.items()), column)
         by_id = {str(key): value for key, value in values.items()}
         with editing(self._file) as connection:
             put_column(connection, column, "attribute", list(by_id), list(by_id.values()))
@@ -166,8 +170,18 @@ class Keeping(Handle):
         """
         from lamella.changes.remove import remove
 
-        listed = None if ids is None else [str(item_id) for item_id in as_list(ids)]
+        given = [] if ids is None else as_list(ids)
+        self._refuse_lost_digits(given, "id")
+        listed = None if ids is None else list(map(str, given))
         return remove(self._file, listed, where, self._named(collection))
+
+    def _refuse_lost_digits(self, values: Iterable[Any], column: str) -> None:
+        """Python writes the number 1.10 as 1.1, which must not pass for the other id or code."""
+        if numbers := {str(value) for value in values if isinstance(value, float | np.floating)}:
+            from lamella.reading.records import refuse_ambiguous
+
+            for name in self.collections:
+                self._ask(name, refuse_ambiguous, column, numbers)
 
     def compact(self) -> list[str]:
         """Leave no trace of removed items in the file, and free their space. Returns what was done, in words.

@@ -1,6 +1,7 @@
 """A query that names columns and their values."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from numbers import Real
 from typing import Any
@@ -82,6 +83,17 @@ def with_codes(snapshot: Snapshot, values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: code(snapshot.layout.column(name), value) for name, value in values.items()}
 
 
+def refuse_ambiguous(snapshot: Snapshot, name: str, numbers: Collection[str]) -> None:
+    """Refuses a number that several of the ids, or of a column's categories or levels, could stand for."""
+    column = snapshot.layout.find(name)
+    if name == "id" or (column and column.scale in ("categorical", "ordinal")):
+        stored = (column.levels or _categories(snapshot, column.name)) if column else snapshot.ids.tolist()
+        spellings = Counter(map(level_key, stored))
+        for number in numbers:
+            if spellings[level_key(number)] > 1:
+                _only_match(name, number, stored)
+
+
 def _categories(snapshot: Snapshot, name: str) -> list[str]:
     return list(as_text(snapshot.columns([name]).column(1).combine_chunks()).unique().drop_null().to_pylist())
 
@@ -95,7 +107,7 @@ def _only_match(name: str, text: str, stored: Sequence[str]) -> str | None:
     key = level_key(text)
     if len(matches := sorted(each for each in stored if level_key(each) == key)) > 1:
         raise InputError(
-            f"The query's {name}, {text}, could mean any of {some_of(matches)}. "
+            f"The {name} {text} could mean any of {some_of(matches)}. "
             f'Give the one that you mean as text, in quotes: "{matches[-1]}".'
         )
     return next(iter(matches), None)
