@@ -93,7 +93,7 @@ def note_kept(kept: Sequence[dict[str, str]], report: IngestReport) -> None:
 
 def _stored_column(current: Layout, name: str) -> Column | None:
     """A table's list of features is no column of `items`, but its name is taken all the same."""
-    groups = current.groups if current.kind == "table" else ()
+    groups = current.groups if current.traits.has_columns else ()
     lists = (
         Column(g.name, "feature", "numeric") for g in groups if g.width > 1 and fold(g.name) == fold(name)
     )

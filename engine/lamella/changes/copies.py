@@ -77,7 +77,7 @@ def _merge(
             moved = [f"moved {', '.join(gaps)}"] * bool(gaps)
             report.append((copy["id"], original["id"], "removed", "; ".join([*moved, *reasons])))
     merges.move_cells(connection, moves)
-    if layout.name == samples.COLLECTION and samples.COLUMN in collections.column_types(connection):
+    if layout.traits.has_members and samples.COLUMN in collections.column_types(connection):
         merges.replace_values(connection, samples.COLUMN, originals)
     item_writes.delete_rows(connection, list(originals), None)
     return report

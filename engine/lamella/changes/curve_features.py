@@ -99,7 +99,7 @@ def renewed(
     snapshot: Snapshot, executor: Executor | None, progress: Progress, notes: list[str]
 ) -> Iterator[ArchiveFile]:
     """Around `index`: renews an earlier release's features, or those chosen from the first few curves."""
-    if snapshot.layout.kind != "curve" or (outdated := _outdated(snapshot)) is None:
+    if (outdated := _outdated(snapshot)) is None:
         yield snapshot.file
         return
     renewal, scheme, note = outdated

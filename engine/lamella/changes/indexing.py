@@ -3,7 +3,6 @@
 import warnings
 from concurrent.futures import Executor
 
-from lamella.changes.curve_features import renewed
 from lamella.changes.parts import PartsMaker
 from lamella.changes.rebuild import build, check_options
 from lamella.changes.transaction import take_in_edits
@@ -32,8 +31,8 @@ def index_all(
     take_in_edits(file)
     check_options(kind, seed)
     chosen = reader.current().all(collection)
-    measured = [each for each in chosen if not each.is_samples]
-    pictured = [each.layout.name for each in chosen if each.layout.kind == "image"]
+    measured = [each for each in chosen if not each.kind.has_members]
+    pictured = [each.layout.name for each in chosen if each.kind.has_pixels]
     if regions and not pictured:
         raise InputError("Regions are places in images, and there are no images to index.")
     for column in despite or ():
@@ -48,7 +47,7 @@ def index_all(
     for each in [each for each in measured if each.layout.width] or (measured if measured == chosen else []):
         own = each.layout.name
         theirs = despite and [column for column in despite if each.layout.find(column)]
-        with renewed(each, executor, progress, renewals) as target:
+        with each.kind.renewed(each, executor, progress, renewals) as target:
             options = kind, name, seed, progress, device, executor
             names[own] = build(target, own, *options, as_default=own not in kept, despite=theirs, notes=notes)
     for images in pictured if regions else []:
@@ -60,7 +59,7 @@ def index_all(
         name = name or kind or ADAPTIVE.name
         notes += (f"For {own!r} it is {built!r}." for own, built in names.items() if built != name)
     name = name or next(iter(names.values()), kind or ADAPTIVE.name)
-    if any(each.is_samples and (each.count > 1 or not measured) for each in chosen):
+    if any(each.kind.has_members and (each.count > 1 or not measured) for each in chosen):
         from lamella.changes.samples_metric import index_samples
 
         index_samples(file, reader, name, progress, keep_default=samples.COLLECTION in kept)

@@ -56,7 +56,7 @@ def build(
             "--feature COL for each column to compare by. Or `learn` can compare items by their attributes."
         )
 
-    compare = before.settings.get("compare") if before.kind == "curve" else None
+    compare = before.settings.get("compare")
     if kind is None:
         # Curves that cover one range are points of one space, like any other items.
         is_whole = compare is None or (

@@ -194,7 +194,7 @@ def _names(connection: Connection, collection: Layout, by: str) -> pa.Table:
         paths[item_id] = source.file if source and source.is_file else own
         roots[item_id] = PurePath(source.source or "" if source else "")
     if by == "id":
-        names = [_stem(path) if collection.kind != "table" else path for path in paths.values()]
+        names = [_stem(path) if collection.traits.has_files else path for path in paths.values()]
     else:  # A folder that was ingested is itself a sample's, unless it holds folders of samples.
         folders = {item_id: _without_part(path) for item_id, path in paths.items()}
         nested = {roots[item_id] for item_id, path in folders.items() if "/" in path}

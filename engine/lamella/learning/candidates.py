@@ -154,7 +154,7 @@ class Candidates:
         if layout.groups:
             features = self._free("features")
             makers[features] = lambda barred: self._of_groups(features, self._open_groups(barred))
-        if layout.kind == "curve":
+        if layout.traits.has_points:
             for name, kind in curves.WHOLE_CURVE.items():
                 candidate(self._free(name), kind)
             for summary in curves.SUMMARIES:
@@ -170,7 +170,7 @@ class Candidates:
         # An index has seen every feature, so it would bring a barred one back in.
         names = [self._free("geodesic")] * (self._index is not None and len(groups) == len(layout.groups))
         columns = [column.name for column in self._usual_columns]
-        if layout.kind == "curve":
+        if layout.traits.has_points:
             names += [self._free(name) for name in (*curves.WHOLE_CURVE, *curves.SUMMARIES)]
             names += [name for name in groups if name != "shape"]
         elif len(groups) > _MOST_SINGLE_FEATURES:
@@ -183,7 +183,7 @@ class Candidates:
     def _inputs(self, names: list[str], barred: set[str]) -> list[Input]:
         """What a projection reads. Of images and curves only the features, which every new file has."""
         inputs: list[Input] = [{"group": name} for name in self._open_groups(barred)]
-        for column in self._layout.columns if self._layout.kind == "table" else ():
+        for column in self._layout.columns if self._layout.traits.has_columns else ():
             wanted = column in self._usual_columns or column.name in names
             if column.role == "feature" or column.name in barred or not wanted:
                 continue

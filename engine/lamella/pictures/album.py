@@ -56,6 +56,15 @@ class Picture(NamedTuple):
         return {self.media_type: self.content if self.media_type == "image/jpeg" else self.content.decode()}
 
 
+class Drawing(NamedTuple):
+    """How to draw an item. Each kind takes what applies to it."""
+
+    side: int
+    marked: bool = False
+    behind: Origin | None = None
+    x_range: XRange | None = None
+
+
 class Album:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
@@ -96,6 +105,19 @@ class Album:
         path = original(self.snapshot.file.path, item_id, self.snapshot.sources.get(item_id))
         return read_picture(path, frame.databar if frame else None)
 
+    def photograph(self, origin: Origin, drawing: Drawing) -> Picture:
+        if isinstance(origin, NewItem):
+            if origin.name == NewItem.name:
+                raise NotFoundError("A vector has no picture.")
+            micrograph = read_picture(origin.name, (known := frame_of(origin.values)) and known.databar)
+        elif drawing.marked:
+            micrograph = self.micrograph(self.snapshot.ids[origin])
+        else:
+            return Picture("image/jpeg", self.jpeg(self.snapshot.ids[origin], drawing.side))
+        if drawing.marked:
+            return Picture("image/jpeg", as_jpeg(overlay(micrograph), drawing.side))
+        return Picture("image/jpeg", thumbnail(micrograph, drawing.side))
+
     def jpeg(self, item_id: str, longest_side: int) -> bytes:
         """From the original file if it is at hand, else from the stored preview."""
         try:
@@ -110,7 +132,7 @@ class Album:
 
 
 def frame(snapshot: Snapshot, query: Any) -> Frame | None:
-    if snapshot.layout.kind != "image":
+    if not snapshot.kind.has_pixels:
         return None
     origin = resolve(snapshot, query)
     return frame_of(origin.values if isinstance(origin, NewItem) else Album(snapshot).rows([origin])[0])
@@ -119,22 +141,9 @@ def frame(snapshot: Snapshot, query: Any) -> Frame | None:
 def picture(
     snapshot: Snapshot, query: Any, side: int, marked: bool, behind: Any, x_range: XRange | None
 ) -> Picture:
-    album, origin = Album(snapshot), resolve(snapshot, query)
+    origin, other = resolve(snapshot, query), None if behind is None else resolve(snapshot, behind)
     require_side(side)
-    if snapshot.layout.kind == "curve":
-        other = None if behind is None else resolve(snapshot, behind)
-        return Picture("image/svg+xml", album.plot(origin, other, x_range))
-    if snapshot.layout.kind != "image" or (isinstance(origin, NewItem) and origin.name == NewItem.name):
-        raise NotFoundError("Only images and curves have pictures.")
-    if isinstance(origin, NewItem):
-        micrograph = read_picture(origin.name, (known := frame_of(origin.values)) and known.databar)
-    elif marked:
-        micrograph = album.micrograph(snapshot.ids[origin])
-    else:
-        return Picture("image/jpeg", album.jpeg(snapshot.ids[origin], side))
-    return Picture(
-        "image/jpeg", as_jpeg(overlay(micrograph), side) if marked else thumbnail(micrograph, side)
-    )
+    return snapshot.kind.picture(Album(snapshot), origin, Drawing(side, marked, other, x_range))
 
 
 def require_side(side: object) -> None:

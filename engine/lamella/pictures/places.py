@@ -13,7 +13,8 @@ from lamella.arrays import Floats32
 from lamella.errors import InputError, NotFoundError, reading_input
 from lamella.pictures.album import Album, Picture, frame_of, read_picture, require_side
 from lamella.queries import NewItem, Region
-from lamella.reading.origins import calibration, require_region, resolve
+from lamella.reading.image_queries import calibration, require_region
+from lamella.reading.origins import resolve
 from lamella.reading.snapshot import Snapshot
 from lamella_ingest.images.boxes import require_inside
 from lamella_ingest.images.display import as_jpeg, for_display
@@ -91,7 +92,7 @@ def crop(snapshot: Snapshot, image: Any, region: Region, side: int) -> Picture:
     require_side(side)
     require_region(region)
     origin = resolve(snapshot, image)
-    if snapshot.layout.kind != "image" or (isinstance(origin, NewItem) and origin.name == NewItem.name):
+    if not snapshot.kind.has_pixels or (isinstance(origin, NewItem) and origin.name == NewItem.name):
         raise NotFoundError("Only images have places.")
     if isinstance(origin, NewItem):
         shown = View.of(read_picture(origin.name, calibration(origin.values)[0]))

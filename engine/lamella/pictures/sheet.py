@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from lamella.errors import InputError, NotFoundError
 from lamella.pictures import places
-from lamella.pictures.album import Album, frame_of, read_picture
+from lamella.pictures.album import Album, Drawing, frame_of, read_picture
 from lamella.pictures.scale import ScaleBar, scale_bar
 from lamella.printing import cell_text
 from lamella.queries import Origin, Region, XRange
@@ -23,11 +23,9 @@ from lamella_ingest.images.display import as_jpeg, for_display
 if TYPE_CHECKING:
     from lamella.reading.box_query import BoxQuery
 
-Overlay = tuple[Origin | None, XRange | None]
-"""The query to draw behind each curve, and the part of x to show."""
-
 NOTEBOOK_HITS = 30
 _SIDE = 400
+_PLAIN = Drawing(_SIDE)
 _TABLE_COLUMNS = 12
 _OWN_COLUMNS = 8
 """A caption shows the user's newest columns, or else these settings."""
@@ -135,22 +133,22 @@ def contact_sheet(
     """A whole page: the query, then all of its hits."""
     album = Album(snapshot)
     is_stored = isinstance(query, str) and query in snapshot.positions
-    is_file = isinstance(query, str | Path) and not is_stored and snapshot.layout.kind != "table"
+    is_file = isinstance(query, str | Path) and not is_stored and snapshot.kind.has_files
     name = Path(query).name if is_file else str(query) if isinstance(query, str | dict) else "the query"
     about = [f"{len(hits):,} from {snapshot.file.path.name}", f"metric {snapshot.entry(metric).name}"]
     about += [f"where {where}"] if where else []
     about += ["region {}, {}, {} x {} px".format(*region)] if region else []
     about += ["x from {:g} to {:g}".format(*x_range)] if x_range else []
-    if snapshot.layout.kind == "table":
+    if not snapshot.kind.has_files:
         own_row = [{"rank": "query", "id": query}] if is_stored else []
         body = _body(album, own_row + _records(hits))
-    elif snapshot.layout.kind == "curve":
-        origin = resolve(snapshot, query)
-        own = _figure(_plot(album, origin, None, x_range), f"<b>Query</b><br>{escape(name)}")
-        body = _body(album, _records(hits), own, (origin, x_range))
     else:
-        picture = _query_picture(album, query, region)
-        body = _body(album, _records(hits), _figure(picture, f"<b>Query</b><br>{escape(name)}"))
+        # Curves are drawn over their query, whose features must be computed for that. An image's need not.
+        origin = resolve(snapshot, query) if snapshot.kind.has_points else None
+        drawing = Drawing(_SIDE, x_range=x_range)
+        picture = _query_picture(album, query, region) if origin is None else _drawn(album, origin, drawing)
+        own = _figure(picture, f"<b>Query</b><br>{escape(name)}")
+        body = _body(album, _records(hits), own, drawing._replace(behind=origin))
     return _PAGE.format(title=escape(f"Nearest to {name}"), about=escape(" · ".join(about)), body=body)
 
 
@@ -159,17 +157,17 @@ def _records(hits: Hits, limit: int | None = None) -> list[dict[str, Any]]:
 
 
 def _body(
-    album: Album, records: list[dict[str, Any]], first_figure: str = "", overlay: Overlay = (None, None)
+    album: Album, records: list[dict[str, Any]], first_figure: str = "", drawing: Drawing = _PLAIN
 ) -> str:
     if not records and not first_figure:
         return "<p>No items.</p>"
     # A path's ends may be new items, and a hit may have been removed since the search.
     positions = [album.snapshot.positions.get(record["id"]) for record in records]
     rows = [{} if position is None else album.rows([position])[0] for position in positions]
-    if album.snapshot.layout.kind == "table":
+    if not album.snapshot.kind.has_files:
         return _table(records, rows, album.telling_columns[:_TABLE_COLUMNS])
     figures = (
-        _figure(_stored_picture(album, record["id"], overlay), _caption(album, record, row))
+        _figure(_stored_picture(album, record["id"], drawing), _caption(album, record, row))
         for record, row in zip(records, rows, strict=True)
     )
     return _grid([first_figure, *figures])
@@ -207,15 +205,13 @@ def _figure(picture: str, caption: str) -> str:
     return f'<figure style="{_FIGURE}">{picture}<figcaption>{caption}</figcaption></figure>'
 
 
-def _stored_picture(album: Album, item_id: str, overlay: Overlay = (None, None)) -> str:
+def _stored_picture(album: Album, item_id: str, drawing: Drawing = _PLAIN) -> str:
     try:
-        if album.snapshot.layout.kind == "curve":
-            return _plot(album, album.position(item_id), *overlay)
-        jpeg = album.jpeg(item_id, _SIDE)
+        position = album.position(item_id)
+        frame = frame_of(album.rows([position])[0])
+        return _drawn(album, position, drawing, frame.scale if frame else None)
     except (NotFoundError, InputError):
         return '<div style="padding:25% 0;text-align:center;background:#8882">No picture</div>'
-    frame = frame_of(album.rows([album.position(item_id)])[0])
-    return _picture("image/jpeg", jpeg, frame.scale if frame else None)
 
 
 def _query_picture(album: Album, query: str, region: Region | None) -> str:
@@ -234,8 +230,8 @@ def _query_picture(album: Album, query: str, region: Region | None) -> str:
     return _picture("image/jpeg", as_jpeg(shown, _SIDE), scale)
 
 
-def _plot(album: Album, origin: Origin, behind: Origin | None, x_range: XRange | None) -> str:
-    return _picture("image/svg+xml", album.plot(origin, behind, x_range), None)
+def _drawn(album: Album, item: Origin, drawing: Drawing, scale: ScaleBar | None = None) -> str:
+    return _picture(*album.snapshot.kind.picture(album, item, drawing), scale)
 
 
 def _picture(media_type: str, content: bytes, scale: ScaleBar | None) -> str:

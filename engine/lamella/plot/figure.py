@@ -41,7 +41,7 @@ def draw(snapshot: Snapshot, picture: str, query: Any, to: Any, k: int, metric: 
     if not snapshot.count:
         raise InputError("The archive has no items to draw. Add some with `ingest`.")
     available = {} if picture == "particles" else _metric_panels(snapshot, query, to, k, metric)
-    if snapshot.layout.kind == "image" and picture in ("all", "particles"):
+    if snapshot.kind.has_pixels and picture in ("all", "particles"):
         available |= _particle_panel(snapshot, query, required=picture == "particles")
     if picture != "all" and picture not in available:
         need = (

@@ -19,8 +19,9 @@ from lamella.errors import InputError, NotFoundError, reading_input
 from lamella.places import search
 from lamella.places.atlas import Atlas
 from lamella.queries import Id, NewItem, Region
+from lamella.reading.image_queries import calibration, require_region
 from lamella.reading.originals import original
-from lamella.reading.origins import calibration, find, require_region, resolve
+from lamella.reading.origins import find, resolve
 from lamella.reading.snapshot import Snapshot
 from lamella.store import parts
 from lamella_ingest.errors import IngestError
@@ -55,7 +56,7 @@ class BoxQuery:
     def read(
         cls, snapshot: Snapshot, image: Any, region: Region, attributes: Mapping[str, Any] | None
     ) -> BoxQuery:
-        if snapshot.layout.kind != "image":
+        if not snapshot.kind.has_pixels:
             raise InputError(f"`locate` searches images, and {snapshot.layout.name!r} has none.")
         require_region(region)
         x, y, width, height = map(int, region)

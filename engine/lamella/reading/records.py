@@ -1,4 +1,4 @@
-"""A query that names columns and their values."""
+"""Reads a query's levels, categories, dates and units as the archive's columns hold them."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence

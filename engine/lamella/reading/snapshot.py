@@ -1,30 +1,34 @@
-"""One collection in one committed state of an archive, read into memory piece by piece as queries need it."""
+"""One committed state of an archive, with a snapshot of each collection that is read as queries need it."""
 
 from __future__ import annotations
 
+import os
 import threading
-from collections.abc import Callable, Hashable
+import unicodedata
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lamella.arrays import Floats, Ints, Ints32, Mask
-from lamella.errors import InputError, NotFoundError, not_found
+from lamella.errors import InputError, NotFoundError, not_found, some_of
 from lamella.graph.csr import Edges, Graph
 from lamella.index.records import Model, Nodes
-from lamella.queries import Filter, RejectedRows
-from lamella.store import checksums, items, metrics, samples
+from lamella.queries import Filter, NewItem, RejectedRows
+from lamella.store import checksums, collections, edits, items, metrics, samples
 from lamella.store.collections import Layout
+from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
 from lamella.store.sql import statements
+from lamella.vectors import parse_vector
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from lamella.metrics.metric import Metric
     from lamella.queries import Origin
-    from lamella.reading.state import State
 
 Value = TypeVar("Value")
 _REMEMBERED_FILTERS = 32
@@ -53,7 +57,7 @@ class Snapshot:
     ) -> None:
         self.state, self.layout = state, layout
         self.file, self.stamp, self.reading = state.file, state.stamp, state.reading
-        self.is_samples = layout.name == samples.COLLECTION
+        self.kind = layout.traits
         self.count = items.count(connection, layout, some_deleted=state.edited)
         self.entries = metrics.entries(connection, layout.name)
         # A graph takes long to read, and most writes leave it as it was.
@@ -127,6 +131,11 @@ class Snapshot:
     def table(self) -> pa.Table:
         """`id` and all of the collection's columns."""
         return self.columns([column.name for column in self.layout.columns])
+
+    def ids_ending_in(self, text: str) -> list[str]:
+        """The ids that are paths and end in this one."""
+        end = "/" + unicodedata.normalize("NFC", text).replace("\\", "/")
+        return [item_id for item_id in self.ids.tolist() if item_id.endswith(end)]
 
     def columns(self, names: list[str]) -> pa.Table:
         """`id` and these columns of `items`."""
@@ -229,3 +238,99 @@ class Snapshot:
 
     def _graph_key(self, connection: Connection, name: str) -> Hashable:
         return name, checksums.stored(connection, "edges", self.entries[name].key)
+
+
+class State:
+    def __init__(self, file: ArchiveFile, previous: State | None = None) -> None:
+        self.file = file
+        self.current_until = 0.0
+        """Up to this reading of `perf_counter`, nobody can have finished a write."""
+        with file.reading() as connection:
+            self.stamp = file.attached_stamp
+            self.layouts, self.ties = collections.read(connection), samples.read(connection)
+            self.edited = not edits.untouched(connection, self.layouts)
+            if self.edited:
+                edits.require_only_deletions(connection, self.layouts)
+            earlier: dict[str, Snapshot] = previous.snapshots if previous else {}
+            self.snapshots: dict[str, Snapshot] = {
+                name: Snapshot(self, connection, each, earlier.get(name))
+                for name, each in (self.layouts or {"rows": Layout("rows", "table")}).items()
+            }
+        self._filled = [each for each in self.snapshots.values() if each.count] or [*self.snapshots.values()][
+            :1
+        ]
+        self.only = self._filled[0] if len(self._filled) == 1 else None
+        """The collection, if there is no other with items."""
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with self.file.reading() as connection:
+            if self.file.attached_stamp != self.stamp:
+                self.current_until = 0.0
+                raise OutdatedError
+            yield connection
+
+    def all(self, collection: str | None) -> list[Snapshot]:
+        """The named collection, or each that has items."""
+        return self._filled if collection is None else [self.choose(collection)]
+
+    def choose(
+        self,
+        collection: str | None,
+        queries: Sequence[Any] = (),
+        *,
+        column: object = None,
+        metric: object = None,
+    ) -> Snapshot:
+        """The named collection. Else the only one that the queries, the column and the metric fit."""
+        if collection is not None:
+            return self.snapshots[collections.chosen(self.layouts, collection)[0].name]
+        if self.only:
+            return self.only
+        if homes := [home for home in map(self.home, queries[:8]) if home]:
+            return next((home for home in homes if home.kind.has_members), homes[0])
+        fitting = [
+            each
+            for each in self._filled
+            if (
+                not isinstance(column, str)
+                or each.layout.find(column)
+                or (column == "folder" and each.kind.has_pixels)
+            )
+            and (metric is None or metric in each.entries)
+            and all(_could_ask(each.layout, query) for query in queries[:1])
+        ]
+        if len(fitting) > 1:  # A column that samples and their items share belongs to those it came from.
+            theirs = str(column).casefold() in map(str.casefold, self.ties.described)
+            fitting = [each for each in fitting if each.kind.has_members == theirs] or fitting
+        if len(fitting) == 1:
+            return fitting[0]
+        if not fitting and queries and isinstance(queries[0], str) and not os.path.isfile(queries[0]):  # noqa: PTH113
+            if len(ending := [each for each in self._filled if each.ids_ending_in(queries[0])]) == 1:
+                return ending[0]
+            raise not_found("item or file", queries[0], (i for each in self._filled for i in each.ids))
+        names = some_of([each.layout.name for each in fitting or self._filled], 10)
+        raise InputError(f"The archive has several collections. Choose one of {names} with --collection.")
+
+    def home(self, query: Any) -> Snapshot | None:
+        """The collection of a stored id."""
+        if not isinstance(query, str | int | np.integer):
+            return None
+        spellings = {str(query), unicodedata.normalize("NFC", str(query))}
+        if any(each.on_demand_left == 0 or each.metrics for each in self._filled):
+            return next((each for each in self._filled if not spellings.isdisjoint(each.positions)), None)
+        with self.reading() as connection:  # A lone question need not read every id.
+            return next(
+                map(self.snapshots.get, items.collections_of(connection, [*spellings]).values()), None
+            )
+
+
+def _could_ask(collection: Layout, query: Any) -> bool:
+    if isinstance(query, NewItem):
+        return query.collection == collection.name
+    if isinstance(query, str | os.PathLike):
+        if os.path.isfile(query):  # noqa: PTH113 (unlike Path.is_file, it accepts text of any length)
+            return collection.traits.reads(os.fspath(query))
+        query = parse_vector(os.fspath(query))
+    size = np.size(query) if hasattr(query, "__len__") else 0
+    return collection.traits.takes(collection, query if isinstance(query, Mapping) else size)

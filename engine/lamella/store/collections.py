@@ -8,11 +8,12 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from lamella.errors import ArchiveError, InputError, not_found
+from lamella.kinds import Kind, kind_named
 from lamella.store import checksums, migrations, samples, settings
 from lamella.store.arrow_view import arrow_view
 from lamella.store.schema import Connection
 from lamella.store.text import literal, name
-from lamella_ingest.batch import Column, FeatureGroup, ItemKind, Role, Scale
+from lamella_ingest.batch import Column, FeatureGroup, Role, Scale
 
 NUMERIC_TYPES = {"decimal", "double", "float"} | {
     sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")
@@ -24,7 +25,7 @@ class Layout:
     """The items of one kind that share features and metrics."""
 
     name: str
-    kind: ItemKind
+    kind: str
     columns: tuple[Column, ...] = ()
     """Of `items`, without `id` and `collection`."""
     types: Mapping[str, str] = field(default_factory=dict)
@@ -34,6 +35,10 @@ class Layout:
     default_metric: str | None = None
     keys: str = field(default="(FROM archive.item_keys LIMIT 0)", compare=False)
     """SQL for its rows of `item_keys`."""
+
+    @cached_property
+    def traits(self) -> Kind:
+        return kind_named("sample" if self.name == samples.COLLECTION else self.kind)
 
     @cached_property
     def width(self) -> int:
@@ -96,7 +101,7 @@ def read(connection: Connection) -> dict[str, Layout]:
     for collection, kind, options, default_metric in listed:
         groups = tuple(FeatureGroup(*group) for owner, *group in all_groups if owner == collection)
         roles: dict[str, Role] = {title: role for owner, title, role in all_roles if owner == collection}
-        if kind == "table":  # The groups have a checksum and the roles have none.
+        if kind_named(kind).has_columns:  # The groups have a checksum and the roles have none.
             roles |= {group.name: "feature" for group in groups if group.width == 1}
         foreign = {title for _, title, _ in all_roles if title in types} - roles.keys()
         hidden = {*fixed, *_empty_in(connection, collection, foreign)}
@@ -149,7 +154,7 @@ def _scale(kind: str) -> tuple[Scale, tuple[str, ...]]:
     return ("time" if re.fullmatch(r"(DATE|TIMESTAMP)[\w ]*", kind) else "categorical"), ()
 
 
-def create(connection: Connection, collection: str, kind: ItemKind, *, named: bool) -> None:
+def create(connection: Connection, collection: str, kind: str, *, named: bool) -> None:
     earlier = list(read(connection))
     if (named or earlier) and not are_named(connection):
         if "collection" in map(str.casefold, column_types(connection)):

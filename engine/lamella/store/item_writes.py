@@ -135,7 +135,10 @@ def put_previews(connection: Connection, ids: pa.Array, previews: pa.Array) -> N
 def put_folders(connection: Connection, collection: Layout) -> None:
     """Keep `folder` at the part of each file's id before its last slash, unless the column is the user's."""
     own = f"id IN (SELECT id FROM {collection.keys})"
-    if collection.kind == "table" or getattr(known := collection.find("folder"), "role", "path") != "path":
+    if (
+        not collection.traits.has_files
+        or getattr(known := collection.find("folder"), "role", "path") != "path"
+    ):
         return
     folder = "nullif(regexp_extract(id, '^(.*)/', 1), '')"
     stale = f"{own} AND {folder} IS DISTINCT FROM {'folder' if known else 'NULL'}"

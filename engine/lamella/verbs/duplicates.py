@@ -26,7 +26,7 @@ def duplicates(
     """An item that is only `within` reach of others is its own original."""
     radius, members = count_and_radius(snapshot, 1, within)[1], chosen_items(snapshot, where)
     metric: Metric
-    if snapshot.entries or metric_name is not None or not snapshot.count or snapshot.is_samples:
+    if snapshot.entries or metric_name is not None or not snapshot.count or snapshot.kind.has_members:
         metric = load_metric(snapshot, metric_name)
     else:  # An archive is best cleaned before it is indexed.
         features = snapshot.features

@@ -138,7 +138,7 @@ def _baselines(snapshot: Snapshot) -> dict[str, Metric]:
     points = {}
     if snapshot.layout.width and not any(entry.traits.is_baseline for entry in snapshot.entries.values()):
         points["euclidean"] = standardise(snapshot.features, snapshot.layout.groups)
-    if snapshot.layout.kind == "image":
+    if snapshot.kind.has_pixels:
         table = snapshot.columns([name for name in _SETTINGS if snapshot.layout.find(name)])
         settings = np.hstack([np.zeros((snapshot.count, 0)), *map(_setting_as_numbers, table.columns[1:])])
         if settings.std(axis=0).any():

@@ -121,7 +121,7 @@ def _along_curves(layout: Layout, query: Floats, targets: Floats, parameters: di
 
 
 def _named(layout: Layout, causes: Causes, cells: slice) -> Iterator[tuple[str, Floats]]:
-    along = [amounts for amounts in causes.values() if layout.kind == "curve" and amounts.shape[1] > 2]
+    along = [amounts for amounts in causes.values() if layout.traits.has_points and amounts.shape[1] > 2]
     for name, amounts in causes.items():
         if not any(amounts is each for each in along):
             yield name, amounts.sum(axis=1)

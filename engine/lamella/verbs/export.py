@@ -13,8 +13,7 @@ from lamella.errors import InputError, some_of
 from lamella.files import replacing
 from lamella.graph.search import GraphSearch
 from lamella.printing import FORMULA_START, PLAIN_NUMBER, inert, unique_names
-from lamella.reading.snapshot import Snapshot
-from lamella.reading.state import State
+from lamella.reading.snapshot import Snapshot, State
 from lamella.store import collections, items
 from lamella.store.metrics import Entry
 from lamella.verbs.nearest import nearest_many
@@ -70,7 +69,7 @@ def table(state: State, collection: str | None, what: str, metric: str | None, k
         values = [pa.array(column, from_pandas=True) for column in snapshot.features.T]
         return pa.table([ids, *values], unique_names(["id", *names]))
     if what == "curves":
-        if snapshot.layout.kind != "curve":
+        if not snapshot.kind.has_points:
             raise InputError("This archive holds no curves. Export its items or features.")
         x, y = (snapshot.curves[axis].combine_chunks() for axis in "xy")
         return pa.table({"id": ids.take(pc.list_parent_indices(x)), "x": x.flatten(), "y": y.flatten()})

@@ -3,8 +3,7 @@
 from lamella.changes.rebuild import blind_indexes
 from lamella.index.influence import influences
 from lamella.metrics.learned.labels import stale_notes
-from lamella.reading.snapshot import Snapshot
-from lamella.reading.state import State
+from lamella.reading.snapshot import Snapshot, State
 from lamella.results import Records
 from lamella.store import items, metrics, parts, settings
 from lamella.store.collections import Layout, are_named
@@ -52,7 +51,7 @@ def _items(snapshot: Snapshot, section: str) -> list[tuple[str, str, str]]:
 
 
 def _feature(layout: Layout, group: FeatureGroup) -> str:
-    if layout.kind != "table" or not group.version:
+    if not layout.traits.has_columns or not group.version:
         return f"{group.width} values" if group.width > 1 else "numeric"
     from lamella_ingest.tables.coding import Coding
 

@@ -13,7 +13,7 @@ _GAPS = ("", "None", "nan", "<NA>", "NaT")
 def require_read(
     snapshot: Snapshot, metric_name: str | None, origins: Iterable[Origin], also_read: Iterable[str] = ()
 ) -> None:
-    if snapshot.layout.kind != "table" or isinstance(origins, range):
+    if not snapshot.kind.has_columns or isinstance(origins, range):
         return
     given = {name: each.values[name] for each in origins if isinstance(each, NewItem) for name in each.asked}
     if not given:

@@ -14,8 +14,7 @@ from lamella.metrics.metric import Metric
 from lamella.metrics.overlap.choice import cells_of, metric_for
 from lamella.queries import Filter, NewItem, Origin, Region, XRange
 from lamella.reading.origins import name_of, resolve, resolve_all
-from lamella.reading.snapshot import Snapshot
-from lamella.reading.state import State
+from lamella.reading.snapshot import Snapshot, State
 from lamella.results import Hits, ManyHits
 from lamella.verbs.limits import count_and_radius, require_room
 from lamella.verbs.match import Match, MatchOnDemand
@@ -53,7 +52,7 @@ def nearest(
         origin = resolve(snapshot, query, region, attributes)
         if isinstance(origin, NewItem) and origin.asked:
             require_read(snapshot, metric_name, [origin])
-        if x_range is not None or snapshot.layout.kind == "curve":
+        if x_range is not None or snapshot.kind.has_points:
             metric = metric_for(snapshot, metric_name, [origin], x_range)
     if not count:
         return Hits([], np.zeros(0))

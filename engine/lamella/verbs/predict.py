@@ -80,7 +80,7 @@ def predict(
     }
     columns["neighbours"] = [list(dict.fromkeys(ids)) for ids in shown]
     # A row with no value has neighbours all the same, and they may well agree.
-    rows_only = snapshot.layout.kind == "table" and snapshot.layout.width
+    rows_only = snapshot.kind.has_columns and snapshot.layout.width
     empty = (stored >= 0) & np.isnan(snapshot.features[stored]).all(axis=1) if rows_only else stored[:0]
     for at in np.flatnonzero(empty).tolist():
         for name in columns.keys() - {"id"}:

@@ -161,7 +161,7 @@ class Catalogue:
         return found
 
     def frame(self, query: Id | NewItem) -> dict[str, Any] | None:
-        frame = self.archive.frame(query) if self.kind == "image" else None
+        frame = self.archive.frame(query)
         return None if frame is None else frame._asdict() | {"scale": frame.scale._asdict()}
 
     def _mask(self, where: str) -> Mask | None:

@@ -1,25 +1,24 @@
 """Checks what `ingest` is told, chooses the collection, and hands the work to its kind of item."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from lamella.changes.ingest.levels import order_levels
 from lamella.changes.ingest.options import ImageOptions
 from lamella.changes.ingest.report import IngestReport
 from lamella.changes.ingest.request import Request
-from lamella.changes.ingest.sheets import Sheet, collection_for, describe_samples, sample_key
+from lamella.changes.ingest.sheets import Sheet, collection_for
 from lamella.changes.ingest.targets import Target
-from lamella.changes.transaction import editing
 from lamella.errors import InputError, NotFoundError, reading_input
-from lamella.store import collections, item_writes, items, samples
+from lamella.kinds import Kind, kind_named, kind_of
+from lamella.store import collections, samples
 from lamella.store.collections import Layout
-from lamella_ingest.batch import ItemKind
 from lamella_ingest.devices import usable_device
-from lamella_ingest.images.folder import UNREADABLE_SUFFIXES, is_image
+from lamella_ingest.images.folder import is_image
 from lamella_ingest.tables.options import is_table
-from lamella_ingest.tables.sheets import match_sheet
 
 
 def ingest(request: Request) -> IngestReport:
@@ -30,18 +29,8 @@ def ingest(request: Request) -> IngestReport:
             usable_device(request.image.device)
         request = _aimed(request)
         _require_fitting_options(request)
-        if not request.sources and request.sheet is None and request.table.ordinal:
-            report = _order_levels(request)
-        elif request.collection.name == samples.COLLECTION:
-            report = _ingest_samples(request)
-        elif request.collection.kind == "image":
-            from lamella.changes.ingest.images import ingest_images
-
-            report = ingest_images(request)
-        else:
-            from lamella.changes.ingest.rows import ingest_curves, ingest_rows
-
-            report = (ingest_curves if request.collection.kind == "curve" else ingest_rows)(request)
+        only_levels = request.table.ordinal and not request.sources and request.sheet is None
+        report = order_levels(request) if only_levels else request.collection.traits.ingest(request)
     with request.file.reading() as connection:
         current = collections.read(connection).get(request.collection.name, request.collection)
     report.columns, report.groups = current.columns, current.groups
@@ -65,96 +54,50 @@ def _require_sense(request: Request) -> None:
 
 
 def _require_fitting_options(request: Request) -> None:
-    kind = request.collection.kind
-    if kind != "image" and request.image != ImageOptions():
+    kind = request.collection.traits
+    if not kind.has_pixels and request.image != ImageOptions():
         raise InputError(
             "The network, embedding, pixel size, data bar and physical scale apply to images only."
         )
-    if request.table.features and not (request.sources and kind == "table"):
+    if request.table.features and not (request.sources and kind.has_columns):
         raise InputError("--feature names a column of a table whose rows are the items. Give that table.")
 
 
 def _aimed(request: Request) -> Request:
     """With its collection."""
     name, layouts = request.target.name, {}
-    if name and name.strip().casefold() == samples.COLLECTION:
-        name, request = samples.COLLECTION, _as_sheet(request)
-    found = name
-    if request.file.stamp() or not (request.sources or name == samples.COLLECTION):
+    if are_samples := (name or "").strip().casefold() == samples.COLLECTION:
+        request = _as_sheet(request)
+    if request.file.stamp() or not (request.sources or are_samples):
         with request.file.reading() as connection:
             layouts = collections.read(connection)
             if len(layouts) > 1 and name is None and not request.sources and request.sheet is not None:
-                found = collection_for(connection, Sheet(request.sheet, request.table))
-    if found == samples.COLLECTION:
-        return replace(
-            request, target=Target(name, "table"), collection=Target(found, "table").among(layouts)
-        )
-    others = {title: each for title, each in layouts.items() if title != samples.COLLECTION}
-    target = Target(found, _kind(request.sources, request.curves is not None, found, others))
+                name = collection_for(connection, Sheet(request.sheet, request.table))
+    if are_samples or name == samples.COLLECTION:
+        return replace(request, collection=Target(samples.COLLECTION, kind_named("sample")).among(layouts))
+    target = Target(name, kind := _kind(request, name, layouts))
     request = replace(request, target=target, collection=target.among(layouts))
     is_id = request.sample and request.sample.casefold() == (request.table.id or "").casefold()
-    return replace(request, sample="id") if is_id and target.kind == "table" else request
+    return replace(request, sample="id") if is_id and kind and kind.has_columns else request
 
 
-def _kind(
-    sources: Sequence[Any], curves: bool, name: str | None, layouts: Mapping[str, Layout]
-) -> ItemKind | None:
+def _kind(request: Request, name: str | None, layouts: Mapping[str, Layout]) -> Kind | None:
     """Where they can only go to a collection of curves, the sources need not be said to hold those."""
-    possible = list(layouts.values()) if name is None else [collections.named(layouts, name)]
-    if curves or {each and each.kind for each in possible} == {"curve"}:
-        return "curve"
-    pictures = [_holds_images(source) for source in sources]
-    if any(pictures) and not all(pictures):
+    measured, curves = [each for each in layouts.values() if not each.traits.has_members], kind_named("curve")
+    possible = measured if name is None else [collections.named(layouts, name)]
+    if request.curves is not None or {each and each.traits for each in possible} == {curves}:
+        return curves
+    if len(kinds := set(map(kind_of, request.sources))) > 1:
         raise InputError(
             "Images and tables cannot be compared. To describe images by a table, give it as --sheet."
         )
-    return None if not sources else "image" if all(pictures) else "table"
-
-
-def _ingest_samples(request: Request) -> IngestReport:
-    if request.sheet is None:
-        raise InputError("Give a table with a row a sample.")
-    sheet, report = Sheet(request.sheet, request.table), IngestReport()
-    with editing(request.file, create=True) as connection:
-        key = request.sample if request.sample not in ("id", "folder") and not request.table.id else None
-        sheet = replace(sheet, options=replace(sheet.options, id=key or request.table.id))
-        key = None if request.target.name else sample_key(connection, sheet, [], chosen=False)
-        describe_samples(connection, sheet, key, request.replace, report)
-    return report
-
-
-def _order_levels(request: Request) -> IngestReport:
-    """Stored columns get their order by passing through the sheet reader."""
-    with editing(request.file) as connection:
-        current, options = collections.read(connection)[request.collection.name], request.table
-        stored = items.columns(connection, current, [_orderable(current, name) for name in options.ordinal])
-        ordered = match_sheet(
-            stored, stored["id"].to_pylist(), replace(options, id="id", known=current.columns)
-        )
-        item_writes.put_values(connection, current, ordered, stated=False)
-    return IngestReport(annotated=stored.num_rows, notes=list(ordered.notes))
-
-
-def _orderable(current: Layout, name: str) -> str:
-    column = current.column(name)
-    if column.role == "feature":
-        raise InputError(
-            f"{column.name!r} is a feature. To give it levels, ingest its table again with --replace."
-        )
-    return column.name
-
-
-def _holds_images(source: Any) -> bool:
-    """Formats that cannot be read count too, so that they are reported as images."""
-    return isinstance(source, Path) and (
-        source.is_dir() or is_image(source) or source.suffix.lower() in UNREADABLE_SUFFIXES
-    )
+    return next(iter(kinds), None)
 
 
 def _as_sheet(request: Request) -> Request:
     """Samples have no features, so a table of them is their sheet."""
     given = [*request.sources, *[request.sheet] * (request.sheet is not None)]
-    if len(given) > 1 or any(map(_holds_images, given)):
+    if len(given) > 1 or not all(kind_of(source).has_columns for source in given):
         raise InputError(
             "The collection `samples` takes one table, with a row a sample. "
             "Tie other items to it with --sample."

@@ -55,7 +55,7 @@ class Sheet:
 
 def collection_for(connection: Connection, sheet: Sheet) -> str | None:
     """For a sheet that comes alone: the samples, or the one collection whose items it names."""
-    layouts = [each for each in collections.read(connection).values() if each.name != COLLECTION]
+    layouts = [each for each in collections.read(connection).values() if not each.traits.has_members]
     if sample_key(connection, sheet, layouts, chosen=False):
         return COLLECTION
     grid = load_grid(sheet.source, sheet.options)

@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from lamella.errors import InputError, not_found, some_of
-from lamella.store import collections, item_writes, metrics, samples
+from lamella.kinds import Kind
+from lamella.store import collections, item_writes, metrics
 from lamella.store.collections import Layout
 from lamella.store.schema import Connection
-from lamella_ingest.batch import FeatureGroup, ItemKind
-
-_USUAL_NAMES = {"image": "images", "table": "rows", "curve": "curves"}
+from lamella_ingest.batch import FeatureGroup
 
 
 @dataclass(frozen=True)
@@ -17,7 +16,7 @@ class Target:
     """What the user has said of it: perhaps a name, and by the sources perhaps a kind."""
 
     name: str | None
-    kind: ItemKind | None
+    kind: Kind | None
 
     def __post_init__(self) -> None:
         if self.name is not None and not (isinstance(self.name, str) and self.name.strip()):
@@ -25,26 +24,23 @@ class Target:
 
     def among(self, layouts: Mapping[str, Layout]) -> Layout:
         """The stored collection, or a blank one that is yet to be made."""
-        if self.name is None and layouts.keys() - {samples.COLLECTION}:
-            fitting = [
-                c for c in layouts.values() if self.kind in (None, c.kind) and c.name != samples.COLLECTION
-            ]
+        measured = [each for each in layouts.values() if not each.traits.has_members]
+        found = collections.named(layouts, self.name or "")
+        if self.name is None and measured:
+            fitting = [each for each in measured if self.kind in (None, each.traits)]
             if len(fitting) > 1:
                 names = some_of([each.name for each in fitting], 10)
                 raise InputError(f"This could go to the collections {names}. Choose one with --collection.")
-            found = (
-                fitting[0] if fitting else next(c for c in layouts.values() if c.name != samples.COLLECTION)
-            )
-        elif not (found := collections.named(layouts, self.name or "")):  # type: ignore[assignment]
+            found = (fitting or measured)[0]
+        if found is None:
             if self.kind is None:
                 raise not_found("collection", self.name or "", layouts, "Ingest some items first.")
-            return Layout((self.name or _USUAL_NAMES[self.kind]).strip(), self.kind)
-        if self.kind not in (None, found.kind):
+            return Layout((self.name or self.kind.usual_collection).strip(), self.kind.name)
+        if self.kind and self.kind is not found.traits:
             raise InputError(
-                f"This {'collection' if self.name else 'archive'} holds {found.kind} items, and {self.kind} "
-                "items cannot be compared with them. Give them a collection of their own with "
-                "--collection NAME"
-                + (", or describe the items with --sheet." if self.kind == "table" else ".")
+                f"This {'collection' if self.name else 'archive'} holds {found.kind} items, and "
+                f"{self.kind.name} items cannot be compared with them. Give them a collection of their own "
+                f"with --collection NAME{', or describe the items with --sheet' * self.kind.has_columns}."
             )
         return found
 
@@ -67,7 +63,7 @@ def require_renewable(
         " and ".join(changes) or "has another width, extractor version or setting"
     )
     if left_out:
-        hint = " Name a new column with --attribute." if gained and current.kind == "table" else ""
+        hint = " Name a new column with --attribute." if gained and current.traits.has_columns else ""
         raise InputError(
             f"{cause}.{hint} To change the features, ingest all items at once with --replace; "
             f"this input leaves out {some_of(left_out, 3)}. "

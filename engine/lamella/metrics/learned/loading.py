@@ -7,4 +7,4 @@ from lamella.reading.snapshot import Snapshot
 
 
 def load_learned(name: str, model: Model, snapshot: Snapshot) -> LearnedMetric:
-    return (SampleMetric if snapshot.is_samples else LearnedMetric)(name, model, snapshot)
+    return (SampleMetric if snapshot.kind.has_members else LearnedMetric)(name, model, snapshot)

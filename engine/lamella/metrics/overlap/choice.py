@@ -44,7 +44,7 @@ def _is_default(snapshot: Snapshot, name: str | None) -> bool:
 
 
 def cells_of(snapshot: Snapshot, x_range: Any) -> slice:
-    if snapshot.layout.kind != "curve":
+    if not snapshot.kind.has_points:
         raise InputError("A range is a part of the x of curves, and these items are none.")
     from lamella_ingest.curves.scheme import Scheme
 

@@ -4,7 +4,7 @@
 distance puts those side by side, so as matches they would raise the score.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -43,8 +43,7 @@ class Copies:
         self._related: list[Ints] = []
         """Links between items that are no copies, but certainly share an origin."""
         self.notes: list[str] = []
-        find = _FINDERS["sample" if snapshot.is_samples else snapshot.layout.kind]
-        self._links = find(self) if len(members) > 1 else []
+        self._links = snapshot.kind.copies(self) if len(members) > 1 else []
         self.sets = joined(len(members), self._links)
 
     def with_near_copies(self, labels: Ints) -> Ints:
@@ -59,7 +58,7 @@ class Copies:
             return encode(np.where(kind, count + certain, sets))
         return sets
 
-    def _of_images(self) -> list[Ints]:
+    def of_images(self) -> list[Ints]:
         from lamella.validation.copies.pictures import matching_pictures
 
         found = matching_pictures(self._snapshot, self._members)
@@ -69,10 +68,10 @@ class Copies:
             self.notes.append(f"{unseen} Only their exact copies show.")
         return [found.copies, equal_rows(self._features)]
 
-    def _of_curves(self) -> list[Ints]:
+    def of_features(self) -> list[Ints]:
         return [equal_rows(self._features), self._nearly_equal()]
 
-    def _of_rows(self) -> list[Ints]:
+    def of_rows(self) -> list[Ints]:
         snapshot = self._snapshot
         names = [column.name for column in snapshot.layout.columns if column.name not in self._hidden]
         named = snapshot.layout.name in snapshot.state.ties.by or not all(
@@ -83,7 +82,7 @@ class Copies:
             self._related += cells.repeats()
         return cells.copies(self._around.links(_COMPARED), self._nearly_equal())
 
-    def _of_samples(self) -> list[Ints]:
+    def of_samples(self) -> list[Ints]:
         """Each measurement of either is a copy of one of the other's. An unmeasured sample is no copy."""
         state, measured = self._snapshot.state, dict[str, set[tuple[str, int]]]()
         for name, theirs in state.snapshots.items():
@@ -117,14 +116,6 @@ class Copies:
     @cached_property
     def _around(self) -> Surroundings:
         return Surroundings(self._points, self._width, self._queries)
-
-
-_FINDERS: dict[str, Callable[[Copies], list[Ints]]] = {
-    "image": Copies._of_images,
-    "curve": Copies._of_curves,
-    "table": Copies._of_rows,
-    "sample": Copies._of_samples,
-}
 
 
 def representatives(

@@ -136,7 +136,7 @@ def stored_items(snapshot: Snapshot, columns: Sequence[str], positions: Ints | N
     names = list(dict.fromkeys(c.name for c in map(layout.column, columns) if not c.is_numeric_feature))
     with snapshot.reading():
         table, features = snapshot.columns(names) if names else pa.table({}), snapshot.features
-        points = snapshot.curves if layout.kind == "curve" else None
+        points = snapshot.curves if layout.traits.has_points else None
     items = Items(
         layout, range(snapshot.count), features, {n: table[n].combine_chunks() for n in names}, points
     )

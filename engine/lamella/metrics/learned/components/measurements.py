@@ -102,5 +102,7 @@ def index_of(snapshot: Snapshot, wanted: str | None = None) -> str | None:
 
 def measured_collections(snapshot: Snapshot) -> list[str]:
     """For samples: the collections of their items that have an index. Else none."""
-    tied = (snapshot.state.snapshots.get(name) for name in snapshot.state.ties.by if snapshot.is_samples)
+    tied = (
+        snapshot.state.snapshots.get(name) for name in snapshot.state.ties.by if snapshot.kind.has_members
+    )
     return [each.layout.name for each in tied if each and each.count and index_of(each)]

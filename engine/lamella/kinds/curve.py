@@ -1,0 +1,74 @@
+"""Spectra, curves and loops."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from lamella.kinds import Kind, kind_named
+from lamella.vectors import as_numbers, checked
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+    from contextlib import AbstractContextManager
+    from pathlib import Path
+
+    from lamella.arrays import Floats
+    from lamella.changes.ingest.report import IngestReport
+    from lamella.changes.ingest.request import Request
+    from lamella.pictures.album import Album, Drawing, Picture
+    from lamella.progress import Progress
+    from lamella.queries import NewItem, Origin, Region
+    from lamella.reading.snapshot import Snapshot
+    from lamella.store.collections import Layout
+    from lamella.store.file import ArchiveFile
+
+_LONGEST_ROW = 16
+"""A longer vector that fits no other collection may be a curve's y."""
+
+
+class Curves(Kind):
+    name, usual_collection = "curve", "curves"
+    has_files = has_points = True
+
+    def ingest(self, request: Request) -> IngestReport:
+        from lamella.changes.ingest.rows import ingest_curves
+
+        return ingest_curves(request)
+
+    def renewed(
+        self, snapshot: Snapshot, executor: Executor | None, progress: Progress, notes: list[str]
+    ) -> AbstractContextManager[ArchiveFile]:
+        from lamella.changes.curve_features import renewed
+
+        return renewed(snapshot, executor, progress, notes)
+
+    def reads(self, path: str) -> bool:
+        return not kind_named("image").reads(path)
+
+    def takes(self, collection: Layout, query: Mapping[Any, Any] | int) -> bool:
+        if isinstance(query, Mapping):
+            return query.keys() == {"x", "y"}
+        return query > _LONGEST_ROW or query == collection.width
+
+    def from_file(
+        self, snapshot: Snapshot, path: Path, values: dict[str, Any], region: Region | None = None
+    ) -> NewItem:
+        from lamella.reading.curve_queries import from_file
+
+        return from_file(snapshot.layout, path, values)
+
+    def from_record(self, snapshot: Snapshot, record: Mapping[Any, Any], is_row: bool) -> NewItem:
+        if not self.takes(snapshot.layout, record):
+            return super().from_record(snapshot, record, is_row)
+        return self.from_numbers(snapshot.layout, as_numbers((record["x"], record["y"])))
+
+    def from_numbers(self, collection: Layout, numbers: Floats) -> NewItem:
+        from lamella.reading.curve_queries import from_points
+
+        return from_points(collection, checked(numbers))
+
+    def picture(self, album: Album, item: Origin, drawing: Drawing) -> Picture:
+        from lamella.pictures.album import Picture
+
+        return Picture("image/svg+xml", album.plot(item, drawing.behind, drawing.x_range))
