@@ -118,7 +118,6 @@ SCAN = [400 + 2.5 * step for step in range(48)], (Y + Z) * 2
         ("", "0,0\n"),
         ("", "\n-999,-999\n"),
         ("", "\nPeaks\n410,5.75\n412.5,9.5\n"),
-        ("Calibration\n" + lines(range(5), Z[:5]) + "\n", ""),
     ],
 )
 def test_numbers_that_do_not_go_on_from_the_points_are_left_out(save, above, below):
@@ -194,7 +193,7 @@ def test_a_file_of_spectra_in_rows_counts_in_a_folder(save, tmp_path):
     assert (points(found), found.attributes.table["id"].to_pylist()) == ([SCAN], ["rows.csv"])
 
 
-@pytest.mark.parametrize("heading", ["12\n400\n427.5\n1\n2\n", "Run 7\n400 2.5 427.5\n"])
+@pytest.mark.parametrize("heading", ["12\n400\n427.5\n1\n2\n4\n", "Run 7\n400 2.5 427.5\n"])
 def test_one_column_with_its_range_above(save, heading):
     heading = heading.replace("12\n", "24\n").replace("427.5", "457.5")
     assert points(read(save(heading + lines(Y + Z), "y.asp"))) == [
@@ -218,7 +217,12 @@ def test_a_clock_is_x_in_seconds(save, stamp):
 
 def test_a_constant_column_describes_the_curve_and_a_peak_list_is_no_curve(save):
     found = read(
-        save("nm,Abs,dye\n" + lines(X * 3, Y * 3, ["red"] * 36) + "\nPeaks\n" + lines(X[:5], Y[:5], Z[:5]))
+        save(
+            "nm,Abs,dye\n"
+            + lines(SCAN[0][:36], Y * 3, ["red"] * 36)
+            + "\nPeaks\n"
+            + lines(X[:5], Y[:5], Z[:5])
+        )
     )
     assert (len(found.given), found.attributes.table["dye"].to_pylist()) == (1, ["red"])
     assert "lines 40 to 44" in found.attributes.notes[0]

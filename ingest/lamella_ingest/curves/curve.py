@@ -21,6 +21,7 @@ LABEL_COLUMNS = ("x_name", "x_unit", "y_name", "y_unit")
 _UNLABELLED = Label()
 _MARKS_A_GAP = 1e30
 """Meters and libraries write values such as 9.9e37 and -1.23e34 where they have none."""
+_LARGEST = 1e100
 _LEAST_SWEEP = 0.2
 """The share of its range by which x must come back for a turn to count."""
 
@@ -71,6 +72,8 @@ def complete(curve: Curve, title: str) -> Curve:
         curve = replace(curve, x=x[present], y=y[present])
     if len(curve.x) < 2 or np.ptp(curve.x) == 0:
         raise IngestError(f"{title} has values at fewer than two different x. Complete it or remove it.")
+    if max(np.abs(curve.x).max(), np.abs(curve.y).max()) > _LARGEST:
+        raise IngestError(f"{title} has numbers beyond 1e100, so it is probably damaged. Export it again.")
     return curve
 
 

@@ -8,13 +8,15 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow.compute as pc
 
-from lamella_ingest.curves.channels import FLAG, Channels, read_channels
-from lamella_ingest.curves.curve import Curve
+from lamella_ingest.curves.channels import Channels
+from lamella_ingest.curves.curve import Curve, NoCurveError
 from lamella_ingest.curves.labels import is_axis_name
 from lamella_ingest.curves.long import Groups, read_long
 from lamella_ingest.curves.options import CurveOptions
+from lamella_ingest.curves.pairing import FLAG, read_channels
 from lamella_ingest.curves.points import CurveSet, checked_curves, named_axes, read_numbers
 from lamella_ingest.curves.wide import read_wide, series
+from lamella_ingest.errors import IngestError
 from lamella_ingest.tables.cells import as_text, filled
 from lamella_ingest.tables.columns import ColumnReader
 from lamella_ingest.tables.grid import Grid
@@ -24,6 +26,8 @@ from lamella_ingest.tables.typed import from_array, is_list
 from lamella_ingest.tables.values import ValueReader
 from lamella_ingest.tables.wording import fold, quote
 
+_LONG_ROW = 16
+_LEAST_RANGE = 1e-100
 _CURVE_NAMES = ("curve", "series", "trace", "spectrum", "run", "name", "file", "sample", "specimen")
 
 
@@ -38,6 +42,7 @@ def read_grid(grid: Grid, name: str | None, options: CurveOptions) -> CurveSet:
         grid.note(f"the column {quote(grid.names[key])} names the curves.")
         return read_long(channels, key, ColumnReader(grid, options.table, key))
     reader = ColumnReader(grid, options.table, key)
+    _require_curves_in_rows(channels, key)
     if key is None or any(map(is_list, grid.columns)):
         return read_wide(grid, key, reader)
     free = [at for at in range(len(grid.columns)) if at != key and not reader.is_attribute(at)]
@@ -56,6 +61,10 @@ def named_curves(source: str, file: str | None, curves: Sequence[Curve], notes: 
         names = [str(at + 1) for at in range(len(curves))]
     ids = [file or "0"] if len(curves) == 1 else [f"{file}#{name}" if file else name for name in names]
     checked = checked_curves(source, ids, curves, notes)
+    if any(np.ptp(curve.x) < _LEAST_RANGE for curve in checked):
+        raise IngestError(
+            f"{source} has an x that spans less than 1e-100, so it is probably damaged. Export it again."
+        )
     return CurveSet(source, ids, checked, notes, numbered=file is None and not curves[0].name)
 
 
@@ -75,25 +84,79 @@ def runs_down(grid: Grid, options: CurveOptions) -> bool:
             and not _repeats(grid, key)
             and not _series_length(grid, range(width))
         )
-    if width == 2 or (_long_form_key(channels) is None and channels.has_named_columns()):
-        return width > 2 or all(at is None for at in described)
-    if _long_form_key(channels) is not None or (grid.typed and not grid.has_header):
+    is_described = any(at is not None for at in described)
+    if width == 2 and not channels.has_named_columns():
+        return not is_described
+    if _long_form_key(channels) is not None or (
+        grid.typed and not grid.has_header and not channels.has_named_columns()
+    ):
         return False
-    stated = (options.x or options.y) and not options.remembered
-    if any(at is not None for at in described) or _names_rows(channels):
-        return len(channels.numeric) == 2 + len(set(described) & set(channels.numeric)) and not _names_rows(
-            channels
+    if channels.has_named_columns() or ((options.x or options.y) and not options.remembered):
+        return width > 2 or not is_described
+    if is_described or _names_rows(channels) is not None:
+        return is_described and len(channels.numeric) == 2 + len(set(described) & set(channels.numeric))
+    return _is_more_likely_down(channels)
+
+
+def _is_more_likely_down(channels: Channels) -> bool:
+    """Rows are curves only if a series of headers says so, or if there is no header and they are long."""
+    grid, numeric = channels.grid, channels.numeric
+    height, width = len(grid.rows), len(grid.columns)
+
+    def could_be_x(at: int) -> bool:
+        """A sorted label is in order too, but has few values."""
+        return (
+            at in numeric
+            and height > 2
+            and channels.is_steady(at)
+            and 4 * len(grid.columns[at].unique()) > height
         )
-    first_is_steady = 0 in channels.numeric and height > 2 and channels.is_steady(0)
+
     if not grid.has_header:
-        return bool(stated) or (height > max(width, 4) and (first_is_steady or _is_smooth(channels)))
-    if (length := _series_length(grid, range(width))) > 2 or length == len(channels.numeric):
-        down = height > width or not all(map(is_number, grid.names[1:]))
-        down &= named_axes(grid, range(width)) is None
-        return first_is_steady and down and (channels.is_axis(0) or (not grid.headers[0] and height > width))
-    if stated or len(channels.numeric) == 2 or any(map(channels.is_axis, channels.numeric)):
+        return height > max(width, 4) and (width < _LONG_ROW or could_be_x(0) or _is_smooth(channels))
+    run = next(iter(series(grid, list(range(width)))), {})
+    is_placed = len(run) > 2 and all(is_number(grid.headers[at]) for at in run)
+    is_short = len(run) < _LONG_ROW
+    if is_short and not is_placed and 3 * len(run) < 2 * len(numeric) - 1:
         return True
-    return height > max(width, 4) and (first_is_steady or _is_smooth(channels))
+    if named_axes(grid, range(width)) is not None:
+        return False
+    if any(
+        at not in run and could_be_x(at) and channels.is_axis(at)
+        for at in range(min(3 if is_short else 1, width))
+    ):
+        return height > width or not all(map(is_number, grid.names[1:]))
+    if height > width and could_be_x(0) and (not grid.headers[0] or (is_short and not is_placed)):
+        return True
+    return is_short and not is_placed and height > 2 * width and _is_smooth(channels)
+
+
+def _require_curves_in_rows(channels: Channels, key: int | None) -> None:
+    """Refuses a table whose rows nothing shows to be curves, such as one with a row for each element."""
+    grid, table = channels.grid, channels.options.table
+    is_told = table.id or table.attributes or table.ordinal or (key is not None and grid.headers[key])
+    if is_told or any(map(is_list, grid.columns)):
+        return
+    if not grid.has_header and grid.has_title:
+        raise IngestError(
+            f"{grid.source} has a header above rows of {len(grid.columns)} numbers, which may be one curve "
+            "or a curve each. For the former, export it as two columns. For the latter, delete the header."
+        )
+    length = _series_length(grid, range(len(grid.columns)))
+    if not grid.has_header or length > 2 or length == len(channels.numeric) > 1:
+        return
+    names, ways = _names_rows(channels), ""
+    is_unique = names is not None and len(grid.columns[names].drop_null().unique()) == len(grid.rows)
+    if (
+        names is not None
+        and is_unique
+        and len(channels.numeric) > 2
+        and all(map(channels.is_readable, channels.numeric))
+    ):
+        ways = f" If each row is a curve, name its id (--id {quote(grid.names[names])})."
+    if example := channels.example():
+        ways += f" If two columns are a curve, choose them{example}."
+    raise NoCurveError(f"{grid.source} holds no curves, but a table of items, with {channels}.{ways}")
 
 
 def _series_length(grid: Grid, columns: Sequence[int]) -> int:
@@ -107,14 +170,23 @@ def _repeats(grid: Grid, index: int) -> bool:
     return 0 < 2 * len(values.unique()) <= len(values)
 
 
-def _names_rows(channels: Channels) -> bool:
-    """Whether a column of words has something new in most rows. Time stamps are no words."""
+def _names_rows(channels: Channels) -> int | None:
+    """A column of words with something new in most rows. Time stamps are no words, and remarks are rare."""
     grid = channels.grid
-    return any(
-        not _repeats(grid, at)
-        and not pc.any(pc.match_substring_regex(as_text(column[:5]), r"^\d+[-/.:]\d+[-/.:]")).as_py()
+    worded = (
+        at
         for at, column in enumerate(grid.columns)
-        if at not in channels.numeric and filled(column)
+        if at not in channels.numeric and 2 * filled(column) > len(column)
+    )
+    stamp = r"^\d+[-/.:]\d+[-/.:]"
+    return next(
+        (
+            at
+            for at in worded
+            if not _repeats(grid, at)
+            and not pc.any(pc.match_substring_regex(as_text(grid.columns[at][:5]), stamp)).as_py()
+        ),
+        None,
     )
 
 

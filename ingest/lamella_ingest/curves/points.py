@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from lamella_ingest.batch import Attributes, ItemFile
 from lamella_ingest.curves.curve import Curve, Floats, complete, turns
 from lamella_ingest.curves.labels import is_axis_name
 from lamella_ingest.tables.coding import as_floats
-from lamella_ingest.tables.grid import Grid
+from lamella_ingest.tables.grid import Grid, unnamed_headers
 from lamella_ingest.tables.values import ValueReader
 from lamella_ingest.tables.wording import count, quote
 
@@ -44,6 +45,27 @@ class CurveSet:
             else ItemFile(self.path, self.folder, f"#{own}" * (len(self.ids) > 1), names_it=False)
             for own in self.ids
         ]
+
+
+def grid_of(
+    source: str,
+    names: Sequence[str],
+    numbers: Floats,
+    rows: NDArray[np.int64] | None = None,
+    delimiter: str | None = None,
+) -> Grid:
+    """With a column of `numbers` under each name, if there are names."""
+    columns = [pa.array(column, from_pandas=True) for column in np.ascontiguousarray(numbers.T)]
+    rows = np.arange(len(numbers)) + 1 if rows is None else rows
+    return Grid(
+        source,
+        names or unnamed_headers(len(columns)),
+        columns,
+        rows,
+        "line",
+        delimiter,
+        has_header=bool(names),
+    )
 
 
 def read_numbers(values: ValueReader, index: int) -> Floats:

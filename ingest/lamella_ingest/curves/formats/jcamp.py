@@ -9,12 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from lamella_ingest.curves.curve import Curve, Floats, NoCurveError, Technique
+from lamella_ingest.curves.curve_file import CurveFile, DamageError, number_in, numbers_in, require_count
 from lamella_ingest.curves.labels import Label, parse_label
 from lamella_ingest.curves.peak_lists import listed
 from lamella_ingest.curves.symbols import usual_spelling
-from lamella_ingest.errors import IngestError
 
-_TABLES = ("XYDATA", "XYPOINTS", "PEAKTABLE", "DATATABLE")
+NAME = "JCAMP-DX"
+_SIGNATURE = re.compile(r"(?im)^[ \t]*## *(JCAMP|(XYDATA|XYPOINTS|PEAK ?TABLE) *= *\()")
+_TABLES = ("XYDATA", "XYPOINTS", "PEAKTABLE", "DATATABLE", "PEAKASSIGNMENTS")
 _STRUCTURE = re.compile(
     r"\$.*|(FIRST|LAST|MIN|MAX|DELTA)[XY]?|[XY]?(FACTOR|UNITS|LABEL)|NPOINTS|JCAMP.*|VAR.*|SYMBOL|NTUPLES"
     r"|DATACLASS|BLOCK.*|END.*|PEAKASSIGNMENTS?|"
@@ -31,33 +33,37 @@ _TECHNIQUES: dict[str, Technique] = {
     "MASS": "mass",
     "UV": "optical",
 }
-_MOST_POINTS = 1 << 24
+_MOST_POINTS = 1 << 22
 
 
-def is_jcamp(text: str) -> bool:
-    return text.lstrip().startswith("##") and re.search(r"(?im)^\s*##\s*JCAMP", text[:5000]) is not None
+def is_mine(file: CurveFile) -> bool:
+    return file.opening.startswith(("##", "$$")) and _SIGNATURE.search(file.opening) is not None
 
 
-def read_jcamp(source: str, text: str) -> list[Curve]:
+def read(file: CurveFile) -> list[Curve]:
     curves: list[Curve] = []
+    assigned: list[Curve] = []
     stated: dict[str, str] = {}
     fields: dict[str, str] = {}
-    for name, value in _records(text):
+    points = 0
+    for name, value in _records(file.text.content):
         key = re.sub(r"[\s/_-]", "", name).upper()
         if key == "TITLE":
             stated, fields = {}, {}
         if key in _TABLES:
-            try:
-                curves += _table(value, stated, dict(fields), is_list=key == "PEAKTABLE")
-            except (ValueError, LookupError, ArithmeticError) as error:
-                reason = f"it lacks ##{error.args[0]}" if isinstance(error, KeyError) else error
-                raise IngestError(f"{source} is damaged JCAMP-DX: {reason}. Export it again.") from None
-        else:
+            found = _table(key, value, stated, dict(fields))
+            (assigned if key == "PEAKASSIGNMENTS" else curves).extend(found)
+            points += sum(len(curve.x) for curve in found)
+            if points > _MOST_POINTS + 16 * len(file.data):
+                raise DamageError("it unpacks to more points than a measurement has")
+        elif key != "SYMBOL" or key not in stated:  # Some writers put the variables' types under it too.
             stated[key] = value.strip()
             if not _STRUCTURE.fullmatch(key) and stated[key]:
                 fields[name.lstrip(".")] = " ".join(value.split())
+    # Assignments mostly repeat the peaks of a spectrum that the file has too.
+    curves = curves or assigned
     if not curves:
-        raise NoCurveError(f"{source} holds no curve: it has no XYDATA, XYPOINTS, PEAK TABLE or DATA TABLE.")
+        raise NoCurveError(f"{file} holds no curve: it has no XYDATA, XYPOINTS, PEAK TABLE or DATA TABLE.")
     return curves
 
 
@@ -67,45 +73,58 @@ def _records(text: str) -> Iterator[tuple[str, str]]:
         yield name.strip(), value
 
 
-def _table(record: str, stated: dict[str, str], fields: dict[str, str], *, is_list: bool) -> list[Curve]:
+def _number(stated: dict[str, str], key: str, default: float | None = None) -> float:
+    if given := stated.get(key):
+        return number_in(re.sub(r"(?<=[-+]) +", "", given).split()[0])
+    if default is None:
+        raise DamageError(f"it lacks ##{key}")
+    return default
+
+
+def _table(key: str, record: str, stated: dict[str, str], fields: dict[str, str]) -> list[Curve]:
     form, _, data = record.partition("\n")
-    symbols = re.findall(r"[A-Z]\d?", form.upper().split(",")[0])
+    form = form.upper()
+    symbols = re.findall(r"[A-Z]\d?", form.split(",")[0])
     if "SYMBOL" in stated:
         if symbols[-1] == "I":  # The imaginary half of a complex spectrum.
             return []
         stated = _page(stated, symbols[0], symbols[1])
-
-    def number(key: str, default: float | None = None) -> float:
-        given = stated.get(key) or default
-        if given is None:
-            raise KeyError(key)
-        return float(re.sub(r"(?<=[-+]) +", "", str(given)).split()[0].replace(",", "."))
-
     if "++" in form:
         y = _ordinates(data)
-        x = np.linspace(number("FIRSTX"), number("LASTX"), len(y))
+        x = np.linspace(_number(stated, "FIRSTX"), _number(stated, "LASTX"), len(y))
     else:
-        width = len(symbols) // 2 if ".." in form else len(symbols)
-        numbers = re.findall(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|\?", data)
-        table = np.array([np.nan if n == "?" else float(n) for n in numbers]).reshape(-1, width)
-        x, y = table[:, 0] * number("XFACTOR", 1), table[:, 1]
-    if len(y) != number("NPOINTS", len(y)):
-        raise ValueError(f"it has {len(y):,} points where NPOINTS says {stated['NPOINTS']}")
-    name = stated.get("PAGE") or stated.get("TITLE", "")
+        x, y = _assigned(data, symbols) if key.startswith("PEAKASS") else _pairs(data, form, symbols)
+        x = x * _number(stated, "XFACTOR", 1)
+    require_count(len(y), _number(stated, "NPOINTS", len(y)), "NPOINTS")
     x_label, y_label, kind = _label(stated, "X"), _label(stated, "Y"), stated.get("DATATYPE", "").upper()
-    technique: Technique = next(
-        (own for word, own in _TECHNIQUES.items() if word in kind and x_label.unit != "s"), "unknown"
-    )
-    y_label = listed(y_label) if is_list or "PEAKS" in form.upper() else y_label
-    curve = Curve(x, y * number("YFACTOR", 1), x_label, y_label, name, fields, technique=technique)
-    if (
-        technique == "nmr"
-        and x_label.unit == "Hz"
-        and (megahertz := number("$SF", 0) or number(".OBSERVEFREQUENCY", 0))
-    ):
-        at, shift = _reference(stated, len(x)) or (0, number("$OFFSET", x[0] / megahertz))
-        curve = replace(curve, to_ppm=(1 / megahertz, shift - x[at] / megahertz))
-    return [curve]
+    known = (technique for word, technique in _TECHNIQUES.items() if word in kind and x_label.unit != "s")
+    y_label = listed(y_label) if "PEAK" in key + form else y_label
+    name, y = stated.get("PAGE") or stated.get("TITLE", ""), y * _number(stated, "YFACTOR", 1)
+    curve = Curve(x, y, x_label, y_label, name, fields, technique=next(known, "unknown"))
+    return [_with_shifts(curve, stated) if curve.technique == "nmr" and x_label.unit == "Hz" else curve]
+
+
+def _pairs(data: str, form: str, symbols: list[str]) -> tuple[Floats, Floats]:
+    width = len(symbols) // 2 if ".." in form else len(symbols)
+    words = re.findall(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|\?", data)
+    table = numbers_in([word.replace("?", "nan") for word in words]).reshape(-1, width)
+    return table[:, 0], table[:, 1]
+
+
+def _assigned(data: str, symbols: list[str]) -> tuple[Floats, Floats]:
+    """From entries such as (27.0, 1.0,, <7>). Peaks without a height count alike."""
+    entries = [entry.split(",") for entry in re.findall(r"\(([^()]*)\)", re.sub(r"<[^<>]*>", "", data))]
+    heights = [(entry[1].strip() if "Y" in symbols else "") or "1" for entry in entries]
+    return numbers_in([entry[0] for entry in entries]), numbers_in(heights)
+
+
+def _with_shifts(curve: Curve, stated: dict[str, str]) -> Curve:
+    """Without a reference, the file's 0 Hz is 0 ppm."""
+    megahertz = _number(stated, "$SF", 0) or _number(stated, ".OBSERVEFREQUENCY", 0)
+    if not megahertz > 0:
+        return curve
+    at, shift = _reference(stated, len(curve.x)) or (0, _number(stated, "$OFFSET", curve.x[0] / megahertz))
+    return replace(curve, to_ppm=(1 / megahertz, shift - curve.x[at] / megahertz))
 
 
 def _reference(stated: dict[str, str], count: int) -> tuple[int, float] | None:
@@ -165,12 +184,12 @@ def _ordinates(data: str) -> Floats:
                 last, times = row[-1], int(f"{_REPEATS[letter]}{digits}")
                 row += (last + step * (difference or 0) for step in range(1, times))
             else:
-                raise ValueError(f"{letter + digits + stray!r} makes no sense in the line {line[:20]!r}")
+                raise DamageError(f"{letter + digits + stray!r} makes no sense in the line {line[:20]!r}")
         # A line that ends in a difference is followed by its last value once more, as a check.
         if check and row and tokens[0][0] not in _DIFFERENCES:
             repeated = row.pop(0)
             if row and abs(repeated - values[-1]) > 1:
-                raise ValueError(f"the line {line[:20]!r} fails its check")
+                raise DamageError(f"the line {line[:20]!r} fails its check")
         values += row
         check = difference is not None if tokens else check
     return np.array(values, np.float64)

@@ -1,0 +1,42 @@
+"""What the formats of powder diffractometers share. The library geddes reads their scans."""
+
+from __future__ import annotations
+
+import io
+import zipfile
+from collections.abc import Mapping
+
+import numpy as np
+
+from lamella_ingest.curves.curve import Curve
+from lamella_ingest.curves.curve_file import DamageError
+from lamella_ingest.curves.labels import Label
+
+_MOST_SCANS = 1000
+"""The library parses the whole file for each."""
+_MOST_UNPACKED = 1 << 30
+
+
+def powder_scans(data: bytes, suffix: str, fields: Mapping[str, str]) -> list[Curve]:
+    import geddes
+
+    curves: list[Curve] = []
+    while len(curves) <= _MOST_SCANS:
+        try:
+            scan = geddes.read_bytes(data, f"scan{suffix}", index=len(curves))
+        except (ValueError, OSError) as error:
+            if curves and any(end in str(error) for end in ("out of range", "index must be 0")):
+                return curves
+            raise DamageError(str(error).rpartition(": ")[2]) from None
+        x, y = (np.array(values, np.float64) for values in (scan.x, scan.y))
+        curves.append(Curve(x, y, Label("2θ", "°"), Label("intensity"), fields=fields))
+    raise DamageError(f"it has more than {_MOST_SCANS:,} scans")
+
+
+def member(data: bytes, part_of_name: str) -> str:
+    """The text of the first such file in a zip archive, or none."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > _MOST_UNPACKED:
+            raise DamageError("it unpacks to more than 1 GB")
+        name = next((name for name in archive.namelist() if part_of_name in name), None)
+        return archive.read(name).decode("utf-8", "replace") if name else ""

@@ -1,0 +1,251 @@
+"""Which columns are x and y, where the user has not said. A table with no evident answer is refused."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from lamella_ingest.curves.channels import Channels
+from lamella_ingest.curves.curve import Curve, NoCurveError, is_loop, turns
+from lamella_ingest.curves.labels import TIME, TWO_THETA
+from lamella_ingest.curves.options import CurveOptions
+from lamella_ingest.curves.peak_lists import listed
+from lamella_ingest.curves.points import named_axes, order_axes
+from lamella_ingest.errors import IngestError
+from lamella_ingest.tables.cells import as_text
+from lamella_ingest.tables.grid import Grid
+from lamella_ingest.tables.wording import count, fold, quote
+
+Pairs = list[tuple[int, int]]
+
+FLAG = r"^(cycle|segment|step|sweep|loop|mode|ns)\b"
+"""Columns that divide one curve."""
+_COUNTER = r"^(index|idx|n|no|nr|pt|points?|row|pixel|number|id|#)\W*(pixel)?$"
+_UNCERTAINTY = r"\b(err(or)?s?|sig(ma)?|esd|std|sd|uncertainty)\b|^(e|dy) $"
+_DRIVEN = r"temp|strain|potential|voltage|displacement|extension|^e(we)? "
+_QUANTITY = re.compile(
+    rf"{TIME}|{_DRIVEN}|mass|weight|stress|force|load|current|flow|pressure|dark|reference|background|baseline"
+    r"|phase|real|imag|power|mode|cycle|energy|absorb|transmi|intensity|^z\W"
+    r"|^[iy]?(raw|corrected|obs|calc|bkg|fit|smoothed|residual|derivative|furnace|setpoint) \S*$",
+    re.IGNORECASE,
+)
+_LEAST_POINTS = 4
+
+
+def read_channels(grid: Grid, options: CurveOptions, titles: Sequence[str] = ()) -> list[Curve]:
+    channels = Channels(grid, options)
+    pairs = channels.named()
+    if (
+        len(channels.numeric) > 2
+        and pairs in (None, [tuple(channels.varying[-2:])])
+        and (found := _by_position(channels))
+    ):
+        return found
+    if pairs is None and (card := _powder_card(channels)):
+        return [card]
+    is_named, pairs = pairs is not None, pairs or _evident(channels)
+    if not is_named and len(pairs) == 1 and len(channels.numeric) > 2:
+        x, y = (quote(grid.names[at]) if grid.has_header else f"column {at + 1}" for at in pairs[0])
+        grid.note(f"x is {x}, and y is {y}. To choose other columns, give --x and --y.")
+    if len(pairs) == 1:
+        others = (at for at in range(len(grid.columns)) if at not in pairs[0] and grid.has_header)
+        values = {grid.names[at]: as_text(grid.columns[at]).drop_null().unique() for at in others}
+        constants = {name: str(distinct[0]) for name, distinct in values.items() if len(distinct) == 1}
+        return _scans(replace(channels.curve(*pairs[0]), fields=constants), grid)
+    if len({x for x, _ in pairs}) == 1 and grid.has_header:
+        curves = [channels.curve(x, y, grid.names[y]) for x, y in pairs]
+    else:
+        named = {at: title for at, title in enumerate(titles) if title} if len(titles) > 2 else {}
+        alone = {y: grid.headers[y] for x, y in pairs if grid.has_header and not grid.headers[x]}
+        curves = [channels.curve(x, y, named.get(x) or (named | alone).get(y, "")) for x, y in pairs]
+        if _are_wrapped(curves) and not any(curve.name for curve in curves):
+            xs, ys = (np.column_stack([getattr(c, axis) for c in curves]).ravel() for axis in "xy")
+            return [replace(curves[0], x=xs, y=ys)]
+    return list(map(_without_sample_name, curves))
+
+
+def _without_sample_name(curve: Curve) -> Curve:
+    """A header that names the curve is no quantity, unless it says one."""
+    is_sample = curve.is_column and not _QUANTITY.search(f"{curve.y_label.name} ")
+    return replace(curve, y_label=curve.y_label._replace(name="")) if is_sample else curve
+
+
+def _evident(channels: Channels) -> Pairs:
+    grid, columns = channels.grid, channels.numeric
+    is_plain = len(grid.columns) == 2 and (not grid.has_header or channels.is_axis(0))
+    if len(columns) < 2 or len(grid.rows) < (2 if is_plain or grid.typed else _LEAST_POINTS):
+        raise NoCurveError(
+            f"{grid.source} holds no curve: it has {count(len(columns), 'column')} of numbers and "
+            f"{count(len(grid.rows), 'row')}. A curve has two columns, and {_LEAST_POINTS} rows or more."
+        )
+    _require_decimal_mark(channels)
+    if len(columns) > 2 and (pairs := _side_by_side(channels)):
+        return pairs
+    if axes := named_axes(grid, columns):
+        return [axes]
+    columns = _measured(channels) if len(columns) > 2 and len(channels.varying) > 1 else columns
+    if len(columns) == 2:
+        return [order_axes(grid, {at: channels.numbers(at) for at in columns})]
+    if channels.is_steady(columns[0]):
+        x, *ys = columns
+        is_axis = channels.is_axis(x) or not (grid.has_header and grid.headers[x])
+        if grid.names[x].lower() == "x" or (is_axis and _are_samples(channels, ys)):
+            grid.note(f"each column is read as one curve over {quote(grid.names[x])}.")
+            flat = [
+                at
+                for at in channels.numeric
+                if at not in channels.varying and not grid.columns[at].null_count
+            ]
+            return [(x, y) for y in sorted(ys + flat) if y > x]
+        if pair := _response(channels, x, ys):
+            return [pair]
+    raise channels.undecided()
+
+
+def _require_decimal_mark(channels: Channels) -> None:
+    """Commas may be the decimal mark, as in `1,25`, or both that and the delimiter, as in `400,5,0,25`."""
+    grid, width = channels.grid, len(channels.numeric)
+    if grid.delimiter != "," or grid.has_header or width not in (2, 4) or channels.options.table.decimal:
+        return
+    values = np.array([channels.numbers(at) for at in channels.numeric])
+    if not (values % 1).any() and values[1::2].min() >= 0 and (width == 4 or not np.diff(values[0]).all()):
+        raise IngestError(
+            f"{grid.source} has {width} columns of whole numbers, or half as many with decimal commas. "
+            "For the latter give --decimal , and for the former --decimal ."
+        )
+
+
+def _measured(channels: Channels) -> list[int]:
+    """Without constants, flags, uncertainties and a column that numbers the rows."""
+    columns = [at for at in channels.varying if not channels.labels[at].says(f"{_UNCERTAINTY}|{FLAG}")]
+    if len(columns) > 2:
+        # Without a header, a column of 1, 2, 3 is x itself, unless the next one is in order too.
+        grid, first = channels.grid, channels.numbers(columns[0])
+        nameless = not grid.headers[columns[0]] if grid.has_header else channels.is_steady(columns[1])
+        counts = nameless and first[0] in (0, 1) and (np.diff(first) == 1).all()
+        columns = columns[1:] if counts or channels.labels[columns[0]].says(_COUNTER) else columns
+    if len(columns) == 3 and not channels.grid.has_header and _is_counting_error(channels, *columns[1:]):
+        return columns[:2]
+    return columns if len(columns) > 1 else channels.varying
+
+
+def _is_counting_error(channels: Channels, signal: int, third: int) -> bool:
+    """Such errors are small, and grow with the root of the signal."""
+    if channels.grid.source.lower().endswith(".xye"):
+        return True
+    y, error = channels.numbers(signal), channels.numbers(third)
+    if not (np.isfinite(y + error).all() and y.min() >= 0 and error.min() >= 0):
+        return False
+    ratios = error[y > 0] / np.sqrt(y[y > 0])
+    small = np.median(error) < 0.5 * np.median(y) and ratios.std() < 0.25 * ratios.mean()
+    return bool(small and np.corrcoef(np.sqrt(y), error)[0, 1] > 0.95)
+
+
+def _are_samples(channels: Channels, columns: Sequence[int]) -> bool:
+    """Whether the columns hold one quantity, and none of them is an axis of its own."""
+    if not channels.grid.has_header:
+        levels = np.array([np.nanmedian(np.abs(channels.numbers(at))) for at in columns])
+        return len(columns) > 2 and levels.max() <= 3 * levels.min()
+    names = [channels.labels[at].name for at in columns]
+    quantities = {match[0].lower() if (match := _QUANTITY.search(f"{name} ")) else "" for name in names}
+    is_one = len({re.sub(r"\d+", "", name) for name in names}) == 1 or len(quantities) == 1
+    return is_one and channels.share_a_unit(columns) and all(channels.grid.headers[at] for at in columns)
+
+
+def _side_by_side(channels: Channels) -> Pairs:
+    """x, y, x, y: each sample with its own axis."""
+    columns, grid = channels.numeric, channels.grid
+    xs, ys = columns[::2], columns[1::2]
+    if len(xs) != len(ys):
+        return []
+    # The names may be numbered, or have the sample's name in front.
+    stems = [re.sub(r"[\W\d_]", "", fold(header)) * grid.has_header for header in grid.headers]
+    fits = len({stems[at] for at in xs}) == 1 and stems[xs[0]] not in {"", *(stems[at] for at in ys)}
+    if not fits and all(map(channels.is_steady, xs)) and channels.share_a_unit(xs):
+        ends = np.array([np.nanquantile(channels.numbers(at), [0, 1]) for at in xs])
+        overlap = 2 * (ends[:, 1].min() - ends[:, 0].max()) > np.ptp(ends)
+        has_own_unit = channels.labels[xs[0]].unit not in {"", *(channels.labels[at].unit for at in ys)}
+        is_nameless = not any(stems[at] for at in xs[1:])
+        is_copied = all(grid.columns[at].equals(grid.columns[xs[0]]) for at in xs[1:])
+        fits = is_copied or has_own_unit or (is_nameless and overlap and not any(map(channels.is_steady, ys)))
+    return list(zip(xs, ys, strict=True)) if fits else []
+
+
+def _are_wrapped(curves: list[Curve]) -> bool:
+    """Whether the pairs of a line follow each other in even steps, as parts of one curve."""
+    steps = np.diff(np.column_stack([curve.x for curve in curves]).ravel()[: -len(curves)])
+    return bool(len(steps) > 1 and np.ptp(steps) < 0.1 * np.abs(steps).min())
+
+
+def _response(channels: Channels, clock: int, others: list[int]) -> tuple[int, int] | None:
+    """Time, a quantity that the instrument drives, and one answer to it: mass over temperature."""
+    driven = [at for at in others if channels.labels[at].says(_DRIVEN)]
+    if len(others) != 2 or len(driven) != 1 or not channels.labels[clock].says(TIME):
+        return None
+    x, y = driven[0], sum(others) - driven[0]
+    values = channels.numbers(x)[~np.isnan(channels.numbers(x))]
+    if channels.labels[x].says("temp") and not (values[-1] > values[0] and len(turns(values)) == 2):
+        return None
+    return x, y
+
+
+def _powder_card(channels: Channels) -> Curve | None:
+    """Reflections, known by their Miller indices. A spacing holds under any anode, so it comes first."""
+    names = {re.sub(r"\W", "", header).lower() for header in channels.grid.headers}
+    if not (names >= set("hkl") or "hkl" in names):
+        return None
+    spacings, angles, heights = (
+        [at for at in channels.numeric if channels.labels[at].says(pattern)]
+        for pattern in (r"^d\b", TWO_THETA, r"^(rel\W*)?(i|int|intensity)\b")
+    )
+    if len(heights) != 1 or not (spacings or angles):
+        return None
+    curve = channels.curve((spacings or angles)[0], heights[0])
+    x_label = curve.x_label._replace(unit=curve.x_label.unit or ("Å" if spacings else "°"))
+    return replace(curve, x_label=x_label, y_label=listed(curve.y_label))
+
+
+def _by_position(channels: Channels) -> list[Curve]:
+    """Of a map or a series: columns that are constant along each curve, an x that repeats, and y."""
+    grid = channels.grid
+    if not 3 <= len(channels.varying) <= 5 or len(channels.varying) < len(channels.numeric) - 2:
+        return []
+    *keys, x, y = channels.varying
+    values = np.column_stack([channels.numbers(at) for at in (*keys, x)])
+    starts = [0, *(np.flatnonzero(np.diff(values[:, :-1], axis=0).any(axis=1)) + 1).tolist(), len(values)]
+    if starts[1] < 5 or np.isnan(values).any() or any(channels.labels[at].says(FLAG) for at in keys):
+        return []
+    if not all(
+        np.array_equal(values[start:stop, -1], values[: starts[1], -1]) for start, stop in pairwise(starts)
+    ):
+        return []
+    whole = channels.curve(x, y)
+    return [
+        replace(
+            whole,
+            x=whole.x[a:b],
+            y=whole.y[a:b],
+            fields={grid.names[at]: str(grid.columns[at][a]) for at in keys},
+        )
+        for a, b in pairwise(starts)
+    ]
+
+
+def _scans(curve: Curve, grid: Grid) -> list[Curve]:
+    """A loop's x turns and comes back step by step. If it jumps back, another scan begins."""
+    steps = np.diff(curve.x)
+    if not np.isfinite(steps).all() or (steps >= 0).all() or (steps <= 0).all() or not is_loop(curve.x):
+        return [curve]
+    back = -steps * np.sign(np.median(np.sign(steps[steps != 0])))
+    starts = [0, *(np.flatnonzero(back > 0.2 * np.ptp(curve.x)) + 1).tolist(), len(curve.x)]
+    scans = [replace(curve, x=curve.x[a:b], y=curve.y[a:b]) for a, b in pairwise(starts)]
+    if len(scans) < 2 or any(
+        len(scan.x) < 5 or len(turns(scan.x)) > 2 or not np.ptp(scan.x) for scan in scans
+    ):
+        return [curve]
+    grid.note(f"x starts again, so these are {len(scans):,} curves.")
+    return scans
