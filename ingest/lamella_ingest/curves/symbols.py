@@ -104,7 +104,7 @@ def _plain(symbol: str) -> str:
 def is_unit(text: str) -> bool:
     """Symbols with only a space between them are more often words, as in `A nm`."""
     usual = usual_spelling(text)
-    is_words = re.fullmatch(r"[^\d/]* [^\d/]*", usual) is not None
+    is_words = " " in usual and not re.search(r"\d", usual)
     return bool(text) and (usual in _SPELLINGS or (not is_words and measure_of(usual) is not None))
 
 

@@ -27,7 +27,7 @@ def powder_scans(data: bytes, suffix: str, fields: Mapping[str, str]) -> list[Cu
         except (ValueError, OSError) as error:
             if curves and any(end in str(error) for end in ("out of range", "index must be 0")):
                 return curves
-            raise DamageError(str(error).rpartition(": ")[2]) from None
+            raise DamageError(str(error).removeprefix("Parse error: ")) from None
         x, y = (np.array(values, np.float64) for values in (scan.x, scan.y))
         curves.append(Curve(x, y, Label("2θ", "°"), Label("intensity"), fields=fields))
     raise DamageError(f"it has more than {_MOST_SCANS:,} scans")

@@ -74,7 +74,10 @@ class Export:
         long = [run for run in self.runs if len(run) >= LEAST_ROWS]
         chosen = (long[0] if first else max(long, key=len)) if long else [n for run in self.runs for n in run]
         middle = [self.lines[at] for at in chosen[len(chosen) // 2 :: 1 + len(chosen) // 8]]
-        self.delimiter = options.delimiter or likeliest_delimiter(middle) or "\t"
+        is_one_column = options.decimal == "," and all(
+            is_number(line.strip()) and " " not in line.strip() for line in middle
+        )
+        self.delimiter = options.delimiter or (not is_one_column and likeliest_delimiter(middle)) or "\t"
         blocks = self._joined([block for run in self.runs if (block := self._trimmed(run))])
         self.blocks = [block for block in blocks if len(block) >= LEAST_ROWS]
         for block in self.blocks:
