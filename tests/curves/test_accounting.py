@@ -29,6 +29,8 @@ def remedies(error):
         options = {
             key[2:].replace("-", "_"): value for key, value in zip(words[::2], words[1::2], strict=True)
         }
+        if "attribute" in options:
+            options["attributes"] = (options.pop("attribute"),)
         yield {key: int(value) if key == "header_row" else value for key, value in options.items()}
 
 
@@ -104,6 +106,27 @@ ASKS = {
         "When,Temp,Humidity\n" + lines([f"10:00:{n:02}" for n in range(24)], Y, Z),
         "several channels",
         [[(range(24), Y)], [(range(24), Y), (range(24), Z)]],
+    ),
+    "a drifting temperature": (
+        "Time,Temp,RH (%)\n" + lines(X, 2 ** np.array(X), Y),
+        "several channels",
+        [[(X, 2 ** np.array(X))]],
+    ),
+    "dates": (
+        "Day,Mass,Height\n" + lines([f"2024-01-{n:02}" for n in COUNT], Y, Z),
+        "several channels",
+        [[(np.arange(24) * 86400, Y)], [(np.arange(24) * 86400, y) for y in (Y, Z)]],
+    ),
+    "two properties": ("hardness,density\n" + lines(Y, Z), "order of an x", [[(Y, Z)]]),
+    "unlike columns without names": (
+        lines(X, Y, np.negative(Y), Z),
+        "several channels",
+        [[(X, Y)], [(X, Y), (X, np.negative(Y)), (X, Z)]],
+    ),
+    "two axes": (
+        lines(["Time", *X], *([400 + n, *Y] for n in range(16))),
+        "whether the rows",
+        [[(range(400, 416), [y] * 16) for y in Y], [(X, Y)] * 16],
     ),
     "harmonics": (
         "freq/Hz,Z/Ohm,E h2/V,E h3/V,E h4/V,I h2/A,I h3/A,I h4/A\n" + lines(X, Y, *[Z] * 6),

@@ -209,7 +209,9 @@ def test_several_values_to_a_line(save):
     assert points(read(save("_START=400\n_STEPSIZE=2.5\n_COUNTS\n" + rows))) == [(SCAN[0], y)]
 
 
-@pytest.mark.parametrize("stamp", ["2024-01-31 10:00:{:02}", "31.01.2024 10:00:{:02}", "23:59:{:02}"])
+@pytest.mark.parametrize(
+    "stamp", ["2024-01-31 10:00:{:02}", "31.01.2024 10:00:{:02}", "23:59:{:02}", "1/2/2024 1:00:{:02} PM"]
+)
 def test_a_clock_is_x_in_seconds(save, stamp):
     found = read(save("When;Temp\n" + lines([stamp.format(5 * n) for n in range(12)], Y, delimiter=";")))
     assert (points(found), found.given[0].x_label.unit) == ([(list(range(0, 60, 5)), Y)], "s")

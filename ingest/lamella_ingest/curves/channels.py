@@ -2,28 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
+from lamella_ingest.curves.clocks import is_clock, seconds_in
 from lamella_ingest.curves.curve import Curve, Floats
 from lamella_ingest.curves.labels import TIME, Label, is_axis_name, parse_label
 from lamella_ingest.curves.options import CurveOptions
 from lamella_ingest.curves.points import read_numbers
 from lamella_ingest.errors import IngestError
-from lamella_ingest.tables.cells import as_text
-from lamella_ingest.tables.coding import as_floats
-from lamella_ingest.tables.dates import read_dates
 from lamella_ingest.tables.grid import Grid
 from lamella_ingest.tables.values import ValueReader
 from lamella_ingest.tables.wording import did_you_mean, first_few, fold, quote
-
-_CLOCK = r"(\d{1,6}):(\d\d):(\d\d(?:[.,]\d+)?)"
-_STAMP = r"\d+[-/.]\d+[-/.]\d+[ T]\d+:"
 
 
 class Channels:
@@ -49,16 +42,12 @@ class Channels:
             column = self.grid.columns[index]
             if pa.types.is_float64(column.type):
                 self._numbers[index] = column.to_numpy(zero_copy_only=False)
-            elif self._is_clock(index):
-                self._numbers[index] = _seconds(self.grid, index)
+            elif is_clock(self.grid.columns[index]):
+                self._numbers[index] = seconds_in(self.grid, index)
                 self.labels[index] = Label(self.labels[index].name or "time", "s")
             else:
                 self._numbers[index] = read_numbers(self._values, index)
         return self._numbers[index]
-
-    def _is_clock(self, index: int) -> bool:
-        first = str(next(iter(self.grid.columns[index].drop_null()), ""))
-        return re.match(f"{_CLOCK}$|{_STAMP}", first) is not None
 
     @cached_property
     def numeric(self) -> list[int]:
@@ -68,7 +57,7 @@ class Channels:
         numeric = [
             at for at in filled if pa.types.is_float64(columns[at].type) or self._values.is_numeric(at)
         ]
-        clocks = [at for at in filled[:3] if at not in numeric and self._is_clock(at)]
+        clocks = [at for at in filled[:3] if at not in numeric and is_clock(self.grid.columns[at])]
         return numeric if any(self.labels[at].says(TIME) for at in numeric) else sorted(numeric + clocks[:1])
 
     @cached_property
@@ -79,7 +68,11 @@ class Channels:
         return [at for at in long if len(columns[at].drop_null().unique()) > 1]
 
     def is_axis(self, index: int) -> bool:
-        return is_axis_name(self.grid.names[index]) or bool(self.labels[index].unit) or self._is_clock(index)
+        return (
+            is_axis_name(self.grid.names[index])
+            or bool(self.labels[index].unit)
+            or is_clock(self.grid.columns[index])
+        )
 
     def is_steady(self, index: int) -> bool:
         """Whether the column only rises or only falls. It may stall, as a coarse clock does."""
@@ -168,18 +161,3 @@ class Channels:
 def is_chosen(grid: Grid, options: CurveOptions) -> bool:
     """Whether --x and --y name columns of this grid."""
     return bool(options.x or options.y) and Channels(grid, options).has_named_columns()
-
-
-def _seconds(grid: Grid, index: int) -> Floats:
-    column = as_text(grid.columns[index])
-    if re.fullmatch(_CLOCK, str(column.drop_null()[0])):
-        clocks = (re.fullmatch(_CLOCK, cell or "") for cell in column.to_pylist())
-        parts = [[float(p.replace(",", ".")) for p in c.groups()] if c else [np.nan] * 3 for c in clocks]
-        seconds = np.array(parts) @ [3600, 60, 1]
-        seconds += 86_400 * np.cumsum(np.diff(seconds, prepend=seconds[0]) < -43_200)  # Past midnight.
-    else:
-        text = replace(grid, columns=[as_text(each) for each in grid.columns])
-        seconds = as_floats(read_dates(text, index, guess_is_error=False).cast(pa.int64())) / 1e6
-    if np.isnan(seconds).all():
-        raise grid.cell_error(0, index, "is no clear time stamp. Write such as 2024-01-31 10:00:00.")
-    return np.asarray(seconds - np.nanmin(seconds))

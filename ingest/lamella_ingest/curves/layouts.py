@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from lamella_ingest.curves.channels import Channels
 from lamella_ingest.curves.curve import Curve, NoCurveError
-from lamella_ingest.curves.labels import is_axis_name
+from lamella_ingest.curves.labels import TIME, is_axis_name
 from lamella_ingest.curves.long import Groups, read_long
 from lamella_ingest.curves.options import CurveOptions
 from lamella_ingest.curves.pairing import FLAG, read_channels
@@ -125,10 +125,21 @@ def _is_more_likely_down(channels: Channels) -> bool:
         at not in run and could_be_x(at) and channels.is_axis(at)
         for at in range(min(3 if is_short else 1, width))
     ):
-        return height > width or not all(map(is_number, grid.names[1:]))
+        return not is_placed or (height > width and not _has_two_axes(channels))
     if height > width and could_be_x(0) and (not grid.headers[0] or (is_short and not is_placed)):
         return True
     return is_short and not is_placed and height > 2 * width and _is_smooth(channels)
+
+
+def _has_two_axes(channels: Channels) -> bool:
+    """Time down the first column and a scale along the header: a spectrum a row, or kinetics a column."""
+    headers = channels.grid.headers
+    is_scale = (
+        len(headers) > _LONG_ROW
+        and all(map(is_number, headers[-_LONG_ROW:]))
+        and headers[1] not in ("0", "1")
+    )
+    return is_scale and len(channels.grid.rows) > len(headers) and channels.labels[0].says(TIME)
 
 
 def _require_curves_in_rows(channels: Channels, key: int | None) -> None:
@@ -137,15 +148,22 @@ def _require_curves_in_rows(channels: Channels, key: int | None) -> None:
     is_told = table.id or table.attributes or table.ordinal or (key is not None and grid.headers[key])
     if is_told or any(map(is_list, grid.columns)):
         return
-    if not grid.has_header and grid.has_title:
+    if grid.has_header and _has_two_axes(channels):
+        raise IngestError(
+            f"{grid.source} has a time for each row and a number for each column. Say whether the rows are "
+            f"the curves (--attribute {quote(grid.names[0])}) or the columns (--x 1)."
+        )
+    if not grid.has_header and grid.delimiter and (grid.has_title or grid.rows[0] > 2):
         raise IngestError(
             f"{grid.source} has a header above rows of {len(grid.columns)} numbers, which may be one curve "
             "or a curve each. For the former, export it as two columns. For the latter, delete the header."
         )
     length = _series_length(grid, range(len(grid.columns)))
-    if not grid.has_header or length > 2 or length == len(channels.numeric) > 1:
+    if length > 2 or length == len(channels.numeric) > 1:
         return
     names, ways = _names_rows(channels), ""
+    if not grid.has_header and (names is None or len(channels.numeric) >= _LONG_ROW):
+        return
     is_unique = names is not None and len(grid.columns[names].drop_null().unique()) == len(grid.rows)
     if (
         names is not None

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
 from lamella_ingest.curves.channels import Channels
 from lamella_ingest.curves.curve import Curve, NoCurveError, is_loop, turns
-from lamella_ingest.curves.labels import TIME, TWO_THETA
+from lamella_ingest.curves.labels import TIME, TWO_THETA, is_axis_name
 from lamella_ingest.curves.options import CurveOptions
 from lamella_ingest.curves.peak_lists import listed
 from lamella_ingest.curves.points import named_axes, order_axes
@@ -26,9 +26,13 @@ FLAG = r"^(cycle|segment|step|sweep|loop|mode|ns)\b"
 """Columns that divide one curve."""
 _COUNTER = r"^(index|idx|n|no|nr|pt|points?|row|pixel|number|id|#)\W*(pixel)?$"
 _UNCERTAINTY = r"\b(err(or)?s?|sig(ma)?|esd|std|sd|uncertainty)\b|^(e|dy) $"
-_DRIVEN = r"temp|strain|potential|voltage|displacement|extension|^e(we)? "
+_RESPONSES = {
+    "temp": r"mass|weight|heat|\b(dsc|dta|tga?|dl)\b|length|expansion|\b[mμ]?[gW]$",
+    "strain|displacement|extension": r"stress|force|load|\b([kM]?N|[kMG]Pa)$",
+    r"potential|voltage|^e(we)? ": r"current|^\W?[ij]\b|\b[mμn]?A\b",
+}
 _QUANTITY = re.compile(
-    rf"{TIME}|{_DRIVEN}|mass|weight|stress|force|load|current|flow|pressure|dark|reference|background|baseline"
+    rf"{TIME}|{'|'.join(_RESPONSES)}|mass|weight|stress|force|load|current|flow|pressure|dark|reference|background|baseline"
     r"|phase|real|imag|power|mode|cycle|energy|absorb|transmi|intensity|^z\W"
     r"|^[iy]?(raw|corrected|obs|calc|bkg|fit|smoothed|residual|derivative|furnace|setpoint) \S*$",
     re.IGNORECASE,
@@ -89,7 +93,9 @@ def _evident(channels: Channels) -> Pairs:
         return [axes]
     columns = _measured(channels) if len(columns) > 2 and len(channels.varying) > 1 else columns
     if len(columns) == 2:
-        return [order_axes(grid, {at: channels.numbers(at) for at in columns})]
+        return [_along_a_path(channels, *order_axes(grid, {at: channels.numbers(at) for at in columns}))]
+    if pair := _response(channels, columns):
+        return [pair]
     if channels.is_steady(columns[0]):
         x, *ys = columns
         is_axis = channels.is_axis(x) or not (grid.has_header and grid.headers[x])
@@ -101,9 +107,21 @@ def _evident(channels: Channels) -> Pairs:
                 if at not in channels.varying and not grid.columns[at].null_count
             ]
             return [(x, y) for y in sorted(ys + flat) if y > x]
-        if pair := _response(channels, x, ys):
-            return [pair]
     raise channels.undecided()
+
+
+def _along_a_path(channels: Channels, x: int, y: int) -> tuple[int, int]:
+    """Two properties of some items are no curve, and neither are two channels beside an x that is empty."""
+    grid, values = channels.grid, channels.numbers(x)
+    if not grid.has_header or is_axis_name(grid.names[x]) or channels.labels[x].says(r"^d\b|peak|ppm|cm-1"):
+        return x, y
+    lacks_x = is_axis_name(grid.headers[0]) and grid.columns[0].null_count == len(grid.rows)
+    if lacks_x or (not channels.is_steady(x) and np.nanmean(np.diff(values) ** 2) > np.nanvar(values)):
+        raise NoCurveError(
+            f"{grid.source} has {channels}, and none is in the order of an x. If two are a curve all the "
+            f"same, choose them (--x {x + 1} --y {y + 1})."
+        )
+    return x, y
 
 
 def _require_decimal_mark(channels: Channels) -> None:
@@ -146,10 +164,11 @@ def _is_counting_error(channels: Channels, signal: int, third: int) -> bool:
 
 
 def _are_samples(channels: Channels, columns: Sequence[int]) -> bool:
-    """Whether the columns hold one quantity, and none of them is an axis of its own."""
+    """Whether the columns hold one quantity. Without names, only their likeness shows it."""
     if not channels.grid.has_header:
-        levels = np.array([np.nanmedian(np.abs(channels.numbers(at))) for at in columns])
-        return len(columns) > 2 and levels.max() <= 3 * levels.min()
+        values = np.nan_to_num([channels.numbers(at) for at in columns])
+        usual = values.mean(axis=0)
+        return len(columns) > 2 and bool(np.abs(values - usual).sum(axis=1).max() < 0.5 * np.abs(usual).sum())
     names = [channels.labels[at].name for at in columns]
     quantities = {match[0].lower() if (match := _QUANTITY.search(f"{name} ")) else "" for name in names}
     is_one = len({re.sub(r"\d+", "", name) for name in names}) == 1 or len(quantities) == 1
@@ -181,16 +200,19 @@ def _are_wrapped(curves: list[Curve]) -> bool:
     return bool(len(steps) > 1 and np.ptp(steps) < 0.1 * np.abs(steps).min())
 
 
-def _response(channels: Channels, clock: int, others: list[int]) -> tuple[int, int] | None:
-    """Time, a quantity that the instrument drives, and one answer to it: mass over temperature."""
-    driven = [at for at in others if channels.labels[at].says(_DRIVEN)]
-    if len(others) != 2 or len(driven) != 1 or not channels.labels[clock].says(TIME):
+def _response(channels: Channels, columns: list[int]) -> tuple[int, int] | None:
+    """Time, a quantity that the instrument drives, and the usual answer to it: mass over temperature."""
+    labels = channels.labels
+    others = [at for at in columns if not (labels[at].says(TIME) and channels.is_steady(at))]
+    if (len(columns), len(others)) != (3, 2):
         return None
-    x, y = driven[0], sum(others) - driven[0]
-    values = channels.numbers(x)[~np.isnan(channels.numbers(x))]
-    if channels.labels[x].says("temp") and not (values[-1] > values[0] and len(turns(values)) == 2):
-        return None
-    return x, y
+    for (driven, answer), (x, y) in product(_RESPONSES.items(), (others, others[::-1])):
+        if labels[x].says(driven) and labels[y].says(answer) and not labels[y].says(driven):
+            xs, sizes = channels.numbers(x)[~np.isnan(channels.numbers(x))], np.abs(channels.numbers(y))
+            is_heated = xs[-1] > xs[0] and len(turns(xs)) == 2
+            is_held = np.nanmedian(sizes) > 0.95 * np.nanmax(sizes)  # As a battery's current is.
+            return (x, y) if (is_heated if driven == "temp" else not is_held) else None
+    return None
 
 
 def _powder_card(channels: Channels) -> Curve | None:

@@ -109,9 +109,12 @@ def _header_row(table: Table) -> int:
 def _is_aside(table: Table, longest: int, widest: int) -> bool:
     if table.block.width == 1 and len(table.block) < min(longest, _MOST_SETTINGS_IN_A_ROW) and widest > 1:
         return True
-    return (
-        2 * len(table.block) < longest and "peak" in " ".join(table.above[-3:] + table.heading.names).lower()
-    )
+    title = " ".join(table.above[-3:] + table.heading.names)
+    if 2 * len(table.block) >= longest or "peak" not in title.lower():
+        return False
+    # A short scan over one peak has even steps.
+    steps = np.abs(np.diff(table.export.firsts(range(table.block.start, table.block.stop))))
+    return table.block.width > 2 or not steps.max() < 1.5 * steps.min()
 
 
 def _are_alike(table: Table, other: Table) -> bool:
