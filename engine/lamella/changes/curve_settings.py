@@ -28,10 +28,11 @@ def settle(
     options: CurveOptions,
     executor: Executor | None,
     progress: Progress,
+    misread: set[str],
 ) -> tuple[list[Reading], Renewal | None, list[str]]:
     """Updates `settings`. Returns the readings in the collection's units, what must be renewed, and notes."""
     stored = Scheme.from_settings(settings)
-    afresh = _on_new_axes(file, current, readings, options)
+    afresh = _on_new_axes(file, current, readings, options, misread)
     former = None if afresh else stored
     units = Units.for_first(_curves(readings)) if afresh else Units.from_settings(settings)
     if options.wavelength is not None and (laser := named_wavelength(options.wavelength)) > LONGEST_X_RAY:
@@ -66,7 +67,9 @@ def settle(
     return readings, renewal, [again] * bool(renewal)
 
 
-def _on_new_axes(file: ArchiveFile, current: Layout, readings: list[Reading], options: CurveOptions) -> bool:
+def _on_new_axes(
+    file: ArchiveFile, current: Layout, readings: list[Reading], options: CurveOptions, misread: set[str]
+) -> bool:
     """For a collection's first curves. Also if all are read again, after an upgrade or with a wavelength."""
     if not current.groups:
         return True
@@ -74,7 +77,7 @@ def _on_new_axes(file: ArchiveFile, current: Layout, readings: list[Reading], op
         return False
     with file.reading() as connection:
         stored = set(items.keys(connection, current)[1])
-    return stored <= {name for reading in readings for found in reading.sets for name in found.ids}
+    return stored - misread <= {name for reading in readings for found in reading.sets for name in found.ids}
 
 
 def _comparison(

@@ -35,7 +35,7 @@ def identify(
     if not all(batch.files):
         return numbering.identify(connection, collection, batches, path, replace_stored, report)
     files, records = list(filter(None, batch.files)), {s.id: s for s in items.sources(connection, collection)}
-    stored, status = _as_files(collection, list(records.values())), cache(Path.stat)
+    stored, status = as_files(collection, list(records.values())), cache(Path.stat)
     found = [
         _source(file, status(file.path), *points) for file, points in zip(files, batch.curves, strict=True)
     ]
@@ -86,7 +86,7 @@ def _digest(x: Floats, y: Floats) -> str:
     return hashlib.sha256(np.concatenate([x, y], dtype=np.float64).data).hexdigest()
 
 
-def _as_files(collection: Layout, records: Sequence[Source]) -> list[Source]:
+def as_files(collection: Layout, records: Sequence[Source]) -> list[Source]:
     """Where each curve came from. A table's rows, and formats 1 and 2, have only the source on record."""
     sizes, found, is_file = Counter(record.source for record in records), [], cache(os.path.isfile)
     for record in records:

@@ -10,6 +10,7 @@ import numpy as np
 
 from lamella.changes.curve_features import Renewal
 from lamella.changes.curve_settings import settle
+from lamella.changes.ingest.misread import Misread
 from lamella.changes.ingest.report import IngestReport
 from lamella.changes.rebuild import build
 from lamella.errors import InputError
@@ -43,7 +44,7 @@ class CurveIngest:
         self._notes: list[str] = []
         self._partial = False
 
-    def read(self, parts: Sequence[Sequence[Any]], table: TableOptions) -> list[Batch]:
+    def read(self, parts: Sequence[Sequence[Any]], table: TableOptions, misread: Misread) -> list[Batch]:
         """A batch for each list of sources. With none, the stored curves may still get another comparison."""
         options = replace(self._options, table=table)
         if not parts and not self._current.groups:
@@ -57,9 +58,17 @@ class CurveIngest:
             told = replace(options, table=replace(options.table, known=known))
             readings.append(read_curves(sources, told, self._executor, self._progress))
             known += tuple(c for s in readings[-1].sets if s.attributes for c in s.attributes.columns)
+        wrong = misread.examine(readings)
         if not self._current.groups or options.compare or "compare" in self._settings:
             readings, self._renewal, self._notes = settle(
-                self._file, self._current, self._settings, readings, options, self._executor, self._progress
+                self._file,
+                self._current,
+                self._settings,
+                readings,
+                options,
+                self._executor,
+                self._progress,
+                wrong,
             )
         batches = [make_batch(r, self._settings, known, self._executor, self._progress) for r in readings]
         self._partial = any(np.isnan(batch.features).any() for batch in batches)

@@ -53,6 +53,7 @@ def ingest_rows(request: Request) -> IngestReport:
 def ingest_curves(request: Request) -> IngestReport:
     from lamella.changes.ingest import curve_ids
     from lamella.changes.ingest.curves import CurveIngest
+    from lamella.changes.ingest.misread import Misread
     from lamella_ingest.curves.options import CurveOptions
 
     (options, sheet), report = _options(request), IngestReport()
@@ -66,12 +67,19 @@ def ingest_curves(request: Request) -> IngestReport:
     # A shell's glob is read as its folder would be.
     are_files = request.sources and all(isinstance(source, Path) for source in request.sources)
     parts = [request.sources] if are_files else [[source] for source in request.sources]
-    batches = reader.read(parts, _knowing(request, options))
+    misread = Misread(request.file, request.collection, request.sources)
+    try:
+        batches = reader.read(parts, _knowing(request, options), misread)
+    except IngestError as error:
+        raise type(error)(" ".join([str(error), *misread.refusals()])) from None
+    files = [file for batch in batches for file in batch.files]
     sources = [([batch], _path(part)) for batch, part in zip(batches, parts, strict=True)]
     pa.default_memory_pool().release_unused()
     with reader.changing(report) as file, editing(file, create=True) as connection:
         reader.prepare(connection, request.target.made(connection))
-        _store(connection, request, sources, curve_ids.identify, sheet, report)
+        misread.clear(connection, files, report)
+        ids = _store(connection, request, sources, curve_ids.identify, sheet, report)
+        misread.hand_down(connection, files, ids)
     return report
 
 
@@ -82,16 +90,20 @@ def _store(
     identify: Callable[..., list[Identity]],
     sheet: Sheet | None,
     report: IngestReport,
-) -> None:
+) -> list[pa.ChunkedArray]:
+    """Returns the ids of each batch."""
     files: list[str] = []
+    ids = []
     for pieces, path in sources:
         for run in _runs(pieces, request.replace):
             collection = request.target.made(connection)
             batches = [fitted(connection, collection, batch) for batch in run]
             identities = identify(connection, collection, batches, path, request.replace, report)
             merge(connection, collection, batches, identities, path, request.replace, report)
+            ids += [each.ids for each in identities]
             files += (i for each in identities for i in each.ids.filter(each.by_file).to_pylist())
     finish(connection, request, sheet, lambda rows, c: rows.match_stored(connection, c, files), report)
+    return ids
 
 
 def _runs(pieces: Iterable[Batch], replace_stored: bool) -> Iterator[list[Batch]]:

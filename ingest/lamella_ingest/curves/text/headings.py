@@ -78,6 +78,7 @@ def _names_in(export: Export, line: str, block: Block) -> list[str]:
         export.cells(line)[0] == "%" and len(export.cells(line)) == width
     )
     line = line if is_percent or line.startswith(export.delimiter) else line.lstrip(_MARKS)
+    line = re.sub(r"(?i)^column ?(labels|names|s): *", "", line)
     if re.match(r"[^,;\t]*(=|\s:|:(\s|$))", line[:_LONGEST_PROSE]):
         return []
     plain = export.cells(line)
