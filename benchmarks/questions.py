@@ -21,7 +21,7 @@ from sklearn.semi_supervised import LabelSpreading
 from sklearn.svm import SVC
 
 import lamella
-from benchmarks import DATA, datasets
+from benchmarks import DATA, datasets, snapshot_of
 from benchmarks.datasets import Dataset
 
 ROWS = 1000
@@ -62,15 +62,49 @@ def like(
         }
 
 
+def thumbs(
+    archive: lamella.Archive, _: np.ndarray, y: np.ndarray, random: np.random.Generator
+) -> Iterator[Scores]:
+    """The gain in right hits among the next twelve, from true thumbs on a mixed first twelve."""
+    label_of, judged = dict(zip(archive.ids, y, strict=True)), 0
+    for query in random.permutation(archive.ids).tolist():
+        plain = archive.nearest(query, 24).ids
+        up, down = (
+            [hit for hit in plain[:12] if (label_of[hit] == label_of[query]) == side] for side in (1, 0)
+        )
+        if up and down and (judged := judged + 1) <= 120:
+            gains = {}
+            for name, liked, unliked in (
+                ("one down", [], [str(random.choice(down))]),
+                ("all twelve", up, down),
+            ):
+                rest = [hit for hit in plain if hit not in liked + unliked][:12]
+                found = archive.like([query, *liked], 12, unlike=unliked).ids
+                gains[name] = np.subtract(
+                    *(np.mean([label_of[i] == label_of[query] for i in ids]) for ids in (found, rest))
+                )
+            yield gains
+
+
+def micrograph_thumbs(name: str, column: str, random: np.random.Generator) -> Iterator[Scores]:
+    with tempfile.TemporaryDirectory() as scratch, lamella.connect(Path(scratch) / "a.duckdb") as archive:
+        archive.ingest(DATA / name / "images", sheet=DATA / name / "sheet.csv")
+        archive.index()
+        yield from thumbs(archive, np.zeros(0), snapshot_of(archive).labels(column)[0], random)
+
+
 def _predicted(archive: lamella.Archive, y: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, Scores]:
     label(archive, "kind", known, named(y[known]))
     found = archive.predict(labels="kind")
-    rest = np.array(found.ids, int)
-    right, confidences = named(y[rest]) == found.predictions, np.array(found.confidences)
+    answers = found.to_pandas().dropna(subset="prediction")
+    rest, withheld = answers["id"].astype(int).to_numpy(), 1 - len(answers) / len(found)
+    if not len(rest):
+        return rest, {"withheld": withheld}
+    right, confidences = named(y[rest]) == answers["prediction"].to_numpy(), answers["confidence"].to_numpy()
     tenths = np.argsort(np.argsort(confidences)) * 10 // len(rest)
     error = np.abs(np.bincount(tenths, right - confidences)).sum() / len(rest)
     scores = {"held-out score": found.held_out["accuracy"], "confidence": confidences.mean()}
-    return rest, {"lamella": right.mean(), **scores, "calibration error": error}
+    return rest, {"lamella": right.mean(), **scores, "calibration error": error, "withheld": withheld}
 
 
 def few(
@@ -79,6 +113,9 @@ def few(
     for _ in range(8):
         known = np.concatenate([random.permutation(np.flatnonzero(y == kind))[:3] for kind in np.unique(y)])
         rest, scores = _predicted(archive, y, known)
+        if not len(rest):
+            yield scores
+            continue
         spread = LabelSpreading("knn", n_neighbors=10).fit(x, np.where(np.isin(range(len(y)), known), y, -1))
         yield scores | {
             "logistic": LogisticRegression().fit(x[known], y[known]).score(x[rest], y[rest]),
@@ -91,6 +128,9 @@ def half(
 ) -> Iterator[Scores]:
     for known in np.array_split(random.permutation(len(y)), 2):
         rest, scores = _predicted(archive, y, known)
+        if not len(rest):
+            yield scores
+            continue
         forest = RandomForestClassifier(random_state=0).fit(x[known], y[known])
         yield scores | {"random forest": forest.score(x[rest], y[rest])}
 
@@ -157,12 +197,17 @@ def numbers(x: np.ndarray, y: np.ndarray, random: np.random.Generator) -> Iterat
         for known in np.array_split(random.permutation(len(y)), 2):
             label(archive, "value", known, y[known].astype(float))
             found = archive.predict(labels="value", scale="numbers").to_pandas()
+            withheld, found = found["prediction"].isna().mean(), found.dropna(subset="prediction")
+            if withheld == 1:
+                yield {"withheld": withheld}
+                continue
             rest = found["id"].astype(int).to_numpy()
             forest = RandomForestRegressor(random_state=0).fit(filled[known], y[known])
             yield {
                 "lamella": r2_score(y[rest], found["prediction"]),
                 "random forest": forest.score(filled[rest], y[rest]),
                 "90% intervals hold": np.mean((found["low"] <= y[rest]) & (y[rest] <= found["high"])),
+                "withheld": withheld,
             }
 
 
@@ -186,7 +231,7 @@ def on_one_archive(work: Callable[..., Iterator[Scores]]) -> Callable[..., Itera
     return run
 
 
-WORKS = {work.__name__: on_one_archive(work) for work in (like, few, half, wrong)} | {
+WORKS = {work.__name__: on_one_archive(work) for work in (like, thumbs, few, half, wrong)} | {
     "odd": odd,
     "match": match,
 }
@@ -195,9 +240,14 @@ WORKS = {work.__name__: on_one_archive(work) for work in (like, few, half, wrong
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--works", nargs="*", choices=[*WORKS, "numbers"], help="All, unless some are named.")
-    parser.add_argument("--sets", choices=["tables", "held-out", "curves"], default="tables")
+    parser.add_argument("--sets", choices=["tables", "held-out", "curves", "images"], default="tables")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
+    if arguments.sets == "images":
+        for name, column in (("uhcs", "label"), ("nanofiber", "defects"), ("tiles", "label")):
+            gains = pd.DataFrame(micrograph_thumbs(name, column, np.random.default_rng(0)))
+            print(name, "thumbs", gains.mean().round(3).to_dict(), flush=True)
+        return
     sets = list(datasets.COLLECTIONS[arguments.sets](0))
     sets = [
         data._replace(features=SimpleImputer().fit_transform(data.features)) for data in sets

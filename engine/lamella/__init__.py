@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         Predictions,
         Records,
         Route,
+        Screening,
         SqlResult,
     )
 
@@ -41,6 +42,7 @@ __all__ = [
     "Predictions",
     "Records",
     "Route",
+    "Screening",
     "SqlResult",
     "TrainingError",
     "connect",

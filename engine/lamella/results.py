@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import groupby, islice
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Protocol, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,7 +74,7 @@ class Fit(Protocol):
     """How well a query fits the collection."""
 
     @property
-    def match(self) -> float: ...
+    def match(self) -> float | None: ...
 
     @property
     def notes(self) -> Sequence[str]: ...
@@ -83,7 +83,7 @@ class Fit(Protocol):
 class Hits(Result):
     """Neighbours, nearest first."""
 
-    __slots__ = ("_fit", "_notes", "components", "distances", "ids", "illustrate")
+    __slots__ = ("_fit", "_notes", "components", "differences", "distances", "ids", "illustrate")
 
     def __init__(
         self,
@@ -92,8 +92,11 @@ class Hits(Result):
         components: Mapping[str, Floats] | None = None,
         notes: Sequence[str] = (),
         fit: Callable[[], Fit] | None = None,
+        differences: list[str] | None = None,
     ) -> None:
         self.ids = ids
+        self.differences = differences
+        """With `explain=True`, for images and samples: how each hit's measurements differ."""
         self.distances = distances
         self.components = components
         """With `explain=True`: the part of the distances due to each column, group or range of x."""
@@ -121,7 +124,7 @@ class Hits(Result):
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickles the hits without their link to the archive."""
         fit = self._fit and partial(SimpleNamespace, match=self.match, notes=self._fit().notes)
-        return type(self), (self.ids, self.distances, self.components, self._notes, fit)
+        return type(self), (self.ids, self.distances, self.components, self._notes, fit, self.differences)
 
     def __repr__(self) -> str:
         return "\n".join([super().__repr__(), *self.notes])
@@ -143,7 +146,7 @@ class Hits(Result):
             ]
         for name, share in parts:
             columns[f"{name} (component)" if name in columns else name] = share
-        return columns
+        return columns if self.differences is None else columns | {"differences": self.differences}
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -306,6 +309,43 @@ class Duplicates(Findings):
     def copies(self) -> list[str]:
         """The items that are copies of another. Items that are only near one another are not listed."""
         return [item_id for _, item_id, _, original in self.rows() if item_id != original]
+
+
+class Verdict(NamedTuple):
+    """On a whole batch: `like`, `unlike` or `unknown`."""
+
+    verdict: str
+    p_value: float | None
+    reason: str
+
+
+class Evidence(NamedTuple):
+    """What a report shows of a screened item."""
+
+    item: Any = None
+    nearest: str | None = None
+    """The id of the reference that is most like it."""
+    heat: Floats | None = None
+    """For an image, a grid over it: 0 where it is usual, and from 1 where it is unlike the reference."""
+
+
+class Screening(Findings):
+    """A verdict for each item, in the order given, and one for the `batch`."""
+
+    def __init__(
+        self,
+        columns: Mapping[str, Sequence[Any]],
+        notes: Sequence[str],
+        batch: Verdict | None,
+        evidence: list[Evidence],
+        collection: str,
+    ) -> None:
+        super().__init__(columns, notes)
+        self.verdicts, self.reasons = list(columns["verdict"]), list(columns["reason"])
+        self.p_values, self.scores = (np.array(columns[name], np.float64) for name in ("p_value", "score"))
+        self.batch = batch
+        """None if each item was judged against all the others."""
+        self.evidence, self.collection = evidence, collection
 
 
 class Predictions(Findings):

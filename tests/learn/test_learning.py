@@ -99,9 +99,10 @@ def test_whole_specimens_are_held_out(make):
         pd.DataFrame(points).add_prefix("x").assign(kind=specimen % 2, specimen=[f"p{at}" for at in specimen])
     )
     archive = make(frame)
-    flattered, honest = archive.learn("kind"), archive.learn("kind", group="specimen")
-    assert "Each value of 'specimen' all but fixes the label" in str(flattered)
-    assert not any(re.search("--[a-z]", note) for note in flattered.notes)
+    flattered, guessed, honest = (archive.learn("kind", group=by) for by in ("id", None, "specimen"))
+    assert guessed.after == honest.after
+    assert "Each value of 'specimen' all but fixes the label" in str(guessed)
+    assert not any(re.search("--[a-z]", note) for note in guessed.notes)
     assert "specimen" not in honest.weights
     assert flattered.after.map > 0.85 > 0.7 > honest.after.map
 

@@ -14,7 +14,7 @@ def test_it_follows_its_formula(archive, metric):
         for side in (liked, unliked)
     )
     assert sorted([*hits.ids, "r0", "r3", "r1", "r6"]) == sorted(archive.ids)
-    np.testing.assert_allclose(hits.distances, near * away.max() / away, rtol=1e-6)
+    np.testing.assert_allclose(hits.distances, near * (away.max() / away) ** (4 / 7), rtol=1e-6)
     assert (np.diff(hits.distances) >= 0).all()
 
 
@@ -24,6 +24,15 @@ def test_one_example_is_nearest(archive, metric, query):
     assert ours.ids == theirs.ids
     np.testing.assert_allclose(ours.distances, theirs.distances)
     assert ours.match == theirs.match
+
+
+def test_a_thumb_down_on_a_hit_brings_no_far_item(make):
+    """In many dimensions all distances are much alike, so the far items are easily favoured."""
+    points = np.random.default_rng(0).normal(size=(200, 60)) + 1.5 * (np.arange(200) % 2)[:, None]
+    archive = make(points)
+    for query in map(str, range(10)):
+        hits = archive.like(query, 12, unlike=archive.nearest(query, 1).ids)
+        assert {int(hit) % 2 for hit in hits.ids} == {int(query) % 2}
 
 
 def test_examples_of_two_kinds_find_both(archive, frame):

@@ -12,21 +12,33 @@ from tests.questions.conftest import make_frame
 FOREIGN = [40.0, -30, 0, 9, 9]
 
 
-def gaps(archive, metric):
-    distances = archive.distances(metric=metric)
-    return np.where(distances > 0, distances, np.inf).min(axis=1)
-
-
 @pytest.mark.parametrize("removed", [0, 150])
-def test_it_is_the_share_that_fits_no_better(archive, metric, removed):
+def test_it_is_the_same_however_it_is_asked(archive, metric, removed):
     archive.remove([f"r{row}" for row in range(20, 20 + removed)])
-    known, queries = gaps(archive, metric), ["r0", "r7", [0.3, 1, 0, 0, 1], FOREIGN]
+    queries = ["r0", "r7", [0.3, 1, 0, 0, 1], FOREIGN]
     for query, many in zip(queries, archive.nearest_many(queries, metric=metric), strict=True):
         hits = archive.nearest(query, metric=metric)
-        assert hits.match == pytest.approx(np.mean(known >= hits.distances[0] * (1 - 1e-9)))
+        assert hits.match == archive.nearest(query).match
         assert archive.nearest(query, metric=metric, where="kind = 'c'").match == hits.match == many.match
         assert archive.nearest(query, metric=metric, within=0).match == hits.match
-        assert bool(hits.notes) == (hits.match < 0.05)
+        assert bool(hits.notes) == (hits.match < 0.05) == (query is FOREIGN)
+
+
+@pytest.mark.parametrize("columns", ["x", "yv", "xyzuv"])
+def test_part_of_the_columns_is_calibrated_on_that_part(archive, metric, columns):
+    new = make_frame(200, seed=1)[list(columns)]
+    matches = np.array([hits.match for hits in archive.nearest_many(new, 1, metric=metric)])
+    assert np.mean(matches < 0.05) < 0.09
+    assert 0.35 < np.median(matches) < 0.75
+    assert archive.nearest(dict.fromkeys(columns, 25), metric=metric).match < 0.01
+
+
+def test_a_sample_stands_for_a_large_collection(make, monkeypatch):
+    monkeypatch.setattr(match, "_SAMPLED_ROWS", 60)
+    points = np.random.default_rng(0).normal(size=(1200, 4))
+    points[:3] = 30 + points[:3] / 10
+    archive = make(points)
+    assert archive.nearest([30.0, 30, 30, 30]).match > 0.5 > 0.05 > archive.nearest([-30.0, 30, 0, 0]).match
 
 
 def test_true_queries_seldom_look_foreign(archive):
@@ -44,15 +56,13 @@ def test_copies_do_not_make_everything_foreign(make, frame):
 @pytest.mark.parametrize("removed", [0, 30])
 def test_a_query_on_demand_has_the_same_match(archive, path, monkeypatch, removed):
     monkeypatch.setattr(on_demand, "SMALLEST_ARCHIVE", 0)
-    monkeypatch.setattr(match, "_SAMPLED_PAIRS", 0)
-    monkeypatch.setattr(match, "_SMALLEST_SAMPLE", 100)
+    monkeypatch.setattr(match, "_SAMPLED_ROWS", 100)
     archive.remove([f"r{row}" for row in range(20, 20 + removed)])
     archive.distance("r0", "r1")
-    monkeypatch.setattr(match, "_anew", None)
     for query, where in (("r0", None), ("r4", "x > -5"), ("r8", None)):
         cold = lamella.connect(path).nearest(query, where=where)
-        assert isinstance(cold._fit(), match.MatchOnDemand)
         assert cold.match == archive.nearest(query).match
+        assert not cold._fit()._snapshot.metrics
 
 
 def test_it_outlives_a_write_and_a_pickle(archive, path, monkeypatch):
@@ -70,6 +80,6 @@ def test_every_interface_tells(archive, path):
     assert "Nothing stored is much like the query" in done.stderr
     assert "Nothing stored" not in done.stdout
     assert "Nothing stored" in archive.like(["r0", FOREIGN]).notes[0]
-    assert "Nothing stored" in archive.predict([FOREIGN], labels="kind").notes[-1]
+    assert "unlike every" in archive.predict([FOREIGN], labels="kind").notes[-1]
     asked = archive.sql(f"SELECT match({FOREIGN}), match('r0'), match(NULL)")
     assert asked.fetchall() == [(0, archive.nearest("r0").match, None)]

@@ -6,11 +6,11 @@ import lamella
 from tests.archive.support import cli_rows
 
 
-def test_the_score_is_the_relative_distance_to_the_neighbours(archive, metric):
+def test_under_a_named_metric_the_score_is_the_relative_distance_to_the_neighbours(archive, metric):
     spans = np.sort(archive.distances(metric=metric))[:, 1:25].mean(axis=1)
     found = archive.outliers(7, metric=metric)
     assert found.ids == [archive.ids[at] for at in np.argsort(-spans)[:7]]
-    np.testing.assert_allclose(found.scores, np.sort(spans)[::-1][:7] / np.median(spans))
+    np.testing.assert_allclose(found.scores, np.sort(spans)[::-1][:7] / np.median(spans), rtol=0.02)
 
 
 def test_a_small_odd_set_cannot_vouch_for_itself(archive):

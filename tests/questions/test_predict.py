@@ -15,9 +15,12 @@ def keep_labels(archive, column, count):
 def test_three_labels_a_class_name_the_rest(archive, frame, metric):
     keep_labels(archive, "kind", 9)
     found = archive.predict(labels="kind", metric=metric)
-    assert found.columns == ["id", "prediction", "confidence", "neighbours"]
-    assert (found.ids, found.predictions) == (list(frame["id"][9:]), list(frame["kind"][9:]))
-    assert 0.7 < np.mean(found.confidences) < 0.99
+    assert found.columns == ["id", "prediction", "confidence", "neighbours", "reason"]
+    table = found.to_pandas().assign(kind=frame["kind"][9:].to_numpy()).dropna(subset="prediction")
+    assert found.ids == list(frame["id"][9:])
+    assert len(table) > 0.95 * len(found)
+    assert (table["prediction"] == table["kind"]).all()
+    assert 0.7 < table["confidence"].mean() < 0.99
     assert found.confusion.fetchall() == [("a", "a", 3), ("b", "b", 3), ("c", "c", 3)]
     if metric != "mixed":
         assert (
@@ -31,7 +34,8 @@ def test_numbers_get_intervals_that_hold(archive, monkeypatch, kernel):
     monkeypatch.setattr(experts, "_MOST_KERNEL_ITEMS", kernel)
     new = make_frame(300, seed=1)
     found = archive.predict(new[list("xyzuv")], labels="strength")
-    table, error = found.to_pandas(), np.abs(found.predictions - new["strength"]).mean()
+    table = found.to_pandas()
+    error = np.abs(table["prediction"] - new["strength"]).mean()
     assert 0.84 < new["strength"].between(table["low"], table["high"]).mean() < 0.96
     assert error < 0.3 * found.held_out["baseline"]
     assert found.held_out["mae"] == pytest.approx(error, rel=0.3)
@@ -41,7 +45,8 @@ def test_levels_keep_their_order(archive, frame):
     keep_labels(archive, "etching", 120)
     archive.sql("ALTER TABLE items DROP strength")
     found = archive.predict(labels="etching")
-    low, middle, high = (found.to_pandas()[name].map(LEVELS.index) for name in ("low", "prediction", "high"))
+    answered = found.to_pandas().dropna(subset="prediction")
+    low, middle, high = (answered[name].map(LEVELS.index) for name in ("low", "prediction", "high"))
     assert found.scale == "levels"
     archive.predict(labels="etching", save="guess")
     assert archive.sql("SELECT count(*) FROM items WHERE guess >= 'light'").fetchall() == [
@@ -56,11 +61,13 @@ def test_levels_keep_their_order(archive, frame):
     [([0, 1, 2], "classes"), (range(1, 27), "classes"), ([-1, 1], "classes"), ([700, 800, 900], "numbers"),
      (range(30, 70), "numbers"), ([0.5, 1, 1.5], "numbers")],
 )  # fmt: skip
-def test_codes_are_told_from_numbers(archive, values, scale):
-    archive.annotate("given", dict(zip(archive.ids[:80], np.resize(values, 80).tolist(), strict=True)))
+def test_codes_are_told_from_numbers(archive, frame, values, scale):
+    given = np.sort(np.resize(values, 80))[np.argsort(np.argsort(frame["x"][:80]))]
+    archive.annotate("given", dict(zip(archive.ids[:80], given.tolist(), strict=True)))
     assert archive.predict("r100", labels="given").scale == scale
     if scale == "numbers":
-        assert archive.predict("r100", labels="given", scale="classes").predictions[0] in values
+        found = archive.predict("r100", labels="given", scale="classes")
+        assert {label for label, _, _ in found.confusion.rows()} == set(values)
 
 
 def test_random_labels_earn_no_confidence_even_if_learned_or_copied(make, frame):
@@ -70,7 +77,8 @@ def test_random_labels_earn_no_confidence_even_if_learned_or_copied(make, frame)
     archive.default_metric = "learned"
     found = archive.predict(labels="coin")
     assert found.held_out["accuracy"] < 0.62
-    assert np.mean(found.confidences) < 0.62
+    assert set(found.predictions) == set(found.confidences) == {None}
+    assert "no better" in found.to_dict()["reason"][0]
     assert "knows the labels" in found.notes[0]
 
 
@@ -82,7 +90,8 @@ def test_a_group_is_held_out_whole(make):
         {"x": points[:, 0], "y": points[:, 1], "specimen": specimen.astype(str), "coin": specimen % 2 > 0}
     )
     archive = make(rows.assign(specimen="s" + rows["specimen"]))
-    alone, whole = (archive.predict(labels="coin", group=group).held_out for group in (None, "specimen"))
+    alone, whole = (archive.predict(labels="coin", group=group).held_out for group in ("id", "specimen"))
+    assert archive.predict(labels="coin").held_out == whole
     assert whole["accuracy"] < 0.7 < 0.85 < alone["accuracy"]
 
 
@@ -112,7 +121,7 @@ def test_the_fewest_labels_do(archive, column, count):
     keep_labels(archive, column, count)
     found = archive.predict(labels=column)
     assert len(found) == 240 - count
-    assert None not in found.predictions
+    assert np.mean([each is None for each in found.predictions]) < 0.05
     assert (found.confidences[0] is None) == (count == 3 or column == "strength")
 
 
@@ -127,7 +136,7 @@ def test_saving_spares_the_users_columns(archive):
     assert archive.sql("FROM items").fetchall() == before
     for _ in range(2):
         found = archive.predict(labels="kind", save="guess")
-    saved = archive.sql("SELECT id, guess, guess_confidence FROM items WHERE guess NOTNULL").fetchall()
+    saved = archive.sql("SELECT id, guess, guess_confidence FROM items WHERE kind ISNULL").fetchall()
     assert sorted(saved) == sorted(row[:3] for row in found.rows())
     assert "guess" not in archive.learn("etching").weights
     archive.sql("ALTER TABLE items DROP guess")
@@ -142,13 +151,13 @@ def test_the_interfaces_agree(archive, path):
     assert 100 < len(found) < 170
     call = "predict('kind', cond := x > 3, \"group\" := 'lot')"
     assert (
-        archive.sql(f"SELECT id, prediction, confidence, neighbours FROM {call}").fetchall()
+        archive.sql(f"SELECT id, prediction, confidence, neighbours, reason FROM {call}").fetchall()
         == found.fetchall()
     )
     rows = cli_rows("predict", path, "--labels", "kind", "--where", "x > 3", "--group", "lot")
     assert [tuple(row.values()) for row in rows] == found.fetchall()
     asked = archive.sql(
-        "SELECT id, value, confidence, low, high, neighbours FROM predict('strength', ['r1'])"
+        "SELECT id, value, confidence, low, high, neighbours, reason FROM predict('strength', ['r1'])"
     )
     assert asked.fetchall() == archive.predict("r1", labels="strength").fetchall()
     assert (
@@ -172,3 +181,49 @@ def test_the_interfaces_agree(archive, path):
 def test_mistakes_are_explained(archive, options, message):
     with pytest.raises(lamella.LamellaError, match=message):
         archive.predict(**options)
+
+
+@pytest.mark.parametrize("column", ["kind", "strength", "etching"])
+@pytest.mark.parametrize("labelled", [12, 200])
+def test_what_is_unlike_every_label_gets_no_prediction(archive, frame, metric, column, labelled):
+    far = frame[:5].assign(id=[f"r{row}" for row in range(900, 905)], v=30.0).drop(columns=column)
+    archive.ingest(far)
+    keep_labels(archive, column, labelled)
+    found = archive.predict(labels=column, metric=metric, save="guess").to_pandas().set_index("id")
+    assert found.loc[far["id"], ["prediction", "confidence"]].isna().all(axis=None)
+    assert archive.sql("SELECT count(guess) FROM items WHERE v = 30").fetchall() == [(0,)]
+    if labelled > 100:
+        assert set(found["reason"][far["id"]]) == {"unlike every labelled item"}
+        assert found["prediction"].drop(far["id"]).isna().mean() <= 0.05
+
+
+@pytest.mark.parametrize("named_by", ["S{}".format, lambda number: 1000 + 7.5 * number])
+@pytest.mark.parametrize("numbers", [False, True])
+def test_a_specimen_column_gives_no_label_away(make, named_by, numbers):
+    random, specimen = np.random.default_rng(0), np.arange(240) // 8
+    points = random.normal(size=(30, 3))[specimen] + random.normal(0, 0.5, (240, 3))
+    coin = random.normal(size=30)[specimen] if numbers else random.choice(["a", "b"], 30)[specimen]
+    rows = pd.DataFrame(points).add_prefix("x").assign(piece=list(map(named_by, specimen)), coin=coin)
+    archive = make(rows, attributes=["piece", "coin"])
+    found = archive.predict([points[0]], labels="coin")
+    assert found.held_out["r2"] < 0.1 if numbers else found.held_out["accuracy"] < 0.7
+    assert found.predictions == [None]
+    for report in (found, archive.evaluate("coin"), archive.learn("coin")):
+        assert "'piece' all but fixes" in " ".join(report.notes)
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_accepted_predictions_raise_no_score(archive, frame, saved):
+    noisy = np.where(np.random.default_rng(0).random(60) < 0.25, "a", frame["kind"][:60])
+    archive.annotate("sort", dict(zip(frame["id"], noisy.tolist(), strict=False)))
+    before = archive.predict(labels="sort", save="guess" if saved else None)
+    if saved:
+        archive.sql("UPDATE items SET sort = guess WHERE sort ISNULL")
+    else:
+        archive.annotate("sort", dict(zip(before.ids, before.predictions, strict=True)), accepted=True)
+    after = archive.predict(labels="sort")
+    assert after.held_out["accuracy"] == pytest.approx(before.held_out["accuracy"], abs=0.04)
+    assert "Held out (60 " in " ".join(after.notes)
+    assert len(after) == before.predictions.count(None)
+    archive.annotate("sort", {"r100": "a"})
+    assert "Held out (61 " in " ".join(archive.predict(labels="sort").notes)

@@ -12,7 +12,7 @@ from lamella.archive.handle import Handle
 from lamella.errors import InputError
 from lamella.metrics.loading import load_metric
 from lamella.queries import Filter, Id, XRange
-from lamella.results import Clusters, Duplicates, Findings, Outliers, Predictions, Records
+from lamella.results import Clusters, Duplicates, Findings, Outliers, Predictions, Records, Screening
 
 
 class Analysing(Handle):
@@ -47,6 +47,42 @@ class Analysing(Handle):
 
             save_predictions(self._file, save, found)
         return found
+
+    def screen(
+        self,
+        queries: Any = None,
+        *,
+        reference: Filter = None,
+        group: str | None = None,
+        where: Filter = None,
+        rate: float = 0.05,
+        metric: str | None = None,
+        range: XRange | None = None,
+        collection: str | None = None,
+    ) -> Screening:
+        """Whether each item, and the batch as a whole, is like the items that meet `reference`.
+
+        Args:
+            queries: Ids, files, folders, tables of rows or vectors. Without any, the batch is the items that
+                meet `where`, or else all that are outside the reference.
+            reference: A SQL condition that picks the approved items. Without it, all the other items are.
+            group: The column of what is held out whole, such as the specimen; by default, the sample.
+            where: A SQL condition on the stored items of the batch.
+            rate: The share of good items that may be called unlike.
+            metric: Compare by this stored metric, and not by the items' features.
+            range: The part of x in which to compare curves: (from, to).
+        """
+        from lamella.verbs.screen import screen
+
+        listed = None if queries is None else as_queries(queries)
+        options = reference, group, where, rate, metric, range, self._progress
+        return self._reader.read(screen, self._named(collection), listed, *options)
+
+    def screening_report(self, found: Screening) -> str:
+        """A page of HTML that needs no other file, with the verdicts and pictures of what is unlike."""
+        from lamella.pictures.screening import screening_report
+
+        return self._ask(found.collection, screening_report, found)
 
     def outliers(
         self,

@@ -45,7 +45,6 @@ class Keeping(Handle):
         encoding: str | None = None,
         replace: bool = False,
         pretrained: bool | None = None,
-        colour: bool | None = None,
         embed: str | None = None,
         device: str | None = None,
         pixel_size_nm: float | None = None,
@@ -75,7 +74,6 @@ class Keeping(Handle):
             decimal, delimiter, header_row, encoding: How a text file is written, where it does not show.
             replace: Allow stored items or the set of features to be replaced, and sources to undo edits.
             pretrained: Whether a pretrained network describes images too. By default it does.
-            colour: False compares images in grey, for false colour. By default their colours count.
             embed: A further model from Hugging Face or a folder, whose embedding joins the image features.
             device: Where networks run, "cpu" or "cuda". By default CUDA, if present.
             pixel_size_nm: That of these images. A sheet's column outranks it, and it outranks the file.
@@ -117,7 +115,7 @@ class Keeping(Handle):
         embed = None if embed is None else os.fspath(embed)
         with executor_for(executor, scheduler) as workers:
             image_options = ImageOptions(
-                embed, physical_scale_nm, databar_px, pixel_size_nm, pretrained, colour, workers, device
+                embed, physical_scale_nm, databar_px, pixel_size_nm, pretrained, workers, device
             )
             request = Request(
                 self._file,
@@ -140,13 +138,17 @@ class Keeping(Handle):
             )
         return report
 
-    def annotate(self, column: str, values: Mapping[str, Any], *, teaching: bool = False) -> None:
+    def annotate(
+        self, column: str, values: Mapping[str, Any], *, teaching: bool = False, accepted: bool = False
+    ) -> None:
         """Set an attribute for the items whose ids are the keys. None clears a value.
 
         `teaching` says that the column holds groups to learn from, so that it is no default component.
+        `accepted` says that the values are predictions, which `predict` then neither learns from nor scores.
         """
         from lamella.changes.attributes import put_column
         from lamella.changes.transaction import editing
+        from lamella.validation.leakage.accepted import mark_accepted
         from lamella.validation.leakage.teaching import mark_for_teaching
 
         if not hasattr(values, "items"):
@@ -158,6 +160,8 @@ class Keeping(Handle):
             put_column(connection, column, "attribute", list(by_id), list(by_id.values()))
             if teaching:
                 mark_for_teaching(connection, column)
+            if accepted:
+                mark_accepted(connection, column, by_id)
 
     def remove(
         self,

@@ -28,7 +28,7 @@ def save_predictions(file: ArchiveFile, name: str, predictions: Predictions) -> 
             if remarks.get(title.casefold(), _MARK) != _MARK:
                 raise InputError(f"{title!r} is a column that `predict` did not make. Choose another name.")
             by_id = {i: value for i, value in zip(predictions.ids, values, strict=True) if i in stored}
-            if any(value is not None for value in by_id.values()):
+            if title.casefold() in remarks or any(value is not None for value in by_id.values()):
                 levels = () if title == f"{name}_confidence" else predictions.levels
                 put_column(connection, title, "prediction", list(by_id), list(by_id.values()), levels)
                 item_columns.put_remark(connection, title, _MARK)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -18,7 +19,7 @@ from lamella.cli.common import (
     where_option,
     with_archive,
 )
-from lamella.cli.search import range_option
+from lamella.cli.search import html_option, range_option, write_page
 
 if TYPE_CHECKING:
     from lamella.archive import Archive
@@ -129,4 +130,34 @@ def duplicates(
     )
 
 
-COMMANDS = (like, predict, outliers, duplicates)
+@click.command(context_settings=TAKES_QUERIES)
+@with_archive
+@click.argument("queries", nargs=-1, type=QUERY, metavar="[QUERY]...")
+@click.option("--reference", metavar="SQL", help="The approved items.  [default: all the others]")
+@group_option
+@where_option
+@click.option("--rate", type=float, default=0.05, show_default=True, help="The rate of false alarms.")
+@metric_option
+@range_option
+@html_option
+@format_option
+@collection_option
+def screen(
+    archive: Archive, queries: tuple[str, ...], html: Path | None, output_format: str, **options: Any
+) -> None:
+    """Tell whether a batch is like the approved items.
+
+    QUERY is a stored id, a file, a folder or a table of rows. The batch's verdict goes to standard error.
+
+    \b
+    Examples:
+      lamella screen tiles.duckdb new-batch/ --reference "status = 'approved'" --html report.html
+      lamella screen steel.duckdb --where "lot = 17" --reference "lot < 17" --group specimen
+    """
+    found = archive.screen(queries or None, **options)
+    if html is not None:
+        write_page(html, archive.screening_report(found))
+    show(found, output_format)
+
+
+COMMANDS = (like, predict, outliers, duplicates, screen)

@@ -52,17 +52,17 @@ def _page_name(_: click.Context, __: click.Parameter, html: Path | None) -> Path
     return html
 
 
-def _write_page(html: Path, page: str) -> None:
+def write_page(html: Path, page: str) -> None:
     with replacing(html, overwrite=True) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
 
 
-_html_option = click.option(
+html_option = click.option(
     "--html",
     type=click.Path(dir_okay=False, path_type=Path),
     callback=_page_name,
     metavar="FILE",
-    help="Also write a contact sheet: one page that holds its pictures.",
+    help="Also write one page of HTML that holds its pictures.",
 )
 
 
@@ -79,7 +79,7 @@ _html_option = click.option(
 )
 @range_option
 @set_option
-@_html_option
+@html_option
 @format_option
 @collection_option
 def nearest(
@@ -106,7 +106,7 @@ def nearest(
         page = archive.contact_sheet(
             query, hits, **{key: options[key] for key in ("metric", "where", "region", "range", "collection")}
         )
-        _write_page(html, page)
+        write_page(html, page)
     show(hits, output_format)
 
 
@@ -123,7 +123,7 @@ def nearest(
 @click.option("-k", type=int, help="How many places.  [default: 10]")
 @click.option("--where", metavar="SQL", help="Only in images that meet this condition.")
 @set_option
-@_html_option
+@html_option
 @format_option
 @collection_option
 def locate(
@@ -140,7 +140,7 @@ def locate(
     """
     places = archive.locate(image, k=k, **options)
     if html is not None:
-        _write_page(html, archive.contact_sheet(image, places, **options))
+        write_page(html, archive.contact_sheet(image, places, **options))
     show(places, output_format)
 
 

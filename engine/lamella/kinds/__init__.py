@@ -16,6 +16,7 @@ from lamella.errors import ArchiveError, InputError, NotFoundError
 from lamella.vectors import from_vector
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from concurrent.futures import Executor
     from pathlib import Path
 
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from lamella.store.collections import Layout
     from lamella.store.file import ArchiveFile
     from lamella.validation.copies.sets import Copies
+    from lamella.verbs.quantities import Described, Quantity
 
 _CLASSES = {"image": "Images", "curve": "Curves", "table": "Rows", "sample": "Samples"}
 """Each is in the module of its kind's name. The first that claims a source gets it."""
@@ -65,6 +67,10 @@ class Kind:
     def copies(self, among: Copies) -> list[Ints]:
         """Links between the items that are copies of one another."""
         return among.of_features()
+
+    def quantities(self, items: Described) -> Iterator[Quantity]:
+        """The items in what a user would measure or read off, for saying how they differ."""
+        return items.of_rows()
 
     def reads(self, path: str) -> bool:
         """Whether a file could be a query."""

@@ -9,6 +9,7 @@ from lamella.kinds import Kind, kind_named
 from lamella.vectors import as_numbers, checked
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from concurrent.futures import Executor
     from contextlib import AbstractContextManager
     from pathlib import Path
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from lamella.reading.snapshot import Snapshot
     from lamella.store.collections import Layout
     from lamella.store.file import ArchiveFile
+    from lamella.verbs.quantities import Described, Quantity
 
 _LONGEST_ROW = 16
 """A longer vector that fits no other collection may be a curve's y."""
@@ -42,6 +44,9 @@ class Curves(Kind):
         from lamella.changes.curve_features import renewed
 
         return renewed(snapshot, executor, progress, notes)
+
+    def quantities(self, items: Described) -> Iterator[Quantity]:
+        return items.of_curves()
 
     def reads(self, path: str) -> bool:
         return not kind_named("image").reads(path)

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 from lamella.kinds import Kind
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from lamella.arrays import Ints
     from lamella.changes.ingest.report import IngestReport
     from lamella.changes.ingest.request import Request
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from lamella.queries import NewItem, Origin, Region
     from lamella.reading.snapshot import Snapshot
     from lamella.validation.copies.sets import Copies
+    from lamella.verbs.quantities import Described, Quantity
 
 
 class Images(Kind):
@@ -36,6 +39,9 @@ class Images(Kind):
 
     def copies(self, among: Copies) -> list[Ints]:
         return among.of_images()
+
+    def quantities(self, items: Described) -> Iterator[Quantity]:
+        return items.of_images()
 
     def reads(self, path: str) -> bool:
         from lamella_ingest.images.folder import is_image

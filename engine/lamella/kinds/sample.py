@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from lamella.kinds.table import Rows
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from pathlib import Path
 
     from lamella.arrays import Ints
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from lamella.queries import NewItem, Region
     from lamella.reading.snapshot import Snapshot
     from lamella.validation.copies.sets import Copies
+    from lamella.verbs.quantities import Described, Quantity
 
 
 class Samples(Rows):
@@ -30,6 +32,9 @@ class Samples(Rows):
 
     def copies(self, among: Copies) -> list[Ints]:
         return among.of_samples()
+
+    def quantities(self, items: Described) -> Iterator[Quantity]:
+        return items.of_samples()
 
     def from_file(
         self, snapshot: Snapshot, path: Path, values: dict[str, Any], region: Region | None = None

@@ -111,15 +111,6 @@ class Candidates:
         remedy = f"To use one, name it as a component beside {DEFAULTS!r}."
         return f"Left out: {', '.join(listed[:8])}{more}. {remedy}" if listed else None
 
-    def nested(self, used: Sequence[str]) -> list[str]:
-        """The used categories that look like a specimen's name."""
-        columns = [c for c in self._usual_columns if c.name in used and c.scale == "categorical"]
-        return [
-            c.name
-            for c in columns
-            if self._labels is not None and leaks.is_nested(c, self._items, self._labels)
-        ]
-
     def _is_usual(self, column: Column) -> bool:
         if column.name in self._hidden or self._labels is None:
             return False

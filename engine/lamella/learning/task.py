@@ -21,7 +21,7 @@ from lamella.reading.snapshot import Snapshot
 from lamella.store.metrics import require_free_name
 from lamella.validation.copies.sets import representatives
 from lamella.validation.folds import Labelled, sample_in_pairs
-from lamella.validation.labels import held_out_by, labelled_items, require_matches, scale_notes
+from lamella.validation.labels import labelled_items, require_matches
 from lamella.validation.leakage.metrics import leak_in
 from lamella.validation.leakage.teaching import labels_so_far
 
@@ -58,7 +58,6 @@ class Task:
 def read_task(snapshot: Snapshot, name: str, recipe: Recipe) -> Task:
     layout, random = snapshot.layout, np.random.default_rng(0)
     labels, group, where = recipe.labels, recipe.group, recipe.where
-    group = labels and held_out_by(snapshot, labels, group)
     with snapshot.reading():
         require_free_name(snapshot.entries, name, LEARNED.name)
         taught, remarks = {}, []
@@ -72,6 +71,12 @@ def read_task(snapshot: Snapshot, name: str, recipe: Recipe) -> Task:
         else:
             found = labelled_items(snapshot, labels, group, where, recipe.scale)
             require_matches(labels, found)
+            # A specimen's name that was only guessed may still be asked for as a component.
+            group = (
+                None
+                if found.held_by in (recipe.weights or recipe.components or ()) and not group
+                else found.held_by
+            )
             members, codes, groups, numbers = found.members, found.strata, found.groups, found.numbers
             if groups.max() == 0:
                 raise InputError(f"All labelled items have the same {group!r}, so none can be held out.")
@@ -80,7 +85,7 @@ def read_task(snapshot: Snapshot, name: str, recipe: Recipe) -> Task:
             members, codes, groups = members[kept], encode(codes[kept]), groups[kept]
             numbers, remarks = (
                 None if numbers is None else numbers[kept],
-                scale_notes(snapshot, labels, found),
+                list(found.notes),
             )
             title = column.name if (column := layout.find(labels)) else labels
             recipe = replace(recipe, labels=title, scale="classes" if numbers is None else "numbers")
@@ -103,11 +108,6 @@ def read_task(snapshot: Snapshot, name: str, recipe: Recipe) -> Task:
             baseline = Baseline(index, load_metric(snapshot, index))
     used = [candidate.name for candidate in candidates]
     notes = [available.left_out_note(used)] if not (recipe.weights or recipe.components) else []
-    for column_name in available.nested(used) if group is None else ():
-        notes.append(
-            f"Each value of {column_name!r} all but fixes the label. If it names the specimen, the scores "
-            "flatter: learn again with it as the group to hold out."
-        )
     earlier = labels_so_far(snapshot, name)
     return Task(
         name,

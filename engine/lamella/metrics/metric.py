@@ -139,15 +139,6 @@ class Metric(ABC):
         mask[members] = True
         return mask
 
-    def gaps(self, items: Ints) -> Floats:
-        """From each item to the nearest item that differs from it; 0 if there is none."""
-        gaps, waiting, k = np.zeros(len(items)), np.arange(len(items)), 1
-        while len(waiting) and k < 8 * self.item_count:
-            found = self.nearest_many(items[waiting].tolist(), min(k, self.item_count), None, np.inf)[1]
-            gaps[waiting] = found[np.arange(len(found)), (found > 0).argmax(axis=1)]
-            waiting, k = waiting[gaps[waiting] == 0], 8 * k
-        return gaps
-
     def explain(self, origin: Origin, targets: Ints) -> dict[str, Floats]:
         """The distances split by component."""
         return {self.name: self.distances([origin], targets)[0]}

@@ -57,11 +57,16 @@ th, td {{ padding: 5px 12px; border-bottom: 1px solid #e3e6eb; text-align: right
 """
 
 
+def page(title: str, about: str, body: str) -> str:
+    """Only the body is HTML."""
+    return _PAGE.format(title=escape(title), about=escape(about), body=body)
+
+
 def hits_html(snapshot: Snapshot, hits: Hits) -> str:
     """For a notebook: the first hits as thumbnails, or as a table if they are rows."""
     more = f"<p>The first {NOTEBOOK_HITS} of {len(hits):,}.</p>" if len(hits) > NOTEBOOK_HITS else ""
     if isinstance(hits, Places):
-        return _grid(_place_figures(Album(snapshot), _records(hits, NOTEBOOK_HITS), None)) + more
+        return grid(_place_figures(Album(snapshot), _records(hits, NOTEBOOK_HITS), None)) + more
     return _body(Album(snapshot), _records(hits, NOTEBOOK_HITS)) + more
 
 
@@ -86,12 +91,10 @@ def places_sheet(
         else places.View.of(query.micrograph),
         region,
     )
-    body = _grid(
-        [_figure(own, f"<b>Query</b><br>{escape(name)}"), *_place_figures(album, _records(found), query)]
+    body = grid(
+        [figure(own, f"<b>Query</b><br>{escape(name)}"), *_place_figures(album, _records(found), query)]
     )
-    return _PAGE.format(
-        title=escape(f"Places like a box in {name}"), about=escape(" · ".join(about)), body=body
-    )
+    return page(f"Places like a box in {name}", " · ".join(about), body)
 
 
 def _place_figures(album: Album, records: list[dict[str, Any]], query: BoxQuery | None) -> Iterator[str]:
@@ -104,20 +107,20 @@ def _place_figures(album: Album, records: list[dict[str, Any]], query: BoxQuery 
             continue  # It has been removed since the search.
         pictures = _place(shown, box)
         if query is not None:
-            heated = _picture(*shown.heated(query.heat(position), query.atlas.zoom, _SIDE), None)
+            heated = inline(*shown.heated(query.heat(position), query.atlas.zoom, _SIDE), None)
             pictures += f"<details><summary>Heat map</summary>{heated}</details>"
         hit = {key: record[key] for key in ("rank", "id", "distance")}
         caption = _caption(album, hit, album.rows([position])[0])
-        yield _figure(pictures, caption + "<br>at {}, {}, {} x {} px".format(*box))
+        yield figure(pictures, caption + "<br>at {}, {}, {} x {} px".format(*box))
 
 
 def _place(shown: places.View, box: Region) -> str:
     return "".join(
-        _picture(*each, None) for each in (shown.cropped(box, _SIDE // 2), shown.outlined(box, _SIDE))
+        inline(*each, None) for each in (shown.cropped(box, _SIDE // 2), shown.outlined(box, _SIDE))
     )
 
 
-def _grid(figures: Iterable[str]) -> str:
+def grid(figures: Iterable[str]) -> str:
     return f'<div style="{_GRID}">{"".join(figures)}</div>'
 
 
@@ -147,9 +150,9 @@ def contact_sheet(
         origin = resolve(snapshot, query) if snapshot.kind.has_points else None
         drawing = Drawing(_SIDE, x_range=x_range)
         picture = _query_picture(album, query, region) if origin is None else _drawn(album, origin, drawing)
-        own = _figure(picture, f"<b>Query</b><br>{escape(name)}")
+        own = figure(picture, f"<b>Query</b><br>{escape(name)}")
         body = _body(album, _records(hits), own, drawing._replace(behind=origin))
-    return _PAGE.format(title=escape(f"Nearest to {name}"), about=escape(" · ".join(about)), body=body)
+    return page(f"Nearest to {name}", " · ".join(about), body)
 
 
 def _records(hits: Hits, limit: int | None = None) -> list[dict[str, Any]]:
@@ -167,10 +170,10 @@ def _body(
     if not album.snapshot.kind.has_files:
         return _table(records, rows, album.telling_columns[:_TABLE_COLUMNS])
     figures = (
-        _figure(_stored_picture(album, record["id"], drawing), _caption(album, record, row))
+        figure(_stored_picture(album, record["id"], drawing), _caption(album, record, row))
         for record, row in zip(records, rows, strict=True)
     )
-    return _grid([first_figure, *figures])
+    return grid([first_figure, *figures])
 
 
 def _text(value: Any) -> str:
@@ -188,6 +191,7 @@ def _table(records: list[dict[str, Any]], rows: list[dict[str, Any]], columns: l
 
 def _caption(album: Album, record: Mapping[str, Any], row: Mapping[str, Any]) -> str:
     (_, place), (_, item_id), (_, distance), *components = record.items()
+    differences = [components.pop()] if components and isinstance(components[-1][1], str) else []
     split = " + ".join(f"{share:.2g} {name}" for name, share in components if share)
     measured = f"{distance:.4g} = {split}" if len(components) > 1 and split else f"{distance:.4g}"
     roles = {column.name: column.role for column in album.snapshot.layout.columns}
@@ -196,12 +200,12 @@ def _caption(album: Album, record: Mapping[str, Any], row: Mapping[str, Any]) ->
     known = [(name, row[name]) for name in own or [name for name in filled if name in _TELLING_SETTINGS]]
     details = "".join(
         f'<br><span style="opacity:.65">{escape(name)}</span> {_text(value)}'
-        for name, value in [("distance", measured), *known]
+        for name, value in [("distance", measured), *differences, *known]
     )
     return f"<b>{place} · {_text(item_id)}</b>{details}"
 
 
-def _figure(picture: str, caption: str) -> str:
+def figure(picture: str, caption: str) -> str:
     return f'<figure style="{_FIGURE}">{picture}<figcaption>{caption}</figcaption></figure>'
 
 
@@ -227,14 +231,14 @@ def _query_picture(album: Album, query: str, region: Region | None) -> str:
     pixel_size = values.get("pixel_size_nm")
     scale = scale_bar(width, pixel_size if isinstance(pixel_size, int | float) else None)
     shown = for_display(micrograph)[y : y + height, x : x + width]
-    return _picture("image/jpeg", as_jpeg(shown, _SIDE), scale)
+    return inline("image/jpeg", as_jpeg(shown, _SIDE), scale)
 
 
 def _drawn(album: Album, item: Origin, drawing: Drawing, scale: ScaleBar | None = None) -> str:
-    return _picture(*album.snapshot.kind.picture(album, item, drawing), scale)
+    return inline(*album.snapshot.kind.picture(album, item, drawing), scale)
 
 
-def _picture(media_type: str, content: bytes, scale: ScaleBar | None) -> str:
+def inline(media_type: str, content: bytes, scale: ScaleBar | None) -> str:
     bar = f'<span style="{_BAR};width:{scale.share:.2%}">{scale.label}</span>' if scale else ""
     return (
         f'<div style="position:relative;margin-bottom:6px"><img alt="" src="data:{media_type};base64,'

@@ -71,6 +71,8 @@ class Snapshot:
         """How many queries may still read just their own edges; a second one suggests that many follow."""
         self.fitted: Any = None
         """What `predict` last fitted."""
+        self.references: dict[Hashable, Any] = {}
+        """What `match` has calibrated."""
         self._verified = False
         self._filters: dict[str, Mask] = {}
         self._searches: dict[tuple[Metric, Origin], Floats] = {}
@@ -83,7 +85,15 @@ class Snapshot:
 
     @lazy
     def numbers(self) -> Ints32:
-        return self._keys[0]
+        if "_keys" in self.__dict__:
+            return self._keys[0]
+        with self.reading() as connection:  # A lone query need not read every id.
+            return items.numbers(connection, self.layout, some_deleted=self.state.edited)
+
+    def position_of(self, item_id: str) -> int:
+        """Of a stored item, without reading every id."""
+        with self.reading() as connection:
+            return int(np.searchsorted(self.numbers, items.numbers_of(connection, [item_id])[item_id]))
 
     @lazy
     def ids(self) -> NDArray[np.object_]:
@@ -111,10 +121,13 @@ class Snapshot:
 
     def features_of(self, positions: Ints) -> Floats:
         """Of a few items. In a file that was copied, only the first call pays for the checksum of all."""
+        if "features" in self.__dict__:
+            return self.features[positions]
+        distinct, back = np.unique(positions, return_inverse=True)
         with self.reading() as connection:
-            found = items.features(connection, np.sort(self.numbers[positions]), verified=self._verified)
+            found = items.features(connection, self.numbers[distinct], verified=self._verified)
         self._verified = True
-        return found[positions.argsort().argsort()]
+        return found[back]
 
     @lazy
     def curves(self) -> pa.Table:

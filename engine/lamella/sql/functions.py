@@ -21,6 +21,16 @@ _REJECTED = """lamella_rejected(" cond") AS (
     SELECT lamella_filter(list(candidate.rowid)) FROM archive.main.items AS candidate
     WHERE CASE WHEN " cond" THEN false ELSE true END
 )"""
+# A reference may be a condition, as `cond` is, or the text of one, as in Python.
+_REFERENCE = """lamella_reference(" given") AS (
+    SELECT CASE any_value(typeof(" given"))
+        WHEN 'VARCHAR' THEN 'text ' || any_value(" given"::VARCHAR)
+        WHEN 'BOOLEAN' THEN 'rows ' || lamella_filter(
+            coalesce(list(candidate.rowid) FILTER (NOT coalesce(try_cast(" given" AS BOOLEAN), false)), [])
+        ) END
+    FROM archive.main.items AS candidate
+)"""
+_WRAPPERS = {"cond": "lamella_rejected", "reference": "lamella_reference"}
 _DISTANCE = """distance(a, b, metric := NULL, collection := NULL, range := NULL) AS
     lamella_distance(a::VARCHAR, b::VARCHAR, metric::VARCHAR, collection::VARCHAR, range::DOUBLE[])"""
 _MATCH = """match(query, metric := NULL, collection := NULL) AS
@@ -42,7 +52,7 @@ class SqlFunctions:
         self._archive, self._text = archive, str if read_files else Id
         self._tokens = count()
         self.begin()
-        self.macros = [_REJECTED, _DISTANCE, _MATCH]
+        self.macros = [_REJECTED, _REFERENCE, _DISTANCE, _MATCH]
         self.functions: dict[str, Function] = {
             "lamella_filter": (self._filter, ["BIGINT[]"], "BIGINT"),
             "lamella_match": (self._match, ["VARCHAR"] * 3, "DOUBLE"),
@@ -81,13 +91,29 @@ class SqlFunctions:
             self._predict,
             {"labels": "VARCHAR", "queries := NULL": "VARCHAR[]", **labelling, "range := NULL": "DOUBLE[]"},
             "id VARCHAR, prediction VARCHAR, confidence DOUBLE, value DOUBLE, low DOUBLE, high DOUBLE, "
-            "neighbours VARCHAR[]",
+            "neighbours VARCHAR[], reason VARCHAR",
         )
         self._table(
             "outliers",
             self._outliers,
             {"k := 20": "BIGINT", "labels := NULL": "VARCHAR", **labelling},
             "rank BIGINT, id VARCHAR, score DOUBLE, label VARCHAR, prediction VARCHAR",
+        )
+        self._table(
+            "screen",
+            self._screen,
+            {
+                "queries := NULL": "VARCHAR[]",
+                "reference := NULL": "VARCHAR",
+                '"group" := NULL': "VARCHAR",
+                **_COND,
+                "rate := 0.05": "DOUBLE",
+                **_SCOPE,
+                "range := NULL": "DOUBLE[]",
+                "whole := false": "BOOLEAN",
+            },
+            "id VARCHAR, verdict VARCHAR, p_value DOUBLE, score DOUBLE, reason VARCHAR",
+            needs_first=False,
         )
         self._table(
             "duplicates",
@@ -145,6 +171,20 @@ class SqlFunctions:
             )
         return [results[column] for column in labels]
 
+    def _screen(
+        self, rows: list[bool], queries: Any, reference: str | None, whole: bool, **options: Any
+    ) -> Sequence[Result | None]:
+        """With `whole`, the one row is the verdict on the batch."""
+        form, _, given = (reference or "").partition(" ")
+        approved = self._filters[int(given)] if form == "rows" else given or None
+        found = self._archive.screen(
+            None if queries is None else self._texts(queries), reference=approved, **options
+        )
+        if not whole:
+            return [found] * len(rows)
+        batch = found.batch and {name: [value] for name, value in found.batch._asdict().items()}
+        return [Findings({"id": ["(batch)"], **batch}) if batch else None] * len(rows)
+
     def _outliers(self, counts: list[int], **options: Any) -> Sequence[Result]:
         results = {}
         for k in set(counts):
@@ -158,7 +198,7 @@ class SqlFunctions:
         for (metric, collection), rows in _grouped(queries, *scope).items():
             asked = [self._text(texts[row]) for row in rows]
             result[rows] = [
-                hits.match
+                np.nan if (match := hits.match) is None else match
                 for hits in self._archive.nearest_many(asked, 1, metric=metric, collection=collection)
             ]
         return pa.array(result, mask=np.isnan(result))
@@ -228,7 +268,7 @@ class SqlFunctions:
         )
         names = [parameter.split()[0] for parameter in parameters]
         arguments = ", ".join(
-            "lamella_rejected(cond)" if each == "cond" else f"{each}::{kind}"
+            f"{_WRAPPERS[each]}({each})" if each in _WRAPPERS else f"{each}::{kind}"
             for each, kind in zip(names, parameters.values(), strict=True)
         )
 

@@ -85,6 +85,17 @@ def keys(
     return np.asarray(found["item"][order]), np.asarray(found["id"][order])
 
 
+def numbers(connection: Connection, collection: Layout, *, some_deleted: bool = False) -> Ints32:
+    """The items' numbers alone, ascending."""
+    query = f"SELECT item FROM {collection.keys} {_PRESENT * some_deleted}"
+    return np.sort(connection.execute(query).fetchnumpy()["item"])
+
+
+def numbers_of(connection: Connection, ids: Sequence[str]) -> dict[str, int]:
+    query = "SELECT id, item FROM archive.item_keys WHERE id IN (SELECT unnest(?::VARCHAR[]))"
+    return dict(connection.execute(query, [list(ids)]).fetchall())
+
+
 def all_ids(connection: Connection) -> list[str]:
     """Of every collection, oldest first."""
     found = connection.execute(f"SELECT id FROM archive.item_keys {_PRESENT} ORDER BY item").fetchnumpy()

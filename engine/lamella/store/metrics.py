@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lamella.arrays import Floats, Ints, Ints32, Mask
+from lamella.arrays import Floats, Ints, Ints32
 from lamella.errors import ArchiveError, InputError
 from lamella.graph.csr import Edges, Graph
 from lamella.index.records import Index, Model, Nodes
@@ -16,8 +16,6 @@ from lamella.store import checksums, migrations
 from lamella.store.collections import Layout
 from lamella.store.schema import Connection
 from lamella.store.text import literal
-
-_GOLDEN = 2654435761
 
 
 class Entry(NamedTuple):
@@ -177,24 +175,6 @@ def residents(
     wanted = node_of if allowed is None else allowed[np.isin(allowed, list(node_of))]
     named = f"SELECT item, id FROM archive.item_keys WHERE item IN ({_listed(wanted)})"
     return [(node_of[item], item_id) for item, item_id in sorted(connection.execute(named).fetchall())]
-
-
-def is_sampled(numbers: Ints32, share: float) -> Mask:
-    """A sample of about this share of the item numbers, which SQL can draw too."""
-    return numbers.astype(np.int64) * _GOLDEN % 2**32 < share * 2**32
-
-
-def sampled_nodes(connection: Connection, metric: str, share: float) -> Ints:
-    """The node of each item that `is_sampled`."""
-    sampled = f"item::BIGINT * {_GOLDEN} % {2**32} < {share * 2**32}::DOUBLE"
-    query = f"SELECT node FROM archive.item_nodes WHERE metric = {literal(metric)} AND {sampled}"
-    return np.asarray(connection.execute(query).fetchnumpy()["node"], np.int64)
-
-
-def occupied(connection: Connection, metric: str, chosen: Ints) -> Ints:
-    """Those of the nodes that hold an item."""
-    query = f"SELECT node FROM archive.item_nodes WHERE metric = ? AND node IN ({_listed(chosen)})"
-    return np.asarray(connection.execute(query, [metric]).fetchnumpy()["node"], np.int64)
 
 
 def _listed(numbers: Iterable[int]) -> str:

@@ -8,8 +8,12 @@ import numpy as np
 from lamella.arrays import Floats, Ints
 from lamella.errors import InputError, some_of
 from lamella.groupings import encode
+from lamella.metrics.learned.components.inputs import Items, is_comparable
+from lamella.queries import Filter
 from lamella.reading.snapshot import Snapshot
 from lamella.store import samples
+from lamella.validation.copies.links import joined
+from lamella.validation.leakage.columns import specimen_column
 from lamella_ingest.batch import Column
 
 SCALES = ("classes", "numbers")
@@ -31,6 +35,9 @@ class Labels(NamedTuple):
     """`classes`, `numbers`, or the `levels` of an ordinal."""
     numbers: Floats | None
     """The number, or the level's place. None for classes."""
+    held_by: str | None = None
+    """The column of the groups."""
+    notes: tuple[str, ...] = ()
 
     @property
     def strata(self) -> Ints:
@@ -43,7 +50,7 @@ class Labels(NamedTuple):
         return encode(ranges[self.codes])
 
 
-def held_out_by(snapshot: Snapshot, labels: str, group: str | None) -> str | None:
+def _held_out_by(snapshot: Snapshot, labels: str, group: str | None) -> str | None:
     """The column whose groups stay together: the user's, or else the items' sample."""
     by = snapshot.state.ties.by.get(snapshot.layout.name)
     if group is not None or by is None or labels.strip().casefold() in (samples.COLUMN, by.casefold()):
@@ -52,7 +59,7 @@ def held_out_by(snapshot: Snapshot, labels: str, group: str | None) -> str | Non
 
 
 def labelled_items(
-    snapshot: Snapshot, labels: str, group: str | None, where: str | None, scale: str | None = None
+    snapshot: Snapshot, labels: str, group: str | None, where: Filter, scale: str | None = None
 ) -> Labels:
     """An item with no group is a group of its own. `scale` overrules what the column suggests."""
     if not isinstance(labels, str) or not isinstance(group, str | None):
@@ -69,7 +76,9 @@ def labelled_items(
     if column and column.scale in ("numeric", "ordinal"):
         places = np.array([column.levels.index(v) if column.levels else v for v in values], np.float64)
         codes = np.where(np.isfinite(np.append(places, np.nan)[codes]), codes, -1)
-    members = np.flatnonzero((codes >= 0) & (snapshot.matching(where) if where else True))
+    members = np.flatnonzero(
+        (codes >= 0) & (True if (passing := snapshot.allowed(where)) is None else passing)
+    )
     used = np.unique(codes[members])
     if len(used) < 2:
         raise _too_few(labels, len(members), len(used))
@@ -80,11 +89,49 @@ def labelled_items(
     renumbered[used] = np.arange(len(used))
     codes = renumbered[codes[members]]
     scale = _scale(labels, column, places, codes, scale)
-    group = held_out_by(snapshot, labels, group)
-    groups = np.full(len(members), -1) if group is None else snapshot.labels(group)[0][members]
-    groups = encode(np.where(groups < 0, -1 - np.arange(len(members)), groups))
     numbers = None if places is None or scale == "classes" else places[codes]
-    return Labels(members, codes, groups, [values[code] for code in used], scale, numbers)
+    found = Labels(members, codes, np.arange(len(members)), [values[code] for code in used], scale, numbers)
+    found = found._replace(notes=tuple(_scale_notes(snapshot, labels, found)))
+    if group is not None and group.strip().casefold() == "id":
+        return found
+    if (by := _held_out_by(snapshot, labels, group)) is not None:
+        found = _grouped(found, by, snapshot.labels(by)[0][members])
+    return found if group is not None else _by_specimen(snapshot, labels, found)
+
+
+def _grouped(found: Labels, name: str, codes: Ints) -> Labels:
+    """With the groups joined that share one of the codes."""
+    count, known = len(codes), codes >= 0
+    links = np.array([found.groups[known], count + encode(codes[known])])
+    return found._replace(groups=encode(joined(2 * count, [links])[found.groups]), held_by=name)
+
+
+def _by_specimen(snapshot: Snapshot, labels: str, found: Labels) -> Labels:
+    """Held out by a column that looks like the specimen's name, if there is one."""
+    layout, rows = snapshot.layout, np.unique(found.groups, return_index=True)[1]
+    names = [
+        c.name
+        for c in layout.columns
+        if c.role in ("attribute", "path") and c is not layout.find(labels) and is_comparable(layout, c)
+    ]
+    if not names or len(rows) < 2:
+        return found
+    table = snapshot.columns(names).take(found.members)
+    items = Items(
+        layout,
+        found.members.tolist(),
+        np.zeros((len(table), 0)),
+        {n: table[n].combine_chunks() for n in names},
+        None,
+    )
+    numbers = found.numbers[rows] if found.numbers is not None and found.scale == "numbers" else None
+    if (name := specimen_column(items.take(rows), found.codes[rows], numbers)) is None:
+        return found
+    note = (
+        f"Each value of {name!r} all but fixes the label, as a specimen's name does, so its items are held "
+        "out together. The group 'id' holds out single items."
+    )
+    return _grouped(found, name, items.codes(name))._replace(notes=(*found.notes, note))
 
 
 def require_matches(labels: str, found: Labels) -> None:
@@ -93,7 +140,7 @@ def require_matches(labels: str, found: Labels) -> None:
         raise _too_few(labels, len(found.members), len(found.values))
 
 
-def scale_notes(snapshot: Snapshot, labels: str, found: Labels) -> list[str]:
+def _scale_notes(snapshot: Snapshot, labels: str, found: Labels) -> list[str]:
     """Says which way a column of whole numbers was taken, since it might have been the other."""
     column = snapshot.layout.find(labels)
     if not column or column.scale != "numeric" or len(found.values) < 3 or any(v % 1 for v in found.values):

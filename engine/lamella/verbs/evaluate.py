@@ -18,7 +18,7 @@ from lamella.progress import Progress
 from lamella.reading.snapshot import Snapshot
 from lamella.results import Records
 from lamella.validation.copies.sets import copy_notes, representatives
-from lamella.validation.labels import Labels, labelled_items, require_matches, scale_notes
+from lamella.validation.labels import Labels, labelled_items, require_matches
 from lamella.validation.leakage.metrics import blinded, leak_in
 from lamella.validation.scores import order_scores, pair_counts, retrieval_scores
 from lamella.verbs.cluster import MAX_CLUSTERS, cluster
@@ -73,7 +73,9 @@ def evaluate(
     def score(name: str, distances: Callable[[Ints], Floats], clusters: Ints | None) -> list[Any]:
         scores = retrieve(distances)
         if np.isnan(scores[0]).all():
-            apart = f"groups of {group!r}" if group else "items that are no copies of each other"
+            apart = (
+                f"groups of {found.held_by!r}" if found.held_by else "items that are no copies of each other"
+            )
             raise InputError(f"No label of {labels!r} occurs in two {apart}, so nothing could be found.")
         means = [x for values in scores for x in _mean_with_interval(values, groups[queries])]
         ari = (
@@ -83,7 +85,7 @@ def evaluate(
         )
         return [name, *means[:6], *ari, *means[6:]]
 
-    rows, notes = [], [*scale_notes(snapshot, labels, found), *copy_notes(chosen)]
+    rows, notes = [], [*found.notes, *copy_notes(chosen)]
     for done, (name, metric) in enumerate(contenders.items()):
         progress("Scoring metrics", done, len(contenders))
         clusters = cluster(metric, members, classes)[1] if classes <= MAX_CLUSTERS else None

@@ -127,14 +127,14 @@ def _named(layout: Layout, causes: Causes, cells: slice) -> Iterator[tuple[str, 
             yield name, amounts.sum(axis=1)
     if along:
         amounts = np.sum(along, axis=0)[:, cells]
-        places, wording = _places(layout, along[0].shape[1])
+        places, wording = curve_places(layout, along[0].shape[1])
         yield from (
             (wording(low, high), amounts[:, inside].sum(axis=1))
-            for low, high, inside in _ranges(places[cells])
+            for low, high, inside in round_ranges(places[cells])
         )
 
 
-def _places(layout: Layout, count: int) -> tuple[Floats, Callable[[float, float], str]]:
+def curve_places(layout: Layout, count: int) -> tuple[Floats, Callable[[float, float], str]]:
     """Where each cell of a curve lies, and how to name a range of them."""
     if (scheme := Scheme.from_settings(layout.settings)) is None:  # Format 1 lays each over its own range.
         return np.linspace(0, 100, count), "{:g} to {:g}% of x".format
@@ -149,9 +149,9 @@ def _places(layout: Layout, count: int) -> tuple[Floats, Callable[[float, float]
     return scheme.sampling.places, wording
 
 
-def _ranges(places: Floats) -> Iterator[tuple[float, float, Mask]]:
-    """About `_RANGES` of them, between round numbers."""
-    least = np.ptp(places) / _RANGES
+def round_ranges(places: Floats, count: int = _RANGES) -> Iterator[tuple[float, float, Mask]]:
+    """About so many of them, between round numbers."""
+    least = np.ptp(places) / count
     step = next(
         each for each in 10 ** np.floor(np.log10(least)) * np.array([1, 2, 2.5, 5, 10]) if each >= 0.8 * least
     )

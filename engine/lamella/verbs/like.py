@@ -20,7 +20,7 @@ from lamella.verbs.named_values import require_read
 
 _HORIZON, _SEEN_FOR_A_HIT = 8192, 16
 """Each example sees so many items, or more for a long list. The rest count as just beyond the last."""
-_TINY = 1e-100
+_TINY, _CAUTION = 1e-100, 3
 
 
 def like(
@@ -32,7 +32,11 @@ def like(
     metric_name: str | None,
     x_range: XRange | None = None,
 ) -> Hits:
-    """distance = d+ max(d-) / d-, where each d is a soft minimum, mean(distance^-2)^(-1/2), over one side."""
+    """distance = d+ (max(d-) / d-)^a. Each d is a soft minimum, mean(distance^-2)^(-1/2), over one side.
+
+    An unliked item is mostly one of the search's own hits, so it lies near what is wanted. At a = 1 the
+    far items would win. So a = n / (n + 3) grows with the n examples beyond the first.
+    """
     if not liked:
         raise InputError("Give at least one example of what you are looking for.")
     count = count_and_radius(snapshot, k, None)[0]
@@ -45,13 +49,20 @@ def like(
     passing = snapshot.allowed(where)
     allowed = np.ones(snapshot.count, np.bool_) if passing is None else passing.copy()
     allowed[[origin for origin in (*good, *bad) if not isinstance(origin, NewItem)]] = False
-    fit = partial(Match, snapshot, metric, [each for each in good if isinstance(each, NewItem)] or good[:1])
+    fit = partial(
+        Match,
+        snapshot,
+        metric_name,
+        [each for each in good if isinstance(each, NewItem)] or good[:1],
+        x_range,
+    )
     if not (horizon := min(int(allowed.sum()), max(_HORIZON, _SEEN_FOR_A_HIT * count))):
         return Hits([], np.zeros(0), None, metric.notes, fit)
     distances, seen = _soft_minimum(metric, good, allowed, horizon)
     if bad:
         away = _soft_minimum(metric, bad, allowed, horizon)[0]
-        distances *= away[allowed].max() / np.maximum(away, 1e-9 * away.max())
+        judged = len(good) + len(bad) - 1
+        distances *= (away[allowed].max() / np.maximum(away, _TINY)) ** (judged / (judged + _CAUTION))
     items = np.flatnonzero(seen)
     items = items[np.argsort(distances[items], kind="stable")[:count]]
     found = np.where(distances[items] > 1e-80, distances[items], 0.0)

@@ -12,12 +12,12 @@ from lamella.metrics.geodesic.on_demand import nearest_on_demand
 from lamella.metrics.loading import load_metric
 from lamella.metrics.metric import Metric
 from lamella.metrics.overlap.choice import cells_of, metric_for
-from lamella.queries import Filter, NewItem, Origin, Region, XRange
+from lamella.queries import Filter, Id, NewItem, Origin, Region, XRange
 from lamella.reading.origins import name_of, resolve, resolve_all
 from lamella.reading.snapshot import Snapshot, State
 from lamella.results import Hits, ManyHits
 from lamella.verbs.limits import count_and_radius, require_room
-from lamella.verbs.match import Match, MatchOnDemand
+from lamella.verbs.match import Match
 from lamella.verbs.named_values import require_read
 
 
@@ -44,8 +44,7 @@ def nearest(
         if plain and (where is None or (isinstance(where, str) and where.strip())):
             snapshot.on_demand_left -= 1
             if found := nearest_on_demand(snapshot, query, count, where, metric_name):
-                least = found[1].copy() if where is None else None
-                return Hits(*found, fit=partial(MatchOnDemand, snapshot, metric_name, query, least))
+                return Hits(*found, fit=partial(Match, snapshot, metric_name, (Id(query),)))
         metric = load_metric(snapshot, metric_name)
     origin: Origin | None = snapshot.positions.get(query) if by_id else None
     if origin is None:
@@ -64,7 +63,8 @@ def nearest(
         distances,
         _explained(snapshot, metric, origin, items, x_range) if explain else None,
         (*metric.notes, *origin.notes) if isinstance(origin, NewItem) else metric.notes,
-        partial(Match, snapshot, metric, (origin,), distances if where is None else None),
+        partial(Match, snapshot, metric_name, (origin,), x_range),
+        _differences(snapshot, origin, items) if explain else None,
     )
 
 
@@ -76,6 +76,14 @@ def _explained(
     return explain(
         snapshot, metric, origin, items, slice(None) if x_range is None else cells_of(snapshot, x_range)
     )
+
+
+def _differences(snapshot: Snapshot, origin: Origin, items: Ints) -> list[str] | None:
+    """The parts of a row or a curve are already the user's columns and ranges."""
+    from lamella.verbs.differences import differences_from
+
+    needed = snapshot.kind.has_members or snapshot.kind.has_pixels
+    return differences_from(snapshot, origin, items) if needed else None
 
 
 def nearest_many(state: State, collection: str | None, queries: list[Any], *options: Any) -> ManyHits:
@@ -120,5 +128,9 @@ def _nearest_many(
             names, np.zeros((len(names), 0), object), np.zeros((len(names), 0)), np.zeros(len(names), int)
         )
     return ManyHits(
-        names, snapshot.ids[items], distances, counts, lambda row: Match(snapshot, metric, [origins[row]])
+        names,
+        snapshot.ids[items],
+        distances,
+        counts,
+        lambda row: Match(snapshot, metric_name, [origins[row]], x_range),
     )

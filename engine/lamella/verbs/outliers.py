@@ -1,5 +1,7 @@
 """The items that are least like the rest, or whose labels are least like their neighbours'."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from lamella.arrays import Floats, Ints
@@ -9,36 +11,42 @@ from lamella.progress import Progress
 from lamella.queries import Filter
 from lamella.reading.snapshot import Snapshot
 from lamella.results import Outliers
+from lamella.validation.novelty.reference import Options, Reference, with_metric
 from lamella.verbs.limits import count_and_radius
 
 _NEIGHBOURS = 24
 """Odd items come in small sets too, so the score looks past the first few neighbours."""
-_MOST_RECHECKED = 500
+_MOST_BY_FEATURES = 3000
+"""All pairs of more items take too long, so the index finds their neighbours."""
 
 
 def outliers(
     snapshot: Snapshot, k: int, where: Filter, metric_name: str | None, progress: Progress
 ) -> Outliers:
-    """The score is an item's mean distance to its neighbours, over that of the median item."""
-    count, metric = count_and_radius(snapshot, k, None)[0], load_metric(snapshot, metric_name)
+    """Each item is scored against all the others, and the median item gets 1."""
+    count = count_and_radius(snapshot, k, None)[0]
     if snapshot.count < 3:
         raise InputError(f"An item can be odd only among at least three, and there are {snapshot.count}.")
     chosen, everyone = chosen_items(snapshot, where), np.arange(snapshot.count)
-    width = int(np.clip(snapshot.count // 5, 2, _NEIGHBOURS))
+    options = Options(neighbours=int(np.clip(snapshot.count // 5, 2, _NEIGHBOURS)), most=snapshot.count)
+    options = with_metric(snapshot, metric_name, None, options)
+    if snapshot.count > _MOST_BY_FEATURES:
+        options = replace(options, metric=load_metric(snapshot, metric_name))
     progress("Finding neighbours", 0, 1)
-    spans = metric.nearest_among(range(snapshot.count), everyone, width + 1)[1][:, 1:].mean(axis=1)
-    # A neighbour that was missed makes an item seem odder, so the first places are searched again, exactly.
-    first = chosen[highest(spans[chosen], min(2 * count + 20, _MOST_RECHECKED))]
-    spans[first] = metric.nearest_many(first.tolist(), width, None, np.inf)[1].mean(axis=1)
+    whole = Reference(snapshot, everyone, everyone, options).whole
+    scores = whole.held_out if whole.views else np.full(snapshot.count, np.nan)
     progress("Finding neighbours", 1, 1)
-    scores = spans / (np.median(spans[spans > 0]) if spans.any() else 1)
+    notes, unjudged = [*(options.metric.notes if options.metric else ())], np.isnan(scores[chosen])
+    if unjudged.any():
+        notes.append(f"{unjudged.sum():,} items are not judged, since they have no measurement to compare.")
+    chosen = chosen[~unjudged]
     items = chosen[highest(scores[chosen], count)]
     columns = {
         "rank": np.arange(1, len(items) + 1),
         "id": snapshot.ids[items].tolist(),
         "score": scores[items],
     }
-    return Outliers(columns, metric.notes)
+    return Outliers(columns, notes)
 
 
 def wrong_labels(

@@ -1,12 +1,13 @@
 """Labels for the items that have none, from those that have one."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from lamella.arrays import NUMBERS_A_BLOCK, Floats, Ints
+from lamella.arrays import NUMBERS_A_BLOCK, Floats, Ints, Mask
 from lamella.errors import InputError
 from lamella.metrics.learned.components.inputs import level_text
 from lamella.metrics.overlap.choice import metric_for
@@ -16,14 +17,15 @@ from lamella.queries import Filter, NewItem, XRange
 from lamella.reading.origins import name_of, resolve
 from lamella.reading.snapshot import Snapshot
 from lamella.results import Predictions, Records
-from lamella.verbs.match import Match
 from lamella.verbs.named_values import require_read
 from lamella.verbs.outliers import chosen_items
+from lamella.verbs.predictors.abstention import Familiarity, beats_baseline
 from lamella.verbs.predictors.blend import LEVEL, Blend
 from lamella.verbs.predictors.experts import Neighbours
 from lamella.verbs.predictors.training_set import TrainingSet, read_training_set
 
-_SHOWN_NEIGHBOURS, _MOST_SHOWN_CLASSES, _MOST_NOTES = 3, 12, 5
+_SHOWN_NEIGHBOURS, _MOST_SHOWN_CLASSES = 3, 12
+_NO_BETTER = "on held-out items, predicting is no better than always giving the usual label"
 
 
 def predict(
@@ -51,12 +53,12 @@ def predict(
         training = read_training_set(snapshot, *options)
         if x_range is not None:  # The trees' inputs cover the whole curve, so only the distances are used.
             training = replace(training, inputs=[])
-        last = snapshot.fitted = options, training, Blend(training)
-    _, training, blend = last
+        last = snapshot.fitted = options, training, Blend(training), Familiarity(snapshot, training, x_range)
+    _, training, blend, familiarity = last
     require_read(snapshot, training.metric.name, new, (s["column"] for s in training.inputs if "column" in s))
     members, chosen = training.labels.members, chosen_items(snapshot, where)
     if queries is None:
-        origins = np.setdiff1d(chosen, members).tolist()
+        origins = np.setdiff1d(chosen, training.answered).tolist()
     elif len(chosen) < snapshot.count:
         passing = set(chosen.tolist())
         origins = [origin for origin in origins if isinstance(origin, NewItem) or origin in passing]
@@ -79,22 +81,47 @@ def predict(
         name: np.where(values == values, values, np.array(None)).tolist() for name, values in found.items()
     }
     columns["neighbours"] = [list(dict.fromkeys(ids)) for ids in shown]
-    # A row with no value has neighbours all the same, and they may well agree.
-    rows_only = snapshot.kind.has_columns and snapshot.layout.width
-    empty = (stored >= 0) & np.isnan(snapshot.features[stored]).all(axis=1) if rows_only else stored[:0]
-    for at in np.flatnonzero(empty).tolist():
-        for name in columns.keys() - {"id"}:
-            columns[name][at] = [] if name == "neighbours" else None
     held_out, confusion, report = _held_out(training, blend)
-    foreign = Match(snapshot, training.metric, new).notes
-    more = [f"The same holds for {len(foreign) - _MOST_NOTES:,} more."] * (len(foreign) > _MOST_NOTES)
-    notes = [*training.notes, *report, *foreign[:_MOST_NOTES], *more]
-    if empty.any():
-        notes.append(f"Rows with no value of any feature ({empty.sum():,}) get no prediction.")
+    reasons = familiarity.reasons(origins) if _is_useful(training, blend) else [_NO_BETTER] * len(origins)
+    # A row with no value has neighbours all the same, and they may well agree.
+    for at in np.flatnonzero(stored >= 0)[_are_empty(snapshot, stored[stored >= 0])].tolist():
+        reasons[at], columns["neighbours"][at] = "no value of any feature", []
+    for name in columns.keys() - {"id", "neighbours"}:
+        columns[name] = [None if why else value for why, value in zip(reasons, columns[name], strict=True)]
+    columns["reason"] = reasons
+    withheld = Counter(filter(None, reasons))
+    notes = [*training.notes, *report]
+    notes += [f"No prediction for {count:,} of {len(origins):,}: {why}." for why, count in withheld.items()]
     if queries is None and not origins:
         notes.append(f"No item lacks a value of {column!r}, so there is nothing to predict.")
     levels = snapshot.layout.column(column).levels if training.labels.scale == "levels" else ()
     return Predictions(columns, notes, training.labels.scale, levels, held_out, confusion)
+
+
+def _are_empty(snapshot: Snapshot, positions: Ints) -> Mask:
+    features = snapshot.features[positions]
+    return np.asarray(np.isnan(features).all(axis=1) & bool(features.size))
+
+
+def _is_useful(training: TrainingSet, blend: Blend) -> bool:
+    """Whether it beats the commonest label, or the median, on held-out items."""
+    labels, rows = training.labels, np.flatnonzero(training.scored)
+    if not len(rows):
+        return True
+    if labels.numbers is None:
+        truth = labels.codes[rows]
+        guesses = _chosen(training, blend, blend.held_out[rows]), np.bincount(truth).argmax()
+        ours, theirs = ((guess != truth).astype(np.float64) for guess in guesses)
+    else:
+        scores, given = blend.held_out[rows], labels.numbers[rows]
+        numbers = labels.scale == "numbers"
+        guessed = (
+            blend.numbers(scores[:, 0])
+            if numbers
+            else np.unique(labels.numbers)[_chosen(training, blend, scores)]
+        )
+        ours, theirs = np.abs(guessed - given), np.abs(np.median(given) - given)
+    return beats_baseline(ours, theirs, training.groups[rows])
 
 
 def _answers(training: TrainingSet, blend: Blend, scores: Floats, around: Neighbours) -> dict[str, Any]:

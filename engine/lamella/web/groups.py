@@ -112,6 +112,7 @@ def accept(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[st
         column,
         after,
         done := f"Accepted the predicted {column} of {_counted(list(after))}",
+        accepted=True,
     )
     return {"message": f"{done}."}
 
@@ -123,10 +124,11 @@ def _write(
     column: str,
     after: dict[str, Any],
     description: str,
+    accepted: bool = False,
 ) -> None:
     archive, collection, before = gallery.archive, catalogue.name, _values(catalogue, column, list(after))
     is_new = column.casefold() not in map(str.casefold, archive.sql("FROM items LIMIT 0").columns)
-    archive.annotate(column, after, teaching=is_new)
+    archive.annotate(column, after, teaching=is_new, accepted=accepted)
     after = _values(gallery.catalogue(collection), column, list(after))  # In the type that the column has.
 
     def swap(old: dict[str, Any], new: dict[str, Any]) -> str:

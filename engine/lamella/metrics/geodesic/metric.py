@@ -77,17 +77,6 @@ class GeodesicMetric(Metric):
         items, lengths, _ = self.search.nearest_many(seeds, k, self.mask_of(members), nobody, inf)
         return items, lengths**self._root
 
-    def gaps(self, items: Ints) -> Floats:
-        """A node's first edge is its shortest, so no search is needed unless that leads to a removed item."""
-        graph, item_starts = self.search.graph, self.search.item_starts
-        if not len(graph.targets):
-            return np.zeros(len(items))
-        first = graph.starts[self.search.node_of_item[items]]
-        gaps = graph.lengths[first].astype(np.float64) ** self._root
-        vacant = item_starts[graph.targets[first]] == item_starts[graph.targets[first] + 1]
-        gaps[vacant] = super().gaps(items[vacant])
-        return gaps
-
     def distances(self, origins: Sequence[Origin], targets: Ints) -> Floats:
         matrix = np.empty((len(origins), len(targets)))
         if not matrix.size:

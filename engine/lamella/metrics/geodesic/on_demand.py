@@ -6,12 +6,11 @@ from lamella.arrays import Floats, Ints
 from lamella.graph.csr import Edges, Graph
 from lamella.graph.search import ALLOW_ALL, AT_SOURCE, GraphSearch
 from lamella.reading.snapshot import Snapshot
-from lamella.store import checksums, items, metrics, settings
+from lamella.store import checksums, items, metrics
 from lamella.store.schema import Connection
 
 MOST_NODES = 3000
 """To read the edges of more, or of a hundredth of all, is no quicker than to read all at once."""
-MOST_VACANT_HOPS = 4
 SMALLEST_ARCHIVE = 20_000
 """Below this, reading the whole graph is as quick."""
 
@@ -43,42 +42,6 @@ def nearest_on_demand(
             if len(hits) >= k:
                 best, ids = zip(*sorted(hits, key=lambda hit: hit[0])[:k], strict=True)
                 return list(ids), np.array(best) ** (1 / entry.power)
-    return None
-
-
-def gaps_on_demand(snapshot: Snapshot, metric: str | None, share: float) -> Floats | None:
-    """`Metric.gaps` of a sample of the items, or None if many were removed."""
-    entry = snapshot.entry(metric)
-    with snapshot.reading() as connection:
-        nodes = metrics.sampled_nodes(connection, entry.key, share)
-        rows, lengths, gaps = np.arange(len(nodes)), np.zeros(len(nodes)), np.full(len(nodes), np.inf)
-        homes, all_there = (
-            nodes,
-            settings.get(connection, "next_item")
-            == str(sum(each.count for each in snapshot.state.all(None))),
-        )
-        # A way goes on only through nodes whose items were removed, and only while it may be the shortest.
-        for _ in range(MOST_VACANT_HOPS):
-            edges = metrics.edges_from(connection, entry.key, nodes)
-            ways, taken = np.nonzero(nodes[:, None] == edges.sources)
-            rows, nodes, lengths = (
-                rows[ways],
-                edges.targets[taken].astype(np.int64),
-                lengths[ways] + edges.lengths[taken],
-            )
-            arrived = (
-                np.full(len(nodes), True)
-                if all_there
-                else np.isin(nodes, metrics.occupied(connection, entry.key, nodes))
-            )
-            away = nodes != homes[rows]
-            np.minimum.at(gaps, rows[arrived & away], lengths[arrived & away])
-            open_ways = np.flatnonzero(~arrived & (lengths < gaps[rows]))
-            if not len(open_ways):
-                return np.asarray(gaps ** (1 / entry.power))
-            if len(open_ways) > MOST_NODES:
-                break
-            rows, nodes, lengths = rows[open_ways], nodes[open_ways], lengths[open_ways]
     return None
 
 

@@ -23,7 +23,7 @@ def metric_for(
         cells = cells_of(snapshot, x_range)
         if not _is_default(snapshot, name) and not snapshot.entry(name).traits.compares_ranges:
             raise InputError(f"The metric {name!r} reads whole curves. For a range, name no metric.")
-        return _overlap(snapshot, name).within(cells)
+        return overlap_metric(snapshot, name).within(cells)
     # Only curves of one range get an index with nodes by default, so there a gap is the query's own.
     if (
         snapshot.layout.settings.get("compare") == "values"
@@ -31,7 +31,7 @@ def metric_for(
         and snapshot.entry(name).traits.has_nodes
         and any(map(_is_partial, origins))
     ):
-        return _overlap(snapshot, name)
+        return overlap_metric(snapshot, name)
     return load_metric(snapshot, name)
 
 
@@ -68,10 +68,10 @@ def cells_of(snapshot: Snapshot, x_range: Any) -> slice:
     return cells
 
 
-def _overlap(snapshot: Snapshot, name: str | None) -> Metric:
+def overlap_metric(snapshot: Snapshot, name: str | None = None) -> Metric:
     """The stored one, or else one that is fitted for the occasion."""
-    entry = snapshot.entry(name)
-    for each in (entry, *snapshot.entries.values()):
+    entries = [snapshot.entry(name), *snapshot.entries.values()] if snapshot.entries else []
+    for each in entries:
         if each.traits.compares_ranges:
             return load_metric(snapshot, each.name)
     if _UNSTORED not in snapshot.metrics:
@@ -80,6 +80,9 @@ def _overlap(snapshot: Snapshot, name: str | None) -> Metric:
 
         model = fit_overlap(snapshot.features, snapshot.layout.settings)
         metric = OverlapMetric(OVERLAP.name, model, snapshot)
-        metric.notes = [f"Compared on a part of the range, so by `overlap` and not by {entry.name!r}."]
+        metric.notes = [
+            f"Compared on a part of the range, so by `overlap` and not by {each.name!r}."
+            for each in entries[:1]
+        ]
         snapshot.metrics[_UNSTORED] = metric
     return snapshot.metrics[_UNSTORED]

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from lamella.arrays import Ints
-from lamella.groupings import agreement, restates
+from lamella.arrays import Floats, Ints
+from lamella.groupings import encode, restates
 from lamella.metrics.learned.components.inputs import Items
 from lamella_ingest.batch import Column
 
@@ -16,6 +16,7 @@ _SETTING_NAMES = re.compile(
 )
 _FEWEST_FOR_IDS = 10
 _WIDEST_GAP = 10
+_FEWEST_SPECIMENS, _UNEXPLAINED = 6, 0.1
 
 
 def suspicion(column: Column, codes: Ints, items: Items, labels: Ints | None) -> str | None:
@@ -44,11 +45,33 @@ def suspicion(column: Column, codes: Ints, items: Items, labels: Ints | None) ->
     return None
 
 
-def is_nested(column: Column, items: Items, labels: Ints) -> bool:
-    """Whether a category has many values, each of which fixes the label, as a specimen's name may."""
-    codes = items.codes(column.name)
-    values, groups = codes[codes >= 0], labels[codes >= 0]
-    return len(np.unique(values)) >= 2 * (labels.max() + 1) and agreement(values, groups) >= 0.9
+def specimen_column(items: Items, labels: Ints, numbers: Floats | None) -> str | None:
+    """The coarsest column whose values each fix the label, though there are far more values than labels.
+
+    That is how the name of a specimen or a batch looks. Its items are then no independent tests.
+    """
+    found, count = {}, len(labels)
+    for name in items.table:
+        codes = items.codes(name)
+        distinct = len(np.unique(codes[codes >= 0]))
+        codes = encode(np.where(codes < 0, -1 - np.arange(count), codes))
+        spare = count - codes.max() - 1
+        if distinct < max(_FEWEST_SPECIMENS, 2 * (labels.max() + 1) * (numbers is None)) or spare < count / 4:
+            continue
+        within, overall = _scatter(codes, labels, numbers), _scatter(0 * codes, labels, numbers) / (count - 1)
+        # Chance must have had room to mix the labels.
+        if spare * (overall if numbers is None else 0.5) >= 5 and within <= _UNEXPLAINED * spare * overall:
+            found[name] = distinct
+    return min(found, key=found.__getitem__, default=None)
+
+
+def _scatter(groups: Ints, labels: Ints, numbers: Floats | None) -> float:
+    """The summed squares about each group's mean: of the numbers, or of the labels' indicators."""
+    sizes = np.bincount(groups)
+    if numbers is not None:
+        return float(np.square(numbers - (np.bincount(groups, numbers) / sizes)[groups]).sum())
+    cells = encode(groups * len(labels) + labels)
+    return float(np.sum(1 - np.bincount(cells)[cells] / sizes[groups]))
 
 
 def _counts_rows(column: Column, items: Items) -> bool:

@@ -1,6 +1,7 @@
 """The labelled items, and all that a predictor may know of them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,8 @@ from lamella.queries import NewItem, Origin
 from lamella.reading.snapshot import Snapshot
 from lamella.validation.copies.sets import copy_notes, representatives
 from lamella.validation.folds import Labelled, assign_folds
-from lamella.validation.labels import Labels, held_out_by, labelled_items, scale_notes
+from lamella.validation.labels import Labels, labelled_items
+from lamella.validation.leakage.accepted import accepted_predictions
 from lamella.validation.leakage.metrics import fair_metric
 
 FOLDS = 5
@@ -44,6 +46,8 @@ class TrainingSet:
     """Whether the other groups hold the item's class."""
     scored: Mask
     """The testable items, less their copies."""
+    answered: Ints
+    """The positions of all items that have a label, accepted predictions too."""
     held_by: str | None
     notes: list[str]
     progress: Progress
@@ -79,10 +83,15 @@ def read_training_set(
     """`given` names the attributes of the new items that are to be predicted. None is for stored ones."""
     layout = snapshot.layout
     with snapshot.reading():
-        labels, group = (
-            labelled_items(snapshot, column, group, None, scale),
-            held_out_by(snapshot, column, group),
-        )
+        labels = labelled_items(snapshot, column, group, None, scale)
+        answered, notes = labels.members, []
+        if (accepted := accepted_predictions(snapshot, column)).any():
+            with suppress(InputError):  # Without them, there may be nothing to learn from.
+                labels = labelled_items(snapshot, column, group, ~accepted, scale)
+                notes.append(
+                    f"Labels that repeat a prediction ({accepted.sum():,}) are not learned from, or scored."
+                )
+        group = labels.held_by
         members, codes = labels.members, labels.codes
         if group is not None and group.strip().casefold() == column.strip().casefold():
             raise InputError(
@@ -93,8 +102,11 @@ def read_training_set(
                 f"{len(members):,} labelled items x {len(labels.values):,} classes is past the limit of "
                 f"{MOST_SCORES:,}. To identify one item among so many, use `nearest`."
             )
-        metric, notes = fair_metric(snapshot, metric, is_default, column, labels)
+        metric, remarks = fair_metric(snapshot, metric, is_default, column, labels)
+        notes += remarks
         hidden = [found.name for name in (column, group) if name and (found := layout.find(name))]
+        if len(hidden) > 1 and layout.column(hidden[1]).scale == "numeric":
+            hidden.pop()  # A setting such as a temperature tells something about other values of it too.
         items = stored_items(snapshot, [c.name for c in layout.columns if c.name not in hidden])
     own = items.take(members)
     chosen = representatives(snapshot, members, labels.strata, hidden)
@@ -113,10 +125,12 @@ def read_training_set(
     classes = np.zeros_like(codes) if labels.scale == "numbers" else codes
     testable = np.bincount(np.unique(groups * len(codes) + classes) % len(codes))[classes] > 1
     scored = testable & (chosen == np.arange(len(members)))
-    notes += [*scale_notes(snapshot, column, labels), *copy_notes(chosen)]
+    notes += [*labels.notes, *copy_notes(chosen)]
     distinct, copy_of = np.unique(chosen, return_inverse=True)
     folds = assign_folds(labels.strata[distinct], groups[distinct], FOLDS, np.random.default_rng(0))[copy_of]
-    return TrainingSet(labels, metric, items, inputs, groups, folds, testable, scored, group, notes, progress)
+    return TrainingSet(
+        labels, metric, items, inputs, groups, folds, testable, scored, answered, group, notes, progress
+    )
 
 
 def _at_hand(items: Items, column: str, members: Ints, given: frozenset[str] | None) -> bool:

@@ -1,0 +1,161 @@
+"""Scores `screen` beside the usual detectors: the AUC for bad against new good items, and false alarms."""
+
+import argparse
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+from scipy.ndimage import uniform_filter
+from sklearn.covariance import LedoitWolf
+from sklearn.ensemble import IsolationForest
+from sklearn.impute import SimpleImputer
+from sklearn.metrics import roc_auc_score
+from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import StandardScaler
+
+import lamella
+from benchmarks import DATA, datasets, snapshot_of
+from lamella_ingest.images.resnet import load_resnet
+from lamella_ingest.images.weights import RESNET_50
+
+Trial = tuple[str, dict[str, float]]
+
+
+@contextmanager
+def archive_of(source, **options) -> Iterator[lamella.Archive]:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        lamella.connect(Path(scratch) / "a.duckdb", progress=None) as archive,
+    ):
+        archive.ingest(source, **options)
+        yield archive
+
+
+def screened(
+    archive: lamella.Archive, approved: np.ndarray, batch: np.ndarray, bad: np.ndarray, **options
+) -> dict:
+    """`approved` and `batch` are positions among the ids."""
+    ids = np.array(archive.ids)
+    found = archive.screen(ids[batch], reference=np.isin(np.arange(len(ids)), approved), **options)
+    flagged = np.array(found.verdicts) == "unlike"
+    scores = {"lamella": roc_auc_score(bad, found.scores), "found": flagged[bad].mean()}
+    return scores | {"false alarms": flagged[~bad].mean()}
+
+
+def peers(approved: np.ndarray, batch: np.ndarray, bad: np.ndarray) -> dict[str, float]:
+    scaler = StandardScaler().fit(approved)
+    approved, batch = scaler.transform(approved), scaler.transform(batch)
+    scores = {
+        "nearest neighbour": NearestNeighbors(n_neighbors=1).fit(approved).kneighbors(batch)[0][:, 0],
+        "Mahalanobis": LedoitWolf().fit(approved).mahalanobis(batch),
+        "isolation forest": -IsolationForest(random_state=0).fit(approved).score_samples(batch),
+    }
+    return {name: roc_auc_score(bad, values) for name, values in scores.items()}
+
+
+def one_class_left_out(kind: str, random: np.random.Generator) -> Iterator[Trial]:
+    """Each of up to six classes in turn, against up to 600 approved rows of the others."""
+    for data in datasets.COLLECTIONS[kind](0):
+        features = SimpleImputer().fit_transform(data.features)
+        with archive_of(features, curves=kind == "curves") as archive:
+            for left_out in random.permutation(np.flatnonzero(np.bincount(data.labels) >= 8))[:6]:
+                good = np.flatnonzero(data.labels != left_out)
+                approved, rest = np.split(good, [min(600, len(good) * 2 // 3)])
+                batch = np.r_[rest[:150], np.flatnonzero(data.labels == left_out)[:100]]
+                bad = data.labels[batch] == left_out
+                yield (
+                    data.name,
+                    screened(archive, approved, batch, bad) | peers(features[approved], features[batch], bad),
+                )
+
+
+def patch_memory(paths: list[Path], approved: np.ndarray, batch: np.ndarray) -> np.ndarray:
+    """PatchCore in brief: ResNet-50's second and third stages, 40,000 cells, the ten largest distances."""
+    network, cells = load_resnet(RESNET_50), []
+    projection = np.random.default_rng(0).standard_normal((1536, 384), np.float32)
+    for path in paths:
+        grey = np.asarray(Image.open(path).convert("L").resize((256, 256)), np.float32) / 255
+        fine, coarse = (
+            uniform_filter(each, (3, 3, 1)) for each in network.maps(grey, "layer2.3", "layer3.5")
+        )
+        cells.append(np.dstack([fine, coarse.repeat(2, 0).repeat(2, 1)]).reshape(-1, 1536) @ projection)
+    memory = np.random.default_rng(0).permutation(np.vstack([cells[at] for at in approved]))[:40_000]
+    search = NearestNeighbors(n_neighbors=1).fit(memory)
+    return np.array([np.sort(search.kneighbors(cells[at])[0][:, 0])[-10:].mean() for at in batch])
+
+
+def tiles(random: np.random.Generator, with_patches: bool) -> Iterator[Trial]:
+    """100 good tiles are approved."""
+    with archive_of(DATA / "tiles/images", sheet=DATA / "tiles/sheet.csv") as archive:
+        defective = snapshot_of(archive).matching("label <> 'free'")
+        features = snapshot_of(archive).features
+        for turn in range(3):
+            approved, rest = np.split(random.permutation(np.flatnonzero(~defective)), [100])
+            batch = np.r_[rest, np.flatnonzero(defective)]
+            bad = defective[batch]
+            scores = screened(archive, approved, batch, bad) | peers(features[approved], features[batch], bad)
+            if with_patches:
+                paths = [DATA / "tiles/images" / name for name in archive.ids]
+                scores["patch memory"] = roc_auc_score(bad, patch_memory(paths, approved, batch))
+            yield f"split {turn}", scores
+
+
+def nanofiber(random: np.random.Generator) -> Iterator[Trial]:
+    """Each good specimen in turn is new, with all defective images."""
+    with archive_of(DATA / "nanofiber/images", sheet=DATA / "nanofiber/sheet.csv") as archive:
+        held = snapshot_of(archive)
+        good, defective = (held.matching(f"defects = '{level}'") for level in ("NonDefective", "Defective"))
+        specimens, features = held.labels("specimen")[0], held.features
+        for specimen in np.unique(specimens[good]):
+            approved = np.flatnonzero(good & (specimens != specimen))
+            batch = np.flatnonzero(defective | (specimens == specimen))
+            scores = screened(archive, approved, batch, bad := defective[batch], group="specimen")
+            yield (
+                held.labels("specimen")[1][specimen],
+                scores | peers(features[approved], features[batch], bad),
+            )
+
+
+def batches(random: np.random.Generator) -> Iterator[Trial]:
+    """How often 30 rows are unlike 300: as they are, and with one column moved by half its deviation."""
+    for data in datasets.tables(0):
+        with archive_of(data.features[:300]) as archive:
+            for _ in range(20):
+                rows = data.features[300 + random.permutation(len(data.features) - 300)[:30]]
+                moved = np.arange(rows.shape[1]) == random.choice(np.flatnonzero(rows.std(axis=0)))
+                shifts = {"false alarms": 0, "shift found": moved * data.features.std(axis=0) / 2}
+                yield (
+                    data.name,
+                    {n: archive.screen(rows + s).batch.verdict == "unlike" for n, s in shifts.items()},
+                )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--works", nargs="*", help="tables, held-out, curves, batches, tiles, nanofiber; or all."
+    )
+    parser.add_argument("--patch-memory", action="store_true", help="Also run that slow peer on the tiles.")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    works = {kind: partial(one_class_left_out, kind) for kind in ("tables", "held-out", "curves")}
+    works |= {
+        "batches": batches,
+        "nanofiber": nanofiber,
+        "tiles": partial(tiles, with_patches=arguments.patch_memory),
+    }
+    for name in arguments.works or works:
+        names, scores = zip(*works[name](np.random.default_rng(0)), strict=True)
+        table = pd.DataFrame(scores, names).groupby(level=0, sort=False).mean()
+        table.loc["mean"] = table.mean()
+        print(f"\n{name}\n{table.round(3).to_string()}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+"""The items of a batch, which may be given as folders and as tables of rows too."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lamella.errors import InputError, reading_input, some_of
+from lamella.progress import Progress
+from lamella.queries import Id, NewItem, Origin
+from lamella.reading.origins import find, name_of, resolve
+from lamella.reading.snapshot import Snapshot, State
+
+
+class Member(NamedTuple):
+    name: str
+    origin: Origin | None
+    problem: str = ""
+    """Why a file of a folder could not be read."""
+
+
+def collection_of(
+    state: State, collection: str | None, queries: Sequence[Any], metric: str | None
+) -> Snapshot:
+    """A folder is asked about as its first image or file would be."""
+    from lamella_ingest.images.folder import is_image
+
+    if queries and (path := _path(queries[0])) and path.is_dir() and not state.home(queries[0]):
+        files = _files(path)
+        queries = [*filter(is_image, files), *files][:1]
+    return state.choose(collection, queries, metric=metric)
+
+
+def members(snapshot: Snapshot, queries: Sequence[Any], progress: Progress) -> list[Member]:
+    """In the order given. A stored item's own file is that item."""
+    listed: list[tuple[Any, bool]] = []
+    for query in queries:
+        path = None if isinstance(query, str) and find(snapshot, query) is not None else _path(query)
+        if path and path.is_dir():
+            if not (files := [file for file in _files(path) if _fits(snapshot, file)]):
+                raise InputError(f"The folder {path} holds no file like those of {snapshot.layout.name!r}.")
+            listed += [(file, True) for file in files]
+        else:
+            listed.append((path or query, False))
+    found: list[Member] = []
+    for done, (query, in_folder) in enumerate(listed):
+        progress("Reading the batch", done, len(listed))
+        try:
+            found += _read(snapshot, query)
+        except InputError as error:
+            if not in_folder:
+                raise
+            found.append(Member(str(query), None, str(error)))
+    progress("Reading the batch", len(listed), len(listed))
+    return found
+
+
+def _path(query: Any) -> Path | None:
+    """Unlike Path.exists, this accepts text of any length."""
+    named = isinstance(query, str | os.PathLike) and not isinstance(query, Id)
+    return Path(query) if named and os.path.exists(query) else None  # noqa: PTH110
+
+
+def _files(folder: Path) -> list[Path]:
+    from lamella_ingest.curves.files import files_below
+
+    return [path for path, _ in files_below(folder)]
+
+
+def _fits(snapshot: Snapshot, file: Path) -> bool:
+    """Beside images lie their sidecars and sheets."""
+    return snapshot.kind.reads(str(file)) or not snapshot.kind.has_files
+
+
+def _read(snapshot: Snapshot, query: Any) -> list[Member]:
+    if isinstance(query, Path) and snapshot.layout.feature_columns:
+        return list(_rows(snapshot, query))
+    origin = resolve(snapshot, query)
+    name = str(query["id"]) if isinstance(query, Mapping) and "id" in query else name_of(snapshot, origin)
+    if isinstance(query, Path) and isinstance(origin, NewItem):
+        own = Path(os.path.abspath(query))  # noqa: PTH100 (a link keeps its name)
+        for item_id, source in snapshot.sources.items():
+            if source.file.endswith(own.name) and source.path == own and item_id in snapshot.positions:
+                stored = snapshot.features_of(np.array([position := snapshot.positions[item_id]]))[0]
+                if np.allclose(stored, origin.features, 1e-4, 1e-6, equal_nan=True):
+                    return [Member(name, position)]
+    return [Member(name, origin)]
+
+
+def _rows(snapshot: Snapshot, path: Path) -> Iterator[Member]:
+    from lamella_ingest.tables.items import read_table
+    from lamella_ingest.tables.options import TableOptions
+
+    layout = snapshot.layout
+    with reading_input():
+        batch = read_table(path, TableOptions(known=layout.columns, groups=layout.groups))
+    table = batch.attributes.table
+    known = {name: column.name for name in table.column_names if (column := layout.find(name))}
+    if lacking := [name for name in layout.feature_columns if name not in known.values()]:
+        raise InputError(f"{path} lacks the column {some_of(lacking)}. Add it; its cells may be empty.")
+    for number, row in enumerate(table.to_pylist(), 1):
+        name = f"{path}, row {number}" if batch.numbered else row["id"]
+        try:
+            origin = resolve(snapshot, {"id": name} | {title: row[given] for given, title in known.items()})
+        except InputError as error:
+            yield Member(name, None, str(error))
+        else:
+            yield Member(name, replace(origin, name=name) if isinstance(origin, NewItem) else origin)

@@ -1,0 +1,1 @@
+"""How unlike a reference an item is: for `match`, `outliers`, `predict` and `screen`."""

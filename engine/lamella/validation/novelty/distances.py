@@ -1,0 +1,99 @@
+"""How far items lie from the reference under a stored metric."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from lamella.arrays import Floats, Ints
+from lamella.metrics.learned.components.inputs import level_text
+from lamella.metrics.metric import Metric
+from lamella.queries import NewItem, Origin
+from lamella.reading.snapshot import Snapshot
+from lamella.validation.novelty.calibration import Scores
+from lamella_ingest.curves.curve import Curve
+from lamella_ingest.curves.scheme import Scheme
+
+_DECOYS, _DECOY_DEVIATIONS, _DECOY_POINTS_A_CELL = 16, 3.0, 3
+_MOST_RECHECKED, _EXACT_PAIRS = 200, 100_000_000
+
+
+class MetricScores:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        metric: Metric,
+        members: Ints,
+        groups: Ints,
+        neighbours: int,
+        calibrated: int,
+        like: NewItem | None = None,
+    ) -> None:
+        """So many members are `calibrated`. Each then gives only the values that the query `like` gives."""
+        self._snapshot, self._metric, self._members, self._groups = snapshot, metric, members, groups
+        self._neighbours, self._calibrated, self._like = neighbours, calibrated, like
+
+    @cached_property
+    def held_out(self) -> Scores:
+        members, found = self._members, np.full((2, len(self._members)), np.nan)
+        rows = np.sort(np.random.default_rng(0).permutation(len(members))[: self._calibrated])
+        origins = members[rows].tolist() if self._like is None else self._as_new(members[rows], self._like)
+        found[:, rows] = self.scores(origins, self._groups[rows])
+        if len(rows) * len(members) > _EXACT_PAIRS:
+            # So large a search may miss a neighbour, which makes an item seem odder than it is.
+            rows = rows[np.argsort(-found[0, rows])[:_MOST_RECHECKED]]
+            found[:, rows] = self.scores(members[rows].tolist(), self._groups[rows])
+        return Scores(*found)
+
+    def scores(self, origins: Sequence[Origin], groups: Ints) -> Scores:
+        width = min(self._neighbours + int(np.bincount(self._groups).max()), len(self._members))
+        found, new = np.empty((2, len(origins))), np.array([isinstance(each, NewItem) for each in origins])
+        for rows in filter(len, (np.flatnonzero(new), np.flatnonzero(~new))):
+            items, distances = self._metric.nearest_among(
+                [origins[at] for at in rows.tolist()], self._members, width
+            )
+            apart = self._groups[np.searchsorted(self._members, items)] != groups[rows, None]
+            counted = apart & (apart.cumsum(axis=1) <= self._neighbours)
+            found[0, rows] = (distances * counted).sum(axis=1) / np.maximum(counted.sum(axis=1), 1)
+            found[1, rows] = distances[np.arange(len(rows)), apart.argmax(axis=1)]
+        return Scores(*found)
+
+    def _as_new(self, positions: Ints, like: NewItem) -> list[NewItem]:
+        snapshot = self._snapshot
+        names = [
+            name for name, value in like.values.items() if level_text(value) and snapshot.layout.find(name)
+        ]
+        rows = snapshot.columns(names).take(positions).to_pylist()
+        features = np.where(np.isnan(like.features), np.nan, snapshot.features[positions])
+        new = [NewItem(own, row, asked=like.asked) for own, row in zip(features, rows, strict=True)]
+        if like.curve is not None:
+            for item, points in zip(new, snapshot.curves.take(positions).to_pylist(), strict=True):
+                item.curve = np.array(points["x"]), np.array(points["y"])
+        return new
+
+
+class SpectrumScores(MetricScores):
+    """Under `overlap`, in the `cells` that the queries are compared in."""
+
+    cells = slice(None)
+
+    @cached_property
+    def chance(self) -> float:
+        """Pure noise seldom comes nearer than this to the best of the references."""
+        scheme, random = Scheme.from_settings(self._snapshot.layout.settings), np.random.default_rng(0)
+        assert scheme is not None
+        places = scheme.sampling.places[self.cells]
+        x = np.linspace(places[0], places[-1], _DECOY_POINTS_A_CELL * len(places))
+        decoys = [NewItem(scheme.features(Curve(x, y))) for y in random.normal(size=(_DECOYS, len(x)))]
+        nearest = self.scores(decoys, np.full(_DECOYS, -1)).nearest
+        return float(max(nearest.mean() - _DECOY_DEVIATIONS * nearest.std(ddof=1), self._metric.same_within))
+
+    def above_chance(self, origins: Sequence[Origin], groups: Ints) -> Floats:
+        """From 1 for the same spectrum to 0 for one that fits no better than noise.
+
+        A dirty or noisy spectrum is farther from a clean library than its spectra are from one another, and
+        is identified all the same.
+        """
+        nearest = self.scores(origins, groups).nearest
+        same = nearest <= self._metric.same_within
+        return np.ones(len(same)) if same.all() else np.where(same, 1, (1 - nearest / self.chance).clip(0))

@@ -1,0 +1,144 @@
+"""How far the oddest spots of an image lie from all spots of the reference images.
+
+This is a patch memory (Roth et al. 2022). It sees the one crack or pore that an image's features dilute. It
+reads the previews, so it needs no files, and a file scores as its stored item does.
+"""
+
+import io
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from lamella.arrays import Floats, Floats32, Ints
+from lamella.parallel import map_slices
+from lamella.progress import Progress
+from lamella.queries import NewItem, Origin
+from lamella.reading.image_queries import calibration
+from lamella.reading.snapshot import Snapshot
+from lamella.validation.copies.pictures import previews
+from lamella.validation.novelty.calibration import Scores
+from lamella_ingest.errors import IngestError
+from lamella_ingest.images.display import preview
+from lamella_ingest.images.micrograph import read_micrograph
+from lamella_ingest.images.resnet import load_resnet
+from lamella_ingest.images.weights import RESNET_50
+
+GRID = 16
+_SIDE, _BLOCKS = 16 * GRID, ("layer3.1", "layer3.5")
+_AXES = 48
+"""Of each block. The weaker axes hold mostly noise, in which any two spots differ."""
+_MOST_IMAGES, _FITTED_IMAGES, _AT_ONCE = 150, 32, 16
+_IMAGES_A_SPOT, _SPOTS = 5, 8
+"""A spot is compared with its best match in each of so many images, and so many spots make the score."""
+
+
+class PatchScores:
+    """Raises `ModelError` if the network cannot be had."""
+
+    def __init__(self, snapshot: Snapshot, members: Ints, groups: Ints, progress: Progress) -> None:
+        self._snapshot, self._members, self._progress = snapshot, members, progress
+        self._network = load_resnet(RESNET_50)
+        rows = np.random.default_rng(0).permutation(len(members))[:_MOST_IMAGES]
+        found = dict(previews(snapshot, members[rows]))
+        self._rows, pictures = rows[list(found)], list(map(_square, found.values()))
+        self._groups = groups[self._rows]
+        self.maps: dict[Origin, Floats32] = {}
+        """For each image that was scored, the distance of each cell."""
+        self.usable = len(np.unique(self._groups)) > 2
+        if self.usable:
+            first = self._described(pictures[:_FITTED_IMAGES])
+            self._axes = [_principal_axes(block[:, ::2].reshape(-1, block.shape[-1])) for block in first]
+            # Turned by half, the references show each spot in one more way.
+            rest = [*pictures[_FITTED_IMAGES:], *(each[::-1, ::-1] for each in pictures)]
+            cells = np.concatenate([self._projected(first), *self._cells(rest, "Reading the references")])
+            self._own = cells[: len(pictures)]
+            memory = np.concatenate(np.split(cells, 2), axis=1).reshape(-1, cells.shape[-1])
+            self._memory = np.column_stack([-2 * memory, np.square(memory).sum(axis=1)])
+
+    @cached_property
+    def held_out(self) -> Scores:
+        found = np.full((2, len(self._members)), np.nan)
+        origins = self._members[self._rows].tolist()
+        found[:, self._rows] = self._compared(origins, self._own, self._groups)
+        return Scores(*found)
+
+    def scores(self, origins: Sequence[Origin], groups: Ints) -> Scores:
+        found = np.full((2, len(origins)), np.nan)
+        for start in range(0, len(origins), _AT_ONCE):
+            self._progress("Looking for odd spots", start, len(origins))
+            some = {at: self._picture(origins[at]) for at in range(len(origins))[start : start + _AT_ONCE]}
+            if seen := {at: picture for at, picture in some.items() if picture is not None}:
+                rows, cells = list(seen), self._projected(self._described(list(seen.values())))
+                found[:, rows] = self._compared([origins[at] for at in rows], cells, groups[rows])
+        self._progress("Looking for odd spots", len(origins), len(origins))
+        return Scores(*found)
+
+    def heat(self, origin: Origin) -> Floats | None:
+        """For each cell: 0 up to what a usual reference has at its oddest, and 1 beyond 95% of them."""
+        if origin not in self.maps:
+            return None
+        low, high = np.nanquantile(self.held_out.distance, [0.5, 0.95])
+        return np.asarray((self.maps[origin].reshape(GRID, GRID) - low) / (high - low + 1e-9)).clip(0)
+
+    def _compared(self, origins: Sequence[Origin], cells: Floats32, groups: Ints) -> Floats:
+        found = np.empty((2, len(cells)))
+
+        def compare(part: slice) -> None:
+            for at in range(len(cells))[part]:
+                squares = np.column_stack([cells[at], np.ones(GRID**2, np.float32)]) @ self._memory.T
+                squares = squares.reshape(GRID**2, len(self._groups), -1).min(axis=2)
+                squares = squares[:, self._groups != groups[at]] + np.square(cells[at]).sum(axis=1)[:, None]
+                best = np.sqrt(np.sort(squares, axis=1)[:, :_IMAGES_A_SPOT].clip(0))
+                spots = self.maps[origins[at]] = best.mean(axis=1)
+                found[:, at] = np.sort(spots)[-_SPOTS:].mean(), best[:, 0].max()
+
+        map_slices(compare, len(cells), 4)
+        return found
+
+    def _picture(self, origin: Origin) -> Floats32 | None:
+        if not isinstance(origin, NewItem):
+            return next((_square(image) for _, image in previews(self._snapshot, np.array([origin]))), None)
+        with suppress(IngestError, OSError):  # A vector has no file.
+            jpeg = preview(read_micrograph(Path(origin.name), databar_px=calibration(origin.values)[0]))
+            return _square(Image.open(io.BytesIO(jpeg)))
+        return None
+
+    def _cells(self, pictures: list[Floats32], task: str) -> list[Floats32]:
+        cells = []
+        for start in range(0, len(pictures), _AT_ONCE):
+            self._progress(task, start, len(pictures))
+            cells.append(self._projected(self._described(pictures[start : start + _AT_ONCE])))
+        self._progress(task, len(pictures), len(pictures))
+        return cells
+
+    def _described(self, pictures: list[Floats32]) -> list[Floats32]:
+        """For each block, by picture and cell. Roots keep a few loud channels from deciding alone."""
+        maps = map_slices(lambda one: self._network.maps(pictures[one.start], *_BLOCKS), len(pictures), 1)
+        return [np.sqrt(block).reshape(len(pictures), GRID**2, -1) for block in zip(*maps, strict=True)]
+
+    def _projected(self, blocks: list[Floats32]) -> Floats32:
+        """With the length of what the axes leave out, which is large for a thing that no reference has."""
+        parts = []
+        for block, (centre, axes, spread) in zip(blocks, self._axes, strict=True):
+            placed = (centred := block - centre) @ axes
+            rest = np.square(centred).sum(axis=2, keepdims=True) - np.square(placed).sum(
+                axis=2, keepdims=True
+            )
+            parts += [placed / spread, np.sqrt(rest.clip(0)) / spread]
+        return np.concatenate(parts, axis=2)
+
+
+def _square(image: Image.Image) -> Floats32:
+    grey = np.asarray(image.convert("L").resize((_SIDE, _SIDE), Image.Resampling.BICUBIC))
+    return np.asarray(grey / 255, np.float32)
+
+
+def _principal_axes(cells: Floats32) -> tuple[Floats32, Floats32, float]:
+    """The centre, the strongest axes, and the root of the variance along them."""
+    centred = cells - cells.mean(axis=0)
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(cells))
+    return cells.mean(axis=0), axes[:, -_AXES:], float(variances[-_AXES:].sum() + 1e-9) ** 0.5

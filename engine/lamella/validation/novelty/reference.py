@@ -1,0 +1,343 @@
+"""The items that others are judged against.
+
+A *view* is one way to compare: by features, by a metric, by spots, or by one collection of a sample.
+Every reference is scored in the same views as the query, on the same columns or range of x, without its own
+group. Those scores say how strange the query's is.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from lamella.arrays import Floats, Ints, Mask
+from lamella.groupings import encode
+from lamella.index.space import distinct_rows
+from lamella.metrics.metric import Metric
+from lamella.metrics.overlap.choice import cells_of, metric_for, overlap_metric
+from lamella.progress import Progress, silent
+from lamella.queries import NewItem, Origin, XRange
+from lamella.reading.snapshot import Snapshot
+from lamella.store import samples
+from lamella.validation.novelty import calibration
+from lamella.validation.novelty.calibration import Scores
+from lamella.validation.novelty.distances import MetricScores, SpectrumScores
+from lamella.validation.novelty.features import FeatureScores
+
+if TYPE_CHECKING:
+    from lamella.validation.novelty.patches import PatchScores
+
+FEWEST = 3
+"""Groups. With fewer there is nothing to calibrate by."""
+_PARTIAL = 0.75
+"""A query with less of a usual reference's values gets a calibration of its own. Smaller gaps are filled."""
+_MOST_RESTATED, _MOST_FORMS = 200, 32
+_FEWEST_ITEMS = 3000
+"""However few samples are asked for, so many of their items may be compared."""
+
+
+class View(Protocol):
+    @property
+    def held_out(self) -> Scores: ...
+
+    def scores(self, origins: Sequence[Origin], groups: Ints) -> Scores: ...
+
+
+@dataclass(frozen=True)
+class Options:
+    metric: Metric | None = None
+    """Compare by this alone, in place of the features."""
+    fallback: Callable[[], Metric] | None = None
+    """For queries that have no features."""
+    cells: slice | None = None
+    """The part of x that is compared."""
+    inspects: bool = False
+    """For quality control: an image's spots count, and so does where a curve begins and ends."""
+    distinct: bool = False
+    """Rows that are equal count once, though they have different groups."""
+    neighbours: int = 2
+    most: int = 5000
+    """Of more references, a sample is taken."""
+    progress: Progress = silent
+
+
+def with_metric(
+    snapshot: Snapshot, name: str | None, x_range: XRange | None, options: Options, alone: bool = True
+) -> Options:
+    """A metric replaces the features if it is named and may stand `alone`, or if it has `--despite`."""
+
+    def load() -> Metric:
+        return metric_for(snapshot, name, (), x_range)
+
+    entry = snapshot.entry(name) if name or snapshot.entries else None
+    usual = entry and entry.traits.compares_ranges and snapshot.layout.settings.get("compare") == "peaks"
+    replaces = entry and not usual and (entry.settings.despite or (name and alone))
+    cells = None if x_range is None else cells_of(snapshot, x_range)
+    return replace(options, metric=load() if replaces else None, fallback=load, cells=cells)
+
+
+@dataclass(eq=False)
+class Reference:
+    """`members` are positions, ascending. A query's group is one of `groups`, or -1 if it is in none."""
+
+    snapshot: Snapshot
+    members: Ints
+    groups: Ints
+    options: Options
+    _forms: dict[Hashable, Calibrated] = field(default_factory=dict)
+
+    def judge(
+        self, origins: Sequence[Origin], groups: Ints
+    ) -> Iterator[tuple[Ints, Calibrated, list[Origin], Ints]]:
+        """The queries in sets that are compared in one way: their rows, that way, and what it takes."""
+        if len(np.unique(self.groups)) < FEWEST:
+            return
+        rows_of: dict[Hashable, list[int]] = {}
+        given = ~np.isnan(features_of(self.snapshot, origins)) & self._columns
+        partial = given.sum(axis=1) < _PARTIAL * self._usual_count
+        for row, origin in enumerate(origins):
+            rows_of.setdefault(self._form(origin, given[row] if partial[row] else None), []).append(row)
+        for form, listed in rows_of.items():
+            rows, first, some = np.array(listed), origins[listed[0]], [origins[row] for row in listed]
+            if isinstance(first, NewItem) and first.measurements:  # It is compared with single items.
+                name = next(iter(first.measurements))
+                items = [each.measurements[name][0] for each in some if isinstance(each, NewItem)]
+                if theirs := self.measured.get(name):
+                    for own, calibrated, some, held in theirs.judge(items, groups[rows]):
+                        yield rows[own], calibrated, some, held
+                continue
+            if (found := self._forms.get(form)) is None:
+                found = Calibrated(
+                    self._views(first, given[rows[0]] if partial[rows[0]] else None), self.groups
+                )
+                self._forms = dict([*self._forms.items()][-_MOST_FORMS:]) | {form: found}
+            if found.views:
+                yield rows, found, some, groups[rows]
+
+    def scores(self, origins: Sequence[Origin], groups: Ints) -> Floats:
+        """About 1 for a usual reference, and larger for a stranger item. NaN if it has nothing to compare."""
+        found = np.full(len(origins), np.nan)
+        for rows, calibrated, some, theirs in self.judge(origins, groups):
+            found[rows] = calibrated.scores(some, theirs)
+        return found
+
+    def matches(self, origins: Sequence[Origin], groups: Ints, enough: float = np.inf) -> Floats:
+        """The share of the references that are as strange. Above `enough` it need not be exact."""
+        found = np.full(len(origins), np.nan)
+        for rows, calibrated, some, theirs in self.judge(origins, groups):
+            found[rows] = calibrated.matches(some, theirs, enough)
+        return found
+
+    @cached_property
+    def whole(self) -> Calibrated:
+        """For stored items that lack nothing."""
+        if (None, None) not in self._forms:
+            self._forms[None, None] = Calibrated(self._views(0, None), self.groups)
+        return self._forms[None, None]
+
+    @cached_property
+    def measured(self) -> dict[str, Reference]:
+        """For samples: their items in each collection, in the samples' groups."""
+        found, options = (
+            {},
+            replace(self.options, metric=None, fallback=None, most=max(self.options.most, _FEWEST_ITEMS)),
+        )
+        for name, owners in sample_of_items(self.snapshot).items():
+            items = np.flatnonzero(np.isin(owners, self.members))
+            groups = self.groups[np.searchsorted(self.members, owners[items])]
+            found[name] = Reference(self.snapshot.state.snapshots[name], items, groups, options)
+        return {name: each for name, each in found.items() if len(np.unique(each.groups)) >= FEWEST}
+
+    @cached_property
+    def patches(self) -> PatchScores | None:
+        """For images, if the collection's features come from a network."""
+        from lamella_ingest.images.weights import ModelError
+
+        if self.options.inspects and not self.options.metric and self.snapshot.layout.settings.get("network"):
+            from lamella.validation.novelty.patches import PatchScores
+
+            with suppress(ModelError):
+                found = PatchScores(self.snapshot, self.members, self.groups, self.options.progress)
+                return found if found.usable else None
+        return None
+
+    @cached_property
+    def _sample(self) -> tuple[Ints, Floats]:
+        rows = np.sort(np.random.default_rng(0).permutation(len(self.members))[: self.options.most])
+        return rows, features_of(self.snapshot, self.members[rows].tolist())
+
+    @cached_property
+    def _columns(self) -> Mask:
+        layout, (cells, inspects) = self.snapshot.layout, (self.options.cells, self.options.inspects)
+        columns = np.full(layout.width, cells is None)
+        columns[cells or slice(0)] = True
+        if layout.settings.get("compare") == "values" and not inspects:
+            columns[layout.group_slices["x_range"]] = False
+        return columns
+
+    @cached_property
+    def _usual_count(self) -> float:
+        return float(np.median((~np.isnan(self._sample[1]) & self._columns).sum(axis=1)))
+
+    def _form(self, origin: Origin, given: Mask | None) -> Hashable:
+        named = None
+        if isinstance(origin, NewItem) and (self.options.metric or not self.snapshot.layout.width):
+            named = frozenset([*origin.values, *origin.measurements])
+        return None if given is None else given.tobytes(), named
+
+    def _views(self, first: Origin, given: Mask | None) -> list[View]:
+        snapshot, options, columns = self.snapshot, self.options, self._columns if given is None else given
+        metric, like = options.metric, first if isinstance(first, NewItem) else None
+        if len(np.unique(self.groups)) < FEWEST or (snapshot.layout.width and not columns.any()):
+            return []
+        if metric is None and like is None and self.measured:
+            return [_Measurements(self, name) for name in self.measured]
+        if (
+            metric is None
+            and not snapshot.layout.width
+            and (metric := options.fallback and options.fallback()) is None
+        ):
+            return []
+        common = self.members, self.groups, options.neighbours
+        if metric is not None:
+            like = like if metric.attributes or given is not None else None
+            return [MetricScores(snapshot, metric, *common, _MOST_RESTATED if like else options.most, like)]
+        if snapshot.layout.settings.get("compare") == "peaks":
+            cells = slice(*np.flatnonzero(columns)[[0, -1]] + [0, 1])
+            spectra = SpectrumScores(snapshot, overlap_metric(snapshot).within(cells), *common, options.most)
+            spectra.cells = cells
+            return [spectra]
+        rows, features = self._sample
+        usable = (~np.isnan(features) & columns).any(axis=1)
+        if len(np.unique(self.groups[rows[usable]])) < FEWEST:
+            return []
+        return [_Features(self, rows[usable], features[usable], columns), *filter(None, [self.patches])]
+
+
+@dataclass(eq=False)
+class Calibrated:
+    """Some views, and the references' scores in them."""
+
+    views: list[View]
+    _all_groups: Ints
+
+    @cached_property
+    def held_out(self) -> Floats:
+        """Each reference's score; NaN if it was not compared."""
+        return calibration.strangest(self._parts, self._parts)
+
+    @cached_property
+    def known(self) -> tuple[Floats, Ints]:
+        """The scores that there are, and their groups."""
+        known = ~np.isnan(self.held_out)
+        return self.held_out[known], encode(self._all_groups[known])
+
+    def scores(self, origins: Sequence[Origin], groups: Ints) -> Floats:
+        found = [calibration.forgiving_copies(v.scores(origins, groups), v.held_out) for v in self.views]
+        return calibration.strangest(np.column_stack(found), self._parts)
+
+    def matches(self, origins: Sequence[Origin], groups: Ints, enough: float) -> Floats:
+        found, rows = np.zeros(len(origins)), np.arange(len(origins))
+        if isinstance(spectra := self.views[0], SpectrumScores):
+            found = spectra.above_chance(origins, groups)
+            rows = np.flatnonzero((found > 0) & (found < min(enough, 1)))
+        if len(rows):
+            scores = self.scores([origins[row] for row in rows.tolist()], groups[rows])
+            shares = calibration.conformal(scores, *self.known)
+            beyond = scores > self.known[0].max() * (1 + 1e-5)
+            if beyond.any():
+                shares[beyond] = np.minimum(shares, calibration.tail(scores, *self.known))[beyond]
+            found[rows] = np.maximum(found[rows], shares.round(6))
+        return found
+
+    def closeness(self, query: Floats, item: Floats) -> float:
+        """The share of the references whose nearest is farther than the item is from the query.
+
+        Under a half it is 0: a sample is sparse, so it is easy to be nearer.
+        """
+        if not isinstance(view := self.views[0], _Features):
+            return 0.0
+        share = float(np.mean(view.model.held_out.nearest >= view.model.distance(query, item)))
+        return share if share >= 0.5 else 0.0
+
+    @cached_property
+    def _parts(self) -> Floats:
+        return np.column_stack([view.held_out.distance for view in self.views])
+
+
+class _Features:
+    def __init__(self, reference: Reference, rows: Ints, features: Floats, columns: Mask) -> None:
+        self._snapshot, neighbours = reference.snapshot, reference.options.neighbours
+        groups = reference.groups[rows]
+        if reference.options.distinct and len((found := distinct_rows(features))[0]) >= FEWEST:
+            # A row that stands for several is in no query's group, so each of them finds it.
+            first, repeated = found[0], np.bincount(found[1]) > 1
+            rows, features = rows[first], features[first]
+            groups = groups[first] + repeated * (reference.groups.max() + 1)
+        self.model = FeatureScores(features, groups, self._snapshot.layout.groups, columns, neighbours)
+        self.held_out = Scores(*np.full((2, len(reference.members)), np.nan))
+        self.held_out.distance[rows], self.held_out.nearest[rows] = self.model.held_out
+
+    def scores(self, origins: Sequence[Origin], groups: Ints) -> Scores:
+        return self.model.scores(features_of(self._snapshot, origins), groups)
+
+
+class _Measurements:
+    """A sample's score is the geometric mean of those of its items in one collection."""
+
+    def __init__(self, reference: Reference, name: str) -> None:
+        self._theirs, self._owners = reference.measured[name], sample_of_items(reference.snapshot)[name]
+        whole, items = self._theirs.whole, self._theirs.members
+        scores = whole.held_out.copy() if whole.views else np.full(len(items), np.nan)
+        rest = np.flatnonzero(np.isnan(scores))  # They were not in the sample.
+        scores[rest] = self._theirs.scores(items[rest].tolist(), self._theirs.groups[rest])
+        self.held_out = self._means(reference.members, items, scores)
+
+    def scores(self, origins: Sequence[Origin], groups: Ints) -> Scores:
+        wanted, first, back = np.unique(np.array(origins), True, True)
+        items = np.flatnonzero(np.isin(self._owners, wanted))
+        found = self._theirs.scores(
+            items.tolist(), groups[first][np.searchsorted(wanted, self._owners[items])]
+        )
+        return Scores(*(part[back] for part in self._means(wanted, items, found)))
+
+    def _means(self, owners: Ints, items: Ints, scores: Floats) -> Scores:
+        known = ~np.isnan(scores)
+        slots = np.searchsorted(owners, self._owners[items[known]])
+        counts = np.bincount(slots, minlength=len(owners))
+        means = np.exp(
+            np.bincount(slots, np.log(scores[known]), len(owners)) / np.where(counts, counts, np.nan)
+        )
+        return Scores(means, means)
+
+
+def sample_of_items(snapshot: Snapshot) -> dict[str, Ints]:
+    """For samples: in each collection of measurements, the position of each item's sample, or -1."""
+    found, state = {}, snapshot.state
+    for name, theirs in state.snapshots.items() if snapshot.kind.has_members else ():
+        if (
+            name in state.ties.by
+            and theirs.count
+            and theirs.layout.width
+            and theirs.layout.find(samples.COLUMN)
+        ):
+            codes, values = theirs.labels(samples.COLUMN)
+            found[name] = np.array([*(snapshot.positions.get(str(value), -1) for value in values), -1])[codes]
+    return found
+
+
+def features_of(snapshot: Snapshot, origins: Sequence[Origin]) -> Floats:
+    """A row for each query. Of a large collection, only those rows are read."""
+    features = np.empty((len(origins), snapshot.layout.width))
+    stored = [row for row, origin in enumerate(origins) if not isinstance(origin, NewItem)]
+    if stored and features.size:
+        features[stored] = snapshot.features_of(np.array([origins[row] for row in stored]))
+    for row, origin in enumerate(origins):
+        if isinstance(origin, NewItem):
+            features[row] = origin.features
+    return features

@@ -1,0 +1,108 @@
+"""Says in words how items differ from some others, in the quantities that differ most."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lamella.arrays import Floats, Ints, Mask
+from lamella.errors import some_of
+from lamella.queries import Origin
+from lamella.reading.snapshot import Snapshot
+from lamella.verbs.quantities import Quantity, quantities
+
+_MOST_SAID, _WORTH_SAYING, _SPREAD_SAMPLE = 3, 1 / 3, 256
+_JUST_OUTSIDE = 0.1
+"""In standard deviations. Among many quantities, some always lie a little outside their range."""
+
+
+class Differences:
+    """Between `origins` and the stored `others`, which also give each quantity its spread."""
+
+    def __init__(self, snapshot: Snapshot, others: Ints, origins: Sequence[Origin]) -> None:
+        found = quantities(snapshot, [*others.tolist(), *origins])
+        self._quantities = [each for each in found if not np.isnan(each.values[: len(others)]).all()]
+        self.values = np.column_stack(
+            [np.zeros((len(others) + len(origins), 0)), *(q.values for q in self._quantities)]
+        )
+        """A row for each of the others and then for each origin, and a column for each quantity."""
+        self._others, self._own = self.values[: len(others)], self.values[len(others) :]
+        self._low, self._high = np.nanmin(self._others, axis=0), np.nanmax(self._others, axis=0)
+        spreads = np.nanstd(self._others, axis=0)
+        if (ranged := np.array([each.place is not None for each in self._quantities], np.bool_)).any():
+            spreads[ranged] += np.median(spreads[ranged])  # Else a flat stretch would always stand out.
+        self._spreads = np.maximum(spreads, 1e-3 * np.abs(self._high) + 1e-12)
+        self._categories = np.array([bool(each.levels) for each in self._quantities], np.bool_)
+
+    def outside(self, row: int) -> list[str]:
+        """The quantities in which an origin lies outside the range of the others."""
+        own = self._own[row]
+        excess = np.abs(own - own.clip(self._low, self._high)) / self._spreads
+        for at in np.flatnonzero(self._categories & ~np.isnan(own)).tolist():
+            excess[at] = 0 if own[at] in self._others[:, at] else _MOST_SAID
+        said = []
+        for at in self._largest(np.where(excess > _JUST_OUTSIDE, excess, 0)):
+            each, low, high = self._quantities[at], self._low[at], self._high[at]
+            usual = (
+                f"{each.text(low, False)} to {each.text(high, False)}"
+                if low < high
+                else each.text(low, False)
+            )
+            if each.levels:
+                usual = some_of([each.text(code) for code in np.unique(self._others[:, at]) if code == code])
+            said.append(_phrase(each, own[at], high, "any approved", f"; approved {usual}"))
+        return said
+
+    def nearest(self, row: int, allowed: Mask) -> int:
+        """Which of the allowed others is most like an origin in these quantities."""
+        steps = self._steps(self._own[row], self._others)
+        means = (np.nansum(steps**2, axis=1) + 1) / ((~np.isnan(steps)).sum(axis=1) + 1e-3)
+        return int(np.argmin(np.where(allowed, means, np.inf)))
+
+    def between(self, row: int, other: int, name: str) -> list[str]:
+        """An origin against another row of `values`, which has this name."""
+        own, theirs = self._own[row], self.values[other]
+        return [
+            _phrase(each, own[at], theirs[at], name, f"; {name} {each.text(theirs[at], False)}")
+            for at in self._largest(self._steps(own, theirs))
+            for each in [self._quantities[at]]
+        ]
+
+    def shifted(self) -> list[str]:
+        """The quantities in which the mean of the origins is farthest from that of the others."""
+        own, theirs = (
+            np.ma.masked_invalid(each).mean(axis=0).filled(np.nan) for each in (self._own, self._others)
+        )
+        return [
+            _phrase(
+                each, own[at], theirs[at], "approved", f" on average; approved {each.text(theirs[at], False)}"
+            )
+            for at in self._largest(np.where(self._categories, 0, self._steps(own, theirs)), 0.7)
+            for each in [self._quantities[at]]
+        ]
+
+    def _steps(self, own: Floats, theirs: Floats) -> Floats:
+        steps = np.abs(own - theirs)
+        return np.where(self._categories, np.sign(steps), steps / self._spreads)
+
+    def _largest(self, amounts: Floats, worth_saying: float = _WORTH_SAYING) -> list[int]:
+        """Of neighbouring ranges of x, only the one that differs most."""
+        amounts, chosen = np.nan_to_num(amounts), list[int]()
+        for at in np.argsort(-amounts, kind="stable").tolist():
+            if len(chosen) == _MOST_SAID or amounts[at] <= worth_saying * amounts.max():
+                break
+            if self._quantities[at].place is None or all(abs(at - other) > 2 for other in chosen):
+                chosen.append(at)
+        return chosen
+
+
+def _phrase(quantity: Quantity, own: float, theirs: float, whose: str, rest: str) -> str:
+    if quantity.relative:
+        return f"{quantity.name} {'higher' if own > theirs else 'lower'} than {whose}"
+    return f"{quantity.name} {quantity.text(own)}{rest}"
+
+
+def differences_from(snapshot: Snapshot, origin: Origin, hits: Ints) -> list[str]:
+    """For each hit of a search, how it differs from the query."""
+    sample = np.sort(np.random.default_rng(0).permutation(snapshot.count)[:_SPREAD_SAMPLE])
+    found = Differences(snapshot, sample, [*hits.tolist(), origin])
+    return [" | ".join(found.between(row, -1, "the query")) for row in range(len(hits))]

@@ -1,0 +1,59 @@
+"""When `predict` withholds its answer, and why."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lamella.arrays import Floats, Ints
+from lamella.queries import Origin, XRange
+from lamella.reading.snapshot import Snapshot
+from lamella.validation.folds import sample_in_pairs
+from lamella.validation.novelty.reference import Options, Reference, with_metric
+from lamella.verbs.predictors.training_set import TrainingSet
+
+_UNLIKE = 0.01
+"""About this share of the ordinary items is withheld."""
+_FEWEST_REFERENCES, _MOST_REFERENCES, _MOST_PAIRS = 300, 1500, 30_000_000
+_FEWEST_TO_JUDGE, _FEWEST_FOR_A_MARGIN, _STANDARD_ERRORS = 6, 30, 1.5
+
+
+def beats_baseline(errors: Floats, baseline_errors: Floats, groups: Ints) -> bool:
+    """By more than luck would, as far as so many held-out items can tell. Halving the error always does."""
+    if len(errors) < _FEWEST_TO_JUDGE:
+        return True
+    gains = baseline_errors - errors
+    luck = _STANDARD_ERRORS * np.linalg.norm(np.bincount(groups, gains - gains.mean()))
+    margin = min(luck, baseline_errors.sum() / 2) * (len(errors) >= _FEWEST_FOR_A_MARGIN)
+    return bool(gains.sum() > margin or not errors.any())
+
+
+class Familiarity:
+    """Whether items are like any labelled one."""
+
+    def __init__(self, snapshot: Snapshot, training: TrainingSet, x_range: XRange | None) -> None:
+        labels, name = training.labels, training.metric.name
+        most = int(
+            np.clip(
+                _MOST_PAIRS // (snapshot.count + 50 * snapshot.layout.width),
+                _FEWEST_REFERENCES,
+                _MOST_REFERENCES,
+            )
+        )
+        rows = sample_in_pairs(np.arange(len(labels.members)), labels.strata, most, np.random.default_rng(0))
+        options = with_metric(
+            snapshot,
+            name if name in snapshot.entries and not x_range else None,
+            x_range,
+            Options(),
+            alone=False,
+        )
+        self._reference = Reference(snapshot, labels.members[rows], training.groups[rows], options)
+        self._group_of: dict[Origin, int] = dict(
+            zip(labels.members.tolist(), training.groups.tolist(), strict=True)
+        )
+
+    def reasons(self, origins: Sequence[Origin]) -> list[str | None]:
+        """A labelled item is judged without its own group."""
+        groups = np.array([self._group_of.get(origin, -1) for origin in origins], np.int64)
+        matches = self._reference.matches(origins, groups, _UNLIKE)
+        return ["unlike every labelled item" if match < _UNLIKE else None for match in matches]

@@ -1,0 +1,141 @@
+"""Items in the user's own quantities: a table's columns, an image's measurements, ranges of a curve's x."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from lamella.arrays import Floats, Ints
+from lamella.metrics.learned.components.inputs import level_text
+from lamella.queries import NewItem, Origin
+from lamella.reading.snapshot import Snapshot
+from lamella.validation.novelty.reference import features_of, sample_of_items
+from lamella.verbs.explain import curve_places, round_ranges
+
+_RANGES = 40
+
+
+@dataclass(frozen=True)
+class Quantity:
+    name: str
+    values: Floats
+    """One an item; NaN if it has none."""
+    unit: str = ""
+    levels: Sequence[str] = field(default=())
+    """Of a category, whose values are indices into these."""
+    place: int | None = None
+    """Of a range of x: its place in the row of ranges, which share one scale."""
+    relative: bool = False
+    """Its values mean nothing to a reader, who is told only whether it is higher or lower."""
+
+    def text(self, value: float, unit: bool = True) -> str:
+        if self.levels:
+            return self.levels[int(value)]
+        number = (
+            f"{value:.0f}"
+            if 1e3 <= abs(value) < 1e9
+            else f"{value:.4g}"
+            if abs(value) >= 100
+            else f"{value:.3g}"
+        )
+        return f"{number} {self.unit if unit else ''}".rstrip()
+
+
+class Described(NamedTuple):
+    """Some items. Their kind chooses the method that describes them."""
+
+    snapshot: Snapshot
+    origins: Sequence[Origin]
+
+    def of_rows(self) -> Iterator[Quantity]:
+        snapshot, origins = self
+        features = features_of(snapshot, origins)
+        for name, part in snapshot.layout.group_slices.items():
+            if (column := snapshot.layout.find(name)) and not column.is_numeric_feature:
+                texts = list(map(level_text, _values(snapshot, origins, name)))
+                levels, codes = np.unique(texts, return_inverse=True)
+                yield Quantity(name, np.where(levels[codes] == "", np.nan, codes), levels=levels.tolist())
+            else:
+                for at, values in enumerate(features[:, part].T):
+                    yield Quantity(name if column else f"{name}[{at}]", values)
+
+    def of_images(self) -> Iterator[Quantity]:
+        snapshot, origins = self
+        layout, found = snapshot.layout, dict[str, Quantity]()
+        for column in layout.columns:
+            if column.role == "measurement" and column.scale == "numeric":
+                stem, _, unit = column.name.rpartition("_")
+                stem, unit = (stem, unit) if unit in ("px", "nm") else (column.name, "")
+                values = np.array(_values(snapshot, origins, column.name), np.float64)
+                # A length in nm replaces that in pixels, unless some items have no pixel size.
+                if stem not in found or np.isnan(values).sum() <= np.isnan(found[stem].values).sum():
+                    found[stem] = Quantity(stem.replace("_", " "), values, unit)
+        yield from found.values()
+        if part := layout.group_slices.get("intensity"):
+            mean, log_spread = features_of(snapshot, origins)[:, part][:, :2].T
+            yield Quantity("mean brightness", 100 * mean, "%")
+            yield Quantity("contrast", 100 * np.exp(log_spread), "%")
+
+    def of_curves(self) -> Iterator[Quantity]:
+        snapshot, origins = self
+        layout, features = snapshot.layout, features_of(snapshot, origins)
+        peaks = layout.settings.get("compare") == "peaks"
+        along = features[:, layout.group_slices["peaks" if peaks else "shape"]]
+        if peaks:  # Their gain says nothing.
+            along = along / (
+                np.sqrt(np.nansum(along**2, axis=1) / (~np.isnan(along)).sum(axis=1).clip(1))[:, None] + 1e-12
+            )
+        places, wording = curve_places(layout, along.shape[1])
+        for at, (low, high, inside) in enumerate(round_ranges(places, _RANGES)):
+            values = along[:, inside].max(axis=1) if peaks else along[:, inside].mean(axis=1)
+            name = f"{'signal' if peaks else layout.settings.get('y') or 'y'} at {wording(low, high)}"
+            yield Quantity(name, values, layout.settings.get("y_unit") or "", place=at, relative=peaks)
+        if part := layout.group_slices.get("x_range"):
+            for name, values in zip(("first x", "last x"), features[:, part].T, strict=True):
+                yield Quantity(name, values, layout.settings.get("x_unit") or "")
+
+    def of_samples(self) -> Iterator[Quantity]:
+        snapshot, origins = self
+        for theirs, items, rows in measurements_of(snapshot, origins):
+            for each in quantities(theirs, items):
+                if not each.levels:
+                    means = means_by_row(each.values, rows, len(origins))
+                    yield replace(each, name=f"{theirs.layout.name}: {each.name}", values=means)
+
+
+def quantities(snapshot: Snapshot, origins: Sequence[Origin]) -> list[Quantity]:
+    return [
+        each
+        for each in snapshot.kind.quantities(Described(snapshot, origins))
+        if not np.isnan(each.values).all()
+    ]
+
+
+def _values(snapshot: Snapshot, origins: Sequence[Origin], name: str) -> list[object]:
+    stored = [origin for origin in origins if not isinstance(origin, NewItem)]
+    values = iter(snapshot.columns([name]).column(1).take(np.array(stored, np.int64)).to_pylist())
+    return [each.values.get(name) if isinstance(each, NewItem) else next(values) for each in origins]
+
+
+def measurements_of(
+    snapshot: Snapshot, origins: Sequence[Origin]
+) -> Iterator[tuple[Snapshot, list[Origin], Ints]]:
+    """For samples, in each collection: their items, and for each the row of its sample in `origins`."""
+    for name, owners in sample_of_items(snapshot).items():
+        order = np.argsort(owners, kind="stable")
+        starts = np.searchsorted(owners[order], np.arange(snapshot.count + 1))
+        items = [
+            each.measurements.get(name, ())
+            if isinstance(each, NewItem)
+            else order[starts[each] : starts[each + 1]].tolist()
+            for each in origins
+        ]
+        rows = np.repeat(np.arange(len(origins)), list(map(len, items)))
+        yield snapshot.state.snapshots[name], [item for own in items for item in own], rows
+
+
+def means_by_row(values: Floats, rows: Ints, count: int) -> Floats:
+    known = ~np.isnan(values)
+    sizes = np.bincount(rows[known], minlength=count)
+    return np.asarray(np.bincount(rows[known], values[known], count) / np.where(sizes, sizes, np.nan))

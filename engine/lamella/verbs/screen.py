@@ -1,0 +1,249 @@
+"""Whether each item of a batch, and the batch as a whole, is like the approved ones."""
+
+import math
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from lamella.arrays import Floats, Ints
+from lamella.errors import InputError
+from lamella.groupings import encode
+from lamella.metrics.learned.components.inputs import level_text
+from lamella.progress import Progress
+from lamella.queries import Filter, NewItem, Origin, XRange
+from lamella.reading import batches
+from lamella.reading.batches import Member
+from lamella.reading.snapshot import Snapshot, State
+from lamella.results import Evidence, Screening, Verdict
+from lamella.store import samples
+from lamella.validation.copies.links import joined
+from lamella.validation.copies.sets import representatives
+from lamella.validation.novelty import calibration
+from lamella.validation.novelty.batch import batch_p_value
+from lamella.validation.novelty.reference import Options, Reference, features_of, with_metric
+from lamella.verbs.differences import Differences
+from lamella.verbs.outliers import chosen_items
+from lamella.verbs.quantities import means_by_row, measurements_of
+
+LIKE, UNLIKE, UNKNOWN = "like", "unlike", "unknown"
+MOST_REFERENCES = 3000
+
+
+def screen(
+    state: State,
+    collection: str | None,
+    queries: list[Any] | None,
+    reference: Filter,
+    group: str | None,
+    where: Filter,
+    rate: float,
+    metric: str | None,
+    x_range: XRange | None,
+    progress: Progress,
+) -> Screening:
+    if not isinstance(rate, Real) or not 0 < rate <= 0.5:
+        raise InputError(f"The rate of false alarms is above 0 and at most 0.5, such as 0.05; not {rate!r}.")
+    if not isinstance(group, str | None):
+        raise InputError("A group is given by a column's name. `annotate` can store such a column.")
+    snapshot = batches.collection_of(state, collection, queries or (), metric)
+    batch, approved = _sides(snapshot, queries, reference, where, progress)
+    options = with_metric(snapshot, metric, x_range, Options(inspects=True, progress=progress))
+    if group is None and snapshot.layout.name in state.ties.by and snapshot.layout.find(samples.COLUMN):
+        group = samples.COLUMN
+    return _Screen(snapshot, batch, approved, group, float(rate), options).result(reference)
+
+
+def _sides(
+    snapshot: Snapshot, queries: list[Any] | None, reference: Filter, where: Filter, progress: Progress
+) -> tuple[list[Member], Ints]:
+    """The batch and the reference. They overlap only if the batch holds all of the reference."""
+    approved, passing = chosen_items(snapshot, reference), snapshot.allowed(where)
+    if not len(approved):
+        raise InputError(
+            "No stored item is in the reference. Ingest the approved items, or widen --reference."
+        )
+    if queries is None:
+        stored = chosen_items(snapshot, where)
+        if len(stored) == snapshot.count > len(approved):
+            stored = np.setdiff1d(stored, approved)
+        batch = [Member(snapshot.ids[position], position) for position in stored.tolist()]
+    else:
+        batch = batches.members(snapshot, queries, progress)
+        batch = [
+            each
+            for each in batch
+            if passing is None or not isinstance(each.origin, int) or passing[each.origin]
+        ]
+    others = np.setdiff1d(approved, [each.origin for each in batch if isinstance(each.origin, int)])
+    return batch, others if len(others) else approved
+
+
+class _Screen:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        batch: list[Member],
+        approved: Ints,
+        group: str | None,
+        rate: float,
+        options: Options,
+    ) -> None:
+        self._snapshot, self._batch, self._group, self._rate = snapshot, batch, group, rate
+        self._needed = math.ceil(1 / rate - 1 - 1e-9)
+        self._notes = list(options.metric.notes if options.metric else ())
+        if len(approved) > MOST_REFERENCES:
+            self._notes.append(
+                f"A random {MOST_REFERENCES:,} of the {len(approved):,} references stand for all."
+            )
+            approved = np.sort(np.random.default_rng(0).permutation(approved)[:MOST_REFERENCES])
+        self._origins = [each.origin for each in batch if each.origin is not None]
+        copies = representatives(snapshot, approved, np.zeros(len(approved), np.int64), [])
+        self._copies = len(approved) - len(np.unique(copies))
+        theirs, self._named_groups = np.split(
+            self._groups_of([*approved.tolist(), *self._origins]), [len(approved)]
+        )
+        first = np.unique(theirs, return_index=True, return_inverse=True)
+        rows = np.arange(len(approved))
+        links = [np.array([rows, copies]), np.array([rows, first[1][first[2]]])[:, theirs >= 0]]
+        self._reference = Reference(snapshot, approved, joined(len(approved), links), options)
+        own = dict(zip(theirs.tolist(), self._reference.groups.tolist(), strict=True)) | {-1: -1}
+        held = dict(zip(approved.tolist(), self._reference.groups.tolist(), strict=True))
+        self._alone = any(origin in held for origin in self._origins)
+        """Each item is judged against the rest, so there is no batch."""
+        named = self._named_groups.tolist()
+        self._groups = np.array(
+            [held.get(o, own.get(g, -1)) for o, g in zip(self._origins, named, strict=True)], int
+        )
+
+    def result(self, reference: Filter) -> Screening:
+        scores, p_values, counts = self._judged()
+        verdicts = np.where(counts < self._needed, UNKNOWN, np.where(p_values <= self._rate, UNLIKE, LIKE))
+        differences = Differences(self._snapshot, self._reference.members, self._origins)
+        rows, evidence, at = list[tuple[Any, ...]](), [], -1
+        for name, origin, problem in self._batch:
+            if origin is None or np.isnan(scores[at := at + 1]):
+                why = problem or f"It has no values that {self._needed} or more references have."
+                rows.append((name, UNKNOWN, None, None, why))
+                evidence.append(Evidence())
+                continue
+            said, shown = (
+                list[str](),
+                Evidence(origin if isinstance(origin, NewItem) else self._snapshot.ids[origin]),
+            )
+            if verdicts[at] == UNLIKE:
+                said, shown = self._reason(differences, at, shown)
+            elif verdicts[at] == UNKNOWN:
+                said = [f"needs {self._needed} references, and has {counts[at]}", *differences.outside(at)]
+            rows.append((name, str(verdicts[at]), float(p_values[at]), float(scores[at]), " | ".join(said)))
+            evidence.append(shown)
+        judged = ~np.isnan(scores) & (verdicts != UNKNOWN)
+        batch = self._of_batch(differences, scores, p_values[judged])
+        titles = "id", "verdict", "p_value", "score", "reason"
+        columns = {title: [row[column] for row in rows] for column, title in enumerate(titles)}
+        notes = [*self._summary(batch, p_values[judged], reference), *self._notes]
+        return Screening(columns, notes, batch, evidence, self._snapshot.layout.name)
+
+    def _groups_of(self, origins: Sequence[Origin]) -> Ints:
+        """By the column of groups; -1 for none."""
+        if self._group is None:
+            return np.full(len(origins), -1)
+        codes, values = self._snapshot.labels(self._group)
+        known, column = (
+            {"": -1} | {level_text(v): code for code, v in enumerate(values)},
+            self._snapshot.layout.find(self._group),
+        )
+        return np.array([
+            known.setdefault(level_text(each.values.get(column.name if column else "")), len(known))
+            if isinstance(each, NewItem)
+            else codes[each]
+            for each in origins
+        ], np.int64)  # fmt: skip
+
+    def _judged(self) -> tuple[Floats, Floats, Ints]:
+        """Each item's score and p-value, and how many references stand behind that."""
+        scores, p_values = np.full((2, len(self._origins)), np.nan)
+        counts = np.zeros(len(self._origins), np.int64)
+        for rows, calibrated, origins, groups in self._reference.judge(self._origins, self._groups):
+            held_out, theirs = calibrated.known
+            scores[rows] = calibrated.scores(origins, groups)
+            p_values[rows] = calibration.conformal(scores[rows], held_out, theirs)
+            if theirs.max() + 1 < min(self._needed, len(theirs)):
+                # A new group is often the strangest of a few, so it must also be far beyond their spread.
+                p_values[rows] = np.maximum(p_values[rows], calibration.tail(scores[rows], held_out, theirs))
+            counts[rows] = min(len(held_out), len(calibrated.held_out) - self._copies)
+        return scores, p_values, counts
+
+    def _reason(self, differences: Differences, row: int, shown: Evidence) -> tuple[list[str], Evidence]:
+        origin, said, patches = self._origins[row], differences.outside(row), self._reference.patches
+        nearest = differences.nearest(row, self._reference.groups != self._groups[row])
+        name = self._snapshot.ids[self._reference.members[nearest]]
+        if patches and (heat := patches.heat(origin)) is not None:
+            shown = shown._replace(heat=heat)
+            if heat.max() >= 1 and (share := np.mean(heat >= 1)) < 0.5:
+                down, across = (np.array(np.unravel_index(heat.argmax(), heat.shape)) + 0.5) / len(heat)
+                where = f"{across:.0%} from the left and {down:.0%} from the top"
+                said.append(f"an unusual {'spot' if share < 0.1 else 'area'} {where}")
+            elif heat.max() >= 1:
+                said.append("unusual over most of the picture")
+        if not said:
+            first, *rest = differences.between(row, nearest, name) or [f"the nearest is {name}"]
+            said = [f"no quantity is out of range, but together they are unusual: {first}", *rest]
+        return said, shown._replace(nearest=name)
+
+    def _of_batch(self, differences: Differences, scores: Floats, p_values: Floats) -> Verdict | None:
+        if self._alone or not self._batch:
+            return None
+        if not len(p_values):
+            return Verdict(UNKNOWN, None, f"A rate of {self._rate:g} needs {self._needed} references.")
+        reference, p_value = self._reference, float(np.median(p_values))
+        if len(p_values) > 1 and reference.whole.views:
+            # Items that name no group are taken for groups of the reference's usual size, in their order.
+            size = int(np.median(np.bincount(reference.groups)))
+            units = np.where(self._named_groups < 0, -1 - np.arange(len(scores)) // size, self._named_groups)
+            shifted = batch_p_value(
+                self._features([*reference.members.tolist(), *self._origins]),
+                differences.values,
+                np.r_[reference.whole.held_out, scores],
+                np.r_[reference.groups, encode(units)],
+                np.arange(len(differences.values)) >= len(reference.members),
+                self._rate,
+            )
+            p_value = p_value if shifted is None else min(shifted, p_value if p_value <= self._rate else 1)
+        if p_value > self._rate:
+            return Verdict(LIKE, p_value, "")
+        return Verdict(UNLIKE, p_value, " | ".join(differences.shifted()))
+
+    def _features(self, origins: list[Origin]) -> Floats:
+        """Of a sample, the means of its items'."""
+        parts = [features_of(self._snapshot, origins)[:, self._reference.options.cells or slice(None)]]
+        for theirs, items, rows in measurements_of(self._snapshot, origins):
+            parts += [means_by_row(column, rows, len(origins)) for column in features_of(theirs, items).T]
+        return np.column_stack(parts)
+
+    def _summary(self, batch: Verdict | None, p_values: Floats, reference: Filter) -> list[str]:
+        count, groups, rate = len(self._reference.members), self._reference.groups.max() + 1, self._rate
+        notes = []
+        if batch and batch.verdict != UNKNOWN:
+            why = f": {batch.reason}" * bool(batch.reason)
+            notes.append(f"The batch is {batch.verdict} the reference (p = {batch.p_value:.3g}){why}.")
+        if len(p_values):
+            notes.append(
+                f"Unlike: {np.sum(p_values <= rate):,} of {len(p_values):,} items. At a rate of false alarms "
+                f"of {rate:g}, good items alone would give about {rate * len(p_values):.2g}."
+            )
+        which = f" where {reference}" * isinstance(reference, str)
+        held = f", held out by {self._group!r} in {groups:,} groups" * bool(self._group)
+        copies = f" Copies among them ({self._copies:,}) count as one with their originals." * bool(
+            self._copies
+        )
+        notes.append(f"Reference: {count:,} items{which}{held}.{copies}")
+        if count - self._copies < self._needed:
+            notes.append(
+                f"That is too few: a rate of {rate:g} needs at least {self._needed} references. Approve "
+                f"{self._needed - count + self._copies} more, or raise --rate."
+            )
+        elif groups < self._needed:
+            notes.append(f"The rate is an estimate. To guarantee it takes {self._needed} groups.")
+        return notes
