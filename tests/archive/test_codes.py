@@ -80,7 +80,10 @@ def test_a_number_that_fits_two_codes_is_refused(lots, ask):
         ask(lots)
 
 
-@pytest.mark.parametrize("where", ["lot = 1.10", "1.1 <> charge", "lot IN (1.10, 2)", "step = 1.10"])
+@pytest.mark.parametrize(
+    "where",
+    ["lot = 1.10", "lot = 1", "items.lot IN (1, 2)", "1.1 <> charge", "lot IN (1.10, 2)", "step = 1.10"],
+)
 def test_a_filter_does_not_turn_codes_into_numbers(lots, where):
     for ask in (lambda: lots.remove(where=where), lambda: lots.sandboxed_sql(f"FROM items WHERE {where}")):
         with pytest.raises(lamella.InputError, match="holds text"):
@@ -112,3 +115,9 @@ def test_a_float_never_names_the_wrong_item(empty):
 def test_a_source_of_floats_cannot_tell_such_levels_apart(empty):
     with pytest.raises(lamella.InputError, match="fits several of the levels"):
         empty.ingest(pa.table({"x": [1.0, 2.0], "step": [1.2, 1.10]}), ordinal={"step": STEPS})
+
+
+def test_lots_stay_apart_with_no_option(empty, tmp_path):
+    (tmp_path / "t.csv").write_text("x,lot,depth\n0.5,1.1,1.1\n1.5,1.10,1.10\n2.5,1.2,1.2\n")
+    empty.ingest(tmp_path / "t.csv")
+    assert empty.sql("SELECT lot, depth FROM items").fetchall() == [("1.1", 1.1), ("1.10", 1.1), ("1.2", 1.2)]

@@ -10,7 +10,7 @@ import pytest
 
 import lamella
 from lamella_ingest.tables import pieces
-from tests.archive.support import shown, write_curve, write_stripes, write_text
+from tests.archive.support import shown, stock, write_curve, write_stripes, write_text
 
 
 class Files:
@@ -119,13 +119,18 @@ def test_rows_of_a_large_file_keep_their_labels_when_they_move(empty, tmp_path, 
     assert (len(empty.ids), shown(empty, "x0, label")["30"]) == (20, (values[30, 0], "mine"))
 
 
-def test_a_removed_row_without_an_id_comes_back_under_its_number(empty, tmp_path):
+@pytest.mark.parametrize("compacted", [False, True])
+def test_a_removed_row_without_an_id_comes_back_under_its_number(empty, tmp_path, compacted):
     table = write_text(tmp_path / "t.csv", "x,y\n1.5,2\n2.5,1\n3.5,7\n")
     sheet = write_text(tmp_path / "s.csv", "id,label\n0,p\n1,q\n2,r\n")
     empty.ingest(table, sheet=sheet)
     empty.remove("1")
-    empty.ingest(table, sheet=sheet)
-    assert shown(empty, "x, label")["1"] == (2.5, "q")
+    if compacted:
+        empty.compact()
+    empty.ingest(
+        write_text(table, table.read_text() + "4.5,0\n"), sheet=write_text(sheet, sheet.read_text() + "3,s\n")
+    )
+    assert shown(empty, "x, label") == {str(n): (n + 1.5, "pqrs"[n]) for n in range(4)}
 
 
 def test_a_table_that_has_moved_undoes_no_later_sheet(empty, tmp_path):
@@ -144,12 +149,14 @@ def released(name, folder):
 
 def test_a_correction_in_format_1_outlasts_its_unchanged_sheet(tmp_path):
     archive = released("1-lab", tmp_path)
+    stock(archive.file, "UPDATE items SET label = NULL WHERE id IN ('S1/1.png', 'S3/3.png')")
+    archive.ingest(sheet=pa.table({"file": ["3.png"], "label": ["b"]}))
     for number in range(16):
         write_stripes(tmp_path / "images" / f"S{number % 8}" / f"{number}.png", number)
     text = "file,label\n" + "".join(f"{n}.png,{'ab'[n % 2]}\n" for n in range(16))
     for name in ("sheet.csv", "sheet.csv", "copy.csv"):
         archive.ingest(tmp_path / "images", sheet=write_text(tmp_path / name, text))
-        assert shown(archive, "label")["S0/0.png"] == "mine"
+        assert [shown(archive, "label")[f"S{n}/{n}.png"] for n in (0, 1, 3)] == ["mine", None, "b"]
     archive.ingest(sheet=write_text(tmp_path / "sheet.csv", text.replace(",a", ",c")))
     assert {shown(archive, "label")[name] for name in ("S0/0.png", "S2/2.png")} == {"c"}
 

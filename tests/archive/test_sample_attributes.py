@@ -143,3 +143,34 @@ def test_a_sample_takes_along_only_the_items_that_are_named_after_it(measured):
     assert {"M0/a0.png", "M1.csv"} <= set(measured.ids)
     assert "M0.csv" not in measured.ids
     assert set(shown(measured, "grade").values()) == {None}
+
+
+def test_items_follow_their_sample_again_after_it_has_followed_them(tied, tmp_path):
+    tied.annotate("grade", {"r0": "fair", "r1": "fair"})
+    tied.ingest(sheet=write_text(tmp_path / "s.csv", "specimen,grade\nS0,fine\nS1,bad\n"))
+    assert [shown(tied, "grade")[name] for name in ("S0", "r0", "r1")] == ["fine"] * 3
+
+
+@pytest.mark.parametrize("header", ["specimen", "sample"])
+def test_numbers_of_specimens_are_no_row_numbers_even_without_samples(empty, header):
+    rows = pa.table({"id": list("123456"), "p": [n + 0.5 for n in range(6)], "specimen": [1, 1, 2, 2, 3, 3]})
+    empty.ingest(rows)
+    with pytest.raises(lamella.InputError, match="--sample"):
+        empty.ingest(sheet=pa.table({header: [1, 2, 3, 4], "temp": [700, 800, 900, 950]}))
+    empty.ingest(sample="specimen")
+    assert empty.ids == [*"123456", "samples/1", "samples/2", "samples/3"]
+
+
+def test_a_row_without_values_is_no_measurement_of_its_sample(tied):
+    tied.index()
+    before = tied.distance("S0", "S1")
+    tied.ingest(pa.table({"id": ["blank"], "x": pa.nulls(1, pa.float64()), "specimen": ["S0"]}))
+    assert tied.distance("S0", "S1") == before
+
+
+def test_a_copy_goes_with_the_sample_that_only_repeats_its_name(measured, tmp_path):
+    write_curve(tmp_path / "spectra" / "M7.csv", 7)
+    write_curve(tmp_path / "spectra" / "M7 (1).csv", 7)
+    measured.ingest(tmp_path / "spectra", collection="ftir")
+    measured.remove_copies(collection="ftir")
+    assert [name for name in measured.ids if "M7" in name] == ["M7.csv", "M7"]

@@ -57,6 +57,8 @@ def _merge(
     # What counts pixels or names a folder is true of one file only.
     movable = [c.name for c in layout.columns if c.role != "path" and not c.name.endswith("_px")]
     typed = [c.name for c in layout.columns if c.role == "attribute" and not _counts_rows(table[c.name])]
+    if samples.read(connection).by.get(layout.name) == "id":  # A copy's sample only repeats its name.
+        typed = [name for name in typed if name != samples.COLUMN]
     report, moves, originals = [], [], {}
     for group in groups:
         if len(chosen := [item_id for item_id in group if item_id in keep]) > 1:

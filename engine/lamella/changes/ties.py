@@ -91,7 +91,8 @@ def _retie(
     ties = [t for t in map(Tie._make, rows) if reviving or _key(t.name or "") != _key(t.derived or "")]
     if not ties and (collection.find(COLUMN) or not reviving):
         return None
-    if _step_aside(connection, collection.name, [tie.id for tie in ties if tie.id == tie.name]):
+    namesakes = [tie.id for tie in ties if tie.id == tie.name]
+    if (by == "id" or len(namesakes) == len(ties)) and _step_aside(connection, collection.name, namesakes):
         return _retie(connection, collection, by, notes, reviving=reviving, renaming=renaming)
     follow = [t for t in ties if t.shown in (None, t.derived) or by.strip().casefold() == COLUMN]
     moved = [t for t in follow if renaming and t.shown and t.name and _key(t.name) != _key(t.shown)]

@@ -19,6 +19,7 @@ Feature = tuple[str, str, list[float]]
 """An id, a column, and its entries of the feature vector."""
 _FEATURES = "(as ingested)"
 """Stands for the source of a feature's cell."""
+_UNKNOWN = f"FROM archive.item_cells WHERE source = '{UNKNOWN_SOURCE}'"
 _INSERT = "INSERT INTO archive.item_cells (source, id, about, name, value)"
 
 
@@ -33,16 +34,19 @@ def differences(
     stored_types = collections.column_types(connection)
     names = [title for title in names if title in stored_types]
     stored = long_form("archive.items SEMI JOIN incoming USING (id)", {n: stored_types[n] for n in names})
+    # A gap of unknown history may have been cleared on purpose, unless the source is plainly a new one.
+    known = "SELECT name FROM paired WHERE stored = given" if _has_unknown(connection) else "''"
     with arrow_view(connection, table.select(["id", *names])):
         return connection.sql(
             f"""
-            WITH asked AS MATERIALIZED (
+            WITH paired AS NOT MATERIALIZED (
                 SELECT id, id AS about, name, stored.value AS stored, given.value AS given
                 FROM ({incoming(connection, names)}) AS given JOIN ({stored}) AS stored USING (id, name)
-                WHERE stored.value IS DISTINCT FROM given.value
-            )
+            ),
+            asked AS MATERIALIZED (FROM paired WHERE stored IS DISTINCT FROM given)
             SELECT id, name, stored, given, CASE
                 WHEN given ISNULL THEN repeats IS TRUE OR has_set IS NOT TRUE
+                WHEN stored ISNULL AND is_unknown AND name NOT IN ({known}) THEN false
                 ELSE repeats IS TRUE AND NOT {source_wins}
             END AS kept
             FROM asked LEFT JOIN ({_history("archive.item_cells", source)}) USING (id, name)
@@ -78,7 +82,7 @@ def _history(records: str, source: str) -> str:
         for key in ("id", "about")
     )
     return f"""
-        SELECT id, name, bool_or(has_set) AS has_set,
+        SELECT id, name, bool_or(has_set) AS has_set, source = '{UNKNOWN_SOURCE}' AS is_unknown,
             coalesce(bool_or(repeats) FILTER (is_exact), bool_or(repeats)) AS repeats
         FROM ({" UNION ALL ".join(matching)}) GROUP BY id, name, source
         QUALIFY 1 = row_number() OVER (PARTITION BY id, name ORDER BY
@@ -111,11 +115,14 @@ def remember(connection: Connection, table: pa.Table, names: Sequence[str], sour
             [source],
         )
         # A cell's history is known from the time that a source agrees with it.
-        unknown = f"archive.item_cells WHERE source = '{UNKNOWN_SOURCE}'"
-        if connection.execute(f"FROM {unknown} LIMIT 1").fetchall():
+        if _has_unknown(connection):
             stored = long_form("archive.items", {title: types[title] for title in names})
             agreed = f"SELECT (id, name) FROM ({given} INTERSECT {stored})"
-            connection.execute(f"DELETE FROM {unknown} AND (about, name) IN ({agreed})")
+            connection.execute(f"DELETE {_UNKNOWN} AND (about, name) IN ({agreed})")
+
+
+def _has_unknown(connection: Connection) -> bool:
+    return bool(connection.execute(f"{_UNKNOWN} LIMIT 1").fetchall())
 
 
 def as_text(
@@ -154,8 +161,7 @@ def take_unknown_features(connection: Connection, ids: pa.ChunkedArray) -> list[
     """Those of these rows whose features may have been corrected with no record. Each is told once."""
     with arrow_view(connection, pa.table({"id": ids})):
         found = connection.execute(
-            f"""DELETE FROM archive.item_cells WHERE source = '{UNKNOWN_SOURCE}' AND name = 'id'
-            AND about IN (FROM incoming) RETURNING about"""
+            f"DELETE {_UNKNOWN} AND name = 'id' AND about IN (FROM incoming) RETURNING about"
         ).fetchall()
     return [item_id for (item_id,) in found]
 

@@ -35,20 +35,23 @@ def refresh(connection: Connection, layouts: Mapping[str, Layout]) -> None:
             JOIN scope USING (collection, name) LEFT JOIN archive.derived_cells AS record USING (id, name)
         )"""
     with arrow_view(connection, scope, "scope"):
-        _copy(connection, connection.sql(f"{known} {_CORRECTED}").to_arrow_table())
+        corrected = connection.sql(f"{known} {_CORRECTED}").to_arrow_table()
+        _copy(connection, corrected.select(["sample", "name", "id"]).rename_columns(["id", "name", "donor"]))
+        record(connection, corrected.select(["id", "name", "value"]))
         changes = connection.sql(f"{known}, {_CHANGES}").to_arrow_table()
     _copy(connection, changes.filter(pc.invert(changes["is_own"])))
     record(connection, changes.select(["id", "name", "value"]))
 
 
-# Once the last of a sample's items is corrected like the others, that replaces the value from its sheet.
+# Once the last of a sample's items is corrected like the others, that replaces the value from its sheet,
+# and the items show the sample's again.
 _CORRECTED = """
-    SELECT own.id, name, donor FROM (
-        SELECT sample, name, min(value) AS agreed, min(id) AS donor FROM cell WHERE NOT is_sample
+    SELECT unnest(ids) AS id, sample, name, agreed AS value FROM (
+        SELECT sample, name, min(value) AS agreed, list(id) AS ids FROM cell WHERE down
         GROUP BY sample, name HAVING bool_and(is_own) AND agreed = max(value) AND count(derived) > 0
     ) JOIN (FROM cell WHERE is_sample AND is_own) AS own USING (sample, name)
-    WHERE agreed <> value
-    AND (own.id, name, value) IN (SELECT (about, name, value) FROM archive.item_cells)"""
+    WHERE agreed <> own.value
+    AND (own.id, name, own.value) IN (SELECT (about, name, value) FROM archive.item_cells)"""
 
 # A column goes up to the samples once it is alike within every one. After that, each sample is judged alone.
 _CHANGES = """

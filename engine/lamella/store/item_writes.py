@@ -174,7 +174,7 @@ def delete(connection: Connection, ids: Sequence[str]) -> None:
 
 
 def forget_deleted(connection: Connection) -> None:
-    """Until `compact`, a row without an id keeps its place in its source, and so comes back as it was."""
+    """A row without an id keeps its place in its source, and so comes back under its number."""
     gone = "id NOT IN (SELECT id FROM archive.items)"
     if connection.execute(f"FROM archive.item_keys WHERE {gone} LIMIT 1").fetchall():
         forget(connection, gone)
@@ -184,8 +184,9 @@ def forget_deleted(connection: Connection) -> None:
 
 
 def wipe_removed(connection: Connection) -> None:
-    """Forget what `forget_deleted` keeps."""
-    connection.execute("DELETE FROM archive.item_sources WHERE id NOT IN (SELECT id FROM archive.items)")
+    """Forget what `forget_deleted` keeps, but for the numbers of rows whose table is still stored."""
+    used = "SELECT source FROM archive.item_sources SEMI JOIN archive.items USING (id) WHERE source NOTNULL"
+    connection.execute(f"DELETE FROM archive.item_sources WHERE source NOT IN ({used})")
     cells.wipe(connection)
 
 

@@ -265,20 +265,16 @@ def sources(connection: Connection, collection: Layout) -> list[Source]:
     return list(map(Source._make, connection.execute(query).fetchall()))
 
 
-def row_sources(
-    connection: Connection, collection: Layout, source: str, rows: range, digest: str | None
-) -> list[Source]:
-    """What one table gave: the rows without ids that stood in `rows`, and one with an id if there is any.
-
-    Removed rows count if the table still has the `digest`.
-    """
-    given = "FROM archive.item_sources WHERE source = $1"
-    query = f"{given} AND id IN (SELECT id FROM {collection.keys})"
-    removed = f"{given} AND digest = $2 AND id NOT IN (SELECT id FROM archive.item_keys)"
+def row_sources(connection: Connection, collection: Layout, source: str, rows: range) -> list[Source]:
+    """What one table gave: the rows without ids that stood in `rows`, removed ones first; one with an id."""
+    given = "FROM archive.item_sources WHERE source = $1 AND id"
+    stored, removed = (
+        f"{given} IN (SELECT id FROM {collection.keys})",
+        f"{given} NOT IN (SELECT id FROM archive.item_keys)",
+    )
     within = f"{NUMBERED} AND try_cast(file AS BIGINT) BETWEEN {rows.start} AND {rows.stop - 1}"
-    parts = f"({removed} AND {within}) UNION ALL ({query} AND {within})"
-    parts += f" UNION ALL ({query} AND file ISNULL LIMIT 1)"
-    return list(map(Source._make, connection.execute(parts, [source, digest]).fetchall()))
+    parts = f"({removed} AND {within})", f"({stored} AND {within})", f"({stored} AND file ISNULL LIMIT 1)"
+    return list(map(Source._make, connection.execute(" UNION ALL ".join(parts), [source]).fetchall()))
 
 
 def source_with(connection: Connection, collection: Layout, digest: str) -> str | None:

@@ -111,15 +111,16 @@ def _attributes(connection: Connection) -> str:
 
 
 def _former_cells(connection: Connection, stored: int) -> str:
-    """What format 2 remembers. Each other cell that has a value gets a record that its history is unknown."""
+    """What format 2 remembers. The history of each other value, and of each cell of format 1, is unknown."""
     unknown = (
         f"SELECT -1 AS rowid, '{UNKNOWN_SOURCE}' AS source, id, id AS about, name, NULL::VARCHAR AS value"
     )
-    filled = f"(FROM ({_attributes(connection)}) WHERE value NOTNULL)"
+    shown = _attributes(connection)
     if stored == 1:
         rows = f"SELECT id, 'id' AS name FROM archive.items WHERE {_setting('kind')} = 'table'"
-        return f"{unknown}, true AS forgotten FROM (SELECT id, name FROM {filled} UNION ALL {rows})"
-    return f"""{unknown}, true AS forgotten FROM {filled} ANTI JOIN archive.item_cells USING (id, name)
+        return f"{unknown}, true AS forgotten FROM (SELECT id, name FROM ({shown}) UNION ALL {rows})"
+    return f"""{unknown}, true AS forgotten FROM ({shown}) AS shown
+        ANTI JOIN archive.item_cells USING (id, name) WHERE shown.value NOTNULL
         UNION ALL SELECT rowid, source, id, if(id IN (SELECT id FROM archive.items), id, NULL),
         name, value, false FROM archive.item_cells WHERE NOT {_WAS_DERIVED}"""
 

@@ -1,5 +1,7 @@
 """Groups of items that are copies of one another."""
 
+import re
+
 import numpy as np
 
 from lamella.arrays import Floats, Ints
@@ -18,6 +20,8 @@ from lamella.verbs.limits import count_and_radius
 from lamella.verbs.outliers import chosen_items
 
 _NEIGHBOURS = 16
+_RESTATES_SIZE = re.compile(r"_px$|^pixel_size_(?!nm$)")
+"""A pixel size counts once, as `pixel_size_nm`."""
 
 
 def duplicates(
@@ -81,19 +85,21 @@ def _merits(snapshot: Snapshot, items: Ints) -> list[Floats]:
     if not len(items):
         return []
     layout = snapshot.layout
-    told = [
-        column.name
-        for column in layout.columns
-        if column.role in ("attribute", "instrument", "feature") and not column.name.endswith("_px")
-    ]
-    known = np.zeros(len(items))
-    for column in snapshot.columns(told).take(items).columns:
-        known += ~column.is_null(nan_is_null=True).to_numpy()
-    keys = [-known]
+
+    def count(*roles: str) -> Floats:
+        names = [c.name for c in layout.columns if c.role in roles and not _RESTATES_SIZE.search(c.name)]
+        columns = snapshot.columns(names).take(items).columns
+        return np.sum([~each.is_null(nan_is_null=True).to_numpy() for each in columns], axis=0, dtype=float)
+
+    keys = [-count("attribute", "instrument", "feature"), -count("attribute")]
     if layout.find("width_px"):
         keys.append(-np.nan_to_num(stored_items(snapshot, ["width_px"], items).numbers("width_px")))
     if layout.feature_columns:
         columns = snapshot.features[:, ~np.isnan(snapshot.features).all(axis=0)]
         low, middle, high = np.nanquantile(columns, [0.25, 0.5, 0.75], axis=0) if columns.size else (0, 0, 0)
         keys.append(np.sum(np.abs(columns[items] - middle) > 3 * (high - low), axis=1))
+    if snapshot.kind.has_files:  # `a (1).tif` and `a copy.tif` come after `a.tif`.
+        stems = [item_id.rpartition(".")[0] for item_id in snapshot.ids[items]]
+        known = set(stems)
+        keys.append(np.array([any(s[: m.start()] in known for m in re.finditer(r"[\W_]", s)) for s in stems]))
     return keys

@@ -31,7 +31,8 @@ class Codes(NamedTuple):
 def find_codes(name: str, text: pa.Array, numbers: pa.Array, *, measured: bool) -> Codes | None:
     """The evidence, if there is any, that cells which read as numbers are codes and must stay text.
 
-    For a feature (`measured`), only leading zeros and very long serial numbers count.
+    For a feature (`measured`), only leading zeros and very long serial numbers count, and under a name
+    like a code's, two spellings of one number.
     """
 
     def spelled(pattern: str) -> pa.Array:
@@ -44,7 +45,8 @@ def find_codes(name: str, text: pa.Array, numbers: pa.Array, *, measured: bool) 
     if position >= 0 and (not measured or _are_serial_numbers(text)):
         return Codes(position, "has too many digits for a number")
     if measured:
-        return None
+        is_doubtful = not digits and _is_code_name(name)
+        return _twins(text, numbers, spelled(r"[.,]\d*[1-9]0+$"), certain=True) if is_doubtful else None
 
     lettered = spelled(r"^\d+[eE]\d+$")
     fractional = pc.not_equal(numbers, pc.floor(numbers))

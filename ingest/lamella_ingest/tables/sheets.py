@@ -23,6 +23,7 @@ from lamella_ingest.tables.options import TableOptions
 from lamella_ingest.tables.sources import load_grid
 from lamella_ingest.tables.wording import count, first_few, fold, quote, quote_few
 
+SAMPLE_NAMES = ("sample", "specimen")
 _KEY_NAMES = frozenset({"id", "file", "filename", "path", "filepath", "image", "imagename", "name", "curve"})
 
 
@@ -121,12 +122,25 @@ def _key_column(grid: Grid, matcher: Matcher, options: TableOptions) -> int:
                 f"{grid.source}: the columns {quote(grid.names[best[0]])} and {quote(grid.names[rival])} "
                 "both name the items, but differently. Choose one with --id."
             )
-    if best[0] not in named and _is_numerals(grid, best[0]) and 2 * most <= len(grid.rows):
+    if best[0] not in named and _is_numerals(grid, best[0]):
+        _require_item_numbers(grid, best[0], most, options)
+    return best[0]
+
+
+def _require_item_numbers(grid: Grid, key: int, matched: int, options: TableOptions) -> None:
+    """Numbers under a header that does not say what they are may match the items by chance."""
+    name, own = fold(grid.names[key]), {fold(column.name) for column in options.known}
+    if name in own or (name in SAMPLE_NAMES and own.intersection(SAMPLE_NAMES)):
+        raise IngestError(
+            f"{grid.source}: the numbers in {quote(grid.names[key])} seem to be those of a column that the "
+            "items have, and not their ids. If they name samples, tie the items to those with --sample. "
+            "If they are ids, say so with --id."
+        )
+    if 2 * matched <= len(grid.rows):
         raise IngestError(
             f"{grid.source}: no column clearly names the items, though some numbers in "
-            f"{quote(grid.names[best[0]])} match. Name the column that holds the ids with --id."
+            f"{quote(grid.names[key])} match. Name the column that holds the ids with --id."
         )
-    return best[0]
 
 
 def _is_numerals(grid: Grid, index: int) -> bool:

@@ -125,10 +125,12 @@ def _earlier_rows(
     replace_stored: bool,
 ) -> list[Source]:
     """What this source gave before, in these rows. Without ids it has a `digest`, and may have moved."""
-    earlier = items.row_sources(connection, collection, source, rows, digest) if source else []
+    earlier = items.row_sources(connection, collection, source, rows) if source else []
     if digest and not earlier and (moved := items.source_with(connection, collection, digest)):
-        earlier = items.row_sources(connection, collection, moved, rows, digest)
-    if earlier and (earlier[0].file is None) != (digest is None):
+        earlier = items.row_sources(connection, collection, moved, rows)
+    if earlier and (earlier[-1].file is None) != (digest is None):
+        if not items.collections_of(connection, [earlier[-1].id]):  # All of them were removed.
+            return []
         if not replace_stored:
             raise InputError(
                 f"{source} was ingested {'with' if digest else 'without'} ids before, so its rows would go "

@@ -17,7 +17,7 @@ from lamella_ingest.batch import Attributes
 from lamella_ingest.tables.cells import as_text
 from lamella_ingest.tables.grid import Grid
 from lamella_ingest.tables.options import TableOptions
-from lamella_ingest.tables.sheets import Key, find_key, match_sheet
+from lamella_ingest.tables.sheets import SAMPLE_NAMES, Key, find_key, match_sheet
 from lamella_ingest.tables.sources import load_grid
 
 
@@ -91,7 +91,7 @@ def sample_key(
 
 def _sample_column(connection: Connection, grid: Grid, options: TableOptions) -> str | None:
     """The one that is headed like the samples' names. If --id is given, only that one can be."""
-    headers = [*(by for by in samples.read(connection).by.values() if by != "id"), COLUMN, "specimen"]
+    headers = [*(by for by in samples.read(connection).by.values() if by != "id"), *SAMPLE_NAMES]
     found = [at for at in map(grid.lookup, headers) if at is not None]
     return next((grid.names[at] for at in found if options.id is None or at == grid.lookup(options.id)), None)
 

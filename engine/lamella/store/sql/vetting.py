@@ -3,7 +3,7 @@
 from typing import Any
 
 from lamella.errors import InputError
-from lamella.store import collections
+from lamella.store import collections, text
 from lamella.store.schema import Connection
 from lamella.store.sql import ordinal_casts, ordinals
 from lamella.store.sql.plans import Node, Plan, is_operator, kind_of, levels_in, parts, type_of
@@ -34,7 +34,7 @@ def vetted(connection: Connection, statement: str, parameters: Any = None) -> st
         insert(ordinal_casts.for_comparisons(plan))
         ordinals.refuse_order_by_alphabet(plan, levels)
     _refuse_values_as_conditions(plan)
-    _refuse_codes_as_fractions(plan)
+    _refuse_codes_as_numbers(connection, plan)
     return statement
 
 
@@ -45,9 +45,9 @@ def _refuse_values_as_conditions(plan: Plan) -> None:
             for cast in filter(_makes_boolean, parts(node)):
                 if plan.is_implicit_cast(cast):
                     span = plan.span(cast)
-                    text = " ".join(token.text for token in plan.tokens[span.start : span.stop]) or "it"
+                    typed = " ".join(token.text for token in plan.tokens[span.start : span.stop]) or "it"
                     raise InputError(
-                        f"A filter must be true or false for each row, but {text} is of the type "
+                        f"A filter must be true or false for each row, but {typed} is of the type "
                         f"{type_of(cast['children'][0])['id']}. Write a comparison, such as: size > 3"
                     )
 
@@ -58,17 +58,30 @@ def _makes_boolean(node: Node) -> bool:
     return type_of(node["children"][0])["id"] not in ("BOOLEAN", "NULL")
 
 
-def _refuse_codes_as_fractions(plan: Plan) -> None:
-    """For `lot = 1.10`, DuckDB turns the column into numbers, and so finds the lot 1.1 as well."""
+def _refuse_codes_as_numbers(connection: Connection, plan: Plan) -> None:
+    """For `lot = 1.10`, DuckDB turns the column into numbers, and so finds the lot 1.1 as well.
+
+    For `lot = 1` it rounds them, too.
+    """
     operands = (part for node in plan.nodes() if kind_of(node).startswith("COMPARE_") for part in parts(node))
     for cast in filter(plan.is_implicit_cast, operands):
         column = cast["children"][0]
-        if type_of(cast)["id"] in ("DECIMAL", "FLOAT", "DOUBLE") and _may_hold_equal_numbers(column):
-            name = column.get("alias") or "lot"
+        name, wanted = column.get("alias") or "lot", type_of(cast)["id"]
+        if (wanted in ("DECIMAL", "FLOAT", "DOUBLE") and _may_hold_equal_numbers(column)) or (
+            "INT" in wanted and type_of(column)["id"] == "VARCHAR" and _holds_fractions(connection, name)
+        ):
             raise InputError(
                 f"{name} holds text, in which 1.10 and 1.1 are different values. Compare it with text in "
                 f"quotes, as in {name} = '1.10', or make it a number: {name}::DOUBLE = 1.1"
             )
+
+
+def _holds_fractions(connection: Connection, column: str) -> bool:
+    title = column.rpartition(".")[2].strip('"')
+    if title.casefold() not in map(str.casefold, collections.column_types(connection)):
+        return False
+    query = f"FROM archive.items WHERE try_cast({text.name(title)} AS DOUBLE) % 1 <> 0 LIMIT 1"
+    return bool(connection.execute(query).fetchall())
 
 
 def _may_hold_equal_numbers(column: Node) -> bool:

@@ -47,6 +47,8 @@ class Measurements(Component):
         geodesic = Geodesic(self.name, index, self.build, self.mean).attached(theirs)
         codes, names = theirs.labels(COLUMN)
         owners = np.array([*(snapshot.positions.get(str(name), -1) for name in names), -1])[codes]
+        if theirs.kind.has_columns:  # A row with no value is no measurement.
+            owners[np.isnan(theirs.features).all(axis=1)] = -1
         order = np.argsort(owners, kind="stable")
         members = np.split(order, np.searchsorted(owners[order], np.arange(snapshot.count)))[1:]
         return replace(
