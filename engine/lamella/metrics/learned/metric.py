@@ -189,7 +189,7 @@ class LearnedMetric(Metric):
 
 
 def _completed(query: Floats, stored: Floats, donors: int) -> Floats:
-    """With its gaps filled from the items that are nearest in what it gives, unless it equals one.
+    """With its gaps filled from the items that agree with all that it gives, or else from the nearest.
 
     A projection would take them as typical, and so find the items with the most gaps.
     """
@@ -201,5 +201,5 @@ def _completed(query: Floats, stored: Floats, donors: int) -> Floats:
     totals = np.where(np.isnan(values.data), squares.mean(axis=0).filled(0) + 1, squares.data).sum(axis=1)
     if np.isnan(stored[totals == 0][:, ~given]).all(axis=1).any():
         return query
-    nearest = stored[totals <= np.sort(totals)[:donors][-1]]
+    nearest = stored[totals <= (np.sort(totals)[:donors][-1] if totals.all() else 0)]
     return np.where(given, query, np.ma.masked_invalid(nearest).mean(axis=0).filled(np.nan))

@@ -40,3 +40,15 @@ def partial_links(
     targets = np.argpartition(by_node, count - 1)[:count].astype(np.int32)
     lengths = edges.residual_lengths(model, nodes, np.sqrt(by_node[targets]))
     return Links(targets, lengths.clip(model.constants.least_distance**model.power, model.constants.longest))
+
+
+def with_agreeing(
+    model: GraphModel, links: Links, query: Floats, stored: Floats, node_of_item: Ints32
+) -> Links:
+    """A row that has every value that the query gives comes first, whatever its gaps were filled with."""
+    first, *others = np.flatnonzero(~np.isnan(query))
+    rows = np.flatnonzero(stored[:, first] == query[first])
+    nodes = np.unique(node_of_item[rows[(stored[np.ix_(rows, others)] == query[others]).all(axis=1)]])
+    rest = ~np.isin(links.targets, nodes)
+    least = np.full(len(nodes), model.constants.least_distance**model.power)
+    return Links(np.concatenate([nodes, links.targets[rest]]), np.concatenate([least, links.lengths[rest]]))

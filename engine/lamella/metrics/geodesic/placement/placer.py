@@ -15,7 +15,7 @@ from lamella.index.records import Extension, GraphModel, Links, Nodes
 from lamella.index.space import distinct_rows, locate, rows_differ
 from lamella.metrics.geodesic import edges
 from lamella.metrics.geodesic.collisions import find_hosts, least_length, split_collisions
-from lamella.metrics.geodesic.placement.partial import is_vague, partial_links
+from lamella.metrics.geodesic.placement.partial import is_vague, partial_links, with_agreeing
 from lamella.metrics.geodesic.placement.stored import StoredIndex
 from lamella.parallel import map_slices
 
@@ -71,6 +71,8 @@ class Placer(ABC):
         if stored.residual.exists:
             for row, own in enumerate(stored.residual(features)):
                 linked[row] = self._lengthened(linked[row], points[row], own)
+        for row in np.flatnonzero((variances > 0) & (variances < model.constants.empty_variance)).tolist():
+            linked[row] = with_agreeing(model, linked[row], features[row], *stored.items)
         for row in np.flatnonzero(equals >= 0).tolist():
             linked[row] = Links(equals[row : row + 1], np.zeros(1))
         return linked
