@@ -1,6 +1,7 @@
 """Groups of items that are copies of one another."""
 
 import re
+from typing import Any
 
 import numpy as np
 
@@ -86,10 +87,10 @@ def _merits(snapshot: Snapshot, items: Ints) -> list[Floats]:
         return []
     layout = snapshot.layout
 
-    def count(*roles: str) -> Floats:
+    def count(*roles: str) -> Any:
         names = [c.name for c in layout.columns if c.role in roles and not _RESTATES_SIZE.search(c.name)]
         columns = snapshot.columns(names).take(items).columns
-        return np.sum([~each.is_null(nan_is_null=True).to_numpy() for each in columns], axis=0, dtype=float)
+        return np.array([~each.is_null(nan_is_null=True).to_numpy() for each in columns]).sum(0, np.float64)
 
     keys = [-count("attribute", "instrument", "feature"), -count("attribute")]
     if layout.find("width_px"):

@@ -6,7 +6,7 @@ from lamella.errors import InputError
 from lamella.store import collections, text
 from lamella.store.schema import Connection
 from lamella.store.sql import ordinal_casts, ordinals
-from lamella.store.sql.plans import Node, Plan, is_operator, kind_of, levels_in, parts, type_of
+from lamella.store.sql.plans import Node, Plan, constant_text, is_operator, kind_of, levels_in, parts, type_of
 from lamella.store.sql.statements import tokenize
 
 _FILTER_WORDS = {"where", "having", "qualify", "on", "cond", "filter", "when"}
@@ -63,12 +63,12 @@ def _refuse_codes_as_numbers(connection: Connection, plan: Plan) -> None:
 
     For `lot = 1` it rounds them, too.
     """
-    operands = (part for node in plan.nodes() if kind_of(node).startswith("COMPARE_") for part in parts(node))
-    for cast in filter(plan.is_implicit_cast, operands):
+    comparisons = (list(parts(node)) for node in plan.nodes() if kind_of(node).startswith("COMPARE_"))
+    for cast, operands in ((c, each) for each in comparisons for c in filter(plan.is_implicit_cast, each)):
         column = cast["children"][0]
         name, wanted = column.get("alias") or "lot", type_of(cast)["id"]
         if (wanted in ("DECIMAL", "FLOAT", "DOUBLE") and _may_hold_equal_numbers(column)) or (
-            "INT" in wanted and type_of(column)["id"] == "VARCHAR" and _holds_fractions(connection, name)
+            "INT" in wanted and type_of(column)["id"] == "VARCHAR" and _rounds_to(connection, name, operands)
         ):
             raise InputError(
                 f"{name} holds text, in which 1.10 and 1.1 are different values. Compare it with text in "
@@ -76,12 +76,14 @@ def _refuse_codes_as_numbers(connection: Connection, plan: Plan) -> None:
             )
 
 
-def _holds_fractions(connection: Connection, column: str) -> bool:
+def _rounds_to(connection: Connection, column: str, operands: list[Node]) -> bool:
+    """Whether a column of `items` holds a fraction that would be taken for one of the constants."""
     title = column.rpartition(".")[2].strip('"')
     if title.casefold() not in map(str.casefold, collections.column_types(connection)):
         return False
-    query = f"FROM archive.items WHERE try_cast({text.name(title)} AS DOUBLE) % 1 <> 0 LIMIT 1"
-    return bool(connection.execute(query).fetchall())
+    query = f"""FROM archive.items WHERE try_cast({text.name(title)} AS DOUBLE) % 1 <> 0
+        AND list_contains(?::VARCHAR[], try_cast({text.name(title)} AS BIGINT)::VARCHAR) LIMIT 1"""
+    return bool(connection.execute(query, [list(map(constant_text, operands))]).fetchall())
 
 
 def _may_hold_equal_numbers(column: Node) -> bool:
