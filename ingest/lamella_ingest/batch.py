@@ -53,6 +53,11 @@ class FeatureGroup:
     def is_category(self) -> bool:
         return self.version.startswith("category")
 
+    @property
+    def is_absolute(self) -> bool:
+        """Whether a difference means the same in any collection, so that the entries are not standardised."""
+        return self.version.startswith("absolute")
+
 
 def category_group(name: str, width: int, weight: float = 1.0, version: str = "") -> FeatureGroup:
     """Entries that spell one category between them, and together have the variance of one column."""

@@ -117,5 +117,5 @@ def test_odd_and_flat_images_have_finite_features(shape, tmp_path, networks):
     from lamella_ingest.images.settings import ImageSettings
 
     Image.fromarray(np.full(shape, 200, np.uint8)).save(tmp_path / "flat.png")
-    settings = ImageSettings(network=weights.RESNET_18.name)
+    settings = ImageSettings(network=weights.RESNET_50.name).renewed()
     assert np.isfinite(describe_file(Job(tmp_path / "flat.png"), settings).features).all()

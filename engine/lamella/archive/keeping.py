@@ -45,6 +45,7 @@ class Keeping(Handle):
         encoding: str | None = None,
         replace: bool = False,
         pretrained: bool | None = None,
+        colour: bool | None = None,
         embed: str | None = None,
         device: str | None = None,
         pixel_size_nm: float | None = None,
@@ -74,6 +75,7 @@ class Keeping(Handle):
             decimal, delimiter, header_row, encoding: How a text file is written, where it does not show.
             replace: Allow stored items or the set of features to be replaced, and sources to undo edits.
             pretrained: Whether a pretrained network describes images too. By default it does.
+            colour: False compares images in grey, for false colour. By default their colours count.
             embed: A further model from Hugging Face or a folder, whose embedding joins the image features.
             device: Where networks run, "cpu" or "cuda". By default CUDA, if present.
             pixel_size_nm: That of these images. A sheet's column outranks it, and it outranks the file.
@@ -115,7 +117,7 @@ class Keeping(Handle):
         embed = None if embed is None else os.fspath(embed)
         with executor_for(executor, scheduler) as workers:
             image_options = ImageOptions(
-                embed, physical_scale_nm, databar_px, pixel_size_nm, pretrained, workers, device
+                embed, physical_scale_nm, databar_px, pixel_size_nm, pretrained, colour, workers, device
             )
             request = Request(
                 self._file,

@@ -26,7 +26,7 @@ from lamella.store import collections, items, parts
 from lamella.store.collections import Layout
 from lamella.store.file import ArchiveFile
 from lamella.store.parts import Fit
-from lamella_ingest.images.parts.codebook import VERSION
+from lamella_ingest.images.parts.codebook import COLOUR_VERSION, GREY_VERSION
 
 if TYPE_CHECKING:
     from lamella_ingest.images.describe import Job
@@ -53,7 +53,7 @@ class PartsMaker:
         layout, fit, ids = self._read(collection)
         if (
             fit is None
-            or (fit.version, fit.seed) != (VERSION, seed)
+            or (fit.version, fit.seed) != (_version(layout), seed)
             or len(ids) >= GROWTH_ON_REQUEST * fit.built_on
         ):
             self._fit(layout, ids, seed)
@@ -65,7 +65,9 @@ class PartsMaker:
         """After an ingest, which stands whatever happens here. Returns notes."""
         (layout, fit, ids), notes = self._read(collection), []
         try:
-            if fit and len(ids) >= GROWTH_UNASKED * fit.built_on:
+            if fit and fit.is_readable and fit.version != _version(layout):
+                self._fit(layout, ids, fit.seed)
+            elif fit and len(ids) >= GROWTH_UNASKED * fit.built_on:
                 with suppress(NotFoundError):  # Without all files, the old codebook must do.
                     self._fit(layout, ids, fit.seed)
                     notes.append("The collection has tripled, so all images got their parts anew.")
@@ -133,9 +135,11 @@ class PartsMaker:
         rounds = -(-FEWEST_SAMPLES // len(chosen))
         with reading_input():
             weights.fetch(weights.RESNET_50)
-            zoom = files.fit_zoom(chosen)
+            zoom, in_colour = files.fit_zoom(chosen), _version(layout) == COLOUR_VERSION
             for turn in range(rounds):
-                work = partial(files.sample_cells, zoom=zoom, seed=(seed, turn), device=self.device)
+                work = partial(
+                    files.sample_cells, zoom=zoom, in_colour=in_colour, seed=(seed, turn), device=self.device
+                )
                 with closing(map_files(work, chosen, self.executor)) as sampled:
                     for pair in sampled:
                         if isinstance(pair, Skipped):
@@ -147,7 +151,7 @@ class PartsMaker:
         with editing(self.file) as connection:
             if current := collections.read(connection).get(layout.name):
                 parts.put_codebook(
-                    connection, current, Fit(VERSION, seed, zoom, len(ids), sample.tolist()), fitted
+                    connection, current, Fit(_version(layout), seed, zoom, len(ids), sample.tolist()), fitted
                 )
 
     def _cover(self, collection: str) -> None:
@@ -158,7 +162,7 @@ class PartsMaker:
             lacking = {number: item_id for number, item_id in ids.items() if number not in done}
             if fit is None or not lacking:
                 return
-            if fit.version != VERSION:
+            if not fit.is_readable:
                 raise InputError("Another version of Lamella made the others' parts. Run `index --regions`.")
             codebook = parts.codebook(connection, collection)
 
@@ -168,7 +172,9 @@ class PartsMaker:
 
         jobs, saved_at = self._jobs(layout, lacking), time.monotonic()
         unsaved: dict[int, Parts] = {}
-        work = partial(encode_file, zoom=fit.zoom, codebook=codebook, device=self.device)
+        work = partial(
+            encode_file, zoom=fit.zoom, in_colour=fit.in_colour, codebook=codebook, device=self.device
+        )
         with reading_input(), closing(map_files(work, jobs.values(), self.executor)) as encoded:
             for count, (number, result) in enumerate(zip(jobs, encoded, strict=True), 1):
                 if not isinstance(result, Skipped):
@@ -189,6 +195,11 @@ class PartsMaker:
                     raise ArchiveError("Another process replaced the images' parts meanwhile. Try again.")
                 parts.put(connection, unsaved)
             unsaved.clear()
+
+
+def _version(layout: Layout) -> str:
+    """Parts are in colour where the features are."""
+    return COLOUR_VERSION if layout.settings.get("colour") else GREY_VERSION
 
 
 def _require_files(absent: list[str]) -> None:

@@ -75,7 +75,10 @@ def _device_option(work: str, default: str) -> Callable[[Any], Any]:
 @click.option(
     "--pretrained/--model-free",
     default=None,
-    help="Whether a small pretrained network describes images too.  [default: if it can be downloaded]",
+    help="Whether a pretrained network describes images too.  [default: if it can be downloaded]",
+)
+@click.option(
+    "--colour/--grey", default=None, help="Whether the colours of images count; --grey ignores false colour."
 )
 @click.option("--embed", metavar="MODEL", help="Add a neural embedding: a Hugging Face name or a folder.")
 @_device_option("networks run", "cuda, if present")

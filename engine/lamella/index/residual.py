@@ -20,6 +20,7 @@ def fit_index_scaling(
     """`fit_scaling`, and `group_gain`: the gain of each column's group, where that has one scale; else 0."""
     scaling, widths = fit_scaling(features, groups, fences), np.array([group.width for group in groups])
     shared = np.maximum.reduceat(scaling["gain"], widths.cumsum() - widths)
+    shared = np.where([group.is_absolute for group in groups], [group.weight for group in groups], shared)
     return scaling | {"group_gain": (shared * [group.shared_scale for group in groups]).repeat(widths)}
 
 

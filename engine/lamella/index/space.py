@@ -62,6 +62,7 @@ def fit_scaling(
     divisor = np.where(
         np.repeat([group.shared_scale for group in groups], widths), shared.repeat(widths), spread
     )
+    divisor[np.repeat([group.is_absolute for group in groups], widths)] = 1
     weights = np.repeat([group.weight for group in groups], widths)
     return {"centre": mean * unit, "gain": np.divide(weights, divisor, out=0 * spread, where=spread > 0)}
 

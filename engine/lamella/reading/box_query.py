@@ -26,7 +26,7 @@ from lamella.reading.snapshot import Snapshot
 from lamella.store import parts
 from lamella_ingest.errors import IngestError
 from lamella_ingest.images.boxes import require_inside
-from lamella_ingest.images.parts.codebook import VERSION, Vectors
+from lamella_ingest.images.parts.codebook import Vectors
 
 if TYPE_CHECKING:
     from lamella_ingest.images.micrograph import Micrograph
@@ -37,7 +37,7 @@ SMALLEST_SIDE = 8
 LARGEST_SCALE = 8
 """Magnified more, a query is a blur."""
 
-_loaded: WeakKeyDictionary[Snapshot, tuple[Atlas, Floats]] = WeakKeyDictionary()
+_loaded: WeakKeyDictionary[Snapshot, tuple[Atlas, bool, Floats]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class BoxQuery:
 
     snapshot: Snapshot
     atlas: Atlas
+    in_colour: bool
     pixel_sizes: Floats
     region: Region
     position: int | None
@@ -60,10 +61,7 @@ class BoxQuery:
             raise InputError(f"`locate` searches images, and {snapshot.layout.name!r} has none.")
         require_region(region)
         x, y, width, height = map(int, region)
-        atlas, pixel_sizes = _load(snapshot)
-        query = cls(
-            snapshot, atlas, pixel_sizes, (x, y, width, height), *_origin(snapshot, image, attributes)
-        )
+        query = cls(snapshot, *_load(snapshot), (x, y, width, height), *_origin(snapshot, image, attributes))
         try:
             require_inside(query.region, *query.shape)
         except IngestError as error:
@@ -127,7 +125,10 @@ class BoxQuery:
 
         with reading_input():
             return describe_place(
-                self.micrograph.pixels, self.region, self.atlas.zoom * scale, self.atlas.codebook
+                self.micrograph.picture(self.in_colour),
+                self.region,
+                self.atlas.zoom * scale,
+                self.atlas.codebook,
             )
 
 
@@ -152,18 +153,18 @@ def _origin(
     return None, Path(origin.name), origin.values
 
 
-def _load(snapshot: Snapshot) -> tuple[Atlas, Floats]:
-    """The parts, and each image's pixel size or NaN."""
+def _load(snapshot: Snapshot) -> tuple[Atlas, bool, Floats]:
+    """The parts, whether they are in colour, and each image's pixel size or NaN."""
     if snapshot not in _loaded:
         with snapshot.reading() as connection:
             fit = parts.fit_of(connection, snapshot.layout.name)
             if fit is None:
                 raise NotFoundError("The images have no parts yet. Make them with `lamella index --regions`.")
-            if fit.version != VERSION:
+            if not fit.is_readable:
                 raise InputError("Another version of Lamella made the images' parts. Run `index --regions`.")
             atlas = parts.atlas(connection, snapshot.layout.name, fit.zoom, snapshot.numbers)
         column = snapshot.layout.find("pixel_size_nm")
         given = snapshot.table[column.name].to_pylist() if column else [None] * snapshot.count
         sizes = [size if isinstance(size, int | float) and 0 < size < math.inf else np.nan for size in given]
-        _loaded[snapshot] = atlas, np.array(sizes, np.float64)
+        _loaded[snapshot] = atlas, fit.in_colour, np.array(sizes, np.float64)
     return _loaded[snapshot]

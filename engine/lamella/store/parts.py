@@ -33,6 +33,15 @@ class Fit(NamedTuple):
     built_on: int
     sample: list[int]
 
+    @property
+    def is_readable(self) -> bool:
+        """Whether this version of Lamella makes the same codes."""
+        return self.version in (coding.GREY_VERSION, coding.COLOUR_VERSION)
+
+    @property
+    def in_colour(self) -> bool:
+        return self.version == coding.COLOUR_VERSION
+
 
 def fit_of(connection: Connection, collection: str) -> Fit | None:
     """None if the collection has no parts."""

@@ -6,7 +6,7 @@ import math
 from collections import deque
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -20,12 +20,15 @@ from lamella_ingest.images.boxes import require_inside
 from lamella_ingest.images.display import preview
 from lamella_ingest.images.embedding import load_embedder
 from lamella_ingest.images.features import built_in_features
+from lamella_ingest.images.features.colour import measure_colour
 from lamella_ingest.images.features.frame import resample
 from lamella_ingest.images.folder import Skipped
-from lamella_ingest.images.micrograph import INSTRUMENT_COLUMNS, Micrograph, read_micrograph
+from lamella_ingest.images.marks import Box, inside_border, without_marks
+from lamella_ingest.images.micrograph import INSTRUMENT_COLUMNS, read_micrograph
 from lamella_ingest.images.particles import PARTICLE_COLUMNS, measure_particles
 from lamella_ingest.images.settings import LARGEST_FRAME_PX, SMALLEST_FRAME_PX, ImageSettings, feature_groups
-from lamella_ingest.images.weights import RESNET_18, ModelError
+from lamella_ingest.images.tones import Colours, luma
+from lamella_ingest.images.weights import ModelError
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
@@ -86,22 +89,35 @@ def fit_frame(settings: ImageSettings, paths: Sequence[Path]) -> ImageSettings:
 def describe_file(job: Job, settings: ImageSettings, device: str | None = None) -> Description:
     """Raises `IngestError` with the reason, to be shown after the file's name."""
     micrograph = read_micrograph(job.path, databar_px=job.databar_px, pixel_size_nm=job.pixel_size_nm)
+    inside = inside_border(micrograph.pixels) if settings.ignores_marks else np.s_[:, :]
     # The zoom comes from the whole image, so that a region's texture is seen at the size of its source's.
-    zoom = _zoom(micrograph, settings)
-    pixels = micrograph.pixels if job.region is None else _cut_region(micrograph.pixels, job.region, zoom)
-    frame = resample(pixels, zoom)
-    groups = list(built_in_features(frame).values())
-    if settings.network is not None:
-        from lamella_ingest.images.features.network import FRAME_PX, network_features
-        from lamella_ingest.images.resnet import load_resnet
+    zoom = _zoom(micrograph.pixels[inside].shape, micrograph.pixel_size_nm, settings)
+    box = np.s_[:, :] if job.region is None else _region(micrograph.pixels.shape, job.region, zoom)
+    picture = micrograph.picture(settings.colour)
+    if picture[box].shape != picture.shape:
+        picture = picture[box]
+    elif settings.ignores_marks:
+        picture = without_marks(picture[inside])
+    values = micrograph.columns() | measure_particles(micrograph.pixels[box]).columns(
+        micrograph.pixel_size_nm
+    )
+    return Description(_features(picture, zoom, settings, device), values, preview(micrograph))
 
-        groups += network_features(
-            load_resnet(RESNET_18, device), resample(frame, FRAME_PX / settings.frame_px)
-        )
+
+def _features(
+    picture: Colours, zoom: float, settings: ImageSettings, device: str | None
+) -> NDArray[np.float64]:
+    frame = resample(picture, zoom)
+    groups = list(built_in_features(luma(frame)).values())
+    if settings.colour:
+        groups.append(measure_colour(frame))
+    if settings.network is not None:
+        from lamella_ingest.images.features.network import network_features
+
+        groups += network_features(settings.network, frame, settings.frame_px, device)
     if settings.embed is not None:
-        groups.append(load_embedder(settings.embed, device).embed(pixels))
-    values = micrograph.columns() | measure_particles(pixels).columns(micrograph.pixel_size_nm)
-    return Description(np.concatenate(groups), values, preview(micrograph))
+        groups.append(load_embedder(settings.embed, device).embed(picture))
+    return np.concatenate(groups)
 
 
 def preview_of(job: Job) -> bytes | None:
@@ -127,8 +143,7 @@ def as_batch(
         groups,
         np.stack([one.features for one in described.values()]),
         previews=pa.array([one.preview for one in described.values()], pa.large_binary()),
-        # Collections from before there was a network lack that key.
-        settings={key: value for key, value in asdict(settings).items() if value or key != "network"},
+        settings=settings.as_stored(),
         identified=True,
     )
 
@@ -174,34 +189,32 @@ def _cancel(pending: Iterable[Future[Any]]) -> None:
         future.cancel()
 
 
-def _zoom(micrograph: Micrograph, settings: ImageSettings) -> float:
+def _zoom(shape: tuple[int, ...], pixel_size_nm: float | None, settings: ImageSettings) -> float:
     """Pixels of the frame that is described, for one pixel of the file."""
     if settings.physical_scale_nm is None:
-        return settings.frame_px / math.sqrt(micrograph.pixels.size)
-    if micrograph.pixel_size_nm is None:
+        return settings.frame_px / math.sqrt(math.prod(shape))
+    if pixel_size_nm is None:
         raise IngestError(
             "its pixel size is unknown, and comparison at physical scale needs it; "
             "give the pixel size, or ingest without a physical scale"
         )
-    side_nm = min(micrograph.pixels.shape) * micrograph.pixel_size_nm
+    side_nm = min(shape) * pixel_size_nm
     if side_nm / settings.physical_scale_nm < SMALLEST_USEFUL_SIDE:
         raise IngestError(
             f"it is {side_nm:.4g} nm across, which is under {SMALLEST_USEFUL_SIDE} pixels at "
             f"{settings.physical_scale_nm:g} nm a pixel; choose a physical scale below "
             f"{side_nm / SMALLEST_USEFUL_SIDE:.4g} nm"
         )
-    return micrograph.pixel_size_nm / settings.physical_scale_nm
+    return pixel_size_nm / settings.physical_scale_nm
 
 
-def _cut_region(
-    pixels: NDArray[np.float32], region: tuple[int, int, int, int], zoom: float
-) -> NDArray[np.float32]:
+def _region(shape: tuple[int, ...], region: tuple[int, int, int, int], zoom: float) -> Box:
     x, y, width, height = region
-    require_inside(region, *pixels.shape)
+    require_inside(region, *shape)
     smallest = max(2, math.ceil(SMALLEST_USEFUL_SIDE / zoom))
     if min(width, height) < smallest:
         raise IngestError(
             f"a region of {width} x {height} pixels shows too little of this image's texture; "
             f"choose one of at least {smallest} x {smallest}"
         )
-    return pixels[y : y + height, x : x + width]
+    return slice(y, y + height), slice(x, x + width)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
     from numpy.typing import NDArray
 
+    from lamella_ingest.images.tones import Colours
+
 USUAL_SIDE = 224
 IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 # A processor may enlarge the short side, so of a longer strip it gets only the centre.
@@ -39,7 +41,7 @@ class Embedder:
         """Changes when the weights do, or the way in which a picture is prepared."""
         self.width = len(self.embed(_PROBE))
 
-    def embed(self, pixels: NDArray[np.float32]) -> NDArray[np.float64]:
+    def embed(self, pixels: Colours) -> NDArray[np.float64]:
         """The picture as a vector of length 1, so that Euclidean distance ranks as cosine does."""
         import torch
 
@@ -149,10 +151,12 @@ def _plain_processor(transformers: Any, settings: dict[str, Any]) -> Any:
     )
 
 
-def _prepare(processor: Any, pixels: NDArray[np.float32]) -> Any:
-    top, left = (max(0, side - LONGEST_PROPORTIONS * min(pixels.shape)) // 2 for side in pixels.shape)
+def _prepare(processor: Any, pixels: Colours) -> Any:
+    shape = pixels.shape[:2]
+    top, left = (max(0, side - LONGEST_PROPORTIONS * min(shape)) // 2 for side in shape)
     centre = pixels[top : -top or None, left : -left or None]
-    image = Image.fromarray(np.rint(255 * centre.clip(0, 1)).astype(np.uint8)).convert("RGB")
+    levels = centre if centre.dtype == np.uint8 else np.rint(255 * centre.clip(0, 1)).astype(np.uint8)
+    image = Image.fromarray(levels).convert("RGB")
     return processor(images=image, return_tensors="pt")["pixel_values"].float()
 
 

@@ -1,4 +1,4 @@
-"""Runs a ResNet (He et al. 2016) on grey pictures, straight from its weights.
+"""Runs a ResNet (He et al. 2016) straight from its weights.
 
 timm needs torchvision, and transformers takes many seconds to import; the network itself is a short loop.
 """
@@ -37,17 +37,17 @@ class ResNet:
             self._layers[name] = kernel.to(device, memory_format=torch.channels_last), bias.to(device)
         self._blocks = sorted({name.partition(".conv")[0] for name in self._layers if ".conv" in name})
 
-    def maps(self, grey: NDArray[np.float32], *blocks: str) -> list[Maps]:
-        """The output of these blocks, such as `layer2.3`. Cell i of stride s is centred on pixel s i.
+    def maps(self, picture: NDArray[np.float32], *blocks: str) -> list[Maps]:
+        """The output of these blocks, such as `layer2.3`, for a grey or colour picture.
 
+        Cell i of stride s is centred on pixel s i.
         It takes one thread: callers run a picture a core, and the sums then have one order on any machine.
         """
         found = {}
         torch.get_num_threads()  # torch sets up a thread on first use, which would undo the limit.
         with self._pools.limit(limits=1, user_api="openmp"), torch.inference_mode():
-            x = ((torch.from_numpy(grey.copy()) - _MEAN) / _SPREAD).to(
-                self._device, memory_format=torch.channels_last
-            )
+            x = torch.from_numpy(np.atleast_3d(picture).copy()).permute(2, 0, 1)
+            x = ((x - _MEAN) / _SPREAD).to(self._device, memory_format=torch.channels_last)
             x = functional.max_pool2d(self._convolve("conv1", x, 2).relu_(), 3, 2, 1)
             for block in self._blocks[: self._blocks.index(max(blocks)) + 1]:
                 x = self._block(block, x)
@@ -81,4 +81,6 @@ def load_resnet(chosen: weights.Weights, device: str | None = None) -> ResNet:
 def _load(chosen: weights.Weights, device: str) -> ResNet:
     from safetensors.torch import load
 
-    return ResNet(load(weights.read(chosen)), device)
+    # Nothing uses what follows the last stage's first block, which is over a third of the weights.
+    unused = ("layer4.1", "layer4.2", "fc")
+    return ResNet({k: v for k, v in load(weights.read(chosen)).items() if not k.startswith(unused)}, device)

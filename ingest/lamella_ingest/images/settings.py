@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from lamella_ingest.batch import FeatureGroup
 from lamella_ingest.errors import IngestError
-from lamella_ingest.images.weights import RESNET_18
+from lamella_ingest.images.weights import RESNET_18, RESNET_50, Weights
 
 VERSION = "3"
 """Raise it whenever the same image would give other features."""
@@ -34,16 +35,32 @@ BUILT_IN_GROUPS = (
     _group("particles", 14, 0.5),
     _group("elongation", 12, 1.0),
 )
-# Together they count a quarter more than the others.
-NETWORK_GROUPS = tuple(
-    FeatureGroup(name, 512, True, 2 / math.sqrt(512), f"{VERSION} {RESNET_18.sha256[:16]}")
-    for name in ("patterns", "details")
-)
+# Standardised, the drift of white balance in a collection of one colour would count as much as straw against
+# blue does in another. With this weight, those two are about as far apart as two unrelated textures.
+COLOUR_GROUP = FeatureGroup("colour", 20, True, 8.0, f"absolute {VERSION}")
+
+
+def _network_groups(weights: Weights, **groups: tuple[int, float]) -> tuple[FeatureGroup, ...]:
+    """From each group's width and influence."""
+    return tuple(
+        FeatureGroup(name, width, True, influence / math.sqrt(width), f"{VERSION} {weights.sha256[:16]}")
+        for name, (width, influence) in groups.items()
+    )
+
+
+NETWORK_GROUPS: dict[str | None, tuple[FeatureGroup, ...]] = {
+    RESNET_50.name: _network_groups(RESNET_50, motifs=(512, 2.5), patterns=(512, 3.75), details=(1024, 4)),
+    RESNET_18.name: _network_groups(RESNET_18, patterns=(512, 2), details=(512, 2)),
+}
+"""ResNet-18 serves only the collections that were described with it."""
 
 
 @dataclass(frozen=True)
 class ImageSettings:
-    """Features can be compared only if they were made with equal settings."""
+    """Features can be compared only if they were made with equal settings.
+
+    A default is what holds for a stored collection that lacks the setting. `renewed` gives today's.
+    """
 
     embed: str | None = None
     """A Hugging Face model's name or folder. Its embedding becomes one more feature group."""
@@ -53,6 +70,22 @@ class ImageSettings:
     """The side of a square with that common area. `describe.fit_frame` chooses it for an archive."""
     network: str | None = None
     """The name of the pretrained network that gives `NETWORK_GROUPS`. None for the model-free ones alone."""
+    colour: bool = False
+    """Whether colours count, in the features, the parts and the search for copies."""
+    ignores_marks: bool = False
+    """Whether borders and scale bars are taken out before a picture is described."""
+
+    def renewed(self) -> ImageSettings:
+        """With all that has been added since. Settings that are up to date stay as they are."""
+        network = self.network and RESNET_50.name
+        return replace(
+            self, network=network, colour=self.colour or not self.ignores_marks, ignores_marks=True
+        )
+
+    def as_stored(self) -> dict[str, Any]:
+        """Without the later settings that are off, since collections from before them lack those keys."""
+        later = ("network", "colour", "ignores_marks")
+        return {key: value for key, value in asdict(self).items() if value or key not in later}
 
     def __post_init__(self) -> None:
         if self.physical_scale_nm is not None and not 0 < self.physical_scale_nm < math.inf:
@@ -66,7 +99,7 @@ class ImageSettings:
 
 def feature_groups(settings: ImageSettings, device: str | None = None) -> tuple[FeatureGroup, ...]:
     """The layout of the feature vector. With `embed`, this loads the model to learn its width."""
-    groups = BUILT_IN_GROUPS + (NETWORK_GROUPS if settings.network else ())
+    groups = BUILT_IN_GROUPS + (COLOUR_GROUP,) * settings.colour + NETWORK_GROUPS.get(settings.network, ())
     if settings.embed is None:
         return groups
 

@@ -16,7 +16,7 @@ from lamella_ingest.images.hot_pixels import extremes
 Colours = NDArray[np.uint8] | NDArray[np.float32]
 """Rows, columns and red, green, blue. From 0 to 1, or in 8 bits if the file is, which saves memory."""
 
-LUMA = (0.299, 0.587, 0.114)
+_LUMA = (0.299, 0.587, 0.114)
 # Files rarely say how many of their bits are in use, so the brightest value has to tell.
 _FULL_SCALES = (1, 2**8 - 1, 2**12 - 1, 2**16 - 1, 2**32 - 1)
 _DIMMEST_PEAK = 1 / 32
@@ -31,7 +31,7 @@ _TURNS: dict[object, tuple[bool, int, int]] = {
 
 def to_grey(file: Decoded) -> NDArray[Any]:
     """The picture as a viewer shows it: one finite value a pixel, in the file's own units."""
-    grey = _luma(file.samples)
+    grey = luma(file.samples)
     if file.min_is_white:
         grey = _inverted(grey)
     return _as_shown(grey, file)
@@ -54,6 +54,15 @@ def channels(picture: NDArray[Any]) -> Iterator[NDArray[np.float32]]:
         yield rescale(channel, 0, 255) if channel.dtype == np.uint8 else channel
 
 
+def resized(
+    picture: Colours, size: tuple[int, int], box: tuple[float, float, float, float]
+) -> NDArray[np.float32]:
+    """The part of a grey or colour picture within `box`, at this width and height."""
+    images = map(Image.fromarray, channels(picture))
+    parts = [np.asarray(image.resize(size, Image.Resampling.BICUBIC, box), np.float32) for image in images]
+    return parts[0] if picture.ndim == 2 else np.dstack(parts)
+
+
 def _as_shown(samples: NDArray[Any], file: Decoded) -> NDArray[Any]:
     # One opacity throughout shows nothing, and some programs leave the channel at 0.
     if file.alpha is not None and file.alpha.min() < file.alpha.max():
@@ -62,7 +71,8 @@ def _as_shown(samples: NDArray[Any], file: Decoded) -> NDArray[Any]:
     return np.ascontiguousarray((samples.swapaxes(0, 1) if is_transposed else samples)[::down, ::across])
 
 
-def _luma(samples: NDArray[Any]) -> NDArray[Any]:
+def luma(samples: NDArray[Any]) -> NDArray[Any]:
+    """The grey of each pixel, in the samples' own units."""
     if samples.dtype.kind not in "buif":
         raise IngestError("its samples are not real numbers; export the modulus as TIFF")
     if samples.ndim == 3 and samples.dtype == np.uint8:
@@ -71,7 +81,7 @@ def _luma(samples: NDArray[Any]) -> NDArray[Any]:
         # As offsets from green, so that a grey pixel keeps its value exactly.
         red, green, blue = np.moveaxis(samples.astype(np.float32), -1, 0)
         with np.errstate(invalid="ignore"):
-            samples = green + LUMA[0] * (red - green) + LUMA[2] * (blue - green)
+            samples = green + _LUMA[0] * (red - green) + _LUMA[2] * (blue - green)
     return _finite(samples)
 
 
@@ -94,7 +104,7 @@ def _flattened(samples: NDArray[Any], alpha: NDArray[Any], is_premultiplied: boo
     opacity = rescale(alpha, 0, value_range(alpha)[1])
     opacity = opacity[..., None] if samples.ndim == 3 else opacity
     light = rescale(samples, *value_range(samples)) * (1 if is_premultiplied else opacity)
-    if _luma(light).sum() <= _LIGHTEST_ON_WHITE * opacity.sum():
+    if luma(light).sum() <= _LIGHTEST_ON_WHITE * opacity.sum():
         light += 1 - opacity
     return np.asarray(light.clip(0, 1))
 

@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from lamella.changes.ingest.image_files import list_images
+from lamella.changes.ingest.image_settings import first_settings, later_settings
 from lamella.changes.ingest.options import ImageOptions
 from lamella.changes.ingest.report import IngestReport
 from lamella.changes.ingest.request import Request
@@ -17,14 +18,13 @@ from lamella.changes.ingest.sheets import Sheet
 from lamella.changes.ingest.survey import Survey, survey
 from lamella.changes.ingest.targets import Target, require_renewable
 from lamella.errors import InputError
-from lamella.store import cells, collections, items, samples
+from lamella.store import cells, collections, items, metrics, samples
 from lamella.store.collections import Layout
 from lamella.store.items import Source
 from lamella.store.schema import Connection
 from lamella_ingest.batch import Attributes, FeatureGroup
 from lamella_ingest.errors import IngestError
-from lamella_ingest.images import weights
-from lamella_ingest.images.describe import Job, fit_frame
+from lamella_ingest.images.describe import Job
 from lamella_ingest.images.settings import ImageSettings, feature_groups
 
 CALIBRATION = ("databar_px", "pixel_size_nm", "pixel_size_source")
@@ -42,6 +42,7 @@ class Stored:
     without_preview: set[str] = field(default_factory=set)
     other_ids: set[str] = field(default_factory=set)
     has_samples: bool = False
+    has_learned: bool = False
 
     @classmethod
     def read(cls, connection: Connection, target: Target) -> "Stored":
@@ -54,6 +55,7 @@ class Stored:
             items.without_preview(connection, collection),
             set(items.all_ids(connection)) - set(known["id"].to_pylist()),
             collection.name in samples.read(connection).by,
+            any(not entry.traits.is_index for entry in metrics.entries(connection, collection.name).values()),
         )
 
 
@@ -82,18 +84,15 @@ class Plan:
 def make_plan(request: Request, stored: Stored, sheet: Sheet | None, report: IngestReport) -> Plan:
     sources, options, replace_stored = request.sources, request.image, request.replace
     collection, earlier = stored.collection, ImageSettings(**stored.collection.settings)
-    given = {key: getattr(options, key) for key in ("embed", "physical_scale_nm")}
-    chosen: dict[str, Any] = {key: value or None for key, value in given.items() if value is not None}
-    settings = replace(earlier, **chosen)
     files = Survey(stored.sources)
     if sources:
         files = survey(list_images(sources, stored.sources, report), stored.sources, stored.other_ids, report)
-    if options.pretrained is not None:
-        settings = replace(settings, network=weights.RESNET_18.name if options.pretrained else None)
-    if not stored.calibration:
-        settings = fit_frame(settings, [source.path for source in files.found])
-        if options.pretrained is None and files.found:
-            settings = replace(settings, network=None if settings.embed else _default_network(report))
+    left_out = sorted(set(stored.calibration) - {files.former_id(source.id) for source in files.found})
+    if stored.calibration:
+        replacing_all = replace_stored and bool(sources) and not left_out
+        settings = later_settings(earlier, options, replacing_all, stored.has_learned)
+    else:
+        settings = first_settings(earlier, options, [source.path for source in files.found], report)
     rows = None
     with suppress(
         *[IngestError] * bool(request.sample or stored.has_samples)
@@ -117,24 +116,8 @@ def make_plan(request: Request, stored: Stored, sheet: Sheet | None, report: Ing
     if tasks and not renewing and groups != extractor_groups():
         require_renewable(collection, groups, list(stored.calibration), False)
     if renewing and stored.calibration:
-        left_out = sorted(set(stored.calibration) - {files.former_id(source.id) for source in files.found})
         require_renewable(collection, groups, left_out, replace_stored)
     return Plan(files, settings, groups, rows, tasks, lacking if sources else [])
-
-
-def _default_network(report: IngestReport) -> str | None:
-    """For a collection's first images. Later ones get what those got."""
-    if not weights.wanted_by_default():
-        return None
-    try:
-        weights.fetch(weights.RESNET_18)
-    except weights.ModelError as error:
-        report.notes.append(
-            f"These images have the model-free features only. {error} Then ingest them again with "
-            "--pretrained --replace."
-        )
-        return None
-    return weights.RESNET_18.name
 
 
 def _tasks(

@@ -16,6 +16,7 @@ class ImageOptions:
     databar_px: int | None = None
     pixel_size_nm: float | None = None
     pretrained: bool | None = None
+    colour: bool | None = None
     # These say where the work is done, and have no bearing on what is stored.
     executor: Executor | None = field(default=None, compare=False)
     device: str | None = field(default=None, compare=False)

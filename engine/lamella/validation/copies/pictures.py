@@ -27,34 +27,38 @@ _ABOVE_ANY_BAR = 0.75
 _SAME_FIELD = 0.8
 """The least correlation of the patterns. Other fields of the same material stay below 0.7."""
 _SAME_SHAPE, _SAME_GREY = 0.05, 2.8
+_SAME_COLOUR, _WHITE_BALANCE = 4.0, 1.3
+"""The levels of 255 by which the colours of copies differ, and the factor by which red over blue does."""
 _READ_AT_ONCE = 2048
 
 
 class Picture(NamedTuple):
     square: Image.Image
+    """In grey, or in RGB if colour counts."""
     aspect: float
     """Height over width, before it was made square."""
 
-    def top(self, side: int, height: float | None) -> Floats:
+    def top(self, side: int, height: float | None, mode: str = "F") -> Floats:
         """The rows down to this share of the width, `side` pixels wide. None is the whole, as a square."""
         share = 1.0 if height is None else min(height / self.aspect, 1.0)
         size = side, side if height is None else int(np.clip(round(side * height), 1, 2 * side))
         box = 0, 0, _KEPT_SIDE, _KEPT_SIDE * share
-        return np.asarray(self.square.convert("F").resize(size, Image.Resampling.BILINEAR, box), np.float64)
+        return np.asarray(self.square.convert(mode).resize(size, Image.Resampling.BILINEAR, box), np.float64)
 
 
 class Matches(NamedTuple):
     fields: Ints
     """Links between images of one field, which may be two exposures of it."""
     copies: Ints
-    """Those that also agree in their grey values."""
+    """Those that also agree in their greys and colours."""
     unseen: int
     """How many images have neither a preview nor their file."""
 
 
 def matching_pictures(snapshot: Snapshot, members: Ints) -> Matches:
     """The links are between indices into `members`."""
-    pictures = {row: _as_picture(image) for row, image in previews(snapshot, members)}
+    in_colour = bool(snapshot.layout.settings.get("colour"))
+    pictures = {row: _as_picture(image) for row, image in previews(snapshot, members, in_colour)}
     rows, fields, copies = np.array(list(pictures), np.int64), [], []
     for stretched in (False, True) if len(rows) > 1 else ():
         for pair in rows[_candidates(list(pictures.values()), stretched)].tolist():
@@ -62,7 +66,7 @@ def matching_pictures(snapshot: Snapshot, members: Ints) -> Matches:
             height = None if stretched else _ABOVE_ANY_BAR * min(a.aspect, b.aspect)
             if np.vdot(*(_pattern(each.top(_PATTERN_SIDE, height)) for each in (a, b))) >= _SAME_FIELD:
                 fields.append(pair)
-                copies += [pair] * _same_tones(a.top(_TONE_SIDE, height), b.top(_TONE_SIDE, height))
+                copies += [pair] * _look_the_same(a, b, height)
     links = (np.array(found).T if found else NO_LINKS for found in (fields, copies))
     return Matches(next(links), next(links), len(members) - len(rows))
 
@@ -90,6 +94,24 @@ def _pattern(grey: Floats) -> Floats:
     return np.asarray(pattern / max(float(np.linalg.norm(pattern)), 1.0))
 
 
+def _look_the_same(a: Picture, b: Picture, height: float | None) -> bool:
+    greys, colours = ([each.top(_TONE_SIDE, height, mode) for each in (a, b)] for mode in ("F", "RGB"))
+    return _same_tones(*greys) and (a.square.mode == b.square.mode == "L" or _same_colours(*colours))
+
+
+def _same_colours(a: Floats, b: Floats) -> bool:
+    """But for brightness, contrast and a modest change of white balance."""
+    a, b = sorted((a.reshape(-1, 3), b.reshape(-1, 3)), key=lambda each: -each.mean(axis=1).std())
+    contrast = b.mean(axis=1).std() / (a.mean(axis=1).std() + 1e-9)
+    # A channel that is all but black has no ratio to speak of.
+    expected, b = (a - a.mean()) * contrast + b.mean() + _SAME_COLOUR, b + _SAME_COLOUR
+    gains = b.mean(axis=0) / expected.mean(axis=0).clip(1)
+    left = (expected * gains).clip(0, 255 + _SAME_COLOUR) - b
+    return bool(
+        gains.max() <= _WHITE_BALANCE * gains.min() and np.sqrt(left.var(axis=1).mean()) <= _SAME_COLOUR
+    )
+
+
 def _same_tones(a: Floats, b: Floats) -> bool:
     """The same greys, or exactly the same but for brightness and contrast, as a dim preview is stretched."""
     shapes = np.std(a / (a.std() + 1e-9) - b / (b.std() + 1e-9))
@@ -102,8 +124,8 @@ def _as_picture(image: Image.Image) -> Picture:
     )
 
 
-def previews(snapshot: Snapshot, members: Ints) -> Iterator[tuple[int, Image.Image]]:
-    """In grey, each with its index into `members`. An image with neither preview nor file is passed over."""
+def previews(snapshot: Snapshot, members: Ints, in_colour: bool = False) -> Iterator[tuple[int, Image.Image]]:
+    """Each with its index into `members`. An image with neither preview nor file is passed over."""
     for start in range(0, len(members), _READ_AT_ONCE):
         some = members[start : start + _READ_AT_ONCE]
         with snapshot.reading() as connection:
@@ -111,7 +133,8 @@ def previews(snapshot: Snapshot, members: Ints) -> Iterator[tuple[int, Image.Ima
         for row, position in enumerate(some.tolist(), start):
             with suppress(NotFoundError, IngestError, OSError, ValueError, Image.DecompressionBombError):
                 jpeg = stored.get(int(snapshot.numbers[position])) or _from_file(snapshot, position)
-                yield row, Image.open(io.BytesIO(jpeg), formats=["JPEG"]).convert("L")
+                opened = Image.open(io.BytesIO(jpeg), formats=["JPEG"])
+                yield row, opened.convert("RGB" if in_colour and opened.mode != "L" else "L")
 
 
 def _from_file(snapshot: Snapshot, position: int) -> bytes:

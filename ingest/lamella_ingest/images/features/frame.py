@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
-from PIL import Image
 
 from lamella_ingest.images.features.filters import Plane, blur
+from lamella_ingest.images.tones import Colours, resized
 
 # The coarsest octave needs a few pixels. A narrower frame is continued by mirror images.
 SHORTEST_SIDE = 32
@@ -20,14 +20,15 @@ CONTRAST_FLOOR = 0.1
 FAINTEST = 1e-6
 
 
-def resample(pixels: Plane, zoom: float) -> Plane:
-    """`pixels` magnified by `zoom`, with anti-aliasing."""
-    rows, columns = pixels.shape
+def resample(pixels: Colours, zoom: float) -> Plane:
+    """A grey or colour picture magnified by `zoom`, with anti-aliasing."""
+    rows, columns = pixels.shape[:2]
     height, width = (min(side, LONGEST_SIDE / zoom) for side in (rows, columns))
     box = ((columns - width) / 2, (rows - height) / 2, (columns + width) / 2, (rows + height) / 2)
     size = (max(1, round(width * zoom)), max(1, round(height * zoom)))
-    frame = np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC, box))
-    return np.pad(frame, [(0, max(0, SHORTEST_SIDE - side)) for side in frame.shape], "symmetric")
+    frame = resized(pixels, size, box)
+    padding = [(0, max(0, SHORTEST_SIDE - side)) for side in frame.shape[:2]]
+    return np.pad(frame, padding + [(0, 0)] * (frame.ndim - 2), "symmetric")
 
 
 def even_contrast(frame: Plane) -> Plane:

@@ -21,8 +21,9 @@ Vectors = NDArray[np.float32]
 Codes = NDArray[np.uint8]
 """A plane for each subspace and then one of lengths, each with the shape of the cells."""
 
-VERSION = f"1 {RESNET_50.sha256[:16]}"
+GREY_VERSION = f"1 {RESNET_50.sha256[:16]}"
 """Raise it whenever the same image and codebook would give other codes."""
+COLOUR_VERSION = f"{GREY_VERSION} colour"
 STAGE_WIDTHS = (512, 1024)
 """Each stage of the network gets half of a vector."""
 WIDTH, SUBSPACES, WORDS = 256, 64, 256
