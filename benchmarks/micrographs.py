@@ -7,148 +7,165 @@ import csv
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
 import lamella
 from benchmarks import DATA
-from benchmarks.instruments import as_jpeg, halved, with_bar
+from benchmarks.micrographs_altered import ALTERATIONS, marked
 from benchmarks.micrographs_dinov2 import cached_vectors, vectors
 from lamella.validation.scores import retrieval_scores
 
-LABEL_COLUMNS = {"uhcs": "label", "neu": "label", "nanofiber": "defects", "tiles": "label"}
-QUERIES = 60
-ALTERATIONS: dict[str, Callable[[Image.Image], Image.Image]] = {
-    "bar appended": lambda image: with_bar(image, round(0.1 * image.height), 0, text=True),
-    "half size": halved,
-    "gamma 0.7": lambda image: image.point(lambda grey: round(255 * (grey / 255) ** 0.7)),
-    "rotated 90": lambda image: image.transpose(Image.Transpose.ROTATE_90),
-    "JPEG 75": as_jpeg,
-    "16-bit copy": lambda image: Image.fromarray(np.asarray(image, np.uint16) * 257),
-}
+SETS = ("pollen", "rocks", "emps", "uhcs", "nanofiber", "tiles", "neu")
+MARKED = "uhcs-marked"
+PARTS = ("quality", "time", "copies", "regions")
+QUERIES = 30
 
 
-def _row(title: str, ours: object, theirs: object) -> None:
-    print(f"  {title:<44}{ours!s:>16}{theirs!s:>16}", flush=True)
+class Images(NamedTuple):
+    folder: Path
+    ids: list[str]
+    labels: list[str]
+    specimens: list[str] | None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.folder / item for item in self.ids]
 
 
-def _milliseconds_each(work: Callable[[], object], count: int) -> str:
-    wall, processor = time.perf_counter(), time.process_time()
-    work()
-    wall, processor = time.perf_counter() - wall, time.process_time() - processor
-    return f"{1e3 * wall / count:.0f} / {1e3 * processor / count:.0f}"
-
-
-def _scores(distances: np.ndarray, labels: Sequence[str], groups: Sequence[str] | None) -> str:
-    precision, average = retrieval_scores(distances, np.arange(len(labels)), labels, groups=groups)
-    return f"{np.nanmean(precision):.3f} / {np.nanmean(average):.3f}"
-
-
-def _report_time(folder: Path, paths: Sequence[Path], scratch: Path, features: dict[str, Any]) -> None:
-    """From files to stored items, and from files to vectors, each after a first run that loads the code."""
-    with (
-        lamella.connect(scratch / "first.duckdb") as first,
-        lamella.connect(scratch / "archive.duckdb") as archive,
-    ):
-        first.ingest(paths[0], **features)
-        ours = _milliseconds_each(lambda: archive.ingest(folder, **features), len(paths))
-    vectors(paths[:1])
-    _row("ms an image, wall / CPU", ours, _milliseconds_each(lambda: vectors(paths[:QUERIES]), QUERIES))
-
-
-def measure(name: str, features: dict[str, Any], scratch: Path) -> None:
+def load(name: str, scratch: Path) -> Images:
+    if name == "emps":
+        return _quarters(scratch / "quarters")
+    if name == MARKED:
+        plain, random = load("uhcs", scratch), np.random.default_rng(1)
+        images = [marked(i, random) if n % 3 else i for n, i in enumerate(map(Image.open, plain.paths))]
+        return plain._replace(folder=scratch / name, ids=[p.name for p in _saved(images, scratch / name)])
     with (DATA / name / "sheet.csv").open(newline="") as file:
         sheet = list(csv.DictReader(file))
-    ids, labels = [row["file"] for row in sheet], [row[LABEL_COLUMNS[name]] for row in sheet]
-    paths = [DATA / name / "images" / item for item in ids]
-    picked = np.random.default_rng(1).choice(len(ids), QUERIES, replace=False)
-    stored = cached_vectors(paths)
-
-    print(f"{f'{name}, {len(ids)} images':<46}{'Lamella':>16}{'DINOv2-small':>16}")
-    _report_time(DATA / name / "images", paths, scratch, features)
-    with lamella.connect(scratch / "archive.duckdb") as archive:
-        archive.index()
-        both = archive.distances(ids, ids), -stored @ stored.T
-        _row("P@10 / mAP", *(_scores(distances, labels, None) for distances in both))
-        if "specimen" in sheet[0]:
-            specimens = [row["specimen"] for row in sheet]
-            _row("the same, own specimen excluded", *(_scores(each, labels, specimens) for each in both))
-
-        def report_found(title: str, k: int, ours: Sequence[lamella.Hits], files: Sequence[Path]) -> None:
-            theirs = np.argsort(-cached_vectors(files) @ stored.T, axis=1)[:, :k]
-            found = sum(ids[number] in hits.ids[:k] for number, hits in zip(picked, ours, strict=True))
-            _row(f"{title}, of {QUERIES}", found, (theirs == picked[:, None]).sum())
-
-        images = [Image.open(paths[number]).convert("L") for number in picked]
-        for title, alter in ALTERATIONS.items():
-            copies = _saved([alter(image) for image in images], scratch / title)
-            report_found(f"{title}: original first", 1, [archive.nearest(c, k=1) for c in copies], copies)
-
-        # The middle of each picture, half as wide and half as high.
-        corners = [(image.width // 4, image.height // 4) for image in images]
-        cut = [image.crop((x, y, 3 * x, 3 * y)) for image, (x, y) in zip(images, corners, strict=True)]
-        crops = _saved(cut, scratch / "crops")
-        hits = [
-            archive.nearest(paths[number], k=10, region=(x, y, 2 * x, 2 * y))
-            for number, (x, y) in zip(picked, corners, strict=True)
-        ]
-        report_found("quarter region: source first", 1, hits, crops)
-        report_found("quarter region: source in top 10", 10, hits, crops)
+    labels = [row.get("label") or row["defects"] for row in sheet]
+    specimens = [row["specimen"] for row in sheet] if "specimen" in sheet[0] else None
+    return Images(DATA / name / "images", [row["file"] for row in sheet], labels, specimens)
 
 
-def held_out(features: dict[str, Any], scratch: Path) -> None:
-    """EMPS played no part in choosing the features. Relevant are the other quarters of the same figure."""
+def _quarters(folder: Path) -> Images:
+    """Of EMPS's figures. Relevant are the other quarters of the same figure."""
     figures = [Image.open(path).convert("L") for path in sorted((DATA / "emps" / "images").iterdir())]
     quarters = [
-        image.crop(
-            (
-                x * image.width // 2,
-                y * image.height // 2,
-                (x + 1) * image.width // 2,
-                (y + 1) * image.height // 2,
-            )
-        )
+        image.crop(tuple(np.array([x, y, x + 1, y + 1]) * (image.size * 2) // 2))
         for image in figures
         for x, y in product((0, 1), repeat=2)
     ]
-    paths = _saved(quarters, scratch / "quarters")
-    ids, stored = [path.name for path in paths], cached_vectors(paths)
-    print(f"{f'emps, {len(ids)} quarters':<46}{'Lamella':>16}{'DINOv2-small':>16}")
-    with lamella.connect(scratch / "archive.duckdb") as archive:
-        archive.ingest(scratch / "quarters", databar_px=0, **features)
-        archive.index()
-        both = archive.distances(ids, ids), -stored @ stored.T
-    _row(
-        "P@10 / mAP",
-        *(_scores(distances, [str(n // 4) for n in range(len(ids))], None) for distances in both),
-    )
+    ids = [path.name for path in _saved(quarters, folder)]
+    return Images(folder, ids, [str(number // 4) for number in range(len(ids))])
 
 
 def _saved(images: Sequence[Image.Image], folder: Path) -> list[Path]:
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     paths = [folder / f"{number}.tif" for number in range(len(images))]
     for image, path in zip(images, paths, strict=True):
         image.save(path)
     return paths
 
 
+def _row(title: str, *cells: object) -> None:
+    print(f"  {title:<40}" + "".join(f"{cell!s:>16}" for cell in cells), flush=True)
+
+
+def report_quality(archive: lamella.Archive, images: Images, baseline: bool) -> list[float]:
+    """Returns each column's mAP."""
+    columns = [archive.distances(images.ids, images.ids, metric=m) for m in ("adaptive", "euclidean")]
+    if baseline:
+        columns.append(-(stored := cached_vectors(images.paths)) @ stored.T)
+
+    def scores(groups: list[str] | None) -> np.ndarray:
+        queries = np.arange(len(images.ids))
+        return np.nanmean([retrieval_scores(d, queries, images.labels, groups=groups) for d in columns], 2)
+
+    _row("P@10 / mAP", *(f"{p:.3f} / {m:.3f}" for p, m in scores(None)))
+    if images.specimens:
+        _row("without the query's specimen", *(f"{p:.3f} / {m:.3f}" for p, m in scores(images.specimens)))
+    return list(scores(None)[:, 1])
+
+
+def report_time(paths: Sequence[Path], features: dict[str, Any]) -> None:
+    """From files to stored items, and from files to vectors, each after a first run that loads the code."""
+
+    def ingest() -> None:
+        with tempfile.TemporaryDirectory() as folder, lamella.connect(Path(folder) / "a.duckdb") as archive:
+            archive.ingest(*paths, **features)
+
+    def milliseconds(work: Callable[[], object]) -> str:
+        work()
+        start = time.process_time()
+        work()
+        return f"{1e3 * (time.process_time() - start) / len(paths):.0f}"
+
+    _row("CPU ms an image", milliseconds(ingest), "", milliseconds(lambda: vectors(paths)))
+
+
+def report_found(
+    title: str, hits: Sequence[lamella.Hits], files: Sequence[Path] | None, images: Images, picked: np.ndarray
+) -> None:
+    """How often the picked image is among the hits. The baseline searches by `files`, if they are given."""
+    cells = [sum(images.ids[number] in found.ids for number, found in zip(picked, hits, strict=True)), ""]
+    if files:
+        ranked = np.argsort(-cached_vectors(files) @ cached_vectors(images.paths).T, axis=1)
+        cells.append((ranked[:, : len(hits[0].ids)] == picked[:, None]).sum())
+    _row(f"{title}, of {len(picked)}", *cells)
+
+
+def measure(name: str, arguments: argparse.Namespace, scratch: Path) -> list[float]:
+    images, baseline = load(name, scratch), not arguments.no_baseline
+    features = {"embed": arguments.embed, "pretrained": not arguments.model_free}
+    picked = np.random.default_rng(1).choice(len(images.ids), QUERIES, replace=False)
+    paths = [images.paths[number] for number in picked]
+    opened = [Image.open(path) for path in paths]
+    _row(f"{name}, {len(images.ids)} images".upper(), "Lamella", "its Euclidean", *["DINOv2-small"] * baseline)
+    if "time" in arguments.parts:
+        report_time(paths, features)
+    with lamella.connect(scratch / f"{name}.duckdb") as archive:
+        archive.ingest(images.folder, databar_px=0 if name == "emps" else None, **features)
+        archive.index("euclidean")
+        archive.index()
+        for title, alter in ALTERATIONS.items() if "copies" in arguments.parts else ():
+            copies = _saved([alter(image) for image in opened], scratch / "copies")
+            hits = [archive.nearest(copy, k=1) for copy in copies]
+            report_found(f"{title}: original first", hits, copies * baseline, images, picked)
+        if "regions" in arguments.parts:
+            corners = [(image.width // 4, image.height // 4) for image in opened]
+            cut = [image.crop((x, y, 3 * x, 3 * y)) for image, (x, y) in zip(opened, corners, strict=True)]
+            hits = [
+                archive.nearest(path, k=10, region=(x, y, 2 * x, 2 * y))
+                for path, (x, y) in zip(paths, corners, strict=True)
+            ]
+            crops = _saved(cut, scratch / "copies") * baseline
+            report_found("central quarter: source in ten", hits, crops, images, picked)
+        return report_quality(archive, images, baseline) if "quality" in arguments.parts else []
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="DATA_SET", help=f"of {', '.join(LABEL_COLUMNS)}, emps")
+    parser.add_argument("names", nargs="*", metavar="DATA_SET", help=f"of {', '.join(SETS)}, {MARKED}")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--embed", metavar="MODEL", help="add this model's embedding to Lamella's features")
     parser.add_argument("--model-free", action="store_true", help="leave the pretrained network out")
+    parser.add_argument("--no-baseline", action="store_true", help="leave DINOv2 out, but for its time")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the archives for the next run")
     arguments = parser.parse_args()
-    if unknown := set(arguments.names) - {*LABEL_COLUMNS, "emps"}:
+    if unknown := set(arguments.names) - {*SETS, MARKED}:
         parser.error(f"there is no data set {min(unknown)}")
-    for name in arguments.names or [*LABEL_COLUMNS, "emps"]:
-        with tempfile.TemporaryDirectory() as scratch:
-            features = {"embed": arguments.embed, "pretrained": not arguments.model_free}
-            (held_out if name == "emps" else partial(measure, name))(features, Path(scratch))
+    with tempfile.TemporaryDirectory() as temporary:
+        (scratch := arguments.keep or Path(temporary)).mkdir(exist_ok=True)
+        found = {name: measure(name, arguments, scratch) for name in arguments.names or [*SETS, MARKED]}
+    if averages := {name: each for name, each in found.items() if name != MARKED and each}:
+        _row(f"mean mAP of {len(averages)} sets", *np.mean(list(averages.values()), axis=0).round(3))
+        margins = {name: each[0] - each[-1] for name, each in averages.items()}
+        worst = min(margins, key=margins.__getitem__)
+        _row("least margin over the last column", f"{margins[worst]:+.3f}", worst)
 
 
 if __name__ == "__main__":
