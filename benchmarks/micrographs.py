@@ -124,7 +124,9 @@ def measure(name: str, arguments: argparse.Namespace, scratch: Path) -> list[flo
     picked = np.random.default_rng(1).choice(len(images.ids), QUERIES, replace=False)
     paths = [images.paths[number] for number in picked]
     opened = [Image.open(path) for path in paths]
-    _row(f"{name}, {len(images.ids)} images".upper(), "Lamella", "its Euclidean", *["DINOv2-small"] * baseline)
+    _row(
+        f"{name}, {len(images.ids)} images".upper(), "Lamella", "its Euclidean", *["DINOv2-small"] * baseline
+    )
     if "time" in arguments.parts:
         report_time(paths, features)
     with lamella.connect(scratch / f"{name}.duckdb") as archive:

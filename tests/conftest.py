@@ -12,7 +12,7 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=30, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-# The model-free features are quicker, and need no download. Tests of the network ask for it.
+# The network takes a tenth of a second an image, so a test has it only if it asks for `default_features`.
 os.environ["LAMELLA_PRETRAINED"] = "0"
 # A background job starts with Ctrl-C ignored, and the processes that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -25,6 +25,14 @@ def networks() -> None:
             weights.fetch(each)
     except weights.ModelError as error:
         pytest.skip(str(error))
+
+
+@pytest.fixture(scope="module")
+def default_features(networks):
+    """For the rest of the module, images are described as they are for a user who sets nothing."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("LAMELLA_PRETRAINED")
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -32,7 +32,7 @@ def centre(places, rank=0):
 
 
 @pytest.fixture(scope="module")
-def built(networks, tmp_path_factory):
+def built(default_features, tmp_path_factory):
     folder = tmp_path_factory.mktemp("places")
     (images := folder / "images").mkdir()
     draw(images / "cross.png", 0, "cross")

@@ -12,7 +12,7 @@ from PIL import Image
 from scipy import ndimage
 from scipy.spatial.distance import cdist
 
-from benchmarks.micrographs import ALTERATIONS
+from benchmarks.micrographs_altered import ALTERATIONS
 from lamella_ingest.errors import IngestError
 from lamella_ingest.images.describe import (
     IMAGE_COLUMNS,
@@ -25,7 +25,7 @@ from lamella_ingest.images.describe import (
 from lamella_ingest.images.folder import Skipped
 from lamella_ingest.images.settings import BUILT_IN_GROUPS, ImageSettings
 
-DEFAULT = ImageSettings()
+DEFAULT = ImageSettings(ignores_marks=True)
 WEIGHTS = np.repeat([group.weight for group in BUILT_IN_GROUPS], [group.width for group in BUILT_IN_GROUPS])
 
 

@@ -75,7 +75,9 @@ def find_marks(picture: Colours) -> list[Box]:
         return []
     marks, panels = [], []
     for impurity in _impurities(np.stack(list(channels(picture[::step, ::step])))):
-        patches = list(_long_patches(impurity <= _RINGING))
+        ink = impurity <= _RINGING
+        # What fills so much is a phase of the specimen, as in a mask.
+        patches = list(_long_patches(ink)) if ink.mean() < _RIM else []
         drawn = [core for box, patch in patches if _is_drawn(impurity, core := _core(patch, box))]
         # Rectangles in the middle too are the specimen's own, as on a chip.
         marks += drawn if all(_is_at_rim(box, impurity.shape) for box in drawn) else []

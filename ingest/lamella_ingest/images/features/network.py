@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lamella_ingest.images.features.colour import chroma
 from lamella_ingest.images.features.filters import TINY, Plane, Values
 from lamella_ingest.images.features.frame import resample
 from lamella_ingest.images.resnet import ResNet, load_resnet
@@ -18,6 +19,8 @@ FLATTEST = 1e-3
 RIM_STEEPNESS = 3
 SLIGHT_CAST = 1.12
 """The most by which a channel is scaled toward a picture that is grey on average."""
+NEARLY_GREY = (0.005, 0.02)
+"""Between these amounts of colour that are left after that, the correction fades out."""
 
 
 def network_features(name: str, frame: Plane, frame_px: int, device: str | None) -> list[Values]:
@@ -41,11 +44,13 @@ def _by_resnet_50(network: ResNet, frame: Plane) -> list[Values]:
 
 
 def _balanced(frame: Plane) -> Plane:
-    """Without a slight cast. The network makes much of the step from grey to almost grey."""
+    """A grey picture without its slight cast. The network makes much of the step from grey to almost grey."""
     if frame.ndim == 2:
         return frame
     means = frame.mean(axis=(0, 1), dtype=np.float64).clip(FLATTEST)
-    return np.asarray(frame * (means.mean() / means).clip(1 / SLIGHT_CAST, SLIGHT_CAST), np.float32)
+    gains = (means.mean() / means).clip(1 / SLIGHT_CAST, SLIGHT_CAST)
+    colour_left = np.linalg.norm(chroma(frame * gains), axis=-1).mean()
+    return np.asarray(frame * gains ** np.interp(colour_left, NEARLY_GREY, (1, 0)), np.float32)
 
 
 def _half_standardised(frame: Plane) -> Plane:
