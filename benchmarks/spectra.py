@@ -1,6 +1,6 @@
 """Identifying spectra: the share of right top hits, beside derivative correlation.
 
-bin/bench spectra [identify] [series] [speed] [--count N]
+bin/bench spectra [identify] [series] [reading] [speed] [--count N]
 
 The peer is the Pearson correlation of Savitzky-Golay derivatives on one grid, as in spectral search programs.
 It is run with twelve windows and ranges for each row, and each laser's Raman spectra apart.
@@ -160,6 +160,25 @@ def series(folder: str, _: int) -> None:
         scores.append(np.nanmean(retrieval_scores(archive.distances(), np.arange(len(codes)), codes), axis=1))
         print(f"| {path.stem} | {name} | {scores[-1][0]:.3f} | {scores[-1][1]:.3f} |", flush=True)
     print("| mean | | {:.3f} | {:.3f} |".format(*np.mean(scores, axis=0)))
+
+
+def reading(_: str, __: int) -> None:
+    """The CPU time to read 700 text spectra with their settings, beside `numpy.loadtxt`."""
+    from lamella_ingest.curves.options import CurveOptions
+    from lamella_ingest.curves.read import read_curves
+
+    files = sorted((DATA / "spectra" / "rruff" / "files").iterdir())[:700]
+
+    def seconds(work: Callable[[], object]) -> float:
+        started = time.process_time()
+        work()
+        return time.process_time() - started
+
+    peer = min(
+        seconds(lambda: [np.loadtxt(f, delimiter=",", encoding="latin-1") for f in files]) for _ in range(3)
+    )
+    ours = min(seconds(lambda: read_curves(files, CurveOptions())) for _ in range(3))
+    print(f"Reading {len(files)} spectra: {ours:.2f} s, {ours / peer:.1f} times numpy.loadtxt's {peer:.2f} s")
 
 
 def speed(folder: str, count: int) -> None:

@@ -85,6 +85,11 @@ ASKS = {
         "fit in no table",
         [[(X, Y)]],
     ),
+    "a short table last": (
+        lines(X, Y) + "\nBlank\n" + lines(X[:5], Z[:5]),
+        "not alike",
+        [[(X, Y)], [(X[:5], Z[:5])]],
+    ),
     "a wrong count": ("NPOINTS=30\n" + POINTS, "says that it has 30 points", [[(X, Y)]]),
     "y under an unknown header": (
         "Gain: 0.01\nZero: -0.4\n<<DATA>>\n" + lines(Y),

@@ -257,6 +257,8 @@ def test_channels_are_asked_for_and_chosen(save, x, y):
         ("Time,Load\n" + POINTS.replace("400.0", "#DIV/0!"), {}, "line 2.*'#DIV/0!'"),
         ("Time,Load\n" + lines(X, [""] * 12), {}, "only one of"),
         (POINTS.replace("8.5", "?!"), {}, "line 12"),
+        ("Wavelength (nm)\n" + lines(X), {}, "an x without its y"),
+        ("When,T\n" + lines([f"10:00:{n:02}" for n in COUNT], ["ca. 3", *Y[1:]]), {}, "line 2.*'ca. 3'"),
     ],
 )
 def test_mistakes(save, content, options, message):

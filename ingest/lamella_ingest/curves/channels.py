@@ -134,11 +134,12 @@ class Channels:
     def example(self) -> str:
         """Options that choose two of these columns, in brackets. Empty if no two would do."""
         usable = [at for at in self.varying[:30] if self.is_readable(at)]
-        x = next((at for at in usable[:-1] if self.is_axis(at)), usable[0] if usable else 0)
+        x = next((at for at in usable if self.is_axis(at)), usable[0] if usable else 0)
+        usable.sort(key=lambda at: at < x)
         ys = (
             at
             for at in usable
-            if at > x and len(set(self.numbers(x)[np.isfinite(self.numbers(x) + self.numbers(at))])) > 1
+            if at != x and len(set(self.numbers(x)[np.isfinite(self.numbers(x) + self.numbers(at))])) > 1
         )
         return next((f" (--x {x + 1} --y {y + 1})" for y in ys), "")
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lamella_ingest.curves.channels import Channels
 from lamella_ingest.curves.curve import Curve, NoCurveError
 from lamella_ingest.curves.curve_file import CurveFile
 from lamella_ingest.curves.formats import format_of, read_as
@@ -67,7 +68,7 @@ def _read(file: CurveFile, name: str, *, in_folder: bool) -> CurveSet:
     content, options = _content(file), file.options
     if isinstance(content, Grid):
         grid = _without_row_numbers(content, options)
-        in_rows = in_folder and not runs_down(grid, options)
+        in_rows = in_folder and not runs_down(Channels(grid, options))
         if in_rows and sum(map(is_number, grid.headers)) < _LEAST_POINTS_A_ROW:
             raise NoCurveError(f"{file} is a table of items. To read it as curves, name it as a source.")
         found = read_grid(grid, name, options)

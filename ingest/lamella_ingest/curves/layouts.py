@@ -35,9 +35,10 @@ def read_grid(grid: Grid, name: str | None, options: CurveOptions) -> CurveSet:
     """`name` is the file's, if it is one."""
     if grid.typed and not grid.has_header and len(grid.columns) == 1:
         grid = from_array(grid.source, read_numbers(ValueReader(grid, None, None), 0)[None])
-    if runs_down(grid, options):
+    channels = Channels(grid, options)
+    if runs_down(channels):
         return named_curves(grid.source, name, read_channels(grid, options), grid.notes)
-    channels, key = Channels(grid, options), id_column(grid, options.table)
+    key = id_column(grid, options.table)
     if key is None and (key := _long_form_key(channels)) is not None:
         grid.note(f"the column {quote(grid.names[key])} names the curves.")
         return read_long(channels, key, ColumnReader(grid, options.table, key))
@@ -68,9 +69,10 @@ def named_curves(source: str, file: str | None, curves: Sequence[Curve], notes: 
     return CurveSet(source, ids, checked, notes, numbered=file is None and not curves[0].name)
 
 
-def runs_down(grid: Grid, options: CurveOptions) -> bool:
+def runs_down(channels: Channels) -> bool:
     """Whether the columns are channels or curves, so that no row is an item and no column names one."""
-    channels, (height, width) = Channels(grid, options), (len(grid.rows), len(grid.columns))
+    grid, options = channels.grid, channels.options
+    height, width = len(grid.rows), len(grid.columns)
     table = options.table
     described = [grid.lookup(name) for name in (*table.attributes, *table.ordinal)]
     if any(map(is_list, grid.columns)):

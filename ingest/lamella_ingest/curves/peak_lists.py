@@ -30,7 +30,7 @@ def is_peak_list(curve: Curve) -> bool:
         return False
     if curve.x_label.says(r"m/z|\bmz\b") and np.median(steps) > 0.9:
         return True
-    if len(curve.x) < _SHORTEST_SCAN:
+    if len(steps) + 1 < _SHORTEST_SCAN:
         return bool(len(steps) < 2 or steps.max() > 1.5 * steps.min())
     if np.mean((steps[1:] > 2.4 * steps[:-1]) | (steps[:-1] > 2.4 * steps[1:])) < 0.2:
         return False

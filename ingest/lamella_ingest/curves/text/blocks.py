@@ -25,6 +25,7 @@ from lamella_ingest.tables.options import TableOptions
 LEAST_ROWS = 5
 _FAR = 10
 """Steps of x."""
+_STAMP = re.compile(r"(\d{1,4}[-/.]\d\d?[-/.]\d{2,4}[ T])?\d{1,6}:\d\d:\d\d")
 _OTHER_LINE = re.compile(
     r"""\n(?![ \t,;|"]*+"""
     r"""(?:[-+\N{MINUS SIGN}]?[.,]?\d[\d.:/+-]*+(?:[eET][\d.:+Z-]++)?%?|(?i:nan))(?![^\s,;|"]))"""
@@ -53,7 +54,9 @@ def as_number(cell: str) -> float:
 
 
 def _numbers(cells: list[str]) -> int:
-    return sum(is_number(cell.removesuffix("%")) for cell in cells[:20])
+    """A time stamp counts where it starts a row."""
+    is_stamped = len(cells) > 1 and _STAMP.match(cells[0]) is not None
+    return is_stamped + sum(is_number(cell.removesuffix("%")) for cell in cells[:20])
 
 
 def _runs(text: str) -> list[range]:

@@ -56,7 +56,7 @@ def read_export(source: str, export: Export, options: CurveOptions) -> tuple[lis
 def _has_curves_in_rows(table: Table, options: CurveOptions) -> bool:
     export, block = table.export, table.block
     if block.width < 3:
-        return "id" in table.heading.names and not runs_down(table.grid, options)
+        return "id" in table.heading.names and not runs_down(Channels(table.grid, options))
     starts, stops = [b.start for b in export.blocks], [b.stop for b in export.blocks]
     outside = (export.row(at) for gap in map(range, [0, *stops], [*starts, len(export.lines)]) for at in gap)
     rows_with_ids = sum(len(cells) == block.width and sum(map(is_number, cells[:9])) > 1 for cells in outside)
@@ -64,12 +64,12 @@ def _has_curves_in_rows(table: Table, options: CurveOptions) -> bool:
     corner = [bool(export.row(at)[0]) for at in (block.start, block.stop - 1)]
     if rows_with_ids > len(block) or (corner == [False, True] and not table.heading.names):
         return True
-    return len(starts) == 1 and not runs_down(table.grid, options)
+    return len(starts) == 1 and not runs_down(Channels(table.grid, options))
 
 
 def _chosen(tables: list[Table], options: CurveOptions) -> list[Table]:
     """All but a header's bare numbers, a list of the peaks, and what the user did not ask for."""
-    if tables[0].export.header_row:
+    if tables[0].export.header_row is not None:
         return [table for table in tables if _are_alike(table, tables[0])]
     longest = max(len(table.block) for table in tables)
     points = [t for t in tables if not _is_aside(t, longest, max(each.block.width for each in tables))]
@@ -151,6 +151,10 @@ def _from_one_column(table: Table, fields: dict[str, str], options: CurveOptions
     if (x := stated_x(fields, len(y))) is not None:
         grid.note(f"there is only one column. By the settings, x runs from {x[0]:g} to {x[-1]:g}.")
         return Curve(x, y)
+    if np.ptp(steps := np.diff(y)) < 0.01 * abs(steps[0]) and table.export.header_row is None:
+        raise IngestError(
+            f"{grid.source} has one column in even steps, like an x without its y. Export it again."
+        )
     # Numbers above the column, or a count at its top, may state x in a way that is not known here.
     has_count = len(y) > 20 and np.isin(y[:12], len(y) - np.arange(1, 13)).any() and (y[12:] % 1).any()
     if (has_count or re.search(r"\d", "".join(table.above))) and table.export.header_row is None:
@@ -205,6 +209,11 @@ def _note_what_is_left(tables: list[Table], chosen: list[Table]) -> None:
     export, grid = chosen[0].export, chosen[0].grid
     remarks = [at + 1 for table in chosen for at in table.block.left_out if export.row(at)]
     remarks += (table.block.stop + 1 for table in chosen if export.is_row(table.block.stop, table.block))
+    first = chosen[0].block
+    if export.is_row(first.start - 1, first) and re.search(
+        r"\d|^#\w+[!/]|n/a", export.row(first.start - 1)[0]
+    ):
+        remarks += [first.start] * (not chosen[0].heading.names)
     remarks = sorted(remarks + [at + 1 for at in _unread(export) if at > chosen[0].block.start])
     if remarks:
         grid.note(f"left out as remarks: line {first_few(remarks, len(remarks))}.")

@@ -34,7 +34,7 @@ def heading_of(export: Export, block: Block, limit: int) -> Heading:
         start -= 1  # An x that has no y yet.
     above = [at for at in range(max(limit, start - 8), start) if export.row(at)]
     if export.header_row is not None and limit == 0:
-        above = [at for at in above if 0 <= at - export.header_row + 1 <= 1 and export.header_row]
+        above = [at for at in above if 0 <= at - export.header_row + 1 <= 2 and export.header_row]
     top, rows, titles = block.start, list[list[str]](), []
     for passed, at in enumerate(reversed(above)):
         cells = _names_in(export, export.lines[at], block)
