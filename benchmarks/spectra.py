@@ -224,7 +224,7 @@ def speed(folder: str, count: int) -> None:
 
 
 def main() -> None:
-    parts = {"identify": identify, "series": series, "speed": speed}
+    parts = {"identify": identify, "series": series, "reading": reading, "speed": speed}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default")
     parser.add_argument("--count", type=int, default=100_000, help="spectra in the library of `speed`")
