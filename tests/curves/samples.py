@@ -234,6 +234,12 @@ FILES = {
         + lines([f"2024-03-01 09:00:{n:02}" for n in range(24)], Y, Z, delimiter=";"),
         [(range(24), Y), (range(24), Z)],
     ),
+    "sensors.csv": ("time,sensor,value\n" + lines(np.repeat(X, 2), "ab" * 24, np.c_[Y, Z].ravel()), TWO),
+    "stage.csv": (
+        "X,Y,Shift,Counts\n"
+        + lines(np.repeat([0, 5], 24), np.repeat([2, 3], 24), [*X, *np.add(X, 0.01)], Y + Z),
+        [(X, Y), (np.add(X, 0.01), Z)],
+    ),
     "long.csv": ("id,x,y\n" + lines(["a"] * 24 + ["b"] * 24, X + X, Y + Z), TWO),
     "rows.csv": (lines(*zip(["id", *X], ["a", *Y], ["b", *Z], strict=True)), TWO),
 }

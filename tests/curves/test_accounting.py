@@ -122,6 +122,11 @@ ASKS = {
         "several channels",
         [[(np.arange(24) * 86400, Y)], [(np.arange(24) * 86400, y) for y in (Y, Z)]],
     ),
+    "y two to a line": (
+        wrapped(np.sin(np.arange(48) / 4), 2),
+        "order of an x",
+        [[np.sin(np.arange(48) / 4).reshape(-1, 2).T]],
+    ),
     "two properties": ("hardness,density\n" + lines(Y, Z), "order of an x", [[(Y, Z)]]),
     "unlike columns without names": (
         lines(X, Y, np.negative(Y), Z),

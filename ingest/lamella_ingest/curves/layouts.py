@@ -14,7 +14,7 @@ from lamella_ingest.curves.labels import TIME, is_axis_name
 from lamella_ingest.curves.long import Groups, read_long
 from lamella_ingest.curves.options import CurveOptions
 from lamella_ingest.curves.pairing import FLAG, read_channels
-from lamella_ingest.curves.points import CurveSet, checked_curves, named_axes, read_numbers
+from lamella_ingest.curves.points import CurveSet, checked_curves, is_monotone, named_axes, read_numbers
 from lamella_ingest.curves.wide import read_wide, series
 from lamella_ingest.errors import IngestError
 from lamella_ingest.tables.cells import as_text, filled
@@ -164,7 +164,7 @@ def _require_curves_in_rows(channels: Channels, key: int | None) -> None:
     if length > 2 or length == len(channels.numeric) > 1:
         return
     names, ways = _names_rows(channels), ""
-    if not grid.has_header and (names is None or len(channels.numeric) >= _LONG_ROW):
+    if not grid.has_header and (grid.typed or len(channels.numeric) >= (4 if names is None else _LONG_ROW)):
         return
     is_unique = names is not None and len(grid.columns[names].drop_null().unique()) == len(grid.rows)
     if (
@@ -250,4 +250,12 @@ def _starts_again(channels: Channels, key: int) -> bool:
     groups = Groups(as_text(channels.grid.columns[key]).fill_null(""))
     points = groups.varying(channels.grid, channels.numeric)
     has_axis = len(points) == 2 or any(is_axis_name(channels.grid.names[at]) for at in points)
-    return len(groups.ids) > 1 and len(points) > 1 and has_axis and not any(map(channels.is_steady, points))
+
+    def runs_on(at: int) -> bool:
+        """Sensors that are logged in turn share each time, and have it once."""
+        values = channels.numbers(at)
+        return channels.is_steady(at) and not (
+            _repeats(channels.grid, at) and all(is_monotone(values[rows]) for rows in groups.rows)
+        )
+
+    return len(groups.ids) > 1 and len(points) > 1 and has_axis and not any(map(runs_on, points))

@@ -33,7 +33,7 @@ _RESPONSES = {
 }
 _QUANTITY = re.compile(
     rf"{TIME}|{'|'.join(_RESPONSES)}|mass|weight|stress|force|load|current|flow|pressure|dark|reference|background|baseline"
-    r"|phase|real|imag|power|mode|cycle|energy|absorb|transmi|intensity|^z\W"
+    r"|phase|real|imag|power|mode|cycle|energy|absorb|^abs |%\s*[TR]\b|transmi|intensity|^z\W"
     r"|^[iy]?(raw|corrected|obs|calc|bkg|fit|smoothed|residual|derivative|furnace|setpoint) \S*$",
     re.IGNORECASE,
 )
@@ -89,7 +89,10 @@ def _evident(channels: Channels) -> Pairs:
     _require_decimal_mark(channels)
     if len(columns) > 2 and (pairs := _side_by_side(channels)):
         return pairs
-    if axes := named_axes(grid, columns):
+    # Beside spectra, x and y are a position, which seldom changes.
+    if (axes := named_axes(grid, columns)) and 4 * np.count_nonzero(np.diff(channels.numbers(axes[0]))) > len(
+        grid.rows
+    ):
         return [axes]
     columns = _measured(channels) if len(columns) > 2 and len(channels.varying) > 1 else columns
     if len(columns) == 2:
@@ -111,12 +114,22 @@ def _evident(channels: Channels) -> Pairs:
 
 
 def _along_a_path(channels: Channels, x: int, y: int) -> tuple[int, int]:
-    """Two properties of some items are no curve, and neither are two channels beside an x that is empty."""
-    grid, values = channels.grid, channels.numbers(x)
-    if not grid.has_header or is_axis_name(grid.names[x]) or channels.labels[x].says(r"^d\b|peak|ppm|cm-1"):
+    """Refuses two properties of some items, two channels beside an empty x, and y two to a line."""
+    grid, xs, ys = channels.grid, channels.numbers(x), channels.numbers(y)
+    is_named = grid.has_header and (
+        is_axis_name(grid.names[x]) or channels.labels[x].says(r"^d\b|peak|ppm|cm-1")
+    )
+    lacks_x = (
+        grid.has_header and is_axis_name(grid.headers[0]) and grid.columns[0].null_count == len(grid.rows)
+    )
+    if is_named or grid.typed or (channels.is_steady(x) and not lacks_x):
         return x, y
-    lacks_x = is_axis_name(grid.headers[0]) and grid.columns[0].null_count == len(grid.rows)
-    if lacks_x or (not channels.is_steady(x) and np.nanmean(np.diff(values) ** 2) > np.nanvar(values)):
+    # A list of peaks may be in the order of their heights.
+    is_unordered = np.nanmean(np.diff(xs) ** 2) > np.nanvar(xs) and (
+        grid.has_header or not channels.is_steady(y)
+    )
+    is_wrapped = not grid.has_header and np.nanmean(np.abs(ys - xs)) < 1.5 * np.nanmean(np.abs(np.diff(xs)))
+    if lacks_x or is_unordered or is_wrapped:
         raise NoCurveError(
             f"{grid.source} has {channels}, and none is in the order of an x. If two are a curve all the "
             f"same, choose them (--x {x + 1} --y {y + 1})."
@@ -241,9 +254,9 @@ def _by_position(channels: Channels) -> list[Curve]:
     starts = [0, *(np.flatnonzero(np.diff(values[:, :-1], axis=0).any(axis=1)) + 1).tolist(), len(values)]
     if starts[1] < 5 or np.isnan(values).any() or any(channels.labels[at].says(FLAG) for at in keys):
         return []
-    if not all(
-        np.array_equal(values[start:stop, -1], values[: starts[1], -1]) for start, stop in pairwise(starts)
-    ):
+    # Each has about the x of the first. A clock would run on instead.
+    scans = [values[start:stop, -1] for start, stop in pairwise(starts)]
+    if not all(len(s) == starts[1] and np.abs(s - scans[0]).max() <= 0.1 * np.ptp(s) for s in scans):
         return []
     whole = channels.curve(x, y)
     return [

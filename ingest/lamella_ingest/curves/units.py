@@ -27,7 +27,7 @@ _NO_WAVELENGTH = (
     "If they are not, ingest all of them again with --wavelength."
 )
 _T = TypeVar("_T")
-_UNITS_OF_QUANTITIES = {TIME: "s", r"^temp": "K", r"wave ?length": "m", r"potential|voltage": "V"}
+_UNITS_OF_QUANTITIES = {TIME: "s", r"^temp": "K", r"wave ?length": "m", r"potential|voltage|\(m?V\b": "V"}
 """Without a unit, such an x still cannot be one that measures something else."""
 
 

@@ -157,7 +157,10 @@ def _from_one_column(table: Table, fields: dict[str, str], options: CurveOptions
         )
     # Numbers above the column, or a count at its top, may state x in a way that is not known here.
     has_count = len(y) > 20 and np.isin(y[:12], len(y) - np.arange(1, 13)).any() and (y[12:] % 1).any()
-    if (has_count or re.search(r"\d", "".join(table.above))) and table.export.header_row is None:
+    has_header = sum(line.strip()[:1] not in "#" for line in table.above) > 1 or re.search(
+        r"\d", "".join(table.above)
+    )
+    if (has_count or has_header) and table.export.header_row is None:
         raise IngestError(
             f"{grid.source} has one column of {len(y):,} numbers, and its header does not give x in a known "
             f"way. Export it with x, or let x count these numbers (--header-row {_header_row(table)})."
