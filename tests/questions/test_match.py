@@ -19,7 +19,8 @@ def test_it_is_the_same_however_it_is_asked(archive, metric, removed):
     for query, many in zip(queries, archive.nearest_many(queries, metric=metric), strict=True):
         hits = archive.nearest(query, metric=metric)
         assert hits.match == archive.nearest(query).match
-        assert archive.nearest(query, metric=metric, where="kind = 'c'").match == hits.match == many.match
+        assert archive.nearest(query, metric=metric, where="kind = 'c'").match == hits.match
+        assert many.match == pytest.approx(hits.match)
         assert archive.nearest(query, metric=metric, within=0).match == hits.match
         assert bool(hits.notes) == (hits.match < 0.05) == (query is FOREIGN)
 

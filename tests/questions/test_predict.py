@@ -77,7 +77,7 @@ def test_random_labels_earn_no_confidence_even_if_learned_or_copied(make, frame)
     archive.default_metric = "learned"
     found = archive.predict(labels="coin")
     assert found.held_out["accuracy"] < 0.62
-    assert set(found.predictions) == set(found.confidences) == {None}
+    assert (set(found.predictions), set(found.confidences)) == ({None}, {0})
     assert "no better" in found.to_dict()["reason"][0]
     assert "knows the labels" in found.notes[0]
 
@@ -190,7 +190,7 @@ def test_what_is_unlike_every_label_gets_no_prediction(archive, frame, metric, c
     archive.ingest(far)
     keep_labels(archive, column, labelled)
     found = archive.predict(labels=column, metric=metric, save="guess").to_pandas().set_index("id")
-    assert found.loc[far["id"], ["prediction", "confidence"]].isna().all(axis=None)
+    assert found["prediction"][far["id"]].isna().all()
     assert archive.sql("SELECT count(guess) FROM items WHERE v = 30").fetchall() == [(0,)]
     if labelled > 100:
         assert set(found["reason"][far["id"]]) == {"unlike every labelled item"}

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lamella.arrays import Floats
 from lamella.errors import NotFoundError
 from lamella.metrics.geodesic.on_demand import nearest_on_demand
 from lamella.metrics.overlap.choice import metric_for
@@ -14,10 +17,13 @@ from lamella.queries import Id, NewItem, Origin, XRange
 from lamella.reading.origins import resolve
 from lamella.reading.snapshot import OutdatedError, Snapshot
 from lamella.reading.state import Reader
-from lamella.validation.novelty.reference import Options, Reference, features_of, with_metric
+
+if TYPE_CHECKING:
+    from lamella.validation.novelty.reference import Reference
 
 FOREIGN = 0.05
 _SAMPLED_ROWS, _SAMPLED_WIDE_ROWS, _WIDE = 1000, 400, 100
+_AT_ONCE = 128
 
 
 class Match:
@@ -29,53 +35,67 @@ class Match:
         metric: str | None,
         queries: Sequence[Origin | Id],
         x_range: XRange | None = None,
+        known: Callable[[], Floats] | None = None,
     ) -> None:
+        """`known` gives the queries' matches, if they are worked out with those of others."""
         self._snapshot, self._metric, self._queries, self._range = snapshot, metric, queries, x_range
+        self._known = known
 
     @property
     def match(self) -> float | None:
-        shares = [self._share(query, np.inf) for query in self._queries]
-        return min((share for share in shares if not np.isnan(share)), default=None)
+        return min((share for share in self.exact.tolist() if not np.isnan(share)), default=None)
+
+    @cached_property
+    def exact(self) -> Floats:
+        return self._known() if self._known else self._shares(np.inf)
 
     @property
     def notes(self) -> list[str]:
-        notes = []
-        for query in self._queries:
-            with suppress(NotFoundError):  # The query has since been removed.
-                if (share := self._share(query, FOREIGN)) < FOREIGN:
-                    name = self._name(query)
-                    notes.append(
-                        f"Nothing stored is much like {'the query' if name == NewItem.name else repr(name)}: "
-                        f"its match is {np.floor(1000 * share) / 1000:g}. "
-                        f"Most ordinary items have over {FOREIGN}."
-                    )
-        return notes
+        with suppress(NotFoundError):  # A query has since been removed.
+            shares = self.exact if self._known else self._shares(FOREIGN)
+            return [
+                f"Nothing stored is much like {'the query' if name == NewItem.name else repr(name)}: its "
+                f"match is {np.floor(1000 * share) / 1000:g}. Most ordinary items have over {FOREIGN}."
+                for name, share in zip(map(self._name, self._queries), shares, strict=True)
+                if share < FOREIGN
+            ]
+        return []
 
     def _name(self, query: Origin | Id) -> str:
-        return (
-            query.name
-            if isinstance(query, NewItem)
-            else str(query if isinstance(query, Id) else self._snapshot.ids[query])
-        )
+        if isinstance(query, NewItem):
+            return query.name
+        return str(query if isinstance(query, Id) else self._snapshot.ids[query])
 
-    def _share(self, query: Origin | Id, enough: float) -> float:
+    def _shares(self, enough: float) -> Floats:
+        from lamella.validation.novelty.reference import features_of
+
         snapshot = self._snapshot
         try:
-            origin = snapshot.position_of(query) if isinstance(query, Id) else query
-            reference, group = self._reference(), np.array([-1 if isinstance(origin, NewItem) else origin])
-            share = float(reference.matches([origin], group, enough)[0])
-            sampled = snapshot.count > reference.options.most and snapshot.layout.width
-            if share < FOREIGN and sampled:
+            origins = [snapshot.position_of(each) if isinstance(each, Id) else each for each in self._queries]
+            groups = np.array([-1 if isinstance(each, NewItem) else each for each in origins])
+            shares = (reference := self._reference()).matches(origins, groups, enough)
+            if snapshot.count > reference.options.most and snapshot.layout.width:
                 # A sample may lack a rare kind of item, so the query's own nearest item has a say.
-                pair = features_of(snapshot, [origin, self._nearest(query, origin)])
-                share = max(
-                    [share, *(found.closeness(*pair) for _, found, _, _ in reference.judge([origin], group))]
-                )
-            return share
+                for row in np.flatnonzero(shares < FOREIGN).tolist():
+                    pair = features_of(
+                        snapshot, [origins[row], self._nearest(self._queries[row], origins[row])]
+                    )
+                    for _, calibrated, _, _ in reference.judge([origins[row]], groups[[row]]):
+                        shares[row] = max(shares[row], calibrated.closeness(*pair))
+            return shares
         except OutdatedError:
-            return self._anew(query if isinstance(query, NewItem) else Id(self._name(query)))
+            return Reader(snapshot.file).read(lambda state: self._anew(state.choose(snapshot.layout.name)))
+
+    def _anew(self, now: Snapshot) -> Floats:
+        queries = [
+            each if isinstance(each, NewItem) else resolve(now, Id(self._name(each)))
+            for each in self._queries
+        ]
+        return Match(now, self._metric, queries, self._range).exact
 
     def _reference(self) -> Reference:
+        from lamella.validation.novelty.reference import Options, Reference, with_metric
+
         snapshot, name = self._snapshot, self._metric
         key = snapshot.entry(name).name, str(self._range)
         if (found := snapshot.references.get(key)) is None:
@@ -89,15 +109,21 @@ class Match:
         snapshot = self._snapshot
         if isinstance(query, Id) and (found := nearest_on_demand(snapshot, query, 1, None, self._metric)):
             return snapshot.position_of(found[0][0])
-        return int(
-            metric_for(snapshot, self._metric, [origin], self._range).nearest(origin, 1, None, np.inf)[0][0]
-        )
+        metric = metric_for(snapshot, self._metric, [origin], self._range)
+        return int(metric.nearest(origin, 1, None, np.inf)[0][0])
 
-    def _anew(self, query: Id | NewItem) -> float:
-        """On the archive as it is now."""
 
-        def share(snapshot: Snapshot) -> float:
-            return Match(snapshot, self._metric, (), self._range)._share(resolve(snapshot, query), np.inf)
+def match_of_each(
+    snapshot: Snapshot, metric: str | None, origins: Sequence[Origin], x_range: XRange | None
+) -> Callable[[int], Match]:
+    """By the index of the query. Whoever reads one match will read the next, so they come many at a time."""
 
-        outdated = self._snapshot
-        return Reader(outdated.file).read(lambda state: share(state.choose(outdated.layout.name)))
+    @cache
+    def block(number: int) -> Floats:
+        return Match(snapshot, metric, origins[number * _AT_ONCE :][:_AT_ONCE], x_range).exact
+
+    def match(row: int) -> Match:
+        number, at = divmod(row % len(origins), _AT_ONCE)
+        return Match(snapshot, metric, [origins[row]], x_range, lambda: block(number)[at : at + 1])
+
+    return match

@@ -17,7 +17,7 @@ from lamella.reading.origins import name_of, resolve, resolve_all
 from lamella.reading.snapshot import Snapshot, State
 from lamella.results import Hits, ManyHits
 from lamella.verbs.limits import count_and_radius, require_room
-from lamella.verbs.match import Match
+from lamella.verbs.match import Match, match_of_each
 from lamella.verbs.named_values import require_read
 
 
@@ -132,5 +132,5 @@ def _nearest_many(
         snapshot.ids[items],
         distances,
         counts,
-        lambda row: Match(snapshot, metric_name, [origins[row]], x_range),
+        match_of_each(snapshot, metric_name, origins, x_range),
     )

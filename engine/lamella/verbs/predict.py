@@ -86,8 +86,9 @@ def predict(
     # A row with no value has neighbours all the same, and they may well agree.
     for at in np.flatnonzero(stored >= 0)[_are_empty(snapshot, stored[stored >= 0])].tolist():
         reasons[at], columns["neighbours"][at] = "no value of any feature", []
-    for name in columns.keys() - {"id", "neighbours"}:
+    for name in columns.keys() - {"id", "confidence", "neighbours"}:
         columns[name] = [None if why else value for why, value in zip(reasons, columns[name], strict=True)]
+    columns["confidence"] = [0.0 if why else c for why, c in zip(reasons, columns["confidence"], strict=True)]
     columns["reason"] = reasons
     withheld = Counter(filter(None, reasons))
     notes = [*training.notes, *report]

@@ -6,15 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from lamella.arrays import Floats, Ints
-from lamella.metrics.learned.components.inputs import level_text
 from lamella.metrics.metric import Metric
 from lamella.queries import NewItem, Origin
 from lamella.reading.snapshot import Snapshot
 from lamella.validation.novelty.calibration import Scores
-from lamella_ingest.curves.curve import Curve
-from lamella_ingest.curves.scheme import Scheme
 
-_DECOYS, _DECOY_DEVIATIONS, _DECOY_POINTS_A_CELL = 16, 3.0, 3
+_DECOYS, _DECOY_DEVIATIONS, _DECOY_POINTS_A_CELL = 32, 3.0, 3
 _MOST_RECHECKED, _EXACT_PAIRS = 200, 100_000_000
 
 
@@ -59,6 +56,8 @@ class MetricScores:
         return Scores(*found)
 
     def _as_new(self, positions: Ints, like: NewItem) -> list[NewItem]:
+        from lamella.metrics.learned.components.inputs import level_text
+
         snapshot = self._snapshot
         names = [
             name for name, value in like.values.items() if level_text(value) and snapshot.layout.find(name)
@@ -80,6 +79,9 @@ class SpectrumScores(MetricScores):
     @cached_property
     def chance(self) -> float:
         """Pure noise seldom comes nearer than this to the best of the references."""
+        from lamella_ingest.curves.curve import Curve
+        from lamella_ingest.curves.scheme import Scheme
+
         scheme, random = Scheme.from_settings(self._snapshot.layout.settings), np.random.default_rng(0)
         assert scheme is not None
         places = scheme.sampling.places[self.cells]
@@ -96,4 +98,8 @@ class SpectrumScores(MetricScores):
         """
         nearest = self.scores(origins, groups).nearest
         same = nearest <= self._metric.same_within
-        return np.ones(len(same)) if same.all() else np.where(same, 1, (1 - nearest / self.chance).clip(0))
+        return (
+            np.ones(len(same))
+            if same.all()
+            else np.where(same, 1, (1 - (nearest / self.chance) ** 2).clip(0))
+        )

@@ -22,23 +22,30 @@ _DENSITY_POWER = 0.6
 _MOST_WHITENED, _WHITENING_ROWS, _WHITENING_RIDGE, _LOCAL_RIDGE = 100, 300, 0.1, 0.05
 _DEPARTURE, _NO_DEPARTURE = 6.0, 0.01
 """A column that is constant in the reference counts so many deviations once it changes by this share."""
+_PLENTY, _ROWS_A_COLUMN = 200, 20
 _PAIRS_A_BLOCK = 1 << 20
 
 
 class FeatureScores:
-    """`held_out` scores each reference row under a scaling that was fitted without its group."""
+    """`held_out` scores each reference row without its group. A few rows are also scaled without it."""
 
     def __init__(
         self, features: Floats, groups: Ints, layout: Sequence[FeatureGroup], columns: Mask, neighbours: int
     ) -> None:
         """Only the `columns` are compared. Each row has a value in some of them."""
-        everyone, count = np.ones(len(features), np.bool_), 10 if len(features) < 60 else 3
-        self._model = _Model(features, groups, layout, columns, neighbours, everyone)
-        folds = assign_folds(np.zeros(len(groups), np.int64), groups, count, np.random.default_rng(0))
-        self._parts = np.empty((len(features), len(self._model.spaces) + 2))
-        for own in (folds == fold for fold in np.unique(folds)):
-            model = _Model(features, groups, layout, columns, neighbours, ~own)
-            self._parts[own] = model.parts(features[own], groups[own])
+        count, width = len(features), int(columns.sum())
+        self._model = _Model(features, groups, layout, columns, neighbours, np.ones(count, np.bool_))
+        if (
+            count >= max(_PLENTY, _ROWS_A_COLUMN * width * (width <= _MOST_WHITENED))
+            and len(np.unique(groups)) >= _PLENTY / 2
+        ):
+            self._parts = self._model.parts(features, groups)  # No single row sways such a fit.
+        else:
+            random, self._parts = np.random.default_rng(0), np.empty((count, len(self._model.spaces) + 2))
+            folds = assign_folds(np.zeros(count, np.int64), groups, 10 if count < 60 else 3, random)
+            for own in (folds == fold for fold in np.unique(folds)):
+                model = _Model(features, groups, layout, columns, neighbours, ~own)
+                self._parts[own] = model.parts(features[own], groups[own])
         self.held_out = self._scores(self._parts)
 
     def scores(self, features: Floats, groups: Ints) -> Scores:

@@ -95,7 +95,7 @@ class Reference:
         self, origins: Sequence[Origin], groups: Ints
     ) -> Iterator[tuple[Ints, Calibrated, list[Origin], Ints]]:
         """The queries in sets that are compared in one way: their rows, that way, and what it takes."""
-        if len(np.unique(self.groups)) < FEWEST:
+        if not self.is_enough:
             return
         rows_of: dict[Hashable, list[int]] = {}
         given = ~np.isnan(features_of(self.snapshot, origins)) & self._columns
@@ -134,6 +134,10 @@ class Reference:
         return found
 
     @cached_property
+    def is_enough(self) -> bool:
+        return len(np.unique(self.groups)) >= FEWEST
+
+    @cached_property
     def whole(self) -> Calibrated:
         """For stored items that lack nothing."""
         if (None, None) not in self._forms:
@@ -151,7 +155,7 @@ class Reference:
             items = np.flatnonzero(np.isin(owners, self.members))
             groups = self.groups[np.searchsorted(self.members, owners[items])]
             found[name] = Reference(self.snapshot.state.snapshots[name], items, groups, options)
-        return {name: each for name, each in found.items() if len(np.unique(each.groups)) >= FEWEST}
+        return {name: each for name, each in found.items() if each.is_enough}
 
     @cached_property
     def patches(self) -> PatchScores | None:
@@ -169,6 +173,8 @@ class Reference:
     @cached_property
     def _sample(self) -> tuple[Ints, Floats]:
         rows = np.sort(np.random.default_rng(0).permutation(len(self.members))[: self.options.most])
+        if len(rows) == self.snapshot.count:
+            return rows, self.snapshot.features  # Later queries by id then read nothing.
         return rows, features_of(self.snapshot, self.members[rows].tolist())
 
     @cached_property
@@ -193,7 +199,7 @@ class Reference:
     def _views(self, first: Origin, given: Mask | None) -> list[View]:
         snapshot, options, columns = self.snapshot, self.options, self._columns if given is None else given
         metric, like = options.metric, first if isinstance(first, NewItem) else None
-        if len(np.unique(self.groups)) < FEWEST or (snapshot.layout.width and not columns.any()):
+        if not self.is_enough or (snapshot.layout.width and not columns.any()):
             return []
         if metric is None and like is None and self.measured:
             return [_Measurements(self, name) for name in self.measured]
