@@ -78,7 +78,9 @@ class _Model:
         gain, sizes = self._scaling["gain"], np.abs(self._scaling["centre"])
         self._limits = np.full(len(gain), np.inf)
         for group, part in zip(layout, group_slices(layout).values(), strict=True):
-            if group.shared_scale and gain[part].any():
+            if group.is_absolute:
+                gain[part] = group.weight
+            elif group.shared_scale and gain[part].any():
                 gain[part] = gain[part].max()
             elif (constant := part.start + np.flatnonzero(gain[part] == 0)).size:
                 self._limits[constant] = _DEPARTURE * group.weight
