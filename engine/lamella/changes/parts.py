@@ -148,7 +148,7 @@ class PartsMaker:
                         self.progress("Sampling places", len(pairs), rounds * len(chosen))
         cells, turned = map(np.concatenate, zip(*pairs, strict=True))
         fitted = fit_codebook(cells, turned, seed)
-        with editing(self.file) as connection:
+        with editing(self.file, only=[]) as connection:
             if current := collections.read(connection).get(layout.name):
                 parts.put_codebook(
                     connection, current, Fit(_version(layout), seed, zoom, len(ids), sample.tolist()), fitted
@@ -190,7 +190,7 @@ class PartsMaker:
 
     def _save(self, collection: str, fit: Fit, unsaved: dict[int, Parts]) -> None:
         if unsaved:
-            with editing(self.file) as connection:
+            with editing(self.file, only=[]) as connection:
                 if parts.fit_of(connection, collection) != fit:
                     raise ArchiveError("Another process replaced the images' parts meanwhile. Try again.")
                 parts.put(connection, unsaved)

@@ -38,13 +38,13 @@ def store_learned(file: ArchiveFile, name: str, model: Model, fitted_to: Layout,
 
 
 def set_default(file: ArchiveFile, name: str, collection: str | None) -> None:
-    with editing(file) as connection:
+    with editing(file, only=[]) as connection:
         for owner, _ in _owners(connection, name, collection):
             collections.write_default_metric(connection, owner.name, name)
 
 
 def drop(file: ArchiveFile, name: str, collection: str | None) -> None:
-    with editing(file) as connection:
+    with editing(file, only=[]) as connection:
         (owner, entries), *more = _owners(connection, name, collection)
         if more:
             raise InputError(f"Several collections have a metric {name!r}. Choose one with --collection.")
@@ -73,7 +73,7 @@ def _owners(
 def storing(
     file: ArchiveFile, name: str, model: Model, fitted_to: Layout
 ) -> Iterator[tuple[Connection, Layout]]:
-    with editing(file) as connection:
+    with editing(file, only=[]) as connection:
         current = collections.read(connection).get(fitted_to.name)
         if current is None or (current.groups, current.settings) != (fitted_to.groups, fitted_to.settings):
             raise ArchiveError(

@@ -28,13 +28,19 @@ class Tie(NamedTuple):
     """The sample that its name gave last time."""
 
 
-def refresh(connection: Connection, layouts: Mapping[str, Layout]) -> None:
-    """Ends every write. Paths change only in an ingest, but a column can be corrected at any time."""
-    for name, by in samples.read(connection).by.items():
-        if name in layouts and not _is_path(layouts[name], by) and layouts[name].find(by):
-            _retie(connection, layouts[name], by, [])
+def refresh(connection: Connection, layouts: Mapping[str, Layout], only: Sequence[str] | None) -> None:
+    """Ends a write, which may have changed `only` some columns.
+
+    Paths change only in an ingest, but a column can be corrected at any time.
+    """
+    tied, changed = samples.read(connection).by, {name.strip().casefold() for name in only or ()}
+    if not changed or not changed.isdisjoint([COLUMN, *map(str.casefold, tied.values())]):
+        changed = set()
+        for name, by in tied.items():
+            if name in layouts and not _is_path(layouts[name], by) and layouts[name].find(by):
+                _retie(connection, layouts[name], by, [])
     if COLLECTION in layouts:
-        derived.refresh(connection, layouts)
+        derived.refresh(connection, layouts, changed)
         if idle := derived.idle_samples(connection):
             item_writes.delete(connection, idle)
 

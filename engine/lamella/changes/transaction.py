@@ -14,16 +14,22 @@ from lamella.store.schema import Connection
 
 
 @contextmanager
-def editing(file: ArchiveFile, *, create: bool = False) -> Iterator[Connection]:
-    """For Lamella's own changes, which start from tables that agree. A failed first one leaves no file."""
+def editing(
+    file: ArchiveFile, *, create: bool = False, only: list[str] | None = None
+) -> Iterator[Connection]:
+    """For Lamella's own changes, which start from tables that agree. A failed first one leaves no file.
+
+    `only` promises that the block changes no other attributes than these, and no ids.
+    """
     was_absent = not file.stamp()
     with file.writing(create=create) as connection:
         # Another process may have made the archive too, and written to it first.
         is_blank = was_absent and not collections.read(connection) and not staging.read(connection)
         try:
+            only = only if only is not None and checksums.sealed(connection) else None
             before = _absorb_edits(connection)
             yield connection
-            _finish(connection, before)
+            _finish(connection, before, only)
         except BaseException:
             if is_blank:
                 with suppress(OSError):
@@ -58,11 +64,11 @@ def _absorb_edits(connection: Connection) -> edits.Agreement | None:
     return None
 
 
-def _finish(connection: Connection, before: edits.Agreement | None) -> None:
-    if samples.read(connection).by:
+def _finish(connection: Connection, before: edits.Agreement | None, only: list[str] | None = None) -> None:
+    if only != [] and samples.read(connection).by:
         from lamella.changes import ties
 
-        ties.refresh(connection, collections.read(connection))
+        ties.refresh(connection, collections.read(connection), only)
     layouts = collections.read(connection)
     for collection in layouts.values():
         for entry in metrics.entries(connection, collection.name).values():

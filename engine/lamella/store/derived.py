@@ -20,9 +20,11 @@ from lamella.store.text import literal, long_form, name
 _SCOPE = pa.schema({"collection": pa.string(), "name": pa.string(), "down": pa.bool_(), "up": pa.bool_()})
 
 
-def refresh(connection: Connection, layouts: Mapping[str, Layout]) -> None:
-    """Bring every derived value up to date."""
+def refresh(connection: Connection, layouts: Mapping[str, Layout], only: set[str]) -> None:
+    """Bring the derived values up to date: in the columns `only`, in lower case, or else in all."""
     scope, types = _scope(connection, layouts), collections.column_types(connection)
+    if only and scope.num_rows:
+        scope = scope.filter([title.casefold() in only for title in scope["name"].to_pylist()])
     if not scope.num_rows or COLUMN not in types:
         return
     values = long_form("archive.items", {title: types[title] for title in scope["name"].to_pylist()})

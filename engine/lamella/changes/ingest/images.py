@@ -109,7 +109,7 @@ def _describe(
                 unsaved[recipe] = result.features, result.values, result.preview
             progress("Describing images", number, len(jobs))
             if unsaved and number < len(jobs) and time.monotonic() - saved_at > STAGING_SECONDS:
-                with suppress(BusyError), editing(file, create=True) as connection:
+                with suppress(BusyError), editing(file, create=True, only=[]) as connection:
                     staging.add(connection, unsaved)
                     unsaved = {}
                 saved_at = time.monotonic()
