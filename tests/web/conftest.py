@@ -240,7 +240,7 @@ def page(browser):
     """Fails its test on a script error, a breach of the content policy, or a request to another host."""
     opened, faults = browser.new_page(viewport={"width": 1280, "height": 720}), []
     opened.set_default_timeout(1000 * PATIENCE_SECONDS)
-    opened.on("pageerror", faults.append)
+    opened.on("pageerror", lambda error: faults.append(error))
     opened.on("console", lambda note: "Content Security Policy" in note.text and faults.append(note.text))
     local = ("http://127.0.0.1:", "file:", "data:", "blob:")
     opened.on("request", lambda request: request.url.startswith(local) or faults.append(request.url))

@@ -13,6 +13,11 @@ def link(page, name):
     return page.get_by_role("link", name=name, exact=True)
 
 
+def visit(page, address):
+    """Another address of the open page, which begins with #."""
+    page.evaluate("(address) => { location.hash = address; }", address)
+
+
 def click(element, **options):
     """A page that redraws the element meanwhile loses such a click."""
     element.click(delay=HOLD_MILLISECONDS, **options)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.web.people import button, click, click_twice, drag, drop, link, settled
+from tests.web.people import button, click, click_twice, drag, drop, link, settled, visit
 
 
 def test_the_grid_has_true_scale_bars_and_filters_that_live_in_the_address(page, images):
@@ -64,7 +64,7 @@ def test_a_feature_group_keeps_its_colour_from_query_to_query(page, images):
     page.goto(images.url)
     settled(page)
     for number in range(0, 23, 4):
-        page.goto(f"{images.origin}/#/neighbours?id={number:02}.png")
+        visit(page, f"#/neighbours?id={number:02}.png")
         expect(page.locator(".hits .name")).to_have_text(images.archive.nearest(f"{number:02}.png", 12).ids)
         keys = page.locator(".key").all()
         colours |= {(key.inner_text(), key.locator("i").get_attribute("style")) for key in keys}
@@ -142,7 +142,7 @@ def test_rows_show_the_query_on_top_and_the_columns_that_matter_first(page, lab)
     assert len(set(lefts)) == 1
     click(link(page, "Outliers"))
     expect(page.locator(".row.reference .number").nth(1)).to_have_text("15000")
-    page.goto(f"{lab.origin}/#/path?collection=runs&a=furnace-2024-run-0007&b=furnace-2024-run-0001")
+    visit(page, "#/path?collection=runs&a=furnace-2024-run-0007&b=furnace-2024-run-0001")
     expect(page.locator('.row[data-id$="0007"] .number').nth(1)).to_have_text("7000")
 
 
@@ -302,7 +302,7 @@ def test_the_map_selects_zooms_and_opens_items(page, images):
     assert sorted(re.split("[?&]", page.url)) == sorted(re.split("[?&]", left_at))
 
     points = images.json("map")
-    page.goto(f"{images.origin}/#/map?camera={points['x'][5]},{points['y'][5]},40")
+    visit(page, f"#/map?camera={points['x'][5]},{points['y'][5]},40")
     expect(button(page, "Pictures")).to_have_attribute("aria-pressed", "true")
     expect(page.locator(".map")).not_to_have_attribute("aria-busy", "true")
     canvas.hover()

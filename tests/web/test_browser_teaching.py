@@ -3,7 +3,7 @@
 import numpy as np
 from playwright.sync_api import expect
 
-from tests.web.people import button, click, click_twice, drag, link, settled
+from tests.web.people import button, click, click_twice, drag, link, settled, visit
 
 
 def tile(page, number):
@@ -94,7 +94,7 @@ def test_ctrl_z_takes_back_typing_or_this_views_last_write_and_nothing_else(page
     assert workbench.column("keyed") == {"00.png": "a"}
     expect(column).to_have_value("keyed")
 
-    page.goto(f"{workbench.origin}/#/sql?sql=SELECT count(keyed) FROM items; -- labelled")
+    visit(page, "#/sql?sql=SELECT count(keyed) FROM items; -- labelled")
     expect(page.locator("td")).to_have_text("1")
     click(button(page, "Redo"))
     expect(page.locator("td")).to_have_text("2")
