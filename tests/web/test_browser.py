@@ -1,5 +1,6 @@
 """The gallery as a user meets it, in headless Chromium."""
 
+import os
 import re
 from pathlib import Path
 
@@ -7,6 +8,11 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.web.people import button, click, click_twice, drag, drop, link, settled, visit
+
+chromium_only = pytest.mark.skipif(
+    os.environ.get("LAMELLA_BROWSER") == "firefox",
+    reason="Firefox's driver cannot drop a folder, paste a file, watch a download or read a request's body",
+)
 
 
 def test_the_grid_has_true_scale_bars_and_filters_that_live_in_the_address(page, images):
@@ -110,6 +116,7 @@ def test_dropped_files_are_queries(page, images, image_folder):
     expect(page.locator(".problem")).to_contain_text("no image")
 
 
+@chromium_only
 def test_a_dropped_folder_stands_for_its_files(page, lab, lab_path):
     page.goto(lab.url)
     settled(page)
@@ -162,6 +169,7 @@ def test_samples_offer_no_path(page, lab):
     expect(link(page, "Path between")).to_have_count(0)
 
 
+@chromium_only
 def test_only_a_pasted_picture_starts_a_search(page, images, image_folder):
     page.goto(images.url)
     settled(page)
@@ -311,6 +319,7 @@ def test_the_map_selects_zooms_and_opens_items(page, images):
     expect(page.locator("h1")).to_have_text(f"Like {points['ids'][5]}")
 
 
+@chromium_only
 def test_sql_shows_thumbnails_and_downloads(page, images):
     page.goto(f"{images.url}#/sql")
     for example in ("Neighbours", "Farthest", "Closest pairs", "Columns"):
@@ -380,6 +389,7 @@ def test_a_contact_sheet_opens_on_its_own(page, images, tmp_path):
     assert page.evaluate("[...document.images].map((image) => image.naturalWidth)") == [160] * 24
 
 
+@chromium_only
 def test_a_million_tiles_scroll_to_the_last(page, curves):
     """Taller than a browser lets an element be. The server's list is mocked."""
 

@@ -131,10 +131,10 @@ def _write(
     archive.annotate(column, after, teaching=is_new, accepted=accepted)
     after = _values(gallery.catalogue(collection), column, list(after))  # In the type that the column has.
 
-    def swap(old: dict[str, Any], new: dict[str, Any]) -> str:
+    def swap(old: dict[str, Any], new: dict[str, Any], accepted: bool = False) -> str:
         now = _values(gallery.catalogue(collection), column, list(old))
         if untouched := {each: new[each] for each in now if now[each] == old[each]}:
-            archive.annotate(column, untouched)
+            archive.annotate(column, untouched, accepted=accepted)
         left = [each for each in old if each not in untouched]
         return f"What was changed elsewhere since stays as it is: {_counted(left)}." if left else ""
 
@@ -145,7 +145,9 @@ def _write(
                 archive.sql(f"ALTER TABLE items DROP {quoted}")
         return remark
 
-    gallery.journal.record(Step(description, given.text("view", ""), undo, lambda: swap(before, after)))
+    gallery.journal.record(
+        Step(description, given.text("view", ""), undo, lambda: swap(before, after, accepted))
+    )
 
 
 def _refusal(catalogue: Catalogue, name: str) -> str | None:

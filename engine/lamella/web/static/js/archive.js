@@ -109,15 +109,17 @@ const batches = (labels) =>
 export const heldApart = (labels) => batches(labels).find((name) => name === parameter("apart"));
 
 export function holdOutChoice(labels) {
-  const unit =
-    archive.collection !== "samples" && archive.collections.includes("samples") && columnNamed("sample")
-      ? "sample"
-      : "item";
   const why =
     "Images of one specimen find each other easily. Holding out whole specimens gives an honest score.";
-  const others = batches(labels).filter((name) => name !== unit || name === heldApart(labels));
+  const others = batches(labels);
   return (
     others.length > 0 &&
-    choice("Hold out by", [["", unit], ...others], heldApart(labels) ?? "", (apart) => revise({ apart }), why)
+    choice(
+      "Hold out by",
+      [["", "automatic"], ...others],
+      heldApart(labels) ?? "",
+      (apart) => revise({ apart }),
+      why,
+    )
   );
 }
