@@ -22,11 +22,11 @@ from lamella.web.wording import for_page
         ("/data/lab/a.duckdb is locked.", "a.duckdb is locked."),
         ("Cannot search by /my files/x.tif: a/b is small.", "Cannot search by x.tif: a/b is small."),
         ("Run `lamella index --regions` for '1 items --where'.", None),
-        ("2,001 items, in mm/data/lab/s.", None),
+        ("2,001 items, and no item '/data/lab/typed.png'.", None),
     ],
 )
 def test_messages_fit_the_page(message, shown):
-    assert for_page(message, [Path("/data/lab"), Path("/"), Path()]) == (shown or message)
+    assert for_page(message, [Path("/data/lab/a.duckdb")]) == (shown or message)
 
 
 def test_a_box_is_predicted_as_a_box_and_names_no_folder(images):

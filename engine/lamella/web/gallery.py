@@ -60,7 +60,7 @@ class Gallery:
 
     def reworded(self, message: str) -> str:
         file = self.archive.file
-        return for_page(message, [*self.uploads.folders, file.resolve().parent, file.parent])
+        return for_page(message, [*self.uploads.files, file.resolve(), file])
 
     def close(self) -> None:
         self.sql.close()

@@ -47,9 +47,9 @@ class Uploads:
         return path
 
     @property
-    def folders(self) -> list[Path]:
+    def files(self) -> list[Path]:
         with self._turn:
-            return [Path(self._folder.name, drop) for drop in self._drops]
+            return [path for files in self._drops.values() for path in files.values()]
 
     def close(self) -> None:
         self._folder.cleanup()

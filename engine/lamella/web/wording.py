@@ -25,12 +25,10 @@ _QUERY_FOLDER = re.compile(r"(?<=^Cannot search by ).*?[/\\](?=[^/\\]*?: )")
 _SINGULAR = {None: "", " are": " is", " have": " has", " were": " was"}
 
 
-def for_page(message: str, folders: Iterable[Path]) -> str:
-    """Names the page's controls in place of options, and files without the server's `folders`."""
-    for folder in folders:
-        if folder.name:
-            name = re.escape(str(folder)).replace(r"\\", r"\\+")  # Quoting doubles a backslash.
-            message = re.sub(rf"(?<![\w./\\]){name}[/\\]+", "", message)
+def for_page(message: str, files: Iterable[Path]) -> str:
+    """Names the page's controls in place of options, and the server's `files` without their folders."""
+    for file in files:
+        message = message.replace(repr(str(file)), repr(file.name)).replace(str(file), file.name)
     message = _QUERY_FOLDER.sub("", message)
     message = _OPTION.sub(lambda found: _CONTROLS.get(found[1], found[0]), message)
     message = _COUNT_OF_ONE.sub(

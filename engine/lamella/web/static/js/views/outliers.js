@@ -1,6 +1,6 @@
 // The oddest items, or the likeliest wrong labels.
 
-import { ask, columnNamed, currentMetric, holdOutChoice, metricChoice } from "../archive.js";
+import { ask, columnNamed, holdOutChoice, metricChoice, metricNamed, metricNames } from "../archive.js";
 import { choice, h } from "../dom.js";
 import { condition, passing } from "../filters.js";
 import { distanceText } from "../format.js";
@@ -14,7 +14,10 @@ const USUAL_COUNT = 24;
 export function outliersView() {
   const labels = predictable().find((name) => name === parameter("labels"));
   const k = parameter("k") ?? USUAL_COUNT;
-  const options = labels ? labelOptions(labels) : { metric: currentMetric() };
+  // An index hides what is new, so odd items are found by their features unless the user names a metric here.
+  const by = metricNamed(parameter("by"))?.name;
+  const options = labels ? labelOptions(labels) : { metric: by };
+  const measures = [["", "automatic"], ...metricNames()];
   const questions = [["", "odd items"], ...predictable().map((name) => [name, `wrong ${name}`])];
   return h(
     "section.view",
@@ -23,7 +26,11 @@ export function outliersView() {
       h("h1", "Outliers"),
       choice("Find", questions, labels ?? "", (name) => amend({ labels: name })),
       labels && holdOutChoice(labels),
-      h(".controls", metricChoice(), countChoice(k)),
+      h(
+        ".controls",
+        labels ? metricChoice() : choice("Metric", measures, by ?? "", (name) => amend({ by: name })),
+        countChoice(k),
+      ),
     ),
     shown(".body.page", ask("outliers", "outliers", { ...options, k, where: condition() }), outliers),
   );
