@@ -49,7 +49,7 @@ def _network_groups(weights: Weights, **groups: tuple[int, float]) -> tuple[Feat
 
 
 NETWORK_GROUPS: dict[str | None, tuple[FeatureGroup, ...]] = {
-    RESNET_50.name: _network_groups(RESNET_50, motifs=(512, 2.5), patterns=(512, 3.75), details=(1024, 4)),
+    RESNET_50.name: _network_groups(RESNET_50, motifs=(512, 1.5), patterns=(512, 3), details=(1024, 5)),
     RESNET_18.name: _network_groups(RESNET_18, patterns=(512, 2), details=(512, 2)),
 }
 """ResNet-18 serves only the collections that were described with it."""
