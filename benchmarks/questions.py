@@ -29,11 +29,12 @@ Scores = dict[str, float]
 
 
 @contextmanager
-def indexed(features: np.ndarray, curves: bool = False) -> Iterator[lamella.Archive]:
+def indexed(features: np.ndarray, curves: bool = False, index: bool = True) -> Iterator[lamella.Archive]:
     with tempfile.TemporaryDirectory() as scratch:
         archive = lamella.connect(Path(scratch) / "a.duckdb", progress=None)
         archive.ingest(features, curves=curves)
-        archive.index()
+        if index:
+            archive.index()
         yield archive
         archive.close()
 
@@ -160,7 +161,7 @@ def odd(data: Dataset, random: np.random.Generator) -> Iterator[Scores]:
     for kind in random.permutation(np.flatnonzero(np.bincount(data.labels) >= 8))[:5]:
         rows = np.r_[np.flatnonzero(data.labels == kind)[:8], np.flatnonzero(data.labels != kind)[: ROWS - 8]]
         x, truth = scale(data.features[rows]), np.arange(len(rows)) < 8
-        with indexed(data.features[rows], data.groups[0].shared_scale) as archive:
+        with indexed(data.features[rows], data.groups[0].shared_scale, index=False) as archive:
             found = archive.outliers(len(rows))
         yield {
             "lamella": roc_auc_score(truth[np.array(found.ids, int)], found.scores),
