@@ -42,6 +42,9 @@ def test_whole_specimens_are_held_out(make):
     assert whole.verdicts.count("unlike") / 700 < 0.08 < 0.12 < alone.verdicts.count("unlike") / 700
     assert (whole.batch.verdict, alone.batch.verdict) == ("like", "unlike")
     assert "guarantee" in archive.screen(reference="specimen < 8", group="specimen").notes[-1]
+    few = [archive.screen("999", reference="specimen < 2", group=by, rate=0.2) for by in ("specimen", "id")]
+    assert few[0].reasons == ["needs 4 references, in at least 3 groups"]
+    assert few[1].verdicts != ["unknown"]
 
 
 def test_the_batch_shows_a_shift_that_no_item_does(make):

@@ -84,7 +84,7 @@ def demo(folder: Path) -> None:
         announce("Which specimens have a spectrum like this noisy, partial one?", "nearest", unknown, "-k", 3)
         show(archive.nearest(unknown, 3))
         announce(
-            "Which specimens are like M07, by images, spectra and settings?",
+            "Which specimens are like M07, by their images and spectra?",
             "nearest",
             "M07",
             "-k",

@@ -82,14 +82,14 @@ def minimise(margins: Floats32, ridge: Floats) -> tuple[Floats, float]:
     if not size:
         return weights, 0.0
 
-    def judge(trial: Floats) -> tuple[float, Floats32]:
+    def loss_at(trial: Floats) -> tuple[float, Floats32]:
         scores = -(trial.astype(np.float32) @ flat).reshape(-1, size)
         top = np.maximum(scores.max(axis=0), 0)
         odds = np.exp(np.maximum(scores - top, -30))  # Subnormal numbers would slow all that follows.
         total = odds.sum(axis=0) + np.exp(-top)
         return float(np.mean(top + np.log(total)) + ridge @ trial**2 / 2), odds / total
 
-    loss, chances = judge(weights)
+    loss, chances = loss_at(weights)
     for _ in range(_STEPS):
         gradient = ridge * weights - flat @ chances.ravel() / size
         free = np.flatnonzero((weights > 0) | (gradient < 0))
@@ -107,7 +107,7 @@ def minimise(margins: Floats32, ridge: Floats) -> tuple[Floats, float]:
         wanted = np.linalg.solve(root, hessian @ weights[free] - gradient[free])
         move = np.zeros(count)
         move[free] = nnls(root.T, wanted, maxiter=50 * count)[0] - weights[free]
-        while (trial := judge(weights + move))[0] > loss and np.abs(move).max() > 1e-6:
+        while (trial := loss_at(weights + move))[0] > loss and np.abs(move).max() > 1e-6:
             move /= 2
         weights, gain, (loss, chances) = weights + move, loss - trial[0], trial
         if gain < _SETTLED:

@@ -21,7 +21,7 @@ _NEGLIGIBLE = 0.003
 _LARGE_ARCHIVE, _WORTH_A_SEARCH = 20_000, 0.2
 """A light geodesic part ends no search early, so in a large archive it would slow each query for little."""
 _LEAST_PLAIN, _MOST_PLAIN, _PLAIN_EVIDENCE = 0.03, 0.45, 3
-"""The unlearned distance counts as three specimens' evidence. It also orders the items within a group."""
+"""The unlearned distance keeps a share of 3 / (the number of specimens). It orders each group's items."""
 _LEAST_BARE = 0.1
 _PRICE_OF_ATTRIBUTES = 0.25
 """Items that lack attributes have no place in a projection that reads them. So it must lower the loss by

@@ -68,7 +68,7 @@ def labelled_items(
         )
     if (column := snapshot.layout.find(labels)) and column.role == "feature":
         raise InputError(
-            f"{column.name!r} is a feature, so every distance has seen it and any score would flatter. "
+            f"{column.name!r} is a feature, so every distance has seen it and any score is too high. "
             f"Ingest the table again with --attribute {shlex.quote(column.name)} (and --replace), then index."
         )
     codes, values = snapshot.labels(labels)
@@ -171,7 +171,7 @@ def _scale(labels: str, column: Column | None, places: Floats | None, codes: Int
 
 
 def _are_codes(values: Floats, sizes: Ints) -> bool:
-    """Classes are numbered in a run. So are counts and ages, but their extremes are rare."""
+    """Whether numbers stand for classes. Counts and ages are whole too, but their extremes are rare."""
     if len(values) == 2:
         return True
     if (values % 1).any() or np.ptp(values) >= 1.5 * len(values):

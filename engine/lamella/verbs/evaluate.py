@@ -120,7 +120,7 @@ def evaluate(
 
 
 def _stored_metrics(snapshot: Snapshot, labels: str, found: Labels) -> tuple[dict[str, Metric], list[str]]:
-    """Those that can be computed here, and notes on the others and on any that are stale or flattered."""
+    """Those that can be computed here, and notes on the others and on any that are stale or leak."""
     metrics, notes = {}, []
     for name in snapshot.entries:
         try:

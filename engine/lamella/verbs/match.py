@@ -80,7 +80,7 @@ class Match:
                     pair = features_of(
                         snapshot, [origins[row], self._nearest(self._queries[row], origins[row])]
                     )
-                    for _, calibrated, _, _ in reference.judge([origins[row]], groups[[row]]):
+                    for _, calibrated, _, _ in reference.by_form([origins[row]], groups[[row]]):
                         shares[row] = max(shares[row], calibrated.closeness(*pair))
             return shares
         except OutdatedError:

@@ -83,12 +83,14 @@ def predict(
     columns["neighbours"] = [list(dict.fromkeys(ids)) for ids in shown]
     held_out, confusion, report = _held_out(training, blend)
     reasons = familiarity.reasons(origins) if _is_useful(training, blend) else [_NO_BETTER] * len(origins)
+    for name in columns.keys() - {"id", "neighbours"}:
+        blank = 0.0 if name == "confidence" else None
+        columns[name] = [blank if why else value for why, value in zip(reasons, columns[name], strict=True)]
     # A row with no value has neighbours all the same, and they may well agree.
     for at in np.flatnonzero(stored >= 0)[_are_empty(snapshot, stored[stored >= 0])].tolist():
-        reasons[at], columns["neighbours"][at] = "no value of any feature", []
-    for name in columns.keys() - {"id", "confidence", "neighbours"}:
-        columns[name] = [None if why else value for why, value in zip(reasons, columns[name], strict=True)]
-    columns["confidence"] = [0.0 if why else c for why, c in zip(reasons, columns["confidence"], strict=True)]
+        reasons[at] = "no value of any feature"
+        for name in columns.keys() - {"id"}:
+            columns[name][at] = [] if name == "neighbours" else None
     columns["reason"] = reasons
     withheld = Counter(filter(None, reasons))
     notes = [*training.notes, *report]

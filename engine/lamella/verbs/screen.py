@@ -22,7 +22,7 @@ from lamella.validation.copies.links import joined
 from lamella.validation.copies.sets import representatives
 from lamella.validation.novelty import calibration
 from lamella.validation.novelty.batch import batch_p_value
-from lamella.validation.novelty.reference import Options, Reference, features_of, with_metric
+from lamella.validation.novelty.reference import FEWEST, Options, Reference, features_of, with_metric
 from lamella.verbs.differences import Differences
 from lamella.verbs.outliers import chosen_items
 from lamella.verbs.quantities import means_by_row, measurements_of
@@ -52,6 +52,7 @@ def screen(
     options = with_metric(snapshot, metric, x_range, Options(inspects=True, progress=progress))
     if group is None and snapshot.layout.name in state.ties.by and snapshot.layout.find(samples.COLUMN):
         group = samples.COLUMN
+    group = None if group == "id" else group
     return _Screen(snapshot, batch, approved, group, float(rate), options).result(reference)
 
 
@@ -124,7 +125,11 @@ class _Screen:
         rows, evidence, at = list[tuple[Any, ...]](), [], -1
         for name, origin, problem in self._batch:
             if origin is None or np.isnan(scores[at := at + 1]):
-                why = problem or f"It has no values that {self._needed} or more references have."
+                why = problem or (
+                    "it has no measurement that the references have"
+                    if self._reference.is_enough
+                    else f"needs {self._needed} references, in at least {FEWEST} groups"
+                )
                 rows.append((name, UNKNOWN, None, None, why))
                 evidence.append(Evidence())
                 continue
@@ -165,7 +170,7 @@ class _Screen:
         """Each item's score and p-value, and how many references stand behind that."""
         scores, p_values = np.full((2, len(self._origins)), np.nan)
         counts = np.zeros(len(self._origins), np.int64)
-        for rows, calibrated, origins, groups in self._reference.judge(self._origins, self._groups):
+        for rows, calibrated, origins, groups in self._reference.by_form(self._origins, self._groups):
             held_out, theirs = calibrated.known
             scores[rows] = calibrated.scores(origins, groups)
             p_values[rows] = calibration.conformal(scores[rows], held_out, theirs)
@@ -196,7 +201,7 @@ class _Screen:
         if self._alone or not self._batch:
             return None
         if not len(p_values):
-            return Verdict(UNKNOWN, None, f"A rate of {self._rate:g} needs {self._needed} references.")
+            return Verdict(UNKNOWN, None, f"no item could be judged against {self._needed} references")
         reference, p_value = self._reference, float(np.median(p_values))
         if len(p_values) > 1 and reference.whole.views:
             # Items that name no group are taken for groups of the reference's usual size, in their order.
@@ -244,6 +249,8 @@ class _Screen:
                 f"That is too few: a rate of {rate:g} needs at least {self._needed} references. Approve "
                 f"{self._needed - count + self._copies} more, or raise --rate."
             )
+        elif groups < FEWEST:
+            notes.append(f"That is too few groups: it takes {FEWEST}. The group 'id' holds out single items.")
         elif groups < self._needed:
             notes.append(f"The rate is an estimate. To guarantee it takes {self._needed} groups.")
         return notes

@@ -1,4 +1,4 @@
-"""Finds the columns that would give the labels away, and so flatter a metric that is useless on new items."""
+"""Finds columns that give the labels away, so that a metric scores well and fails on new items."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Notices a metric that knows the labels which are to test it, and takes that knowledge away."""
+"""Finds out whether a metric has seen the labels that are to test it, and gives one that has not."""
 
 from contextlib import suppress
 

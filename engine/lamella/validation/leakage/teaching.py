@@ -1,4 +1,4 @@
-"""The columns that hold somebody's groups. They are answers, not descriptions of the items."""
+"""The columns that were made as labels for teaching. No metric reads them unless it is asked to."""
 
 import json
 

@@ -31,7 +31,7 @@ GRID = 16
 _SIDE, _BLOCKS = 16 * GRID, ("layer3.1", "layer3.5")
 _AXES = 48
 """Of each block. The weaker axes hold mostly noise, in which any two spots differ."""
-_MOST_IMAGES, _FITTED_IMAGES, _AT_ONCE = 150, 32, 16
+_MOST_IMAGES, _MOST_CALIBRATED, _FITTED_IMAGES, _AT_ONCE = 150, 400, 32, 16
 _IMAGES_A_SPOT, _SPOTS = 5, 8
 """A spot is compared with its best match in each of so many images, and so many spots make the score."""
 
@@ -42,7 +42,9 @@ class PatchScores:
     def __init__(self, snapshot: Snapshot, members: Ints, groups: Ints, progress: Progress) -> None:
         self._snapshot, self._members, self._progress = snapshot, members, progress
         self._network = load_resnet(RESNET_50)
-        rows = np.random.default_rng(0).permutation(len(members))[:_MOST_IMAGES]
+        order = np.random.default_rng(0).permutation(len(members))
+        rows, rest = order[:_MOST_IMAGES], order[_MOST_IMAGES:_MOST_CALIBRATED]
+        self._unremembered = rest, groups[rest]
         found = dict(previews(snapshot, members[rows]))
         self._rows, pictures = rows[list(found)], list(map(_square, found.values()))
         self._groups = groups[self._rows]
@@ -53,8 +55,8 @@ class PatchScores:
             first = self._described(pictures[:_FITTED_IMAGES])
             self._axes = [_principal_axes(block[:, ::2].reshape(-1, block.shape[-1])) for block in first]
             # Turned by half, the references show each spot in one more way.
-            rest = [*pictures[_FITTED_IMAGES:], *(each[::-1, ::-1] for each in pictures)]
-            cells = np.concatenate([self._projected(first), *self._cells(rest, "Reading the references")])
+            more = [*pictures[_FITTED_IMAGES:], *(each[::-1, ::-1] for each in pictures)]
+            cells = np.concatenate([self._projected(first), *self._cells(more, "Reading the references")])
             self._own = cells[: len(pictures)]
             memory = np.concatenate(np.split(cells, 2), axis=1).reshape(-1, cells.shape[-1])
             self._memory = np.column_stack([-2 * memory, np.square(memory).sum(axis=1)])
@@ -64,6 +66,8 @@ class PatchScores:
         found = np.full((2, len(self._members)), np.nan)
         origins = self._members[self._rows].tolist()
         found[:, self._rows] = self._compared(origins, self._own, self._groups)
+        rows, groups = self._unremembered
+        found[:, rows] = self.scores(self._members[rows].tolist(), groups)
         return Scores(*found)
 
     def scores(self, origins: Sequence[Origin], groups: Ints) -> Scores:

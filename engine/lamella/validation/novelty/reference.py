@@ -91,7 +91,7 @@ class Reference:
     options: Options
     _forms: dict[Hashable, Calibrated] = field(default_factory=dict)
 
-    def judge(
+    def by_form(
         self, origins: Sequence[Origin], groups: Ints
     ) -> Iterator[tuple[Ints, Calibrated, list[Origin], Ints]]:
         """The queries in sets that are compared in one way: their rows, that way, and what it takes."""
@@ -108,7 +108,7 @@ class Reference:
                 name = next(iter(first.measurements))
                 items = [each.measurements[name][0] for each in some if isinstance(each, NewItem)]
                 if theirs := self.measured.get(name):
-                    for own, calibrated, some, held in theirs.judge(items, groups[rows]):
+                    for own, calibrated, some, held in theirs.by_form(items, groups[rows]):
                         yield rows[own], calibrated, some, held
                 continue
             if (found := self._forms.get(form)) is None:
@@ -122,14 +122,14 @@ class Reference:
     def scores(self, origins: Sequence[Origin], groups: Ints) -> Floats:
         """About 1 for a usual reference, and larger for a stranger item. NaN if it has nothing to compare."""
         found = np.full(len(origins), np.nan)
-        for rows, calibrated, some, theirs in self.judge(origins, groups):
+        for rows, calibrated, some, theirs in self.by_form(origins, groups):
             found[rows] = calibrated.scores(some, theirs)
         return found
 
     def matches(self, origins: Sequence[Origin], groups: Ints, enough: float = np.inf) -> Floats:
         """The share of the references that are as strange. Above `enough` it need not be exact."""
         found = np.full(len(origins), np.nan)
-        for rows, calibrated, some, theirs in self.judge(origins, groups):
+        for rows, calibrated, some, theirs in self.by_form(origins, groups):
             found[rows] = calibrated.matches(some, theirs, enough)
         return found
 
@@ -222,7 +222,12 @@ class Reference:
         usable = (~np.isnan(features) & columns).any(axis=1)
         if len(np.unique(self.groups[rows[usable]])) < FEWEST:
             return []
-        return [_Features(self, rows[usable], features[usable], columns), *filter(None, [self.patches])]
+        view = _Features(self, rows[usable], features[usable], columns)
+        if self.patches is None:
+            return [view]
+        # A reference that was scored in one view only would seem less strange than a query.
+        view.held_out.distance[np.isnan(self.patches.held_out.distance)] = np.nan
+        return [view, self.patches]
 
 
 @dataclass(eq=False)

@@ -11,7 +11,7 @@ from lamella.verbs.predictors.training_set import TrainingSet
 _MOST_DISTRUSTED = 0.1
 _WILD = 4.0
 _RIVAL = 0.2
-"""Where classes overlap, a strong rival is common. What tells is that nothing speaks for the label."""
+"""Where classes overlap, another often scores high too. So the label's own low score counts for more."""
 
 
 def label_errors(training: TrainingSet) -> tuple[Floats, list[Any]]:
@@ -19,18 +19,18 @@ def label_errors(training: TrainingSet) -> tuple[Floats, list[Any]]:
 
     A wrong label misleads its neighbours, so all is fitted a second time without the most doubtful ones.
     """
-    scores, predicted = _judge(training, Blend(training))
+    scores, predicted = _error_scores(training, Blend(training))
     least = max(
         np.quantile(scores, 1 - _MOST_DISTRUSTED), _WILD if training.labels.scale == "numbers" else 0.75
     )
     trusted = ~training.testable | (scores <= least)
     if trusted.all() or len(np.unique(training.folds[trusted])) < 2:
         return scores, predicted
-    return _judge(training, Blend(training, trusted))
+    return _error_scores(training, Blend(training, trusted))
 
 
-def _judge(training: TrainingSet, blend: Blend) -> tuple[Floats, list[Any]]:
-    """For a number, its error over the usual one. Else 0 to 1: above 1/2, most speaks against it."""
+def _error_scores(training: TrainingSet, blend: Blend) -> tuple[Floats, list[Any]]:
+    """For a number, its error over the usual one. For a class 0 to 1, and above 1/2 it is likely wrong."""
     labels, scores = training.labels, blend.held_out
     if labels.scale == "numbers":
         errors = np.abs(training.targets - scores)[:, 0]

@@ -113,7 +113,7 @@ def read_training_set(
     groups = encode(labels.groups[chosen])
     if not groups.max():
         notes.append(
-            "The labelled items form one group, so single items are held out, and the scores flatter."
+            "The labelled items form one group, so single items are held out. New ones may score less."
         )
         groups = chosen = np.arange(len(members))
         group = None
