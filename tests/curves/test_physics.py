@@ -189,6 +189,11 @@ def test_the_size_of_y_counts_unless_the_axes_show_a_spectrum(archive, save, hea
     assert "by their values" in str(archive.ingest(save(header + lines(x, y)), curves=True))
 
 
+def test_a_bare_noisy_spectrum_with_one_clear_band_is_compared_by_peaks(archive):
+    y = bands(SHIFTS, [1000], width=80) + np.random.default_rng(0).normal(0, 0.02, len(SHIFTS))
+    assert "by their peaks" in str(archive.ingest(np.c_[SHIFTS, y], curves=True))
+
+
 def test_peaks_without_width_do_not_stop_a_mixed_folder(archive, save, tmp_path):
     save("2theta,I\n" + lines(*pattern(1, COPPER)), "all/a.csv")
     save(lines(np.repeat([0, 1, 2], 200), bands(np.arange(600.0), [100, 300, 500])), "all/b.csv")

@@ -16,6 +16,8 @@ _SPECTRAL_X = r"\bwave(?!form)|lambda|λ|cm-1$| [kM]?eV$|^ (nm|μm|Å)$"
 _SPECTRAL_Y = r"\babs|transmi|reflect|intens|count|cnt|cps|kubelka|abundance|%\s*[TR]\b|^I $"
 _MECHANICAL = ("N", "Pa", "m", "g", "K")
 _LEAST_PEAKS = 3
+_WAVENUMBERS = 1000
+"""Spectra in cm-1 mostly reach beyond this, and scans of temperature, strain or potential seldom do."""
 
 
 def choose_comparison(curves: Sequence[Curve]) -> tuple[Comparison, str]:
@@ -42,7 +44,9 @@ def _verdict(curve: Curve) -> tuple[Comparison, str]:
             return "values", f"x is {x}"
     if np.array_equal(curve.x, np.arange(len(curve.x))) and not y.says(_SPECTRAL_Y):
         return "values", "x only counts the points"
-    if _is_scan_with_peaks(curve, 1 if y.says(_SPECTRAL_Y) and not scatters else _LEAST_PEAKS):
+    # Noise may hide all peaks but one. That is enough if y is an intensity, or x may be a wavenumber.
+    is_likely = (y.says(_SPECTRAL_Y) and not scatters) or (curve.x.min() > 0 and curve.x.max() > _WAVENUMBERS)
+    if _is_scan_with_peaks(curve, 1 if is_likely else _LEAST_PEAKS):
         return "peaks", "they are even scans with narrow peaks"
     return "values", "nothing shows that they are spectra"
 
