@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import groupby, islice
 from types import SimpleNamespace
@@ -113,6 +114,11 @@ class Hits(Result):
         return None if self._fit is None else self._fit().match
 
     @property
+    def offsets(self) -> Floats | None:
+        """Among spectra: by how much the query lies above each hit in x. The distances allow for it."""
+        return getattr(self._fit and self._fit(), "offsets", None)
+
+    @property
     def notes(self) -> Sequence[str]:
         """Reasons to doubt the answer."""
         return (*self._notes, *(() if self._fit is None else self._fit().notes))
@@ -123,7 +129,9 @@ class Hits(Result):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickles the hits without their link to the archive."""
-        fit = self._fit and partial(SimpleNamespace, match=self.match, notes=self._fit().notes)
+        fit = self._fit and partial(
+            SimpleNamespace, match=self.match, notes=self._fit().notes, offsets=self.offsets
+        )
         return type(self), (self.ids, self.distances, self.components, self._notes, fit, self.differences)
 
     def __repr__(self) -> str:
@@ -368,6 +376,60 @@ class Predictions(Findings):
         """Scores by name, from labelled items that were predicted without their group's labels."""
         self.confusion = confusion
         """How often each label was predicted as each other, when held out. None for numbers."""
+
+
+class MixtureCurves(NamedTuple):
+    """Above the baseline, over the query's x, and with peaks that point up."""
+
+    x: Floats
+    query: Floats
+    components: Floats
+    """A row for each."""
+    x_label: str
+
+    @property
+    def fit(self) -> Floats:
+        return np.asarray(self.components.sum(axis=0))
+
+    @property
+    def residual(self) -> Floats:
+        return self.query - self.fit
+
+
+@dataclass(repr=False, eq=False)
+class Mixture(Result):
+    """The library entries that together explain a spectrum, one a substance and the largest first."""
+
+    query: str
+    ids: list[str]
+    shares: Floats
+    """Of the signal, which is no mass fraction. With `unexplained` they sum to 1."""
+    unexplained: float
+    labels: list[Any] | None
+    """Each component's value in the column that names the substances."""
+    evidence: Floats
+    """For each component. 1 is the least for which one is named, unless it is pinned."""
+    alternatives: list[list[str]]
+    """For each component, entries of other substances that would fit about as well."""
+    offset: float
+    """By so much the query lies above the library in x."""
+    peaks: Records
+    """The query's peaks: `x`, `height`, and the `id` of the component that explains each, or None."""
+    curves: MixtureCurves
+    notes: list[str]
+
+    def to_dict(self) -> Mapping[str, Sequence[Any] | NDArray[Any]]:
+        columns = {"rank": np.arange(1, len(self) + 1), "id": self.ids, "share": self.shares}
+        return columns if self.labels is None else {**columns, "label": self.labels}
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return "\n".join([super().__repr__(), *self.notes])
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() + "".join(f"<p>{html.escape(note)}</p>" for note in self.notes)
 
 
 class SqlResult(Result):

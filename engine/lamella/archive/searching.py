@@ -10,7 +10,7 @@ from lamella.archive.handle import Handle
 from lamella.arrays import Floats
 from lamella.queries import Filter, Id, NewItem, Region, XRange
 from lamella.reading.origins import prepare
-from lamella.results import Hits, ManyHits, Places, Route
+from lamella.results import Hits, ManyHits, Mixture, Places, Route
 from lamella.verbs.distances import distance, distances
 from lamella.verbs.limits import DEFAULT_K
 from lamella.verbs.nearest import nearest, nearest_many
@@ -91,6 +91,34 @@ class Searching(Handle):
         )
         hits.illustrate = self._illustrate
         return hits
+
+    def unmix(
+        self,
+        query: Any,
+        *,
+        labels: str | None = None,
+        where: Filter = None,
+        range: XRange | None = None,
+        pin: Any = (),
+        bar: Any = (),
+        collection: str | None = None,
+    ) -> Mixture:
+        """The few stored spectra that together explain a spectrum or a powder pattern.
+
+        Args:
+            query: A curve file, its points as (x, y), or a stored id, which is then left out of the library.
+            labels: The column that names the substances. Specimens of one substance count as one component.
+            where: A SQL condition on `items` that the library's entries must meet.
+            range: The part of x to explain: (from, to).
+            pin: Ids, or values of `labels`, that must be among the components.
+            bar: Ids, or values of `labels`, that must not.
+        """
+        from lamella.verbs.unmix import unmix
+
+        pinned, barred = ([] if names is None else as_list(names) for names in (pin, bar))
+        return self._ask(
+            collection, unmix, query, labels, where, range, pinned, barred, queries=(query,), column=labels
+        )
 
     def locate(
         self,

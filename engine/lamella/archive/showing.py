@@ -10,7 +10,7 @@ from lamella.archive.arguments import AnyPath
 from lamella.archive.handle import Handle
 from lamella.errors import requiring_extra
 from lamella.queries import Region, XRange
-from lamella.results import Hits, Places, SqlResult
+from lamella.results import Hits, Mixture, Places, SqlResult
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -83,6 +83,18 @@ class Showing(Handle):
             range,
             queries=[*hits.ids[:1], query],
         )
+
+    def mixture_report(self, mixture: Mixture) -> str:
+        """A page of HTML for a result of `unmix`: its plot, its components and its peaks."""
+        from lamella.pictures.mixture import mixture_report
+
+        return mixture_report(mixture, self._file.path.name)
+
+    def mixture_plot(self, mixture: Mixture) -> str:
+        """An SVG of the query, the fit, each component and the residual, on one axis."""
+        from lamella.pictures.mixture import mixture_plot
+
+        return mixture_plot(mixture)
 
     def map(self, *, metric: str | None = None, collection: str | None = None) -> SqlResult:
         """`id`, `x` and `y` within the unit square, such that near items lie near each other. Needs `web`."""

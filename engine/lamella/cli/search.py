@@ -182,4 +182,34 @@ def path(archive: Archive, a: str, b: str, output_format: str, **options: Any) -
     show(archive.path(a, b, **options), output_format)
 
 
-COMMANDS = (nearest, locate, distance, path)
+@click.command(context_settings=TAKES_QUERIES)
+@with_archive
+@click.argument("query", type=QUERY)
+@click.option("--labels", metavar="COL", help="The column that names the substances.")
+@click.option("--where", metavar="SQL", help="Only library entries that meet this condition.")
+@range_option
+@click.option("--pin", multiple=True, metavar="NAME", help="An id or a label that must be a component.")
+@click.option("--bar", multiple=True, metavar="NAME", help="An id or a label that must not.")
+@click.option("--peaks", is_flag=True, help="List the query's peaks, each with its component, instead.")
+@html_option
+@format_option
+@collection_option
+def unmix(
+    archive: Archive, query: str, peaks: bool, html: Path | None, output_format: str, **options: Any
+) -> None:
+    """Name the substances in a spectrum or powder pattern.
+
+    QUERY is a curve file or a stored id. A share is a part of the signal, and no mass fraction.
+
+    \b
+    Examples:
+      lamella unmix xrd.duckdb powder.xy --labels mineral --html fit.html
+      lamella unmix xrd.duckdb powder.xy --labels mineral --pin quartz --bar halite --peaks
+    """
+    mixture = archive.unmix(query, **options)
+    if html is not None:
+        write_page(html, archive.mixture_report(mixture))
+    show(mixture.peaks if peaks else mixture, output_format)
+
+
+COMMANDS = (nearest, unmix, locate, distance, path)

@@ -75,6 +75,10 @@ class Metric(ABC):
     @abstractmethod
     def distance(self, origin: Origin, target: Origin) -> float: ...
 
+    def offsets(self, origin: Origin, targets: Ints) -> Floats | None:
+        """By how much the origin lies above each target in x, if the metric moves spectra to compare them."""
+        return None
+
     def path(self, origin: Origin, target: Origin) -> tuple[list[Origin], Floats]:
         """The items from the origin to the target, both included, and how far each is from the origin."""
         if origin == target:

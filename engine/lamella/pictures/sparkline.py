@@ -34,23 +34,23 @@ def sparkline(
         curves = _scaled_alike(curves)
     logarithmic = bool(scheme and scheme.sampling.logarithmic) and all(c.x.min() > 0 for c in curves)
     xs = [np.log10(each.x) if logarithmic else each.x for each in curves]
-    across = _Axis(np.concatenate(xs), _LEFT, WIDTH - _RIGHT)
-    down = _Axis(np.concatenate([each.y for each in curves]), HEIGHT - _BOTTOM, _TOP)
+    across = Axis(np.concatenate(xs), _LEFT, WIDTH - _RIGHT)
+    down = Axis(np.concatenate([each.y for each in curves]), HEIGHT - _BOTTOM, _TOP)
     drawn = (
         f'<path d="M{_LEFT} {_TOP}V{HEIGHT - _BOTTOM}H{WIDTH - _RIGHT}" stroke="{_FAINT}" stroke-width=".6"/>'
     )
     styles = [(_FAINT, 1.1), (_LINE, 1.6)][-len(curves) :]
     for x, each, (colour, thickness) in zip(xs, curves, styles, strict=True):
         a, b = across.place(x), down.place(each.y)
-        points = " ".join(f"{a[at]:.1f},{b[at]:.1f}" for at in _extremes(a, b))
+        points = " ".join(f"{a[at]:.1f},{b[at]:.1f}" for at in extremes(a, b))
         drawn += f'<polyline points="{points}" stroke="{colour}" stroke-width="{thickness}" {_ANY_SIZE}/>'
     words = [
-        _text(across.place(t), HEIGHT - 21, f"{10**t:.2g}" if logarithmic else f"{t:g}")
+        text(across.place(t), HEIGHT - 21, f"{10**t:.2g}" if logarithmic else f"{t:g}")
         for t in across.ticks()
     ]
-    words += (_text(_LEFT - 4, down.place(t) + 4, f"{t:.4g}", "end") for t in down.ticks())
+    words += (text(_LEFT - 4, down.place(t) + 4, f"{t:.4g}", "end") for t in down.ticks())
     x_label, y_label = (max(labels, key=lambda label: len(str(label))) for labels in _labels(curves))
-    words += _text((_LEFT + WIDTH) / 2, HEIGHT - 6, str(x_label)), _text(4, 12, str(y_label), "start")
+    words += text((_LEFT + WIDTH) / 2, HEIGHT - 6, str(x_label)), text(4, 12, str(y_label), "start")
     # The gallery turns a drag into a range by the values of x at the picture's two edges.
     edges = f"{across.value_at(0)!r} {across.value_at(WIDTH)!r} {'log' if logarithmic else 'linear'}"
     return (
@@ -61,7 +61,7 @@ def sparkline(
     ).encode()
 
 
-class _Axis:
+class Axis:
     def __init__(self, values: Floats, start: float, end: float) -> None:
         self._low, self._span, self._start, self._length = values.min(), np.ptp(values), start, end - start
 
@@ -72,12 +72,12 @@ class _Axis:
     def value_at(self, place: float) -> float:
         return float(self._low + self._span * (place - self._start) / self._length)
 
-    def ticks(self) -> Floats:
-        """Two to five round values."""
+    def ticks(self, most: int = 5) -> Floats:
+        """Round values."""
         if not 1e-300 < self._span < 1e300:
             return np.array([self._low])
-        steps = 10 ** np.floor(np.log10(self._span / 5)) * np.array([1, 2, 5, 10])
-        step = steps[np.argmax(self._span / steps < 5)]
+        steps = 10 ** np.floor(np.log10(self._span / most)) * np.array([1, 2, 5, 10])
+        step = steps[np.argmax(self._span / steps < most)]
         return np.asarray(
             step * np.arange(np.ceil(self._low / step), (self._low + self._span) / step + 1e-9) + 0.0
         )
@@ -87,7 +87,7 @@ def _labels(curves: list[Curve]) -> tuple[list[Label], list[Label]]:
     return [each.x_label for each in curves], [each.y_label for each in curves]
 
 
-def _text(x: float | Floats, y: float | Floats, words: str, anchor: str = "middle") -> str:
+def text(x: float | Floats, y: float | Floats, words: str, anchor: str = "middle") -> str:
     shown = "".join(filter(str.isprintable, words[:_LONGEST_LABEL])).replace("cm-1", "cm⁻¹")
     return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{escape(shown)}</text>'
 
@@ -110,7 +110,7 @@ def _scaled_alike(spectra: list[Curve]) -> list[Curve]:
     return scaled
 
 
-def _extremes(across: Floats, down: Floats) -> np.typing.NDArray[np.intp]:
+def extremes(across: Floats, down: Floats) -> np.typing.NDArray[np.intp]:
     """The lowest and highest point of each pass through a column of pixels, so that no peak is lost."""
     visit = np.cumsum(np.diff(across.astype(int), prepend=-1) != 0)
     visit //= 1 + visit[-1] // (20 * WIDTH)

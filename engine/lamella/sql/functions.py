@@ -78,6 +78,20 @@ class SqlFunctions:
             },
             "rank BIGINT, id VARCHAR, x BIGINT, y BIGINT, width BIGINT, height BIGINT, distance DOUBLE",
         )
+        self._table(
+            "unmix",
+            self._unmix,
+            {
+                "query": "VARCHAR",
+                "labels := NULL": "VARCHAR",
+                **_COND,
+                "range := NULL": "DOUBLE[]",
+                "pin := NULL": "VARCHAR[]",
+                "bar := NULL": "VARCHAR[]",
+                "collection := NULL": "VARCHAR",
+            },
+            "rank BIGINT, id VARCHAR, share DOUBLE",
+        )
         self._table("path", self._path, {"a": "VARCHAR", "b": "VARCHAR", **_SCOPE}, f"step BIGINT, {hits}")
         self._table(
             "nearest_like",
@@ -133,6 +147,9 @@ class SqlFunctions:
         if len(query) == 1:
             return [self._archive.nearest(self._text(query[0]), **options)]
         return self._archive.nearest_many(map(self._text, query), **options)
+
+    def _unmix(self, queries: list[str], **options: Any) -> Sequence[Result]:
+        return [self._archive.unmix(self._text(query), **options) for query in queries]
 
     def _locate(self, images: list[str], region: Any, **options: Any) -> Sequence[Result | None]:
         box = region and tuple(

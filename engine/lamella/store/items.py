@@ -211,7 +211,8 @@ def points(connection: Connection, numbers: Ints32) -> list[tuple[Floats, Floats
     """x and y of these items. Unlike `curves`, it needs no sort in the database, which would copy them."""
     checksums.verify(connection, "curves")
     wanted, found = set(numbers.tolist()), {}
-    for batch in connection.sql("SELECT item, x, y FROM archive.curves").to_arrow_reader(2048):
+    few = f" WHERE item IN ({', '.join(map(str, wanted))})" if 0 < len(wanted) <= 1000 else ""
+    for batch in connection.sql(f"SELECT item, x, y FROM archive.curves{few}").to_arrow_reader(2048):
         for item, x, y in zip(batch["item"].to_pylist(), batch["x"], batch["y"], strict=True):
             if item in wanted:
                 found[item] = x.values.to_numpy(), y.values.to_numpy()

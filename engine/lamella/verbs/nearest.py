@@ -1,13 +1,13 @@
 """The items that are nearest to a query, or to each of many."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from lamella.arrays import Floats, Ints
+from lamella.arrays import Floats, Ints, Mask
 from lamella.metrics.geodesic.on_demand import nearest_on_demand
 from lamella.metrics.loading import load_metric
 from lamella.metrics.metric import Metric
@@ -15,10 +15,11 @@ from lamella.metrics.overlap.choice import cells_of, metric_for
 from lamella.queries import Filter, Id, NewItem, Origin, Region, XRange
 from lamella.reading.origins import name_of, resolve, resolve_all
 from lamella.reading.snapshot import Snapshot, State
-from lamella.results import Hits, ManyHits
+from lamella.results import Fit, Hits, ManyHits
 from lamella.verbs.limits import count_and_radius, require_room
 from lamella.verbs.match import Match, match_of_each
 from lamella.verbs.named_values import require_read
+from lamella.verbs.spectrum_notes import SpectrumFit, holds_spectra
 
 
 def nearest(
@@ -55,17 +56,39 @@ def nearest(
             metric = metric_for(snapshot, metric_name, [origin], x_range)
     if not count:
         return Hits([], np.zeros(0))
-    items, distances = metric.nearest(
-        origin, count, None if where is None else snapshot.allowed(where), radius
-    )
+    allowed = None if where is None else snapshot.allowed(where)
+    items, distances = metric.nearest(origin, count, allowed, radius)
     return Hits(
         snapshot.ids[items].tolist(),
         distances,
         _explained(snapshot, metric, origin, items, x_range) if explain else None,
         (*metric.notes, *origin.notes) if isinstance(origin, NewItem) else metric.notes,
-        partial(Match, snapshot, metric_name, (origin,), x_range),
+        partial(
+            _fit,
+            snapshot,
+            partial(Match, snapshot, metric_name, (origin,), x_range),
+            metric,
+            origin,
+            items,
+            allowed,
+            x_range,
+        ),
         _differences(snapshot, origin, items) if explain else None,
     )
+
+
+def _fit(
+    snapshot: Snapshot,
+    match: Callable[[], Fit],
+    metric: Metric,
+    origin: Origin,
+    items: Ints,
+    allowed: Mask | None,
+    x_range: XRange | None,
+) -> Fit:
+    if holds_spectra(snapshot):
+        return SpectrumFit(match(), snapshot, metric, origin, items, allowed, x_range)
+    return match()
 
 
 def _explained(
@@ -127,10 +150,13 @@ def _nearest_many(
         return ManyHits(
             names, np.zeros((len(names), 0), object), np.zeros((len(names), 0)), np.zeros(len(names), int)
         )
+    matches = match_of_each(snapshot, metric_name, origins, x_range)
     return ManyHits(
         names,
         snapshot.ids[items],
         distances,
         counts,
-        match_of_each(snapshot, metric_name, origins, x_range),
+        lambda row: _fit(
+            snapshot, partial(matches, row), metric, origins[row], items[row, : counts[row]], allowed, x_range
+        ),
     )

@@ -23,7 +23,9 @@ from lamella.verbs.predictors.abstention import Familiarity, beats_baseline
 from lamella.verbs.predictors.blend import LEVEL, Blend
 from lamella.verbs.predictors.experts import Neighbours
 from lamella.verbs.predictors.training_set import TrainingSet, read_training_set
+from lamella.verbs.spectrum_notes import holds_spectra, mixture_notes
 
+_CHECKED_FOR_MIXTURES = 20
 _SHOWN_NEIGHBOURS, _MOST_SHOWN_CLASSES = 3, 12
 _NO_BETTER = "on held-out items, predicting is no better than always giving the usual label"
 
@@ -95,6 +97,10 @@ def predict(
     withheld = Counter(filter(None, reasons))
     notes = [*training.notes, *report]
     notes += [f"No prediction for {count:,} of {len(origins):,}: {why}." for why, count in withheld.items()]
+    if queries is not None and holds_spectra(snapshot):
+        labelled_items = training.metric.mask_of(members)
+        for origin in origins[:_CHECKED_FOR_MIXTURES]:
+            notes += mixture_notes(snapshot, origin, labelled_items, x_range, column)
     if queries is None and not origins:
         notes.append(f"No item lacks a value of {column!r}, so there is nothing to predict.")
     levels = snapshot.layout.column(column).levels if training.labels.scale == "levels" else ()

@@ -19,7 +19,7 @@ from starlette.staticfiles import StaticFiles
 from lamella.archive import Archive
 from lamella.errors import BusyError, InputError, LamellaError, NotFoundError
 from lamella.printing import json_value
-from lamella.web import copies, findings, groups, lessons, places, searching, sql_routes
+from lamella.web import copies, findings, groups, lessons, mixtures, places, searching, sql_routes
 from lamella.web.catalogue import Catalogue
 from lamella.web.gallery import Gallery
 from lamella.web.guard import Guard
@@ -72,6 +72,7 @@ def make_app(archive: Archive, keys: Keys, limits: Limits | None = None) -> Star
         "map": searching.map_points,
         "colours": searching.map_colours,
         "picture": searching.picture,
+        "unmix": mixtures.unmix,
         "locate": places.locate,
         "crop": places.crop,
         "heat": places.heat_map,

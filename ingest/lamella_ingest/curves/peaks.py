@@ -36,25 +36,39 @@ def pattern(x: Floats, y: Floats, places: Floats, step: float) -> Floats:
     which broad bands have too and which outlast noise. They are a quarter of a wave apart, so the
     correlation of two sums is about the sum of the two correlations.
     """
-    fine = places[0] + step / 2 * np.arange(2 * len(places) - 1)
-    values = resample(x, y, fine, step / 2)
-    rest = values - np.linspace(values[0], values[-1], len(values))
-    if (size := np.abs(rest).max()) <= 1e-9 * np.abs(values).max():
+    values, noise = at_half_steps(x, y, places, step)
+    size = np.abs(values - np.linspace(values[0], values[-1], len(values))).max()
+    if size <= 1e-9 * np.abs(values).max():
         return np.zeros(len(places))
-    spacing = (x[-1] - x[0]) / (len(x) - 1)
-    if spacing > step / 2:
-        noise = np.interp(places, x, local_noise(y)) * np.sqrt(spacing / (step / 2))
-    else:
-        noise = local_noise(values)[::2]
-    # Each end goes on as its point reflection, so that a slope makes no peak there.
-    filters, gains = _filters(2 * len(rest) - 2)
-    views = np.fft.irfft(np.fft.rfft(np.concatenate([rest, -rest[-2:0:-1]]) / size) * filters)
-    inside = np.minimum(np.arange(len(places)), np.arange(len(places))[::-1])
+    views, gains = linear_views(values / size)
     crests, flanks = (
-        _levelled(view[: len(rest) : 2] * np.minimum(inside / 3, 1), _NOISE_MARGIN * gain * noise / size)
-        for view, gain in zip(views, gains, strict=True)
+        _levelled(view, _NOISE_MARGIN * gain * noise / size) for view, gain in zip(views, gains, strict=True)
     )
     return _of_unit_size(crests + _SHARE_OF_FLANKS * flanks)
+
+
+def at_half_steps(x: Floats, y: Floats, places: Floats, step: float) -> tuple[Floats, Floats]:
+    """The spectrum at `places` and between them, and the noise of such a value at each of `places`."""
+    values = resample(x, y, places[0] + step / 2 * np.arange(2 * len(places) - 1), step / 2)
+    spacing = (x[-1] - x[0]) / (len(x) - 1)
+    if spacing > step / 2:
+        return values, np.interp(places, x, local_noise(y)) * np.sqrt(spacing / (step / 2))
+    return values, local_noise(values)[::2]
+
+
+def linear_views(values: Floats) -> tuple[Floats, Floats]:
+    """The crests and the flanks at whole steps, and the share of the noise that each passes.
+
+    The views of a sum are the sum of the views. `values` are at half steps, and may be several rows.
+    """
+    rest = values - np.linspace(values[..., 0], values[..., -1], values.shape[-1], axis=-1)
+    count = rest.shape[-1]
+    # Each end goes on as its point reflection, so that a slope makes no peak there.
+    filters, gains = _filters(2 * count - 2)
+    waves = np.fft.rfft(np.concatenate([rest, -rest[..., -2:0:-1]], axis=-1))
+    views = np.fft.irfft(waves[..., None, :] * filters)[..., :count:2]
+    cells = np.arange(views.shape[-1])
+    return views * np.minimum(np.minimum(cells, cells[::-1]) / 3, 1), gains
 
 
 @lru_cache(maxsize=8)
@@ -111,7 +125,11 @@ def upright(curve: Curve) -> tuple[Floats, Floats]:
         dips = True
     else:
         dips = not curve.y_label.says(r"\babs|extinc|log|kubelka|intens|count|cps") and _has_dips(y)
-    return x, -np.log10(np.maximum(y / y.max(), _DARKEST)) if dips and y.max() > 0 else y
+    return x, absorbance(y) if dips and y.max() > 0 else y
+
+
+def absorbance(transmittance: Floats) -> Floats:
+    return np.asarray(-np.log10(np.maximum(transmittance / transmittance.max(), _DARKEST)))
 
 
 def _unpadded(y: Floats) -> slice:

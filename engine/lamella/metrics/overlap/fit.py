@@ -1,5 +1,6 @@
 """What `overlap` learns from a collection: where its spectra differ, or how far its curves do."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,10 +10,12 @@ from lamella.arrays import Floats, row_blocks
 from lamella.index.records import Model
 from lamella.index.settings import OverlapSettings
 from lamella.metric_kinds import OVERLAP
+from lamella_ingest.curves.axis_error import largest_offset
 from lamella_ingest.curves.scheme import Scheme
 
 _CONSTANTS = {
     "shift_cost": 0.05,  # The share of the likeness that a shift by a whole step costs.
+    "reach_cost": 0.25,  # At the largest offset, the likeness is raised to the power of 1 plus this.
     "inverted": 0.97,  # What is left of it if one spectrum's peaks point down,
     "inverted_from": 0.5,  # and less in proportion below this cosine.
     "of_shorter": 0.8,  # An overlap is fully trusted from this share of the shorter curve,
@@ -22,7 +25,7 @@ _CONSTANTS = {
 _AXIOMS = (
     "from 0 to 1, symmetric; no triangle inequality; 0 between curves that agree where both were measured"
 )
-_PAIRS = 2000
+_PAIRS, _MOST_STEPS = 2000, 32
 
 
 def fit_overlap(features: Floats, settings: Mapping[str, Any]) -> Model[OverlapSettings]:
@@ -32,7 +35,10 @@ def fit_overlap(features: Floats, settings: Mapping[str, Any]) -> Model[OverlapS
         len(features), scheme.channels, -1
     )
     parameters = {"weights": _weights(channels[:, 0])} if scheme.compare == "peaks" else _scales(channels)
-    return Model(OVERLAP.name, 1.0, OverlapSettings(overlap=_CONSTANTS, axioms=_AXIOMS), parameters)
+    # The whole steps by which a spectrum may be moved. Up to one more is found between them.
+    steps = min(largest_offset(scheme) / scheme.sampling.step, _MOST_STEPS)
+    constants = _CONSTANTS | {"reach": max(math.ceil(steps - 1), 0)}
+    return Model(OVERLAP.name, 1.0, OverlapSettings(overlap=constants, axioms=_AXIOMS), parameters)
 
 
 def _weights(patterns: Floats) -> Floats:

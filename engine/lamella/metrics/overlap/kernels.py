@@ -11,16 +11,16 @@ from lamella.arrays import Floats, Ints
 
 @njit(cache=True, nogil=True)
 def products(shifted: NDArray[Any], first: int, rows: NDArray[Any], chosen: Ints) -> Floats:
-    out, level, ahead, behind = np.empty((4, len(chosen))), shifted[0], shifted[1], shifted[2]
+    out = np.empty((len(shifted) + 1, len(chosen)))
     for at in range(len(chosen)):
-        row = rows[chosen[at], first : first + len(level)]
-        # Numba widens each sum to 64 bits unless told otherwise, which would make the loop four times slower.
-        a = b = c = d = np.int32(0)
-        for cell in range(len(row)):
-            value = np.int32(row[cell])
-            a, b = np.int32(a + np.int32(level[cell]) * value), np.int32(b + np.int32(ahead[cell]) * value)
-            c, d = np.int32(c + np.int32(behind[cell]) * value), np.int32(d + value * value)
-        out[0, at], out[1, at], out[2, at], out[3, at] = a, b, c, d
+        row = rows[chosen[at], first : first + shifted.shape[1]]
+        for shift in range(len(out)):
+            other = shifted[shift] if shift < len(shifted) else row
+            # Numba widens a sum to 64 bits unless told otherwise, which is four times slower.
+            total = np.int32(0)
+            for cell in range(len(row)):
+                total = np.int32(total + np.int32(other[cell]) * np.int32(row[cell]))
+            out[shift, at] = total
     return out
 
 

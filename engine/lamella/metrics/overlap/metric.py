@@ -18,7 +18,7 @@ from lamella.index.settings import OverlapSettings
 from lamella.metrics.despite import corrected
 from lamella.metrics.metric import Metric
 from lamella.metrics.overlap import sums
-from lamella.metrics.overlap.likeness import Packed, scan
+from lamella.metrics.overlap.likeness import Packed, aligned, scan
 from lamella.parallel import map_slices
 from lamella.queries import NewItem, Origin
 from lamella.reading.snapshot import Snapshot
@@ -62,7 +62,9 @@ class OverlapMetric(Metric):
     def within(self, cells: slice) -> Self:
         narrowed = copy.copy(self)
         narrowed._window = cells.start, cells.stop
-        narrowed._stored = self._stored._replace(spans=np.clip(self._stored.spans, *narrowed._window))
+        narrowed._stored = self._stored._replace(
+            spans=np.clip(self._stored.spans, *narrowed._window), window=narrowed._window
+        )
         return narrowed
 
     def nearest(self, origin: Origin, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
@@ -91,13 +93,18 @@ class OverlapMetric(Metric):
     def distance(self, origin: Origin, target: Origin) -> float:
         if origin == target:
             return 0.0
-        return float(
-            scan(self._packed(origin), self._packed(target), _FIRST, self._constants, sums.chosen_for(0))[0]
-        )
+        other = self._packed(target)._replace(window=self._window)
+        return float(scan(self._packed(origin), other, _FIRST, self._constants, sums.chosen_for(0))[0])
+
+    def offsets(self, origin: Origin, targets: Ints) -> Floats | None:
+        if self._scheme.compare != "peaks":
+            return None
+        cells = aligned(self._packed(origin), self._stored, targets, self._constants, sums.chosen_for(0))[1]
+        return cells * self._scheme.sampling.step + 0.0
 
     def _packed(self, origin: Origin) -> Packed:
         if not isinstance(origin, NewItem):
-            rows, spans, span_of = self._stored
+            rows, spans, span_of, _ = self._stored
             return Packed(rows[origin][None], spans[span_of[origin]][None], _FIRST)
         rows, spans = self._pack(origin.features[None])
         return Packed(rows, np.clip(spans, *self._window), _FIRST)

@@ -26,11 +26,11 @@ def chosen_for(cells: int) -> ModuleType:
 
 
 def products(shifted: NDArray[Any], first: int, rows: NDArray[Any], chosen: Ints) -> Floats:
-    """Of the chosen rows, from the cell `first` on: with each of three queries, and with themselves."""
-    out, queries = np.empty((4, len(chosen))), shifted.astype(np.float64)
+    """Of the chosen rows, from the cell `first` on: with each shifted query, and with themselves."""
+    out, queries = np.empty((len(shifted) + 1, len(chosen))), shifted.astype(np.float64)
     for block in _blocks(rows, chosen):
         values = rows[chosen[block], first : first + shifted.shape[1]].astype(np.float64)
-        out[:3, block], out[3, block] = queries @ values.T, np.einsum("ij,ij->i", values, values)
+        out[:-1, block], out[-1, block] = queries @ values.T, np.einsum("ij,ij->i", values, values)
     return out
 
 

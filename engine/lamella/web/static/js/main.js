@@ -21,12 +21,14 @@ import { pathView } from "./views/path.js";
 import { predictView } from "./views/predict.js";
 import { sqlView } from "./views/sql.js";
 import { teachView } from "./views/teach.js";
+import { unmixView } from "./views/unmix.js";
 import { pending, undoButtons } from "./writes.js";
 
 const VIEWS = new Map([
   ["browse", { show: browseView, tab: "Browse", filters: true }],
   ["neighbours", { show: neighboursView, tab: "Search", filters: true, metric: true }],
   ["path", { show: pathView, metric: true }],
+  ["unmix", { show: unmixView, filters: true }],
   ["map", { show: mapView, tab: "Map", filters: true, metric: true }],
   ["teach", { show: teachView, tab: "Teach", filters: true }],
   ["predict", { show: predictView, tab: "Predict", filters: true, metric: true }],
@@ -65,7 +67,7 @@ function paint() {
     dropVeil(),
   );
   dropUnused();
-  if (ready) document.title = `${parameter("id") ?? view.tab ?? "Path"} · ${archive.name} · Lamella`;
+  if (ready) document.title = `${parameter("id") ?? view.tab ?? (name === "path" ? "Path" : "Unmix")} · ${archive.name} · Lamella`;
 }
 
 function content(view) {
@@ -83,7 +85,7 @@ function topBar(name, view) {
   const tab = ([key, { tab: text }]) =>
     text && h("a", { key, "aria-current": key === name && "page", ...link(() => resumed(key)) }, text);
   const enter = (collection) =>
-    go(resumed(["neighbours", "path"].includes(name) ? "browse" : name, { collection }));
+    go(resumed(["neighbours", "path", "unmix"].includes(name) ? "browse" : name, { collection }));
   return h(
     "header",
     { id: "top" },

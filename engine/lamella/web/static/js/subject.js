@@ -6,7 +6,7 @@ import { h, quiet, toggle } from "./dom.js";
 import { exampleLists } from "./examples.js";
 import { count } from "./format.js";
 import { shown } from "./notices.js";
-import { plot } from "./plot.js";
+import { plot, xRange } from "./plot.js";
 import { queryPrediction } from "./predictions.js";
 import { amend, fresh, link, listed, parameter, resumed } from "./route.js";
 import { stage } from "./stage.js";
@@ -78,6 +78,12 @@ function about(card, hits) {
     h(
       ".actions",
       isImage && toggle("Crop and particles", overlay, () => amend({ overlay: overlay ? null : 1 })),
+      archive.kind === "curve" &&
+        h(
+          "a.button",
+          link(() => fresh("unmix", { id: card.id, upload: card.upload, ...xRange() })),
+          "Unmix",
+        ),
       stored &&
         h(
           "a.button",

@@ -1,0 +1,1 @@
+"""Explains a spectrum as a sum of a few references."""

@@ -1,0 +1,96 @@
+"""How badly a sum of references fits a query, and how strongly the query speaks for one of them."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from lamella.mixtures.traces import Singles, Trace
+from lamella_ingest.curves.peaks import linear_views
+
+_POWER = 0.25
+_TOLERANCE = 0.3
+"""Of the query's local power. A misfit beside a strong peak is no surprise."""
+_FAINTEST = 0.1
+"""Of the query's mean power."""
+_NOISE_MARGIN = 1.5
+_VIEW_WEIGHTS = np.array([[1.0], [2.0]])
+"""Of the crests and the flanks, which have half as many cells."""
+_WINDOW = 13
+_OF_QUERY, _OF_PART, _OF_RESIDUAL = 0.03, 0.1, 3.0
+"""Shares of power that count as error: specimens always differ, and a stray peak may be hit by chance."""
+_DISTINCT, _MISSING, _NONE_MISSING = 0.2, 0.22, 0.01
+
+
+def local_mean(row: Singles) -> Singles:
+    return np.asarray(uniform_filter1d(uniform_filter1d(row, _WINDOW), _WINDOW))
+
+
+def local_power(row: Singles) -> Singles:
+    return np.maximum(local_mean(row * row), 0)
+
+
+class Misfit:
+    """The cost of a residual r is the sum over x of (local power of r + floor) ^ 1/4, from 0 for a perfect
+    fit to 1 for none.
+
+    The small power makes it robust: a peak that no reference has costs little, and does not bend the fit.
+    """
+
+    def __init__(self, query: Trace, compared: slice) -> None:
+        """Only the `compared` cells of the grid count."""
+        views, gains = linear_views(query.values)
+        cells = np.arange(query.cells.start, query.cells.stop)
+        counted = np.ones((2, 1)) * ((compared.start <= cells) & (cells < compared.stop))
+        counted[:, [0, -1]] = 0
+        views *= counted
+        mean_power = (views**2).sum(axis=1, keepdims=True) / max(counted[0].sum(), 1) + 1e-12
+        self.view, self._counted = query.laid_out(views), query.laid_out(counted)
+        self._noise = query.laid_out(gains[:, None] * query.noise) ** 2
+        self._power = local_power(self.view)
+        self._unit = query.laid_out(counted * mean_power) + (1 - self._counted)
+        self._weights = query.laid_out(counted * _VIEW_WEIGHTS)
+        self._floor = _TOLERANCE * self._power + _FAINTEST * self._unit + _NOISE_MARGIN**2 * self._noise
+        self._least = self._summed(0 * self.view)[0]
+        self._span = self._summed(self.view)[0] - self._least + 1e-9
+
+    def of(self, residual: Singles) -> tuple[float, Singles]:
+        """Its cost, and the weights under which least squares lowers that cost."""
+        total, weights = self._summed(residual)
+        return (total - self._least) / self._span, weights
+
+    def _summed(self, residual: Singles) -> tuple[float, Singles]:
+        power = local_power(residual * self._counted) + self._floor
+        costs = self._weights * (power / self._unit) ** _POWER
+        return float(costs.sum(dtype=np.float64)), costs / power
+
+    def evidence(self, part: Singles, others: Singles, residual: Singles, weights: Singles) -> float:
+        """For one fitted part: its size in standard errors, less if it is like the others or lacks peaks.
+
+        Only what the other parts cannot imitate counts. The errors are those of the residual around each x,
+        so a part gains nothing from patching a poor fit.
+        """
+        part, residual = part * self._counted, residual * self._counted
+        if (whole := float((weights * part) @ part)) <= 0:
+            return 0.0
+        weighted = others * weights
+        own = (
+            part - np.linalg.lstsq(weighted @ others.T, weighted @ part)[0] @ others if len(others) else part
+        )
+        size = float((weights * own) @ own)
+        variance = (
+            local_power(residual) + _OF_QUERY * self._power + _OF_PART * local_power(part) + self._noise
+        )
+        anywhere = size * (weights * residual) @ residual / self._counted.sum()
+        errors = size / np.sqrt((weights * own) ** 2 @ variance + _OF_RESIDUAL * anywhere + 1e-30)
+        missing = self._missing(part, residual)
+        complete = (1 - missing) * (1 + missing / _NONE_MISSING) ** -_MISSING
+        return float(errors * complete * (size / whole) ** _DISTINCT)
+
+    def _missing(self, part: Singles, residual: Singles) -> float:
+        """The share of the part's peaks that would show above the noise, but are under half their height."""
+        power = local_power(part) + 1e-20
+        visible = power / (power + _NOISE_MARGIN**2 * self._noise)
+        peaks = self._weights * visible * power / (power + 0.1 * power[self._counted > 0].mean())
+        found = np.clip(2 + 2 * local_mean(part * residual) / power, 0, 1)
+        return float(peaks @ (1 - found) / (peaks.sum() + 1e-30))

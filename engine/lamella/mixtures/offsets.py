@@ -1,0 +1,108 @@
+"""Finds the one offset of x that all components share, together with the components."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from lamella.arrays import Floats
+from lamella.mixtures.misfit import Misfit
+from lamella.mixtures.search import Blend, Choice, Library, Search
+from lamella.mixtures.traces import Trace
+from lamella_ingest.curves.peaks import absorbance
+from lamella_ingest.curves.sampling import Sampling
+
+_STARTS, _PROMISING = 3, 0.7
+"""So many offsets get a search, if one reference fits there with this share of the best correlation."""
+_COST_A_STEP, _MOST_COST = 0.1, 0.15
+"""An offset must lower the misfit by this share."""
+_UPSIDE_DOWN = 0.7
+"""Peaks are taken to point down if they fit the other way up with less than this share of the correlation."""
+
+
+class Solution(NamedTuple):
+    offset: float
+    """The query's x less the references' x."""
+    query: Trace
+    search: Search
+    blend: Blend
+
+
+class Problem:
+    """A query, upright and with an ascending x."""
+
+    def __init__(self, x: Floats, y: Floats, grid: Sampling, compared: slice, largest_offset: float) -> None:
+        self.x, self.y, self.grid, self.compared, self._largest = x, y, grid, compared, largest_offset
+        self.is_turned = False
+        self._moved: dict[float, tuple[Trace, Misfit]] = {}
+
+    def solve(self, library: Library, pinned: Sequence[int] = ()) -> Solution:
+        steps = int(self._largest / self.grid.step + 0.5)
+        offsets = np.linspace(-self._largest, self._largest, 2 * steps + 1) if steps else np.zeros(1)
+        correlations = self._correlations(library, offsets)
+        if not self.is_turned and correlations.max() < -_UPSIDE_DOWN * correlations.min():
+            self.y, self.is_turned, self._moved = (
+                absorbance(self.y) if self.y.min() > 0 else -self.y,
+                True,
+                {},
+            )
+            correlations = self._correlations(library, offsets)
+        best = correlations.max(axis=0) / np.sqrt(self._penalty(offsets))
+        around = np.pad(best, 1, constant_values=-np.inf)
+        crests = np.flatnonzero((best >= around[2:]) & (best >= around[:-2]))
+        starts = sorted(crests, key=lambda at: -best[at])[:_STARTS]
+        starts = [starts[0], *(at for at in starts[1:] if best[at] > _PROMISING * best.max())]
+        found = min((self._searched(library, pinned, offsets[at]) for at in starts), key=self._cost)
+        if not found.blend.choice:
+            return self._searched(library, pinned, 0.0)
+        offset = self._refined(library, found)
+        return (
+            found if offset == found.offset else self._searched(library, pinned, offset, found.blend.choice)
+        )
+
+    def _at(self, offset: float) -> tuple[Trace, Misfit]:
+        if offset not in self._moved:
+            query = Trace(self.x - offset, self.y, self.grid)
+            self._moved[offset] = query, Misfit(query, self.compared)
+        return self._moved[offset]
+
+    def _correlations(self, library: Library, offsets: Floats) -> Floats:
+        """A row for each reference, and a column for each offset."""
+        misfits = [self._at(offset)[1] for offset in offsets.tolist()]
+        views = np.stack([misfit.view for misfit in misfits])
+        weights = np.stack([misfit.of(misfit.view)[1] for misfit in misfits])
+        sizes = (library.squares @ weights.T) * (weights * views**2).sum(axis=1)
+        return np.asarray(library.views @ (weights * views).T / np.sqrt(sizes + 1e-20))
+
+    def _searched(
+        self, library: Library, pinned: Sequence[int], offset: float, start: Choice | None = None
+    ) -> Solution:
+        query, misfit = self._at(offset)
+        search = Search(library, misfit, pinned)
+        return Solution(float(offset), query, search, search.best(start))
+
+    def _penalty(self, offsets: Floats | float) -> Floats:
+        return np.asarray(1 + np.minimum(_COST_A_STEP * np.abs(offsets) / self.grid.step, _MOST_COST))
+
+    def _cost(self, solution: Solution) -> float:
+        return float(solution.blend.cost * self._penalty(solution.offset))
+
+    def _refined(self, library: Library, found: Solution) -> float:
+        """The offset nearby at which the fitted parts leave the least, to a tenth of a step."""
+        rows = np.stack([library.views[at] for each in found.blend.choice.values() for at in each])
+        weighted = rows * found.blend.weights
+        inverse = np.linalg.pinv((weighted @ rows.T).astype(np.float64), 1e-5, hermitian=True)
+
+        def cost(offset: float) -> float:
+            misfit = self._at(offset)[1]
+            fitted = (inverse @ (weighted @ misfit.view)).astype(np.float32) @ rows
+            return float(misfit.of(misfit.view - fitted)[0] * self._penalty(offset))
+
+        reach = np.clip(found.offset + self.grid.step * np.array([-1, 1]), -self._largest, self._largest)
+        if reach[0] == reach[1]:
+            return found.offset
+        best = minimize_scalar(cost, bounds=reach, method="bounded", options={"xatol": self.grid.step / 10})
+        return float(best.x) if best.fun < cost(found.offset) else found.offset

@@ -1,0 +1,106 @@
+"""What a search among spectra has to say besides its hits: the offset of x, and whether it is a mixture."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+
+from lamella.arrays import Floats, Ints, Mask
+from lamella.errors import InputError
+from lamella.metrics.metric import Metric
+from lamella.metrics.overlap.choice import cells_of, overlap_metric
+from lamella.queries import NewItem, Origin, XRange
+from lamella.reading.origins import name_of
+from lamella.reading.snapshot import OutdatedError, Snapshot
+from lamella.results import Fit
+
+_TELLING_OFFSET = 0.75
+"""In steps of the grid."""
+_WELL_EXPLAINED, _UNRELATED = 0.2, 0.87
+"""Distances: correlations of 0.96 and 0.24."""
+_CANDIDATES = 20
+
+
+def holds_spectra(snapshot: Snapshot) -> bool:
+    return snapshot.layout.settings.get("compare") == "peaks"
+
+
+class SpectrumFit:
+    """The `Fit` of a query to its hits. Each part is worked out when it is read."""
+
+    def __init__(
+        self,
+        fit: Fit,
+        snapshot: Snapshot,
+        metric: Metric,
+        origin: Origin,
+        hits: Ints,
+        allowed: Mask | None,
+        x_range: XRange | None,
+    ) -> None:
+        self._fit, self._snapshot, self._metric, self._origin = fit, snapshot, metric, origin
+        self._hits, self._allowed, self._range = hits, allowed, x_range
+
+    @property
+    def match(self) -> float:
+        return self._fit.match
+
+    @cached_property
+    def offsets(self) -> Floats | None:
+        return self._metric.offsets(self._origin, self._hits)
+
+    @property
+    def notes(self) -> list[str]:
+        notes, step = list(self._fit.notes), self._snapshot.layout.settings["sampling"]["step"]
+        if self.offsets is not None and len(self._hits) and abs(self.offsets[0]) >= _TELLING_OFFSET * step:
+            notes.append(
+                f"The query is offset from {self._snapshot.ids[self._hits[0]]!r} by {self.offsets[0]:+.2g} "
+                "in x. The distances allow for that."
+            )
+        return notes + mixture_notes(self._snapshot, self._origin, self._allowed, self._range)
+
+
+def mixture_notes(
+    snapshot: Snapshot,
+    origin: Origin,
+    allowed: Mask | None = None,
+    x_range: XRange | None = None,
+    labels: str | None = None,
+) -> list[str]:
+    """A pointer to `unmix`, if a few entries explain the query much better than any one."""
+    # A query that `unmix` would refuse is no fault of the search, and neither is a write meanwhile.
+    with suppress(InputError, OutdatedError):
+        if len(candidates := _candidates(snapshot, origin, allowed, x_range)):
+            from lamella.verbs.unmix import Substances, Unmixing
+
+            unmixing = Unmixing(snapshot, origin, Substances(snapshot, labels), x_range)
+            unmixing.solve(candidates)
+            if unmixing.beats_one_entry():
+                name = name_of(snapshot, origin)
+                return [
+                    f"{'The query' if name == NewItem.name else repr(name)} looks like a mixture: several "
+                    "entries together explain it much better than any one. `unmix` names them."
+                ]
+    return []
+
+
+def _candidates(snapshot: Snapshot, origin: Origin, allowed: Mask | None, x_range: XRange | None) -> Ints:
+    """The entries near the query and near what its first hit leaves. None if nothing is like that rest."""
+    metric = overlap_metric(snapshot)
+    metric = metric if x_range is None else metric.within(cells_of(snapshot, x_range))
+    count = min(_CANDIDATES, snapshot.count)
+    near, distances = metric.nearest(origin, count, allowed, np.inf)
+    if len(near) < 2 or not _WELL_EXPLAINED < distances[0] < 1:
+        return near[:0]
+    query = origin.features if isinstance(origin, NewItem) else snapshot.features_of(np.array([origin]))[0]
+    offsets, cells = metric.offsets(origin, near[:1]), np.arange(len(query))
+    assert offsets is not None
+    moved = cells - offsets[0] / snapshot.layout.settings["sampling"]["step"]
+    first = np.interp(moved, cells, np.nan_to_num(snapshot.features_of(near[:1])[0])) * ~np.isnan(query)
+    rest = query - first * (np.nan_to_num(query) @ first) / (first @ first + 1e-30)
+    others = np.ones(snapshot.count, np.bool_) if allowed is None else allowed.copy()
+    others[[near[0]] if isinstance(origin, NewItem) else [near[0], origin]] = False
+    further, distances = metric.nearest(NewItem(rest), count, others, np.inf)
+    return np.union1d(near, further) if distances[0] < _UNRELATED else near[:0]

@@ -1,0 +1,217 @@
+"""The few stored spectra that together explain a query."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lamella.arrays import Floats, Ints, Mask
+from lamella.errors import InputError, not_found
+from lamella.metrics.overlap.choice import cells_of, overlap_metric
+from lamella.mixtures.account import Account, account
+from lamella.mixtures.offsets import Problem, Solution
+from lamella.mixtures.search import ENOUGH_EVIDENCE, MOST_COMPONENTS, Library
+from lamella.mixtures.traces import FEWEST_CELLS
+from lamella.printing import cell_text
+from lamella.queries import Filter, NewItem, Origin, XRange
+from lamella.reading.origins import find, name_of, resolve
+from lamella.reading.references import references_of
+from lamella.reading.snapshot import Snapshot
+from lamella.results import Mixture, MixtureCurves, Records
+from lamella_ingest.curves.axis_error import largest_offset
+from lamella_ingest.curves.curve import Curve
+from lamella_ingest.curves.labels import Label
+
+WHOLE_LIBRARY = 1500
+"""Up to so many entries are all fitted. A larger library is first searched as `nearest` does it."""
+_SHORTLIST, _ROUNDS = 150, 4
+_MUCH_BETTER = 0.6
+_ALTERNATIVES, _PEAKS_NAMED = 3, 5
+_TELLING_PEAK = 0.05
+"""Of the highest. A lower one that is unexplained stands in the table, but gets no note."""
+
+
+class Substances:
+    """Which items are specimens of one substance. An item without a label is a substance by itself."""
+
+    def __init__(self, snapshot: Snapshot, column: str | None) -> None:
+        self._snapshot, self.column = snapshot, column
+        codes, self._names = (np.full(snapshot.count, -1), []) if column is None else snapshot.labels(column)
+        self.of_item = np.where(codes < 0, len(self._names) + np.arange(snapshot.count), codes)
+
+    def label(self, position: int) -> Any:
+        code = self.of_item[position]
+        return self._names[code] if code < len(self._names) else None
+
+    def title(self, position: int) -> str:
+        label = self.label(position)
+        return str(self._snapshot.ids[position]) if label is None else cell_text(label)
+
+    def named(self, names: Sequence[Any]) -> list[int]:
+        """Each name is a label, or the id of a specimen."""
+        labels = {str(label): code for code, label in enumerate(self._names)}
+        found = []
+        for name in map(str, names):
+            position = find(self._snapshot, name)
+            if name not in labels and position is None:
+                what = "item" if self.column is None else "item or label"
+                raise not_found(what, name, [*labels, *self._snapshot.ids])
+            found.append(labels[name] if name in labels else int(self.of_item[position]))
+        return list(dict.fromkeys(found))
+
+
+class Unmixing:
+    """One query, and the entries that may explain it."""
+
+    def __init__(
+        self, snapshot: Snapshot, origin: Origin, substances: Substances, x_range: XRange | None
+    ) -> None:
+        self._snapshot, self._origin, self._substances = snapshot, origin, substances
+        self._references = references_of(snapshot)
+        scheme, grid = self._references.scheme, self._references.scheme.sampling
+        self._curve = self._references.curve(snapshot, origin)
+        x, y = scheme.spectrum(self._curve)
+        low, high = x[0], x[-1]
+        if x_range is not None:
+            cells = cells_of(snapshot, x_range)
+            low, high = self._references.stored_scheme.sampling.places[cells][[0, -1]]
+        compared = grid.within(low, high) if x_range is not None else slice(0, grid.cells)
+        shared = grid.within(max(low, x[0]), min(high, x[-1]))
+        if shared.stop - shared.start < FEWEST_CELLS + 2 * largest_offset(scheme) / grid.step:
+            raise InputError(
+                f"The query runs from x = {x[0]:g} to {x[-1]:g}. Too little of that lies in the range to be "
+                f"explained; the stored curves {scheme.extent}."
+            )
+        self._problem = Problem(x, y, grid, compared, largest_offset(scheme))
+
+    def solve(self, positions: Ints, pinned: Sequence[int] = ()) -> None:
+        self._positions = positions
+        traces = self._references.traces(self._snapshot, positions)
+        self._library = Library(traces, self._substances.of_item[positions])
+        self._solution: Solution = self._problem.solve(self._library, pinned)
+        self._account: Account = account(self._solution, self._library, self._problem.compared)
+
+    def solve_among_many(self, allowed: Mask, pinned: Sequence[int]) -> None:
+        """Fits the entries nearest to the query, and then also those nearest to what the fit leaves."""
+        of_item = self._substances.of_item
+        left, chosen = (self._problem.x, self._problem.y), set(pinned)
+        positions = self._nearest(left, allowed & np.isin(of_item, pinned)) if pinned else np.zeros(0, int)
+        for substance in pinned:
+            positions = np.union1d(positions, np.flatnonzero(allowed & (of_item == substance))[:1])
+        for turn in range(_ROUNDS):
+            self.solve(positions := np.union1d(positions, self._nearest(left, allowed)), pinned)
+            before, chosen = chosen, set(self._solution.blend.choice)
+            if turn and chosen == before:
+                break
+            left = self._account.x, self._account.query - self._account.parts.sum(axis=0)
+
+    def beats_one_entry(self) -> bool:
+        """Whether the components together fit much better than the best of them alone."""
+        _, _, search, blend = self._solution
+        alone = [search.fit({each: chosen}, search.empty).cost for each, chosen in blend.choice.items()]
+        return len(alone) > 1 and blend.cost < _MUCH_BETTER * min(alone)
+
+    def _nearest(self, spectrum: tuple[Floats, Floats], allowed: Mask) -> Ints:
+        scheme = self._references.stored_scheme
+        curve = Curve(*spectrum, y_label=Label("intensity"))
+        cells = self._problem.grid.places[self._problem.compared][[0, -1]]
+        metric = overlap_metric(self._snapshot).within(scheme.sampling.within(*cells))
+        return metric.nearest(NewItem(scheme.features(curve)), _SHORTLIST, allowed, np.inf)[0]
+
+    def result(self) -> Mixture:
+        snapshot, (offset, _, search, blend), found = self._snapshot, self._solution, self._account
+        order, chosen = np.argsort(-found.shares, kind="stable"), list(blend.choice)
+        amounts = iter(blend.amounts.sum(axis=1))
+        # Of a substance's specimens, the one that has the largest part stands for it.
+        leading = [max([(next(amounts), -at) for at in each])[1] for each in blend.choice.values()]
+        positions = self._positions[[-leading[at] for at in order]].tolist()
+        rivals = [self._positions[search.alternatives(blend, chosen[at])[:_ALTERNATIVES]] for at in order]
+        has_labels, title = self._substances.column is not None, self._substances.title
+        owners = dict(zip(order.tolist(), positions, strict=True))
+        peaks = [
+            (
+                x,
+                height,
+                *((snapshot.ids[owners[at]], self._substances.label(owners[at])) if at >= 0 else [None] * 2),
+            )
+            for x, height, at in zip(*(column.tolist() for column in found.peaks), strict=True)
+        ]
+        notes = self._notes(bool(positions)) + [
+            f"In place of {title(position)}, these would fit about as well: {', '.join(map(title, others))}."
+            for position, others in zip(positions, rivals, strict=True)
+            if len(others)
+        ]
+        name = name_of(snapshot, self._origin)
+        return Mixture(
+            query=Path(name).name if isinstance(self._origin, NewItem) else name,
+            ids=snapshot.ids[positions].tolist(),
+            shares=found.shares[order],
+            unexplained=found.unexplained,
+            labels=list(map(self._substances.label, positions)) if has_labels else None,
+            evidence=np.array([search.evidence(blend, chosen[at]) / ENOUGH_EVIDENCE for at in order]),
+            alternatives=[snapshot.ids[others].tolist() for others in rivals],
+            offset=offset,
+            peaks=Records(["x", "height", "id", "label"][: 3 + has_labels], peaks, notes),
+            curves=MixtureCurves(found.x, found.query, found.parts[order], str(self._curve.x_label)),
+            notes=notes,
+        )
+
+    def _notes(self, has_components: bool) -> list[str]:
+        notes = list(self._origin.notes) if isinstance(self._origin, NewItem) else []
+        found, offset = self._account, self._solution.offset
+        if not has_components:
+            return [*notes, "No stored entry explains the query. The library may lack its substances."]
+        notes.append(
+            "A share is a part of the signal, and no mass fraction: substances give signals of very "
+            f"different strength. Unexplained: {found.unexplained:.0%}."
+        )
+        if self._problem.is_turned:
+            notes.append("The query's peaks point down, so it was taken for a transmittance.")
+        if abs(offset) >= self._problem.grid.step / 2:
+            notes.append(
+                f"The query is offset from the library by {offset:+.2g} in x. The fit allows for that."
+            )
+        x, heights, owners = found.peaks
+        telling = np.flatnonzero((owners < 0) & (heights >= _TELLING_PEAK * found.query.max()))
+        if len(telling):
+            places = ", ".join(f"{x[at]:.4g}" for at in telling[np.argsort(-heights[telling])][:_PEAKS_NAMED])
+            more = f" and {len(telling) - _PEAKS_NAMED} more" * (len(telling) > _PEAKS_NAMED)
+            notes.append(
+                f"No component explains the peaks at x = {places}{more}. The library may lack a substance."
+            )
+        return notes
+
+
+def unmix(
+    snapshot: Snapshot,
+    query: Any,
+    labels: str | None,
+    where: Filter,
+    x_range: XRange | None,
+    pin: Sequence[Any],
+    bar: Sequence[Any],
+) -> Mixture:
+    references_of(snapshot)  # Refuses other items before it reads the query as one of them.
+    origin, substances = resolve(snapshot, query), Substances(snapshot, labels)
+    pinned, barred = substances.named(pin), substances.named(bar)
+    if len(pinned) > MOST_COMPONENTS:
+        raise InputError(f"At most {MOST_COMPONENTS} components can be pinned.")
+    allowed = ~np.isin(substances.of_item, barred)
+    if (passing := snapshot.allowed(where)) is not None:
+        allowed &= passing
+    if not isinstance(origin, NewItem):
+        allowed[origin] = False
+    for name in pin:
+        if not allowed[substances.of_item == substances.named([name])[0]].any():
+            raise InputError(f"{name!r} cannot be pinned: it is barred, fails the filter, or is the query.")
+    if not allowed.any():
+        raise InputError("No entry is left to explain the query. Widen the filter, or ingest a library.")
+    unmixing = Unmixing(snapshot, origin, substances, x_range)
+    if allowed.sum() <= WHOLE_LIBRARY:
+        unmixing.solve(np.flatnonzero(allowed), pinned)
+    else:
+        unmixing.solve_among_many(allowed, pinned)
+    return unmixing.result()

@@ -1,0 +1,32 @@
+"""How far the x of two instruments usually disagrees."""
+
+from lamella_ingest.curves.scheme import Scheme
+
+_DEGREES = 0.5
+"""Of 2θ. A specimen that lies 1 mm too high or too low moves a pattern so far."""
+_INVERSE_ANGSTROMS = 0.035
+"""The same in Q, under copper."""
+_WAVENUMBERS = 8.0
+_STEPS = 2.0
+"""For every other x. It is most of a narrow peak's width."""
+
+
+def is_angle(scheme: Scheme) -> bool:
+    """Whether x is 2θ. Bare columns count if they run as scans do: from under 40 to between 30 and 180."""
+    first, last = scheme.usual_range or (0, 0)
+    if scheme.technique == "diffraction":
+        return last > 15
+    return scheme.technique == "unknown" and 0 <= first < 40 and 30 < last <= 180
+
+
+def largest_offset(scheme: Scheme) -> float:
+    """By so much, in the unit of x, a spectrum may be moved as a whole to fit another."""
+    if scheme.compare != "peaks" or scheme.technique == "mass":  # The next mass is another ion.
+        return 0.0
+    if is_angle(scheme):
+        return _DEGREES
+    if scheme.technique == "diffraction":
+        return _INVERSE_ANGSTROMS
+    first, last = scheme.usual_range or (0, 0)
+    in_wavenumbers = scheme.technique in ("infrared", "raman", "unknown") and last - first > 900
+    return _WAVENUMBERS if in_wavenumbers and last < 8000 else _STEPS * scheme.sampling.step
