@@ -74,7 +74,7 @@ def minerals(folder: str, given: argparse.Namespace) -> None:
     slopes, random = derivatives(spectra, x, 11), np.random.default_rng(0)
     print(
         "| Minerals | Subtraction | Lamella | Target | Disturbed: subtraction | Lamella |",
-        "|---" * 6,
+        "|---" * 6 + "|",
         sep="\n",
     )
     for size, target in ((1, 0.82), (2, 0.82), (3, 0.76)):
@@ -98,7 +98,7 @@ def polymers(folder: str, given: argparse.Namespace) -> None:
     library = [spectra[at] for at in clean]
     archive, x = library_of(folder, library, polymer=names[clean]), library[0][0]
     rows, slopes = np.array([np.interp(x, *each) for each in spectra]), derivatives(library, x, 11)
-    print("| Polymers | Subtraction | Lamella |", "|---" * 3, sep="\n")
+    print("| Polymers | Subtraction | Lamella |", "|---" * 3 + "|", sep="\n")
     for size in (1, 2, 3):
         scores = [
             (
@@ -134,7 +134,7 @@ def powders(folder: str, _: argparse.Namespace) -> None:
             archive.unmix(query, labels="phase").labels,
         )
         right.append([(major <= set(found), set(found) <= phases.keys()) for found in answers])
-    print("| Powders | Subtraction | Lamella | Target |", "|---" * 4, sep="\n")
+    print("| Powders | Subtraction | Lamella | Target |", "|---" * 4 + "|", sep="\n")
     whole, clean = np.mean(right, axis=0).T
     print("| Weighed and moved: every phase of 4% or more | {:.2f} | {:.2f} | 1 |".format(*whole))
     print("| The same: no false phase | {:.2f} | {:.2f} | 0.9 |".format(*clean))
@@ -155,7 +155,7 @@ def moved(folder: str, _: argparse.Namespace) -> None:
         np.random.default_rng(0),
         read_set(DATA / "spectra" / "rruff", "files", encoding="latin-1")[0],
     )
-    print("| Moved by up to | Finds itself | Median error of the offset |", "|---" * 3, sep="\n")
+    print("| Moved by up to | Finds itself | Median error of the offset |", "|---" * 3 + "|", sep="\n")
     for unit, most, (archive, spectra, *_rest) in (
         ("°", 0.5, powder_library(folder)),
         (" cm-1", 8, (library_of(folder, infrared), infrared)),
@@ -179,7 +179,7 @@ def speed(folder: str, given: argparse.Namespace) -> None:
             2 * np.degrees(np.arcsin(scale * np.sin(np.radians(x / 2)))), wide, shapes[number % 1000]
         )
 
-    print("| Entries | CPU s, first query | Later, median | F1 |", "|---" * 4, sep="\n")
+    print("| Entries | CPU s, first query | Later, median | F1 |", "|---" * 4 + "|", sep="\n")
     archive, stored = lamella.connect(tempfile.mktemp(".duckdb", dir=folder), progress=None), 0
     for count in (1000, given.count):
         for start in range(stored, count, 5000):

@@ -419,7 +419,7 @@ class Mixture(Result):
     notes: list[str]
 
     def to_dict(self) -> Mapping[str, Sequence[Any] | NDArray[Any]]:
-        columns = {"rank": np.arange(1, len(self) + 1), "id": self.ids, "share": self.shares}
+        columns: dict[str, Any] = {"rank": np.arange(1, len(self) + 1), "id": self.ids, "share": self.shares}
         return columns if self.labels is None else {**columns, "label": self.labels}
 
     def __len__(self) -> int:

@@ -72,7 +72,7 @@ def _smooth(values: Floats) -> Floats:
 
 def _signal(trace: Trace) -> Floats:
     """Less a baseline that runs beneath all bands, through the middle of the noise."""
-    smooth, line = _smooth(trace.values), np.linspace(*trace.values[[0, -1]], len(trace.values))
+    smooth, line = _smooth(trace.values), np.linspace(trace.values[0], trace.values[-1], len(trace.values))
     floor = grey_opening(smooth, _WIDEST_BAND, mode="nearest")
     floor = np.minimum(uniform_filter1d(floor - line, _WIDEST_PEAK, mode="nearest") + line, smooth)
     return np.asarray(trace.values - floor - _noise(trace))

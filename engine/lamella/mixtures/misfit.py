@@ -19,7 +19,7 @@ _VIEW_WEIGHTS = np.array([[1.0], [2.0]])
 _WINDOW = 13
 _OF_QUERY, _OF_PART, _OF_RESIDUAL = 0.03, 0.1, 3.0
 """Shares of power that count as error: specimens always differ, and a stray peak may be hit by chance."""
-_DISTINCT, _MISSING, _NONE_MISSING = 0.2, 0.22, 0.01
+_DISTINCT, _MISSING, _NONE_MISSING = 0.5, 0.22, 0.01
 
 
 def local_mean(row: Singles) -> Singles:

@@ -13,7 +13,7 @@ from lamella.mixtures.misfit import Misfit
 from lamella.mixtures.traces import Singles, Trace
 
 MOST_COMPONENTS = 12
-ENOUGH_EVIDENCE = 4.1
+ENOUGH_EVIDENCE = 4.0
 _LENIENCE = 0.7
 """So much of it is enough while the blend grows: peaks not yet explained make every part look weak."""
 _TRIED = 4

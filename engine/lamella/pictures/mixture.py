@@ -38,7 +38,7 @@ def mixture_plot(mixture: Mixture) -> str:
     drawn = [line(curves.query, _QUERY, 2.2), line(curves.fit, _FIT)]
     drawn += caption("query", _QUERY, _TOP), caption("fit", _FIT, _TOP + 17)
     for place, height, owner, *_ in mixture.peaks.rows():
-        colour, spot = colours.get(owner, _UNEXPLAINED), across.place(np.float64(place))
+        colour, spot = colours.get(owner, _UNEXPLAINED), across.place(np.asarray(place))
         shape = "l-3.5-7h7z" if owner is None else "v-6"
         drawn.append(
             f'<path d="M{spot:.1f} {floor - gain * height - 5:.1f}{shape}" fill="{colour}" stroke="{colour}">'

@@ -44,7 +44,7 @@ class SpectrumFit:
         self._hits, self._allowed, self._range = hits, allowed, x_range
 
     @property
-    def match(self) -> float:
+    def match(self) -> float | None:
         return self._fit.match
 
     @cached_property

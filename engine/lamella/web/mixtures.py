@@ -1,0 +1,29 @@
+"""The substances in a spectrum."""
+
+from typing import Any
+
+from lamella.web.catalogue import Catalogue
+from lamella.web.gallery import Gallery
+from lamella.web.parameters import Parameters
+from lamella.web.searching import query_of
+
+
+def unmix(gallery: Gallery, catalogue: Catalogue, given: Parameters) -> dict[str, Any]:
+    mixture = catalogue.archive.unmix(
+        query_of(gallery, catalogue, given),
+        labels=given.optional("labels"),
+        where=catalogue.mask(given.text("where", "")),
+        range=given.range(),
+        pin=given.texts("pin"),
+        bar=given.texts("bar"),
+    )
+    return {
+        "ids": mixture.ids,
+        "labels": mixture.labels,
+        "shares": mixture.shares.tolist(),
+        "evidence": mixture.evidence.tolist(),
+        "alternatives": mixture.alternatives,
+        "peaks": [peak[:3] for peak in mixture.peaks.rows()],
+        "notes": mixture.notes,
+        "plot": catalogue.archive.mixture_plot(mixture),
+    }
