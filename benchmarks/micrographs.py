@@ -23,7 +23,7 @@ from lamella.validation.scores import retrieval_scores
 SETS = ("pollen", "rocks", "emps", "uhcs", "nanofiber", "tiles", "neu")
 MARKED = "uhcs-marked"
 PARTS = ("quality", "time", "copies", "regions")
-QUERIES = 30
+QUERIES, TIMED = 30, 80
 
 
 class Images(NamedTuple):
@@ -94,17 +94,17 @@ def report_quality(archive: lamella.Archive, images: Images, baseline: bool) -> 
 def report_time(paths: Sequence[Path], features: dict[str, Any]) -> None:
     """From files to stored items, and from files to vectors, each after a first run that loads the code."""
 
-    def ingest() -> None:
+    def ingest(some: Sequence[Path]) -> None:
         with tempfile.TemporaryDirectory() as folder, lamella.connect(Path(folder) / "a.duckdb") as archive:
-            archive.ingest(*paths, **features)
+            archive.ingest(*some, **features)
 
-    def milliseconds(work: Callable[[], object]) -> str:
-        work()
+    def milliseconds(work: Callable[[Sequence[Path]], object]) -> str:
+        work(paths[:1])
         start = time.process_time()
-        work()
+        work(paths)
         return f"{1e3 * (time.process_time() - start) / len(paths):.0f}"
 
-    _row("CPU ms an image", milliseconds(ingest), "", milliseconds(lambda: vectors(paths)))
+    _row("CPU ms an image", milliseconds(ingest), "", milliseconds(vectors))
 
 
 def report_found(
@@ -128,7 +128,7 @@ def measure(name: str, arguments: argparse.Namespace, scratch: Path) -> list[flo
         f"{name}, {len(images.ids)} images".upper(), "Lamella", "its Euclidean", *["DINOv2-small"] * baseline
     )
     if "time" in arguments.parts:
-        report_time(paths, features)
+        report_time(images.paths[:TIMED], features)
     with lamella.connect(scratch / f"{name}.duckdb") as archive:
         archive.ingest(images.folder, databar_px=0 if name == "emps" else None, **features)
         archive.index("euclidean")
