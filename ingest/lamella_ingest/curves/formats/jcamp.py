@@ -15,7 +15,7 @@ from lamella_ingest.curves.peak_lists import listed
 from lamella_ingest.curves.symbols import usual_spelling
 
 NAME = "JCAMP-DX"
-_SIGNATURE = re.compile(r"(?im)^[ \t]*## *(JCAMP|(XYDATA|XYPOINTS|PEAK ?TABLE) *= *\()")
+_SIGNATURE = re.compile(r"## *(?i:JCAMP|(XYDATA|XYPOINTS|PEAK ?TABLE) *= *\()")
 _TABLES = ("XYDATA", "XYPOINTS", "PEAKTABLE", "DATATABLE", "PEAKASSIGNMENTS")
 _STRUCTURE = re.compile(
     r"\$.*|(FIRST|LAST|MIN|MAX|DELTA)[XY]?|[XY]?(FACTOR|UNITS|LABEL)|NPOINTS|JCAMP.*|VAR.*|SYMBOL|NTUPLES"

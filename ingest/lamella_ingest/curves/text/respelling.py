@@ -14,9 +14,9 @@ _WRAPPED_CELL = re.compile(r'"(?<![^,;\t\n]")[^"\n]{1,80}(?:\n[^"\n]{0,80}){1,3}
 
 def respelled(text: str, decimal: str | None) -> str:
     text = _unwrapped(text.replace("\N{NO-BREAK SPACE}", " "))
-    if "D+" in text or "D-" in text:  # Fortran's exponents.
+    if re.search("D[-+]", text):  # Fortran's exponents.
         text = re.sub(r"(?<=\.\d)(\d*)D(?=[-+]\d\d)", r"\1E", text)
-    if any(mark in text for mark in (".#", ",#", "#NaN", "****")):
+    if re.search("#(INF|IND|QNAN|NaN)", text) or ("*" in text and "****" in text):
         lines = text.split("\n")
         text = "\n".join(
             _OVERFLOW.sub("NaN", line) if re.match(r"\s*[-+]?\d", line) else line for line in lines
