@@ -91,7 +91,7 @@ class _Model:
         points = self._filled(self._donors, groups)
         self._whitening = None
         if 1 < points.shape[1] <= _MOST_WHITENED:
-            self._whitening = _Whitening(points[fitted], groups[fitted])
+            self._whitening = _Whitening(points[fitted], groups[fitted], len(points))
         self.spaces = [_Space(each, groups) for each in self._views(points)]
 
     def scaled(self, features: Floats) -> Floats32:
@@ -112,8 +112,11 @@ class _Model:
                 parts[rows, at + 1] = distances[:, : self._neighbours].mean(axis=1) / density
                 if not at:
                     parts[rows, 0] = np.linalg.norm(points - space.points[found[:, 0]], axis=1)
-            # The nearest few may be as odd as the row itself, if it is to be compared with many.
-            parts[rows, -1] = space.local_distances(points, found[:, self._neighbours // 3 :])
+            # Many neighbours are asked for where the reference holds odd rows. A local covariance would
+            # bend towards those, so the plain distance takes its place.
+            parts[rows, -1] = (
+                space.local_distances(points, found) if self._neighbours < _DONORS else parts[rows, 1]
+            )
         return parts
 
     def _views(self, points: Floats32) -> list[Floats32]:
@@ -139,7 +142,8 @@ class _Model:
 class _Whitening:
     """Draws long tails in, and makes the steps between neighbours equally large in each direction."""
 
-    def __init__(self, points: Floats32, groups: Ints) -> None:
+    def __init__(self, points: Floats32, groups: Ints, count: int) -> None:
+        """`count` is that of all references, so that every fold has the same ridge and the same scale."""
         low, self._centre, high = np.quantile(points, [0.25, 0.5, 0.75], axis=0).astype(np.float32)
         self._knee = np.where(high > low, 2 * (high - low), 2)
         self._matrix = np.eye(points.shape[1], dtype=np.float32)
@@ -153,7 +157,7 @@ class _Whitening:
             steps = (bent[some, None] - bent[found]).reshape(-1, bent.shape[1]).astype(np.float64)
             variances, axes = np.linalg.eigh(steps.T @ steps / len(steps))
             # The ridge grows with columns / rows, as the error of a covariance does.
-            ridge = (_WHITENING_RIDGE + bent.shape[1] / len(bent)) * variances.mean() + 1e-9
+            ridge = (_WHITENING_RIDGE + bent.shape[1] / count) * variances.mean() + 1e-9
             self._matrix = (start @ axes / np.sqrt(variances + ridge)).astype(np.float32)
 
     def __call__(self, points: Floats32) -> Floats32:
