@@ -107,3 +107,11 @@ def test_true_labels_are_predicted_and_random_ones_are_not(lab):
 def test_items_that_differ_are_no_copies(lab):
     for collection in ("items", "samples"):
         assert lab[0].duplicates(collection=collection).groups == []
+
+
+def test_thumbs_keep_the_liked_sort_first(lab):
+    items = lab[0]
+    first, second, _, again = items.ids[:4]
+    hits = items.like([first, again], 6, unlike=second)
+    assert {items.ids.index(hit) % 3 for hit in hits.ids} == {0}
+    assert items.like([first, again], 6, unlike=second, metric=items.default_metric).ids == hits.ids

@@ -20,7 +20,7 @@ from lamella.verbs.named_values import require_read
 
 _HORIZON, _SEEN_FOR_A_HIT = 8192, 16
 """Each example sees so many items, or more for a long list. The rest count as just beyond the last."""
-_TINY, _CAUTION = 1e-100, 3
+_TINY, _CAUTION, _COMPARED = 1e-100, 3, 2000
 
 
 def like(
@@ -61,12 +61,36 @@ def like(
     distances, seen = _soft_minimum(metric, good, allowed, horizon)
     if bad:
         away = _soft_minimum(metric, bad, allowed, horizon)[0]
-        judged = len(good) + len(bad) - 1
-        distances *= (away[allowed].max() / np.maximum(away, _TINY)) ** (judged / (judged + _CAUTION))
+        judged, factors = len(good) + len(bad) - 1, away[allowed].max() / np.maximum(away, _TINY)
+        if snapshot.kind.has_pixels and not metric.terms and metric.correct is None:
+            factors *= _feature_ratios(snapshot, good, bad, np.where(seen, distances, np.inf))
+        distances *= factors ** (judged / (judged + _CAUTION))
     items = np.flatnonzero(seen)
     items = items[np.argsort(distances[items], kind="stable")[:count]]
     found = np.where(distances[items] > 1e-80, distances[items], 0.0)
     return Hits(snapshot.ids[items].tolist(), found, None, metric.notes, fit)
+
+
+def _feature_ratios(snapshot: Snapshot, good: list[Origin], bad: list[Origin], distances: Floats) -> Floats:
+    """d+ / d- between the features, for the nearest items. The others get the largest ratio.
+
+    An index of images keeps few of their many features, and the thumbs may point to one that it dropped.
+    """
+    from scipy.spatial.distance import cdist
+
+    from lamella.index.space import apply_scaling, fit_scaling
+    from lamella.validation.novelty.reference import features_of
+
+    sample = np.random.default_rng(0).permutation(snapshot.count)[: _COMPARED // 4]
+    scaling = fit_scaling(snapshot.features_of(sample), snapshot.layout.groups)
+    items = np.argsort(distances, kind="stable")[: min(_COMPARED, int(np.isfinite(distances).sum()))]
+    points, *sides = (
+        apply_scaling(scaling, features_of(snapshot, each)) for each in (items.tolist(), good, bad)
+    )
+    near, away = (np.mean(np.maximum(cdist(side, points), 1e-9) ** -2, axis=0) ** -0.5 for side in sides)
+    ratios = np.full(snapshot.count, (near / away).max())
+    ratios[items] = near / away
+    return ratios
 
 
 def _soft_minimum(
