@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn import datasets
 
 import lamella
-from benchmarks import DATA, snapshot_of
+from benchmarks import DATA, micrographs, snapshot_of
 from lamella.groupings import encode
 from lamella_ingest.batch import FeatureGroup
 
@@ -34,6 +34,11 @@ def prepared(name: str, features, labels, groups: Sequence[FeatureGroup] = (), s
     )
 
 
+def cut(data: Dataset, rows: int) -> Dataset:
+    """A random part, since the rows are shuffled."""
+    return data._replace(features=data.features[:rows], labels=data.labels[:rows])
+
+
 def _folder(name: str, seed: int, shared_scale: bool = False) -> Iterator[Dataset]:
     paths = sorted((DATA / name).glob("*.csv"))
     if not paths:
@@ -53,7 +58,7 @@ def tables(seed: int = 0) -> Iterator[Dataset]:
 
 
 def held_out(seed: int = 0) -> Iterator[Dataset]:
-    """Tables that played no part in choosing the method or its constants."""
+    """Tables on which the method's constants were not chosen, but for `diamonds`."""
     for name in ("digits", "wine", "breast_cancer", "iris"):
         yield prepared(name, *getattr(datasets, f"load_{name}")(return_X_y=True), seed=seed)
     yield from _folder("mixed", seed)
@@ -65,13 +70,13 @@ def curves(seed: int = 0) -> Iterator[Dataset]:
 
 
 def images(seed: int = 0) -> Iterator[Dataset]:
-    for name, column in {"neu": "label", "uhcs": "label", "nanofiber": "defects"}.items():
+    for name in micrographs.SETS:
         with tempfile.TemporaryDirectory() as scratch, lamella.connect(Path(scratch) / "a.duckdb") as archive:
-            archive.ingest(DATA / name / "images")
+            pictures = micrographs.load(name, Path(scratch))
+            archive.ingest(pictures.folder)
             held = snapshot_of(archive)
-            ids, features, groups = held.ids, held.features, held.layout.groups
-        labels = pd.read_csv(DATA / name / "sheet.csv", index_col="file")[column][ids]
-        yield prepared(name, features, labels, groups, seed)
+            features, groups = held.features[[held.positions[i] for i in pictures.ids]], held.layout.groups
+        yield prepared(name, features, pictures.labels, groups, seed)
 
 
 def toys(seed: int = 0, count: int = 1000) -> Iterator[Dataset]:

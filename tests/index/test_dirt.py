@@ -138,4 +138,4 @@ def test_levels_are_compared_by_their_steps():
     found = baselines.index_distances(index, np.arange(120))
     assert index.model.power == 2
     assert np.corrcoef(found.ravel(), cdist(index.nodes.points, index.nodes.points).ravel())[0, 1] > 0.8
-    assert build(NOISE).model.power == 4
+    assert not build(NOISE).model.settings.lattice

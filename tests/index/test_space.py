@@ -7,7 +7,7 @@ from sklearn.preprocessing import StandardScaler
 from lamella.errors import InputError
 from lamella.index.constants import CURRENT
 from lamella.index.records import Model
-from lamella.index.settings import ALL_STEPS, PointSettings
+from lamella.index.settings import ALL_STEPS, GraphSettings, PointSettings
 from lamella.index.space import distinct_rows, feature_jacobian, fit_scaling, project, standardise
 from lamella.metric_kinds import kinds_that
 from lamella.metrics.build import build_index
@@ -67,7 +67,9 @@ def stretches(features):
     groups = [FeatureGroup("x", features.shape[1])]
     scaled = standardise(features, groups)
     steps, random = ALL_STEPS._replace(weighting=False, filling=False), np.random.default_rng(0)
-    parameters = fit_axes(scaled, scaled.std(axis=0), groups, steps, CURRENT, random)
+    parameters = fit_axes(
+        scaled, scaled.std(axis=0), groups, GraphSettings(recipe=steps, constants=CURRENT), random
+    )
     model = Model("adaptive", 1.0, PointSettings(), parameters | fit_scaling(features, groups))
     return np.linalg.norm(parameters["axes"], axis=1), project(model, features)
 

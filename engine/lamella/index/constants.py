@@ -45,6 +45,8 @@ class Constants(NamedTuple):
     walk_hop: int
     """A walk follows this many of a node's edges, the shortest. More only matters at hubs."""
 
+    jaccard_power: float = 1.0
+    """An edge's local cost is divided by this power of the Jaccard index of its ends' neighbours."""
     most_heat: float = inf
     """A squared difference of heat counts up to this. Beyond, it only tells how the noise was drawn."""
     gap_reach: float = 8.0

@@ -89,6 +89,8 @@ class GraphSettings(PointSettings):
     candidates: int = 1
     candidate_recall: float | None = None
     """None if it was built on one point."""
+    coherence: float = 0.0
+    """How far neighbours share their neighbours, before anything is learned from them."""
     cluster_power: float | None = None
     """k-medoids sums this root of the path lengths. None stands for the distance itself."""
     flow_dimensions: int | None = None

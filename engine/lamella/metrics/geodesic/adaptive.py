@@ -16,6 +16,7 @@ from lamella.index.records import Index, Model, Nodes
 from lamella.index.settings import AdaptiveSettings
 from lamella.metrics.build import Job
 from lamella.metrics.geodesic import columns, edges, fit
+from lamella.metrics.geodesic.coherence import strength_of
 from lamella.metrics.geodesic.coordinates import Sample, fit_coordinates
 from lamella.metrics.geodesic.geometry import describe_all
 from lamella.metrics.geodesic.rule import affinities, arrays_of, rule_of, terms
@@ -25,24 +26,33 @@ AdaptiveModel = Model[AdaptiveSettings]
 
 
 class Variant(NamedTuple):
+    """An edge rule."""
+
+    neighbours: float
     power: float
+    jaccard_power: float
     heat_share: float
     """Each time's mean term, as a share of the median first term, from `MANY_AXES` on."""
-    decay: float
+    decay: float = 1.0
     """Times the constant `affinity_decay`."""
-    shared_neighbours: bool
 
 
-SHAPES = Variant(power=4.0, heat_share=2.0, decay=1.0, shared_neighbours=True)
-LATTICES = Variant(power=2.0, heat_share=0.5, decay=0.25, shared_neighbours=False)
+CLOUD = Variant(neighbours=30, power=2.0, jaccard_power=0.0, heat_share=1.0)
+"""At strength 0. Paths over many edges of nearly plain lengths stay close to the straight line."""
+SHAPES = Variant(neighbours=16, power=4.0, jaccard_power=1.0, heat_share=2.0)
+"""At strength 1. Paths keep to dense regions."""
+LATTICES = Variant(neighbours=20, power=2.0, jaccard_power=0.0, heat_share=0.5, decay=0.25)
 """Levels and categories have no shape between their steps. Squared steps add up, as mismatches do."""
+ROWS_FOR_SHAPES = 50, 200
+"""Fewer rows than the first show no shape. From the second on, their coherence alone sets the strength."""
 MANY_AXES = 8
 """In fewer, a gap shows in the first term, and the share of heat falls with the square of their number."""
 CLUSTER_EXPONENT = 2.0
 """k-medoids works on the square of the reported distance, which gives small far groups their own medoids."""
 HEAT_TIMES = (60, 500)
-HEAT_FLOOR = 1e-4
-"""Mean squared differences below this come from rounding: at that time the walk has mixed."""
+HEAT_FLOOR = 20
+"""This over the rows is added to a time's mean term before that sets its weight. Where the walk has mixed,
+the slight differences that remain then count little."""
 MOST_AXES, MANY_ROWS = 96, 1000
 """From so many rows on, only the leading axes are kept. The others cost much, and change no score."""
 CANDIDATES_A_NEIGHBOUR = 3
@@ -56,13 +66,15 @@ FAR_FLUNG = 3
 def fit_adaptive(job: Job) -> Index:
     settings = AdaptiveSettings(seed=job.seed, constants=job.constants, recipe=job.steps)
     model = Model(job.kind, 1.0, settings, {})
-    sampling, training, diffusing = np.random.default_rng(job.seed).spawn(3)
+    # The seed is the flow's alone. All else is a function of the rows, in whatever order they come.
+    (sampling, diffusing), training = np.random.default_rng(0).spawn(2), np.random.default_rng(job.seed)
     fitted_on = fit_coordinates(model, job.features, job.groups, sampling)
     model = _with_variant(model, fitted_on)
     nodes, firsts, node_of_row = fit.distinct_nodes(model, job.features)
-    points, sample, joined = nodes.points, np.unique(node_of_row[fitted_on.rows]), list[Edges]()
+    points, sample, joined = nodes.points, node_of_row[fitted_on.rows], list[Edges]()
+    sample = sample[np.sort(np.unique(sample, return_index=True)[1])]
     sample = _usual(model, nodes, sample) if job.steps.transforms else sample
-    settings.neighbours = fit.neighbour_count(len(points))
+    settings.neighbours = max(1, min(settings.neighbours, len(points) - 1))
     settings.candidates = CANDIDATES_A_NEIGHBOUR * settings.neighbours
     if len(points) > 1:
         if job.steps.flow:
@@ -84,13 +96,31 @@ def _with_variant(model: AdaptiveModel, sample: Sample) -> AdaptiveModel:
     settings.categories = [[u.start, u.stop] for u in columns.units(sample.groups) if u.stop > u.start + 1]
     settings.lattice = columns.is_lattice(sample.values, sample.groups, slopes * parameters["spreads"])
 
-    variant, constants = LATTICES if settings.lattice else SHAPES, settings.constants
-    settings.constants = constants._replace(affinity_decay=constants.affinity_decay * variant.decay)
+    variant, constants = (
+        LATTICES if settings.lattice else _between(settings, len(sample.rows)),
+        settings.constants,
+    )
+    settings.constants = constants._replace(
+        affinity_decay=constants.affinity_decay * variant.decay,
+        jaccard_power=variant.jaccard_power,
+        # The tensors' weight falls with the square of their axes, or the flow's chance would pick first hits.
+        tensor_axes=constants.tensor_axes**2 / float(np.clip(axes.shape[1], 2, FLOW_DIMENSIONS)),
+    )
+    settings.neighbours = min(round(variant.neighbours), len(sample.rows) // 2)
     settings.heat_share = variant.heat_share * min(axes.shape[1] / MANY_AXES, 1) ** 2
     settings.cluster_power = variant.power / CLUSTER_EXPONENT
-    if not variant.shared_neighbours:
+    if not variant.jaccard_power:
         settings.recipe = settings.recipe._replace(shared_neighbours=False)
     return replace(model, power=variant.power)
+
+
+def _between(settings: AdaptiveSettings, rows: int) -> Variant:
+    """The rule as far from `CLOUD` toward `SHAPES` as the rows bear out."""
+    strength = strength_of(settings.coherence) * float(np.interp(rows, ROWS_FOR_SHAPES, [0, 1]))
+    mixed = Variant(*(low + strength * (high - low) for low, high in zip(CLOUD, SHAPES, strict=True)))
+    # In a large graph, the number of neighbours changes little but the size of the file.
+    neighbours = fit.NEIGHBOURS if rows >= MANY_ROWS else mixed.neighbours
+    return mixed._replace(neighbours=neighbours, power=float(round(mixed.power)))
 
 
 def _usual(model: AdaptiveModel, nodes: Nodes, sample: Ints32) -> Ints32:
@@ -135,6 +165,8 @@ def _fit_heat(
     """
     targets, channels = nodes.extras["neighbours"], model.constants.heat_channels
     noise = rng.standard_normal((len(targets), channels), np.float32) * channels**-0.5
+    # Dealt out by position, so that the order of the rows does not matter.
+    noise[np.argsort(nodes.points[:, 0], kind="stable")] = noise.copy()
     weights = affinities(
         rule_of(model, nodes), nodes.extras["scale"], nodes.extras["scale"], targets, lengths
     )
@@ -145,6 +177,6 @@ def _fit_heat(
 
 def _fit_term_weights(sample: Floats, heat_share: float) -> Floats:
     """a and the b_t for a sample of `terms`, such that the median node's nearest neighbour is at 1."""
-    heat = heat_share / (sample[..., 1:].mean(axis=(0, 1)) + HEAT_FLOOR)
+    heat = heat_share / (sample[..., 1:].mean(axis=(0, 1)) + HEAT_FLOOR / len(sample))
     weights = np.append(1 / np.median(sample[..., 0]), heat)
     return np.asarray(weights / np.median((sample @ weights).min(axis=1)))

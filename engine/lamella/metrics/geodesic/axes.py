@@ -5,22 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from lamella.arrays import Floats
-from lamella.graph.neighbours import nearest_neighbours
 from lamella.index import gaps
-from lamella.index.constants import Constants
-from lamella.index.settings import Steps
+from lamella.index.settings import GraphSettings
 from lamella.index.space import transform
+from lamella.metrics.geodesic.coherence import coherence, strength_of
 from lamella.metrics.geodesic.columns import quantiles, units
 from lamella.metrics.geodesic.dependence import column_weights
 from lamella.metrics.geodesic.mixture import fit_mixtures
+from lamella.metrics.geodesic.whitening import fit_whitening
 from lamella_ingest.batch import FeatureGroup
 
-WHITENING_ROUNDS = 4
-WHITENING_NEIGHBOURS = 5
-RIDGE = 0.15
-"""Added to each local variance, as a share of their mean, so that no direction is stretched without limit."""
-LEAST_RIDGE = 1 / 300
-"""As a share of their sum. Else, among a thousand columns, hundreds of faint directions drown the rest."""
+FEWEST_TO_WHITEN = 6
 STEP_NOISE, FLAG_NOISE = 0.15, 0.6
 """The share of a discrete column's squared step that counts as local variance: about 2 x 1/12. A flag or a
 category has no values in between, so neighbours that differ in it differ by the whole step."""
@@ -28,23 +23,22 @@ HEAVY_KURTOSIS = 4
 """A normal column has 3."""
 WILD_VALUE = 2.5
 """A transformed value counts toward its column's spread up to this: six knees from the median."""
-WILD_GAP = 8
-"""A difference between neighbours counts toward their covariance up to this many times the median."""
 
 
 def fit_axes(
     sample: Floats,
     spreads: Floats,
     groups: Sequence[FeatureGroup],
-    steps: Steps,
-    constants: Constants,
+    settings: GraphSettings,
     rng: np.random.Generator,
 ) -> dict[str, Floats]:
-    """The parameters of `space.project`. `spreads` are the standard deviations that the transforms keep.
+    """The parameters of `space.project`. It also sets the settings' `coherence`.
 
-    `sample` has NaN for gaps. Coordinates come in order of falling variance. Without weighting and
+    `spreads` are the standard deviations that the transforms keep. `sample` has NaN for gaps.
+    Coordinates come in order of falling variance. Without weighting and
     whitening, the axes are orthonormal.
     """
+    steps, constants = settings.recipe, settings.constants
     sample = sample if steps.filling else np.nan_to_num(sample)
     parameters = _fit_transforms(sample, spreads) if steps.transforms else {}
     transformed, missing = transform(parameters, sample), np.isnan(sample)
@@ -58,8 +52,10 @@ def fit_axes(
 
     weighted = centred * weights
     axes = _basis(weighted, spreads)
-    if steps.whitening and len(sample) > WHITENING_NEIGHBOURS:
-        axes = np.dot(axes, _whitening(weighted, axes, noise, np.square(weights) * (spreads > 0)))
+    settings.coherence = coherence(weighted @ axes)
+    if steps.whitening and len(sample) >= FEWEST_TO_WHITEN:
+        shares = np.square(weights) * (spreads > 0)
+        axes = np.dot(axes, fit_whitening(weighted, axes, noise, shares, strength_of(settings.coherence)))
     points = weighted @ axes
     axes = weights[:, None] * (axes @ np.linalg.eigh(points.T @ points)[1][:, ::-1])
     # An eigenvector's sign is arbitrary, and may turn on a rounding error. A generic vector settles it.
@@ -108,27 +104,6 @@ def _basis(centred: Floats, spreads: Floats) -> Floats:
     axes = np.zeros((len(spreads), len(varying)))
     axes[varying, np.arange(len(varying))] = 1
     return axes
-
-
-def _whitening(centred: Floats, basis: Floats, noise: Floats, shares: Floats) -> Floats:
-    """(C + ridge I)^(-1/2), where C is the covariance of the differences between neighbours.
-
-    Neighbours mostly share a class, so C stands in for the within-class covariance of discriminant analysis,
-    as in relevant component analysis (Bar-Hillel et al. 2005). Each round finds better neighbours.
-    The ridge grows with columns / rows, as the error of C does. Each column adds its `noise` to C, and counts
-    as one of its `shares` of a column.
-    """
-    points = centred @ basis
-    rounding = basis.T @ (noise[:, None] * basis)
-    whitening, ridge = np.eye(points.shape[1]), max(RIDGE / shares.sum() + 1 / len(points), LEAST_RIDGE)
-    for _ in range(WHITENING_ROUNDS):
-        found = nearest_neighbours((points @ whitening).astype(np.float32), WHITENING_NEIGHBOURS).indices
-        differences = (points[found] - points[:, None]).reshape(-1, points.shape[1])
-        norms = np.linalg.norm(differences, axis=1, keepdims=True) + 1e-300
-        differences *= np.minimum(norms, WILD_GAP * np.median(norms)) / norms
-        variances, directions = np.linalg.eigh(differences.T @ differences / len(differences) + rounding)
-        whitening = directions / np.sqrt(variances + ridge * (variances.sum() - noise @ (1 - shares)))
-    return np.asarray(whitening * (points.std() / (points @ whitening).std()))
 
 
 def _step_noise(transformed: Floats) -> Floats:

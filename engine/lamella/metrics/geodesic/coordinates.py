@@ -50,16 +50,27 @@ def fit_coordinates(
     sample = within(fences, sample)
     missing = np.isnan(sample) & (spreads > 0)
     sample = np.where(missing, np.nan, snap(standardised(model, sample), constants.grid))
-    model.parameters.update(fit_axes(sample, spreads, groups, steps, constants, rng))
+    model.parameters.update(fit_axes(sample, spreads, groups, model.settings, rng))
     return Sample(chosen, sample, groups)
 
 
 def _distinct_sample(features: Rows, rng: np.random.Generator) -> Ints:
     """Drawn a batch at a time, so that neither copies fill it nor the whole matrix is sorted."""
-    order, chosen = rng.permutation(len(features)), np.empty(0, np.int64)
+    order, chosen = _by_content(features)[rng.permutation(len(features))], np.empty(0, np.int64)
     for start in range(0, min(len(order), MOST_DRAWS * SAMPLE), SAMPLE):
         chosen = np.r_[chosen, order[start : start + SAMPLE]]
         chosen = chosen[distinct_rows(features[chosen])[0]][:SAMPLE]
         if len(chosen) == SAMPLE:
             break
     return chosen
+
+
+def _by_content(features: Rows) -> Ints:
+    """An order of the rows that depends neither on the order in which they came nor on the columns' units."""
+    parts = blocks(features)
+    low = np.fmin.reduce([np.fmin.reduce(features[part]) for part in parts]) / 2
+    span = np.fmax.reduce([np.fmax.reduce(features[part]) for part in parts]) / 2 - low
+    direction = np.random.default_rng(0).uniform(1, 2, len(low))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        keys = [np.nan_to_num((features[part] / 2 - low) / span, nan=-1) @ direction for part in parts]
+    return np.argsort(np.concatenate(keys), kind="stable")

@@ -17,9 +17,13 @@ PARTNERS = 128
 """Each column is tested against at most so many, which keeps the work linear in the columns."""
 ENOUGH = 0.8
 """A column with this much dependence has full weight."""
+STEEPNESS = 3
+"""Beyond what chance explains, dependence counts so many times more: a weak relation is still no noise."""
 LEAST_WEIGHT = 0.2
 SIGNIFICANT = 3.5
 """Standard errors."""
+FEW_ROWS = 50
+"""Among about so few rows, finding no dependence says nothing against a column."""
 MOST_LEVELS = 12
 TOO_EVEN = 0.005
 """The chance that unplanned columns of so few levels pass for the factors of an experiment."""
@@ -55,8 +59,10 @@ def column_weights(values: Floats, units: Sequence[slice], rng: np.random.Genera
             is_factor |= chdtr(degrees.sum(), degrees @ ratios) < TOO_EVEN
         dependence[number] = ENOUGH if is_factor else max(with_one, with_all)
     # So little cannot be ruled out. With few rows, no column loses much.
-    dependence = dependence.clip(min(SIGNIFICANT * FUNCTIONS / len(values), ENOUGH), ENOUGH)
-    return np.asarray(np.maximum(np.sqrt(dependence / dependence.max()), LEAST_WEIGHT))
+    unseen = max(SIGNIFICANT * FUNCTIONS / len(values), (FEW_ROWS / len(values)) ** 2)
+    dependence = dependence.clip(min(unseen, ENOUGH), ENOUGH)
+    shares = (dependence + STEEPNESS * np.maximum(dependence - unseen, 0)) / dependence.max()
+    return np.asarray(np.sqrt(shares).clip(LEAST_WEIGHT, 1))
 
 
 def _has_few_levels(unit: Floats) -> bool:

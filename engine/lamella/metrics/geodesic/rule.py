@@ -1,11 +1,11 @@
 """The edge rule of `adaptive`, as kernels that building and placing share. `laminar` uses only d, with w = 1.
 
-    d^2   = ((Eq. 4)^w (Euclidean)^(1 - w))^2 + u_i + u_j,    w = min(1, 2 / m)     (u: imputation variance)
+    d^2   = ((Eq. 4)^w (Euclidean)^(1 - w))^2 + u_i + u_j,    w = min(1, 4 / m^2)   (u: imputation variance)
     r_i   = the mean d from i to its k nearest                               (extra `scale`)
     N_i   = the k candidates j with the least d / r_j^(1/4)                  (extra `neighbours`)
     phi_i = white noise after diffusion over the graph, at two times         (extra `heat`)
 
-    length = a (d / (r_i r_j)^(1/4))^power / Jaccard(N_i, N_j) + sum over times of b_t |phi_i - phi_j|^2
+    length = a (d / (r_i r_j)^(1/4))^power / Jaccard(N_i, N_j)^q + sum over times of b_t |phi_i - phi_j|^2
 
 The first term makes many short hops through dense regions cheaper than one long one. The second is near 0
 within a cluster and large across a bottleneck, where no single lucky edge can undercut it.
@@ -33,6 +33,7 @@ class Rule(NamedTuple):
     tensor_weight: float
     power: float
     shared_neighbours: bool
+    jaccard_power: float
     scale_power: float
     heat_channels: int
     most_heat: float
@@ -197,7 +198,7 @@ def _fill_terms(
             for j in range(k):
                 shared = np.int32(shared + (neighbours[i] == others[j]))
         # The Jaccard index, counting one shared member more so that it is never 0.
-        found[edge, 0] /= (shared + 1) / (2 * k + 1 - shared)
+        found[edge, 0] /= ((shared + 1) / (2 * k + 1 - shared)) ** rule.jaccard_power
 
 
 @kernel_over(tensor_lengths)
