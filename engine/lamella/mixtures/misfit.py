@@ -19,7 +19,7 @@ _VIEW_WEIGHTS = np.array([[1.0], [2.0]])
 _WINDOW = 13
 _OF_QUERY, _OF_PART, _OF_RESIDUAL = 0.03, 0.1, 3.0
 """Shares of power that count as error: specimens always differ, and a stray peak may be hit by chance."""
-_DISTINCT, _MISSING, _NONE_MISSING = 0.5, 0.22, 0.01
+_DISTINCT, _MISSING, _NONE_MISSING = 0.75, 0.22, 0.03
 
 
 def local_mean(row: Singles) -> Singles:
@@ -88,9 +88,9 @@ class Misfit:
         return float(errors * complete * (size / whole) ** _DISTINCT)
 
     def _missing(self, part: Singles, residual: Singles) -> float:
-        """The share of the part's peaks that would show above the noise, but are under half their height."""
+        """The share of its peaks that are under half their height, of those that nothing hides."""
         power = local_power(part) + 1e-20
-        visible = power / (power + _NOISE_MARGIN**2 * self._noise)
+        visible = power / (power + _NOISE_MARGIN**2 * self._noise + _OF_QUERY * self._power)
         peaks = self._weights * visible * power / (power + 0.1 * power[self._counted > 0].mean())
         found = np.clip(2 + 2 * local_mean(part * residual) / power, 0, 1)
         return float(peaks @ (1 - found) / (peaks.sum() + 1e-30))

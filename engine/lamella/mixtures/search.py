@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -13,9 +14,11 @@ from lamella.mixtures.misfit import Misfit
 from lamella.mixtures.traces import Singles, Trace
 
 MOST_COMPONENTS = 12
-ENOUGH_EVIDENCE = 4.0
+ENOUGH_EVIDENCE = 4.6
 _LENIENCE = 0.7
 """So much of it is enough while the blend grows: peaks not yet explained make every part look weak."""
+_TELLING_GAIN, _MOST_CREDIT = 0.1, 1.5
+"""Where bands vary, the evidence goes with the root of the misfit that a part removes, in units of this."""
 _TRIED = 4
 """So many substances are fitted in earnest at each step."""
 _SPECIMENS = 3
@@ -30,8 +33,9 @@ Choice = Mapping[int, tuple[int, ...]]
 class Library:
     """The references that a search may use. `substances` gives each a number, shared by its specimens."""
 
-    def __init__(self, traces: Sequence[Trace], substances: Ints) -> None:
-        self.traces, self.substances = traces, substances
+    def __init__(self, traces: Sequence[Trace], substances: Ints, bands_vary: bool) -> None:
+        """Specimens of one substance differ in the shapes of their bands, but hardly in their reflections."""
+        self.traces, self.substances, self.bands_vary = traces, substances, bands_vary
         self.views = np.stack([trace.view for trace in traces])
         self.squares = self.views**2
 
@@ -97,7 +101,12 @@ class Search:
     def evidence(self, blend: Blend, substance: int) -> float:
         at = list(blend.choice).index(substance)
         others = np.delete(blend.parts, at, axis=0)
-        return self._misfit.evidence(blend.parts[at], others, blend.residual, blend.weights)
+        evidence = self._misfit.evidence(blend.parts[at], others, blend.residual, blend.weights)
+        if not self._library.bands_vary:
+            return evidence
+        # A small part may only patch the difference between two specimens of a large one.
+        gain = max(self.fit(blend.without(substance), blend).cost - blend.cost, 0)
+        return evidence * min(math.sqrt(gain / _TELLING_GAIN), _MOST_CREDIT)
 
     def alternatives(self, blend: Blend, substance: int) -> list[int]:
         """A reference of each other substance that would fit about as well in its place, the best first."""

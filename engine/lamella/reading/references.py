@@ -38,6 +38,7 @@ class References:
             cells = int((grid.cells - 1) * grid.step / _STEP_IN_DEGREES) + 1
             grid = replace(grid, step=_STEP_IN_DEGREES, cells=cells)
         self.scheme = replace(scheme, sampling=grid)
+        self.bands_vary = not (is_angle(scheme) or scheme.technique == "diffraction")
         self._labels = snapshot.columns([name for name in LABEL_COLUMNS if snapshot.layout.find(name)])
         self._traces: dict[int, Trace] = {}
 

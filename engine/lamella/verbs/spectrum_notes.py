@@ -18,8 +18,8 @@ from lamella.results import Fit
 
 _TELLING_OFFSET = 0.75
 """In steps of the grid."""
-_WELL_EXPLAINED, _UNRELATED = 0.2, 0.87
-"""Distances: correlations of 0.96 and 0.24."""
+_LEAST_GAIN = 0.06
+"""A fit is tried only if a second entry would explain this share of the query's features."""
 _CANDIDATES = 20
 
 
@@ -92,7 +92,7 @@ def _candidates(snapshot: Snapshot, origin: Origin, allowed: Mask | None, x_rang
     metric = metric if x_range is None else metric.within(cells_of(snapshot, x_range))
     count = min(_CANDIDATES, snapshot.count)
     near, distances = metric.nearest(origin, count, allowed, np.inf)
-    if len(near) < 2 or not _WELL_EXPLAINED < distances[0] < 1:
+    if len(near) < 2 or (left := 1 - (1 - distances[0] ** 2) ** 2) < _LEAST_GAIN:
         return near[:0]
     query = origin.features if isinstance(origin, NewItem) else snapshot.features_of(np.array([origin]))[0]
     offsets, cells = metric.offsets(origin, near[:1]), np.arange(len(query))
@@ -103,4 +103,4 @@ def _candidates(snapshot: Snapshot, origin: Origin, allowed: Mask | None, x_rang
     others = np.ones(snapshot.count, np.bool_) if allowed is None else allowed.copy()
     others[[near[0]] if isinstance(origin, NewItem) else [near[0], origin]] = False
     further, distances = metric.nearest(NewItem(rest), count, others, np.inf)
-    return np.union1d(near, further) if distances[0] < _UNRELATED else near[:0]
+    return np.union1d(near, further) if left * (1 - distances[0] ** 2) ** 2 >= _LEAST_GAIN else near[:0]

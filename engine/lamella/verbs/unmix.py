@@ -28,7 +28,7 @@ from lamella_ingest.curves.labels import Label
 WHOLE_LIBRARY = 1500
 """Up to so many entries are all fitted. A larger library is first searched as `nearest` does it."""
 _SHORTLIST, _ROUNDS = 150, 4
-_MUCH_BETTER = 0.6
+_MUCH_BETTER = 0.7
 _ALTERNATIVES, _PEAKS_NAMED = 3, 5
 _TELLING_PEAK = 0.05
 """Of the highest. A lower one that is unexplained stands in the table, but gets no note."""
@@ -90,7 +90,7 @@ class Unmixing:
     def solve(self, positions: Ints, pinned: Sequence[int] = ()) -> None:
         self._positions = positions
         traces = self._references.traces(self._snapshot, positions)
-        self._library = Library(traces, self._substances.of_item[positions])
+        self._library = Library(traces, self._substances.of_item[positions], self._references.bands_vary)
         self._solution: Solution = self._problem.solve(self._library, pinned)
         self._account: Account = account(self._solution, self._library, self._problem.compared)
 
