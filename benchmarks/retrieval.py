@@ -5,7 +5,7 @@ import argparse
 import numpy as np
 
 from benchmarks.baselines import Distance, compare, diffusion, euclidean, geodesic, imputed_euclidean
-from benchmarks.datasets import COLLECTIONS, Dataset
+from benchmarks.datasets import COLLECTIONS, MOST_ROWS, Dataset, cut
 from benchmarks.dirt import compare_dirty
 from lamella.validation.scores import retrieval_scores
 
@@ -29,12 +29,14 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=COLLECTIONS, default=list(COLLECTIONS))
     parser.add_argument("--seed", type=int, default=0, help="draws other rows and queries")
     parser.add_argument("--dirty", action="store_true", help="with gaps, noise, a category and wild cells")
+    parser.add_argument("--rows", type=int, default=MOST_ROWS, help="the most items of a set")
     arguments = parser.parse_args()
     for name in arguments.only:
+        sets = (cut(data, arguments.rows) for data in COLLECTIONS[name](arguments.seed))
         if not arguments.dirty:
-            compare(name, COLLECTIONS[name](arguments.seed), DISTANCES, score)
+            compare(name, sets, DISTANCES, score)
         elif name in ("tables", "held-out"):
-            compare_dirty(name, COLLECTIONS[name](arguments.seed), WITH_DIRT, score, arguments.seed)
+            compare_dirty(name, sets, WITH_DIRT, score, arguments.seed)
 
 
 if __name__ == "__main__":
