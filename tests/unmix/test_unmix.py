@@ -132,6 +132,22 @@ def test_an_entry_that_would_do_as_well_is_an_alternative(tmp_path):
     assert len(plot.findall("{*}polyline")) == len(["query", "fit", *found.ids, "residual"])
 
 
+def test_flat_short_and_listed_entries_are_harmless(tmp_path):
+    places, heights = lines_of(2)
+    order = np.argsort(places)
+    entries = {
+        "scan": (TWO_THETA, phase(1)),
+        "card": (places[order], heights[order]),
+        "flat": (TWO_THETA, 0 * TWO_THETA),
+        "short": (TWO_THETA[:3], TWO_THETA[:3] ** 2),
+    }
+    x, y = zip(*entries.values(), strict=True)
+    with lamella.connect(tmp_path / "a.duckdb", progress=None) as archive:
+        archive.ingest(pa.table({"id": list(entries), "x": x, "y": y}), curves=True, compare="peaks")
+        found = archive.unmix((TWO_THETA, counted(9 * phase(1) + 3 * phase(2))), pin=["flat", "short"])
+    assert (found.ids[:2], found.shares[2:].tolist()) == (["scan", "card"], [0, 0])
+
+
 def test_a_large_library_is_searched_first_with_the_same_answer(powders, monkeypatch):
     query = TWO_THETA + 0.3, counted(9 * phase(1) + 3 * phase(8) + phase(20))
     whole = powders.unmix(query)
@@ -139,6 +155,9 @@ def test_a_large_library_is_searched_first_with_the_same_answer(powders, monkeyp
     monkeypatch.setattr(unmix, "_SHORTLIST", 2)
     assert powders.unmix(query).ids == whole.ids == ["p1", "p8", "p20"]
     assert powders.unmix(query, pin="p5").ids == [*whole.ids, "p5"]
+    monkeypatch.setattr(unmix, "_STEPS", 1)
+    monkeypatch.setattr(unmix, "_SHORTLIST", 1)
+    assert powders.unmix(query).ids == whole.ids
 
 
 def test_the_command_line_python_and_sql_agree(infrared, tmp_path):

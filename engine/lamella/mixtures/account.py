@@ -46,8 +46,9 @@ def account(solution: Solution, library: Library, compared: slice) -> Account:
     parts = np.zeros((len(blend.choice), 2 * grid.cells - 1))
     amounts = iter(blend.amounts)
     for part, references in zip(parts, blend.choice.values(), strict=True):
-        for trace in (library.traces[at] for at in references):
-            part[_halves(trace.cells)] += np.tensordot(next(amounts), trace.forms_of(_signal(trace)), 1)
+        for trace, amount in ((library.traces[at], next(amounts)) for at in references):
+            if trace.height:
+                part[_halves(trace.cells)] += amount @ trace.forms_of(_signal(trace))
     signal, noise = np.zeros((2, parts.shape[1]))
     signal[_halves(query.cells)], noise[_halves(query.cells)] = _signal(query), _noise(query)
     shown = _halves(slice(max(query.cells.start, compared.start), min(query.cells.stop, compared.stop)))

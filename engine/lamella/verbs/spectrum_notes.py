@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from lamella.arrays import Floats, Ints, Mask
 from lamella.errors import InputError
 from lamella.metrics.metric import Metric
 from lamella.metrics.overlap.choice import cells_of, overlap_metric
+from lamella.metrics.overlap.pursuit import pursue
 from lamella.queries import NewItem, Origin, XRange
 from lamella.reading.origins import name_of
 from lamella.reading.snapshot import OutdatedError, Snapshot
@@ -90,17 +92,7 @@ def _candidates(snapshot: Snapshot, origin: Origin, allowed: Mask | None, x_rang
     """The entries near the query and near what its first hit leaves. None if nothing is like that rest."""
     metric = overlap_metric(snapshot)
     metric = metric if x_range is None else metric.within(cells_of(snapshot, x_range))
-    count = min(_CANDIDATES, snapshot.count)
-    near, distances = metric.nearest(origin, count, allowed, np.inf)
-    if len(near) < 2 or (left := 1 - (1 - distances[0] ** 2) ** 2) < _LEAST_GAIN:
-        return near[:0]
-    query = origin.features if isinstance(origin, NewItem) else snapshot.features_of(np.array([origin]))[0]
-    offsets, cells = metric.offsets(origin, near[:1]), np.arange(len(query))
-    assert offsets is not None
-    moved = cells - offsets[0] / snapshot.layout.settings["sampling"]["step"]
-    first = np.interp(moved, cells, np.nan_to_num(snapshot.features_of(near[:1])[0])) * ~np.isnan(query)
-    rest = query - first * (np.nan_to_num(query) @ first) / (first @ first + 1e-30)
-    others = np.ones(snapshot.count, np.bool_) if allowed is None else allowed.copy()
-    others[[near[0]] if isinstance(origin, NewItem) else [near[0], origin]] = False
-    further, distances = metric.nearest(NewItem(rest), count, others, np.inf)
-    return np.union1d(near, further) if left * (1 - distances[0] ** 2) ** 2 >= _LEAST_GAIN else near[:0]
+    steps = list(islice(pursue(snapshot, metric, origin, allowed, _CANDIDATES), 2))
+    if len(steps) < 2 or steps[1][1] < _LEAST_GAIN:
+        return np.zeros(0, np.int64)
+    return np.union1d(steps[0][0], steps[1][0])

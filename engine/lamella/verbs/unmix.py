@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from lamella.arrays import Floats, Ints, Mask
 from lamella.errors import InputError, not_found
 from lamella.metrics.overlap.choice import cells_of, overlap_metric
+from lamella.metrics.overlap.pursuit import pursue
 from lamella.mixtures.account import Account, account
 from lamella.mixtures.offsets import Problem, Solution
 from lamella.mixtures.search import ENOUGH_EVIDENCE, MOST_COMPONENTS, Library
@@ -27,7 +29,7 @@ from lamella_ingest.curves.labels import Label
 
 WHOLE_LIBRARY = 1500
 """Up to so many entries are all fitted. A larger library is first searched as `nearest` does it."""
-_SHORTLIST, _ROUNDS = 150, 4
+_SHORTLIST, _STEPS, _ROUNDS = 60, 5, 3
 _MUCH_BETTER = 0.7
 _ALTERNATIVES, _PEAKS_NAMED = 3, 5
 _TELLING_PEAK = 0.05
@@ -95,18 +97,26 @@ class Unmixing:
         self._account: Account = account(self._solution, self._library, self._problem.compared)
 
     def solve_among_many(self, allowed: Mask, pinned: Sequence[int]) -> None:
-        """Fits the entries nearest to the query, and then also those nearest to what the fit leaves."""
-        of_item = self._substances.of_item
-        left, chosen = (self._problem.x, self._problem.y), set(pinned)
-        positions = self._nearest(left, allowed & np.isin(of_item, pinned)) if pinned else np.zeros(0, int)
+        """Fits a shortlist. While peaks are unexplained, it grows by the entries nearest to the residual."""
+        snapshot, scheme = self._snapshot, self._references.stored_scheme
+        ends = self._problem.grid.places[self._problem.compared][[0, -1]]
+        metric = overlap_metric(snapshot).within(scheme.sampling.within(*ends))
+        lists = [
+            near for near, _ in islice(pursue(snapshot, metric, self._origin, allowed, _SHORTLIST), _STEPS)
+        ]
         for substance in pinned:
-            positions = np.union1d(positions, np.flatnonzero(allowed & (of_item == substance))[:1])
-        for turn in range(_ROUNDS):
-            self.solve(positions := np.union1d(positions, self._nearest(left, allowed)), pinned)
-            before, chosen = chosen, set(self._solution.blend.choice)
-            if turn and chosen == before:
+            specimens = allowed & (self._substances.of_item == substance)
+            lists.append(metric.nearest(self._origin, _SHORTLIST, specimens, np.inf)[0])
+        self.solve(np.unique(np.concatenate(lists)), pinned)
+        for _ in range(_ROUNDS):
+            found, chosen = self._account, set(self._solution.blend.choice)
+            if not len(self._unexplained_peaks()):
                 break
-            left = self._account.x, self._account.query - self._account.parts.sum(axis=0)
+            rest = Curve(found.x, found.query - found.parts.sum(axis=0), y_label=Label("intensity"))
+            near = metric.nearest(NewItem(scheme.features(rest)), 2 * _SHORTLIST, allowed, np.inf)[0]
+            self.solve(np.union1d(self._positions, near), pinned)
+            if chosen == set(self._solution.blend.choice):
+                break
 
     def beats_one_entry(self) -> bool:
         """Whether the components together fit much better than the best of them alone."""
@@ -114,12 +124,11 @@ class Unmixing:
         alone = [search.fit({each: chosen}, search.empty).cost for each, chosen in blend.choice.items()]
         return len(alone) > 1 and blend.cost < _MUCH_BETTER * min(alone)
 
-    def _nearest(self, spectrum: tuple[Floats, Floats], allowed: Mask) -> Ints:
-        scheme = self._references.stored_scheme
-        curve = Curve(*spectrum, y_label=Label("intensity"))
-        cells = self._problem.grid.places[self._problem.compared][[0, -1]]
-        metric = overlap_metric(self._snapshot).within(scheme.sampling.within(*cells))
-        return metric.nearest(NewItem(scheme.features(curve)), _SHORTLIST, allowed, np.inf)[0]
+    def _unexplained_peaks(self) -> Floats:
+        """The x of those that matter, the highest first."""
+        x, heights, owners = self._account.peaks
+        telling = (owners < 0) & (heights >= _TELLING_PEAK * self._account.query.max())
+        return np.asarray(x[telling][np.argsort(-heights[telling])])
 
     def result(self) -> Mixture:
         snapshot, (offset, _, search, blend), found = self._snapshot, self._solution, self._account
@@ -174,10 +183,8 @@ class Unmixing:
             notes.append(
                 f"The query is offset from the library by {offset:+.2g} in x. The fit allows for that."
             )
-        x, heights, owners = found.peaks
-        telling = np.flatnonzero((owners < 0) & (heights >= _TELLING_PEAK * found.query.max()))
-        if len(telling):
-            places = ", ".join(f"{x[at]:.4g}" for at in telling[np.argsort(-heights[telling])][:_PEAKS_NAMED])
+        if len(telling := self._unexplained_peaks()):
+            places = ", ".join(f"{x:.4g}" for x in telling[:_PEAKS_NAMED])
             more = f" and {len(telling) - _PEAKS_NAMED} more" * (len(telling) > _PEAKS_NAMED)
             notes.append(
                 f"No component explains the peaks at x = {places}{more}. The library may lack a substance."
