@@ -10,7 +10,9 @@ from lamella.graph.csr import Graph
 
 def as_matrix(graph: Graph) -> csr_array:
     shape = (graph.node_count, graph.node_count)
-    return csr_array((graph.lengths.astype(np.float64), graph.targets, graph.starts), shape)
+    # The searches of SciPy 1.14 take only 32-bit indices.
+    starts = graph.starts.astype(np.int32) if len(graph.targets) < 2**31 else graph.starts
+    return csr_array((graph.lengths.astype(np.float64), graph.targets, starts), shape)
 
 
 def is_connected(graph: Graph) -> bool:

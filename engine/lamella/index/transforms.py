@@ -16,7 +16,8 @@ def scale(values: Any, centre: Any, gain: Any, farthest: float) -> Any:
 
 def snap(scaled: Any, grid: float) -> Any:
     """Round away the last digits, which depend on a column's unit and which training would amplify."""
-    return np.float64(np.float32(np.rint(scaled * grid) / grid))
+    # Before NumPy 2.4 these casts turn an array of one number into a scalar. The sum restores its shape.
+    return np.float64(np.float32(np.rint(scaled * grid) / grid)) + 0.0 * scaled
 
 
 def bend(scaled: Any, median: Any, knee: Any, stretch: Any) -> Any:
