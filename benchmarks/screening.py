@@ -90,12 +90,12 @@ def patch_memory(paths: list[Path], approved: np.ndarray, batch: np.ndarray) -> 
     return np.array([np.sort(search.kneighbors(cells[at])[0][:, 0])[-10:].mean() for at in batch])
 
 
-def tiles(random: np.random.Generator, with_patches: bool) -> Iterator[Trial]:
+def tiles(random: np.random.Generator, with_patches: bool, splits: int) -> Iterator[Trial]:
     """100 good tiles are approved."""
     with archive_of(DATA / "tiles/images", sheet=DATA / "tiles/sheet.csv") as archive:
         defective = snapshot_of(archive).matching("label <> 'free'")
         features = snapshot_of(archive).features
-        for turn in range(3):
+        for turn in range(splits):
             approved, rest = np.split(random.permutation(np.flatnonzero(~defective)), [100])
             batch = np.r_[rest, np.flatnonzero(defective)]
             bad = defective[batch]
@@ -107,17 +107,18 @@ def tiles(random: np.random.Generator, with_patches: bool) -> Iterator[Trial]:
 
 
 def nanofiber(random: np.random.Generator) -> Iterator[Trial]:
-    """Each good specimen in turn is new, with all defective images."""
+    """Each third of the good specimens in turn is new, with all defective images."""
     with archive_of(DATA / "nanofiber/images", sheet=DATA / "nanofiber/sheet.csv") as archive:
         held = snapshot_of(archive)
         good, defective = (held.matching(f"defects = '{level}'") for level in ("NonDefective", "Defective"))
         specimens, features = held.labels("specimen")[0], held.features
-        for specimen in np.unique(specimens[good]):
-            approved = np.flatnonzero(good & (specimens != specimen))
-            batch = np.flatnonzero(defective | (specimens == specimen))
+        for fold in range(3):
+            new = np.isin(specimens, np.unique(specimens[good])[fold::3])
+            approved = np.flatnonzero(good & ~new)
+            batch = np.flatnonzero(defective | new)
             scores = screened(archive, approved, batch, bad := defective[batch], group="specimen")
             yield (
-                held.labels("specimen")[1][specimen],
+                f"fold {fold}",
                 scores | peers(features[approved], features[batch], bad),
             )
 
@@ -142,13 +143,14 @@ def main() -> None:
         "--works", nargs="*", help="tables, held-out, curves, batches, tiles, nanofiber; or all."
     )
     parser.add_argument("--patch-memory", action="store_true", help="Also run that slow peer on the tiles.")
+    parser.add_argument("--splits", type=int, default=1, help="How often the good tiles are drawn.")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     works = {kind: partial(one_class_left_out, kind) for kind in ("tables", "held-out", "curves")}
     works |= {
         "batches": batches,
         "nanofiber": nanofiber,
-        "tiles": partial(tiles, with_patches=arguments.patch_memory),
+        "tiles": partial(tiles, with_patches=arguments.patch_memory, splits=arguments.splits),
     }
     for name in arguments.works or works:
         names, scores = zip(*works[name](np.random.default_rng(0)), strict=True)

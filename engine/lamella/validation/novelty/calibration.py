@@ -37,9 +37,13 @@ def blend(parts: Floats, held_out: Floats) -> Floats:
     return np.asarray(np.exp(logs @ (1 / spreads) / np.sum(1 / spreads)))
 
 
-def strangest(views: Floats, held_out: Floats) -> Floats:
-    """An item is as strange as the column in which it stands out most. The median of a column is 1."""
+def strangest(views: Floats, held_out: Floats, handicap: float = 0.0) -> Floats:
+    """An item is as strange as the column in which it stands out most. The median of a column is 1.
+
+    The first column must stand out by so many spreads more.
+    """
     logs, spreads = _logs(views, held_out)
+    logs[:, 0] -= handicap * spreads[0]
     return np.asarray(np.exp(np.fmax.reduce(logs * (spreads[0] / spreads), axis=1)))
 
 

@@ -1,7 +1,7 @@
 """How far the oddest spots of an image lie from all spots of the reference images.
 
 This is a patch memory (Roth et al. 2022). It sees the one crack or pore that an image's features dilute. It
-reads the previews, so it needs no files, and a file scores as its stored item does.
+reads the files, whose faint marks a preview loses. If those of the references are gone, it reads previews.
 """
 
 import io
@@ -14,10 +14,12 @@ import numpy as np
 from PIL import Image
 
 from lamella.arrays import Floats, Floats32, Ints
+from lamella.errors import NotFoundError
 from lamella.parallel import map_slices
 from lamella.progress import Progress
 from lamella.queries import NewItem, Origin
 from lamella.reading.image_queries import calibration
+from lamella.reading.originals import original
 from lamella.reading.snapshot import Snapshot
 from lamella.validation.copies.pictures import previews
 from lamella.validation.novelty.calibration import Scores
@@ -29,6 +31,7 @@ from lamella_ingest.images.weights import RESNET_50
 
 GRID = 16
 _SIDE, _BLOCKS = 16 * GRID, ("layer3.1", "layer3.5")
+_LEAST_CONTRAST, _GREY = 0.04, 0.45
 _AXES = 48
 """Of each block. The weaker axes hold mostly noise, in which any two spots differ."""
 _MOST_IMAGES, _MOST_CALIBRATED, _FITTED_IMAGES, _AT_ONCE = 150, 400, 32, 16
@@ -45,13 +48,18 @@ class PatchScores:
         order = np.random.default_rng(0).permutation(len(members))
         rows, rest = order[:_MOST_IMAGES], order[_MOST_IMAGES:_MOST_CALIBRATED]
         self._unremembered = rest, groups[rest]
-        found = dict(previews(snapshot, members[rows]))
-        self._rows, pictures = rows[list(found)], list(map(_square, found.values()))
+        self._from_files = all(self._file(position) for position in members[rows].tolist())
+        found = {row: self._picture(int(members[row])) for row in rows.tolist()}
+        pictures = [picture for picture in found.values() if picture is not None]
+        self._rows = np.array([row for row, picture in found.items() if picture is not None], np.int64)
         self._groups = groups[self._rows]
         self.maps: dict[Origin, Floats32] = {}
         """For each image that was scored, the distance of each cell."""
         self.usable = len(np.unique(self._groups)) > 2
         if self.usable:
+            # One gain for all, since stretching each picture alone makes a plain one look marked.
+            self._gain = max(1.0, _LEAST_CONTRAST / (float(np.median(np.std(pictures, axis=(1, 2)))) + 1e-4))
+            self._level = float(np.mean(pictures))
             first = self._described(pictures[:_FITTED_IMAGES])
             self._axes = [_principal_axes(block[:, ::2].reshape(-1, block.shape[-1])) for block in first]
             # Turned by half, the references show each spot in one more way.
@@ -103,12 +111,24 @@ class PatchScores:
         map_slices(compare, len(cells), 4)
         return found
 
+    def _file(self, position: int) -> Path | None:
+        item_id = self._snapshot.ids[position]
+        with suppress(NotFoundError):
+            return original(self._snapshot.file.path, item_id, self._snapshot.sources.get(item_id))
+        return None
+
     def _picture(self, origin: Origin) -> Floats32 | None:
-        if not isinstance(origin, NewItem):
+        if isinstance(origin, NewItem):
+            path, values = Path(origin.name), origin.values
+        elif self._from_files and (own := self._file(origin)):
+            path, values = own, self._snapshot.table.slice(origin, 1).to_pylist()[0]
+        else:
             return next((_square(image) for _, image in previews(self._snapshot, np.array([origin]))), None)
         with suppress(IngestError, OSError):  # A vector has no file.
-            jpeg = preview(read_micrograph(Path(origin.name), databar_px=calibration(origin.values)[0]))
-            return _square(Image.open(io.BytesIO(jpeg)))
+            micrograph = read_micrograph(path, databar_px=calibration(values)[0])
+            if self._from_files:
+                return _square(Image.fromarray(255 * micrograph.pixels))
+            return _square(Image.open(io.BytesIO(preview(micrograph))))
         return None
 
     def _cells(self, pictures: list[Floats32], task: str) -> list[Floats32]:
@@ -121,6 +141,8 @@ class PatchScores:
 
     def _described(self, pictures: list[Floats32]) -> list[Floats32]:
         """For each block, by picture and cell. Roots keep a few loud channels from deciding alone."""
+        if self._gain > 1:
+            pictures = [np.asarray((p - self._level) * self._gain + _GREY, np.float32) for p in pictures]
         maps = map_slices(lambda one: self._network.maps(pictures[one.start], *_BLOCKS), len(pictures), 1)
         return [np.sqrt(block).reshape(len(pictures), GRID**2, -1) for block in zip(*maps, strict=True)]
 
@@ -137,7 +159,7 @@ class PatchScores:
 
 
 def _square(image: Image.Image) -> Floats32:
-    grey = np.asarray(image.convert("L").resize((_SIDE, _SIDE), Image.Resampling.BICUBIC))
+    grey = np.asarray(image.convert("F").resize((_SIDE, _SIDE), Image.Resampling.BILINEAR))
     return np.asarray(grey / 255, np.float32)
 
 

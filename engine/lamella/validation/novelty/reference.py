@@ -240,7 +240,7 @@ class Calibrated:
     @cached_property
     def held_out(self) -> Floats:
         """Each reference's score; NaN if it was not compared."""
-        return calibration.strangest(self._parts, self._parts)
+        return calibration.strangest(self._parts, self._parts, self._handicap)
 
     @cached_property
     def known(self) -> tuple[Floats, Ints]:
@@ -250,7 +250,7 @@ class Calibrated:
 
     def scores(self, origins: Sequence[Origin], groups: Ints) -> Floats:
         found = [calibration.forgiving_copies(v.scores(origins, groups), v.held_out) for v in self.views]
-        return calibration.strangest(np.column_stack(found), self._parts)
+        return calibration.strangest(np.column_stack(found), self._parts, self._handicap)
 
     def matches(self, origins: Sequence[Origin], groups: Ints, enough: float) -> Floats:
         found, rows = np.zeros(len(origins)), np.arange(len(origins))
@@ -275,6 +275,11 @@ class Calibrated:
             return 0.0
         share = float(np.mean(view.model.held_out.nearest >= view.model.distance(query, item)))
         return share if share >= 0.5 else 0.0
+
+    @property
+    def _handicap(self) -> float:
+        """Beside an image's spots, its features count only if they are clearly off: lighting moves them."""
+        return float(len(self.views) > 1 and isinstance(self.views[0], _Features))
 
     @cached_property
     def _parts(self) -> Floats:
