@@ -26,6 +26,8 @@ from lamella.store import items
 from lamella_ingest.curves.scheme import Scheme
 
 _ROWS_A_THREAD = 25_000
+_SCANNED_AT_ONCE = 8192
+"""Rows. The products of so few, at every offset, stay in the cache."""
 _PACKED_AT_ONCE = 1 << 17
 """Numbers. So few stay in the cache from one pass to the next."""
 _LARGEST = 1e18
@@ -88,7 +90,9 @@ class OverlapMetric(Metric):
         return matrix
 
     def _fill(self, query: Packed, summing: ModuleType, targets: Ints, out: Floats, part: slice) -> None:
-        out[part] = scan(query, self._stored, targets[part], self._constants, summing)
+        targets, out = targets[part], out[part]
+        for block in (slice(at, at + _SCANNED_AT_ONCE) for at in range(0, len(targets), _SCANNED_AT_ONCE)):
+            out[block] = scan(query, self._stored, targets[block], self._constants, summing)
 
     def distance(self, origin: Origin, target: Origin) -> float:
         if origin == target:
