@@ -203,7 +203,7 @@ def main() -> None:
     parts = {each.__name__: each for each in (minerals, powders, polymers, moved, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default")
-    parser.add_argument("--mixtures", type=int, default=300, help="sums of each size")
+    parser.add_argument("--mixtures", type=int, default=250, help="sums of each size")
     parser.add_argument("--count", type=int, default=100_000, help="entries in the library of `speed`")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
