@@ -38,6 +38,10 @@ def settle(
     if options.wavelength is not None and (laser := named_wavelength(options.wavelength)) > LONGEST_X_RAY:
         units = units._replace(lasers=tuple(sorted({*settings.get("lasers_nm", ()), laser})))
     units = units.completed(_curves(readings))._replace(y=units.y)
+    if _names_another_x_ray(readings, options, units):
+        units = units._replace(is_mixed=True)
+    elif afresh:
+        settings.pop("x_rays_mixed", None)
     compare, why = _comparison(settings, former, options, readings, units)
     units = units._replace(y="") if compare == "peaks" else units.completed(_fitting(readings, units))
     readings = [in_units(reading, units) for reading in readings]
@@ -65,6 +69,15 @@ def settle(
         return readings, renewal, [scheme.explained(why)]
     again = f"The curves now {scheme.extent}, so all their features were computed again."
     return readings, renewal, [again] * bool(renewal)
+
+
+def _names_another_x_ray(readings: list[Reading], options: CurveOptions, units: Units) -> bool:
+    """Whether --wavelength has served some pattern, and differs from the collection's."""
+    if options.wavelength is None or not units.x_ray:
+        return False
+    named = named_wavelength(options.wavelength)
+    differs = named < LONGEST_X_RAY and abs(named / units.x_ray - 1) > 1e-4
+    return differs and any(curve.wavelength == named for curve in _curves(readings))
 
 
 def _on_new_axes(

@@ -28,6 +28,11 @@ def in_units(reading: Reading, units: Units) -> Reading:
     changed = shortened = 0
     for found in reading.sets:
         try:
+            if any(map(units.is_in_doubt, found.curves)):
+                raise IngestError(
+                    "it states no wavelength, and this collection has patterns from several. "
+                    "Name it, as in --wavelength Cu."
+                )
             curves = [units.convert(curve) for curve in found.curves]
         except IngestError as error:
             converted.skipped.append((found.source, str(error)))

@@ -14,6 +14,7 @@ from lamella_ingest.curves.techniques import diffraction_axis, technique_of
 
 _SPECTRAL_X = r"\bwave(?!form)|lambda|λ|cm-1$| [kM]?eV$|^ (nm|μm|Å)$"
 _SPECTRAL_Y = r"\babs|transmi|reflect|intens|count|cnt|cps|kubelka|abundance|%\s*[TR]\b|^I $"
+_DETECTED = r"signal|emiss|lumin|fluor|radian|^(PL|[ART]) | [mμnp]?[VAW]$"
 _MECHANICAL = ("N", "Pa", "m", "g", "K")
 _LEAST_PEAKS = 3
 _WAVENUMBERS = 1000
@@ -33,6 +34,10 @@ def _verdict(curve: Curve) -> tuple[Comparison, str]:
     x, y = curve.x_label, curve.y_label
     scatters = diffraction_axis(curve) == "Q"  # At small angles there are no peaks.
     is_spectral = (technique_of(curve) != "unknown" and not scatters) or x.says(_SPECTRAL_X)
+    # Over a wavelength, an energy or a size, a quantity with a unit of its own counts by how large it is.
+    is_open = technique_of(curve) == "unknown" or (diffraction_axis(curve) == "d" and x.unit == "nm")
+    if is_open and all(y) and x.unit != "cm-1" and not y.says(f"{_SPECTRAL_Y}|{_DETECTED}"):
+        is_spectral = False
     if is_spectral and not any(converts(y.unit, unit) for unit in _MECHANICAL):
         return "peaks", f"x is {x}" if any(x) else "the files say that they are spectra"
     if is_loop(curve.x):

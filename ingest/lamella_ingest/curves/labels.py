@@ -10,6 +10,7 @@ from lamella_ingest.curves.symbols import converts, is_unit, usual_spelling
 
 TIME = r"time|zeit|temps\b|tiempo|dauer|duration|elapsed|^(?-i:t) "
 TWO_THETA = r"(?<!\d)(2|two)[- *]?(theta|θ|th\b)|\btth\b"
+PLACE_OF_A_PEAK = r"^d\b|^peak(?! ?(height|area|int))|ppm|cm-1"
 _WIDE_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]")
 _LONGEST_HEADER = 200
 _BRACKETED = re.compile(r"(.*?)[ /]*[(\[]([^()\[\]]*(?:\([^()]*\))?)[)\]]((?: [^()\[\]]*)?)")
@@ -47,6 +48,8 @@ def _says(label: Label, pattern: str) -> bool:
 def parse_label(header: str) -> Label:
     """From `Time (s)`, `Time [s]`, `time/s`, `time_s`, `Time in s`, or a unit alone."""
     label = _split(" ".join(header.translate(_WIDE_BRACKETS).split())[:_LONGEST_HEADER])
+    if not label.unit and label.says("strain") and re.search(r"[(\[]-[)\]]", header):
+        return label._replace(unit="mm/mm")
     if label.unit == "C" and not label.says(r"charge|capacit|\bq"):
         return label._replace(unit="°C")
     if label.unit == "A" and label.says(r"^d\b|spacing|wavelength|lambda"):

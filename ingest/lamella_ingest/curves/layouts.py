@@ -13,7 +13,7 @@ from lamella_ingest.curves.curve import Curve, NoCurveError
 from lamella_ingest.curves.labels import TIME, is_axis_name
 from lamella_ingest.curves.long import Groups, read_long
 from lamella_ingest.curves.options import CurveOptions
-from lamella_ingest.curves.pairing import FLAG, read_channels
+from lamella_ingest.curves.pairing import FLAG, LEAST_POINTS, read_channels
 from lamella_ingest.curves.points import CurveSet, checked_curves, is_monotone, named_axes, read_numbers
 from lamella_ingest.curves.wide import read_wide, series
 from lamella_ingest.errors import IngestError
@@ -249,13 +249,18 @@ def _starts_again(channels: Channels, key: int) -> bool:
     """
     groups = Groups(as_text(channels.grid.columns[key]).fill_null(""))
     points = groups.varying(channels.grid, channels.numeric)
+    # Numbers may as well be an x, beside the number of a frame. So they name only few curves, or long ones.
+    is_worded, curves = key not in channels.numeric, len(groups.ids)
+    is_few = is_worded or curves < min(_LONG_ROW, len(channels.grid.rows) / max(curves, 1))
+    if not is_few and len(channels.grid.rows) < LEAST_POINTS * curves:
+        return False
     has_axis = len(points) == 2 or any(is_axis_name(channels.grid.names[at]) for at in points)
 
     def runs_on(at: int) -> bool:
         """Sensors that are logged in turn share each time, and have it once."""
         values = channels.numbers(at)
         return channels.is_steady(at) and not (
-            _repeats(channels.grid, at) and all(is_monotone(values[rows]) for rows in groups.rows)
+            is_few and _repeats(channels.grid, at) and all(is_monotone(values[rows]) for rows in groups.rows)
         )
 
     return len(groups.ids) > 1 and len(points) > 1 and has_axis and not any(map(runs_on, points))

@@ -10,8 +10,8 @@ from itertools import pairwise, product
 import numpy as np
 
 from lamella_ingest.curves.channels import Channels
-from lamella_ingest.curves.curve import Curve, NoCurveError, is_loop, turns
-from lamella_ingest.curves.labels import TIME, TWO_THETA, is_axis_name
+from lamella_ingest.curves.curve import Curve, Floats, NoCurveError, is_loop, turns
+from lamella_ingest.curves.labels import PLACE_OF_A_PEAK, TIME, TWO_THETA, is_axis_name
 from lamella_ingest.curves.options import CurveOptions
 from lamella_ingest.curves.peak_lists import listed
 from lamella_ingest.curves.points import named_axes, order_axes
@@ -33,11 +33,14 @@ _RESPONSES = {
 }
 _QUANTITY = re.compile(
     rf"{TIME}|{'|'.join(_RESPONSES)}|mass|weight|stress|force|load|current|flow|pressure|dark|reference|background|baseline"
-    r"|phase|real|imag|power|mode|cycle|energy|absorb|^abs |%\s*[TR]\b|transmi|intensity|^z\W"
-    r"|^[iy]?(raw|corrected|obs|calc|bkg|fit|smoothed|residual|derivative|furnace|setpoint) \S*$",
+    r"|phase|real|imag|power|mode|cycle|energy|absorb|^abs |%\s*[TR]\b|transmi|intensity|^counts |^z\W"
+    r"|^[iy]?(raw|corrected|obs(erved)?|calc?(ulated)?|bkg|fit|smoothed|residual|derivative"
+    r"|furnace|setpoint) \S*$",
     re.IGNORECASE,
 )
-_LEAST_POINTS = 4
+LEAST_POINTS = 4
+_MOST_SIGNALS = 4
+"""More columns than this, with one unit and no quantity in their names, are samples at any scale."""
 
 
 def read_channels(grid: Grid, options: CurveOptions, titles: Sequence[str] = ()) -> list[Curve]:
@@ -81,10 +84,10 @@ def _without_sample_name(curve: Curve) -> Curve:
 def _evident(channels: Channels) -> Pairs:
     grid, columns = channels.grid, channels.numeric
     is_plain = len(grid.columns) == 2 and (not grid.has_header or channels.is_axis(0))
-    if len(columns) < 2 or len(grid.rows) < (2 if is_plain or grid.typed else _LEAST_POINTS):
+    if len(columns) < 2 or len(grid.rows) < (2 if is_plain or grid.typed else LEAST_POINTS):
         raise NoCurveError(
             f"{grid.source} holds no curve: it has {count(len(columns), 'column')} of numbers and "
-            f"{count(len(grid.rows), 'row')}. A curve has two columns, and {_LEAST_POINTS} rows or more."
+            f"{count(len(grid.rows), 'row')}. A curve has two columns, and {LEAST_POINTS} rows or more."
         )
     _require_decimal_mark(channels)
     if len(columns) > 2 and (pairs := _side_by_side(channels)):
@@ -97,6 +100,7 @@ def _evident(channels: Channels) -> Pairs:
     columns = _measured(channels) if len(columns) > 2 and len(channels.varying) > 1 else columns
     if len(columns) == 2:
         return [_along_a_path(channels, *order_axes(grid, {at: channels.numbers(at) for at in columns}))]
+    _require_columns(channels)
     if pair := _response(channels, columns):
         return [pair]
     if channels.is_steady(columns[0]):
@@ -116,9 +120,7 @@ def _evident(channels: Channels) -> Pairs:
 def _along_a_path(channels: Channels, x: int, y: int) -> tuple[int, int]:
     """Refuses two properties of some items, two channels beside an empty x, and y two to a line."""
     grid, xs, ys = channels.grid, channels.numbers(x), channels.numbers(y)
-    is_named = grid.has_header and (
-        is_axis_name(grid.names[x]) or channels.labels[x].says(r"^d\b|peak|ppm|cm-1")
-    )
+    is_named = grid.has_header and (is_axis_name(grid.names[x]) or channels.labels[x].says(PLACE_OF_A_PEAK))
     lacks_x = (
         grid.has_header and is_axis_name(grid.headers[0]) and grid.columns[0].null_count == len(grid.rows)
     )
@@ -135,6 +137,29 @@ def _along_a_path(channels: Channels, x: int, y: int) -> tuple[int, int]:
             f"same, choose them (--x {x + 1} --y {y + 1})."
         )
     return x, y
+
+
+def _require_columns(channels: Channels) -> None:
+    """Refuses bare numbers that are y, several to a line, or whose first line may be a header."""
+    grid = channels.grid
+    if grid.has_header or grid.typed or len(grid.rows) < 20:
+        return
+    values = np.column_stack([channels.numbers(at) for at in channels.numeric])[:-1]
+    steps = np.abs(np.diff(values[:, 0]))
+    onwards, across = np.abs(values[1:, 0] - values[:-1, -1]), np.abs(np.diff(values))
+    if (
+        not channels.is_steady(channels.numeric[0])
+        and max(onwards.mean(), across.mean()) < 0.7 * steps.mean()
+    ):
+        raise IngestError(
+            f"{grid.source} has values of y, {values.shape[1]} to a line, and its header does not give x in "
+            "a known way. Export it as two columns."
+        )
+    if values[0, 0] == 0 and steps[0] > 10 * steps[1:].max() and (np.diff(values[0]) > 0).all():
+        raise IngestError(
+            f"{grid.source}: line {grid.rows[0]} does not go on to the points. If it names the columns, "
+            "put x in place of its first 0. Otherwise delete it."
+        )
 
 
 def _require_decimal_mark(channels: Channels) -> None:
@@ -184,8 +209,22 @@ def _are_samples(channels: Channels, columns: Sequence[int]) -> bool:
         return len(columns) > 2 and bool(np.abs(values - usual).sum(axis=1).max() < 0.5 * np.abs(usual).sum())
     names = [channels.labels[at].name for at in columns]
     quantities = {match[0].lower() if (match := _QUANTITY.search(f"{name} ")) else "" for name in names}
-    is_one = len({re.sub(r"\d+", "", name) for name in names}) == 1 or len(quantities) == 1
-    return is_one and channels.share_a_unit(columns) and all(channels.grid.headers[at] for at in columns)
+    if not (channels.share_a_unit(columns) and all(channels.grid.headers[at] for at in columns)):
+        return False
+    if len({re.sub(r"\d+", "", name) for name in names}) == 1:
+        return True
+    is_primed = len({name.rstrip("'\"\N{PRIME}\N{DOUBLE PRIME}") for name in names}) < len(set(names))
+    is_said = "" not in quantities or len(columns) > _MOST_SIGNALS
+    is_said |= all(re.search(r"\d", name) for name in names)
+    return len(quantities) == 1 and not is_primed and (is_said or _have_one_scale(channels, columns))
+
+
+def _have_one_scale(channels: Channels, columns: Sequence[int]) -> bool:
+    """Unlike a signal beside its error, a second axis or another signal."""
+    lows, highs = np.array([np.nanquantile(channels.numbers(at), [0, 1]) for at in columns]).T
+    spans, is_mixed = highs - lows, len(set(map(channels.is_steady, columns))) > 1
+    is_as_large = channels.labels[columns[0]].unit or spans.max() < 8 * spans.min()
+    return bool(lows.max() < highs.min() and is_as_large and not is_mixed)
 
 
 def _side_by_side(channels: Channels) -> Pairs:
@@ -221,11 +260,29 @@ def _response(channels: Channels, columns: list[int]) -> tuple[int, int] | None:
         return None
     for (driven, answer), (x, y) in product(_RESPONSES.items(), (others, others[::-1])):
         if labels[x].says(driven) and labels[y].says(answer) and not labels[y].says(driven):
-            xs, sizes = channels.numbers(x)[~np.isnan(channels.numbers(x))], np.abs(channels.numbers(y))
-            is_heated = xs[-1] > xs[0] and len(turns(xs)) == 2
-            is_held = np.nanmedian(sizes) > 0.95 * np.nanmax(sizes)  # As a battery's current is.
-            return (x, y) if (is_heated if driven == "temp" else not is_held) else None
+            xs, ys = (channels.numbers(at)[np.isfinite(channels.numbers(at))] for at in (x, y))
+            if np.mean(np.diff(xs) ** 2) > np.var(xs) or _share_at_levels(xs, 1) > 0.5:
+                return None  # x is held, and the answer runs over time.
+            if driven == "temp":
+                return (x, y) if xs[-1] > xs[0] and len(turns(xs)) == 2 else None
+            # A battery's current is held, or set to one level after another.
+            is_held = np.median(np.abs(ys)) > 0.95 * np.abs(ys).max()
+            is_stepped = driven.startswith("potential") and _share_at_levels(ys, 12) > 0.9
+            is_set = is_stepped and (not _is_swept(xs) or 50 * len(np.unique(ys)) < min(len(ys), 300))
+            return None if is_held or is_set else (x, y)
     return None
+
+
+def _share_at_levels(values: Floats, levels: int) -> float:
+    """The share of the values that lie in the fullest few hundredths of their range."""
+    places = ((values - values.min()) / (np.ptp(values) or 1) * 99.9).astype(int)
+    return float(np.sort(np.bincount(places))[::-1][:levels].sum() / len(values))
+
+
+def _is_swept(values: Floats) -> bool:
+    """At one rate, as a potentiostat does it."""
+    steps = np.abs(values[4:] - values[:-4])
+    return bool(len(steps) and np.quantile(steps, 0.25) > 0.6 * steps.mean())
 
 
 def _powder_card(channels: Channels) -> Curve | None:

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from lamella_ingest.batch import Attributes, ItemFile
 from lamella_ingest.curves.curve import Curve, Floats, complete, turns
-from lamella_ingest.curves.labels import is_axis_name
+from lamella_ingest.curves.labels import PLACE_OF_A_PEAK, is_axis_name, parse_label
+from lamella_ingest.errors import IngestError
 from lamella_ingest.tables.coding import as_floats
 from lamella_ingest.tables.grid import Grid, unnamed_headers
 from lamella_ingest.tables.values import ValueReader
@@ -91,14 +92,41 @@ def order_axes(
     if named := named_axes(grid, (first, second)):
         return named
     by_name = [is_axis_name(grid.names[index]) for index in pair]
-    by_order = [is_monotone(values[sample]) for values in pair.values()]
-    # With no names to go by, only the even steps of a scan outweigh the order of the columns.
-    steps = np.diff(pair[second][sample])
-    is_scan = len(steps) > 16 and np.ptp(steps) < 0.1 * abs(steps[0]) and len(turns(pair[first][sample])) > 2
-    if (by_name if any(by_name) else by_order) == [False, True] and (grid.has_header or is_scan):
+    if by_name[0] or parse_label(grid.names[first]).says(PLACE_OF_A_PEAK):
+        return first, second
+    left, right = (values[sample][np.isfinite(values[sample])] for values in pair.values())
+    ahead, behind = _order_of(left), _order_of(right)
+    if by_name[1]:
+        swaps, stays = behind >= max(ahead, 1), ahead == 2 and not behind
+    else:
+        # With no names to go by, only the steps of a scan outweigh the order of the columns.
+        is_scan = behind == 2 or (grid.has_header and not ahead and _is_scan(right))
+        swaps = is_scan and not (is_monotone(left) if grid.has_header else ahead)
+        stays = not grid.has_header or ahead > 0 or not is_monotone(right)
+    if swaps:
         grid.note(f"x is the column {quote(grid.names[second])}, and y is {quote(grid.names[first])}.")
         return second, first
+    if not stays:
+        raise IngestError(
+            f"{grid.source}: by their names and their order, either of two columns could be x. Choose "
+            f"{quote(grid.names[first])} (--x {first + 1} --y {second + 1}) or "
+            f"{quote(grid.names[second])} (--x {second + 1} --y {first + 1})."
+        )
     return first, second
+
+
+def _order_of(values: Floats) -> int:
+    """2 for a scan in even steps, 1 for values that go one way, and 0 for any others."""
+    steps = np.diff(values)
+    if len(steps) > 16 and np.ptp(steps) < 0.1 * abs(steps[0]):
+        return 2
+    return int(steps.any() and len(turns(values)) == 2)
+
+
+def _is_scan(values: Floats) -> bool:
+    """Each step is much like the one before, unlike those between the sorted heights of some peaks."""
+    steps = np.diff(values)
+    return len(steps) > 1 and bool((np.abs(np.diff(steps)) < 0.55 * np.abs(steps[1:])).all())
 
 
 def checked_curves(source: str, ids: Sequence[str], raw: Sequence[Curve], notes: list[str]) -> list[Curve]:

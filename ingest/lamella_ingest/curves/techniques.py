@@ -6,6 +6,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import product
 
 import numpy as np
 
@@ -23,8 +24,16 @@ LONGEST_X_RAY = 1.0
 """In nm."""
 _DOUBLET = 0.00018
 """In nm. A file may state the mean of the two lines, or round it."""
-_X_RAY_KEY = re.compile(r"(x ?ray )?(wave ?length|lambda|wl|k ?(alpha|a)) ?1?( (å|a|nm|angstroms?))?")
-_ANODE_KEY = re.compile(r"(x ?ray |tube )?(anode|target|radiation|tube)( material| name| type)?")
+_X_RAY_KEY = re.compile(
+    r"(x ?ray )?(wave ?length|lambda|wl|(wave ?length |lambda ?)?k? ?(alpha|a)) ?1?( (å|a|nm|angstroms?))?"
+)
+_ENERGY_KEY = re.compile(r"(x ?ray |beam |photon )?energy( k?ev)?")
+_ANODE_KEY = re.compile(r"(x ?ray |tube )?(anode|target|radiation|tube)( material| name| type)?|x ?ray")
+_ELEMENTS = {
+    **{"Cr": "chromium|24", "Fe": "iron|26", "Co": "cobalt|27", "Cu": "copper|29"},
+    **{"Ga": "gallium|31", "Mo": "molybdenum|42", "Ag": "silver|47"},
+}
+_NM_TIMES_KEV = 1.23984198
 _LASER_KEY = re.compile(r"(raman )?(laser|excitation|exc) ?(wave ?length|line)?( nm)?")
 _RAMAN_REACH, _RAMAN_STEP = 4800, 12
 """In cm-1. Luminescence under a laser reaches further from it, or is measured in coarser steps."""
@@ -81,10 +90,33 @@ def x_ray_of(curve: Curve) -> float | None:
         wavelength = of_anode(number * (1 if unit == "nm" else 0.1))
         if 0 < wavelength < LONGEST_X_RAY and (unit in ("nm", "Å", "A") or wavelength in ANODES.values()):
             return wavelength
+    if curve.x_label.says(TWO_THETA) and (of_beam := _x_ray_of_a_pattern(curve)):
+        return of_beam
     named = (
         re.match(r"([A-Z][a-z])(?![a-z])", value.strip("'\"")) for _, value in _settings(curve, _ANODE_KEY)
     )
     return next((ANODES[match[1]] for match in named if match and match[1] in ANODES), None)
+
+
+def _x_ray_of_a_pattern(curve: Curve) -> float | None:
+    """Over 2θ, a wavelength, an energy or an element can only be that of the beam, however it is written."""
+    for _, value in _settings(curve, _X_RAY_KEY):
+        number, unit = _quantity(value)
+        is_nm = not unit and of_anode(number) in ANODES.values()
+        scale = conversion(unit or ("nm" if is_nm else "Å"), "nm")
+        if scale and 0.005 < number * scale[0] < LONGEST_X_RAY:
+            return of_anode(number * scale[0])
+    for key, value in _settings(curve, _ENERGY_KEY):
+        number, unit = _quantity(value)
+        kilovolts = number * {"kev": 1, "ev": 1e-3}.get(unit.lower() or key.split()[-1], math.nan)
+        if 2 < kilovolts < 250:
+            return of_anode(_NM_TIMES_KEV / kilovolts)
+    stated = [value for _, value in _settings(curve, _ANODE_KEY) + _settings(curve, _X_RAY_KEY)]
+    stated += re.findall(r"(?i)\banode\W+(\w+)", " ".join(curve.fields.values()))
+    for value, (symbol, other) in product(stated, _ELEMENTS.items()):
+        if re.match(rf"(?i)\W*({symbol}(k|\b)|({other})\W*$)", value):
+            return ANODES[symbol]
+    return None
 
 
 def laser_of(curve: Curve) -> float | None:

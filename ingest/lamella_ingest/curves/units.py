@@ -26,6 +26,11 @@ _NO_WAVELENGTH = (
     "The collection's patterns state no wavelength, so they are taken to be 2θ at {:g} Å. "
     "If they are not, ingest all of them again with --wavelength."
 )
+_IN_DOUBT = (
+    "The pattern states no wavelength, so it is taken to be 2θ at {:g} Å. Some in this collection were "
+    "measured at another. If this one was too, put a line such as 'Anode: Co' at the top of its file."
+)
+_OTHER_ANGLES = r"^(omega|theta|phi|chi|psi|[ωθφχψ]) °"
 _T = TypeVar("_T")
 _UNITS_OF_QUANTITIES = {TIME: "s", r"^temp": "K", r"wave ?length": "m", r"potential|voltage|\(m?V\b": "V"}
 """Without a unit, such an x still cannot be one that measures something else."""
@@ -42,6 +47,10 @@ class Units(NamedTuple):
     """In nm, as the user named them for spectra that state none."""
     by_physics: bool = True
     """False for a collection of an earlier release, whose curves are on the axes that their files had."""
+    energy: str = ""
+    """`binding` or `kinetic`, of photoelectrons."""
+    is_mixed: bool = False
+    """The user has named another wavelength than `x_ray` for patterns that state none."""
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> Units:
@@ -51,6 +60,8 @@ class Units(NamedTuple):
             settings.get("x_ray_nm"),
             tuple(settings.get("lasers_nm", ())),
             "lasers_nm" in settings,
+            settings.get("x_energy", ""),
+            settings.get("x_rays_mixed", False),
         )
 
     def __str__(self) -> str:
@@ -59,7 +70,8 @@ class Units(NamedTuple):
 
     def as_settings(self) -> dict[str, Any]:
         physics = {"x_ray_nm": self.x_ray, "lasers_nm": list(self.lasers)} if self.by_physics else {}
-        return {"x_unit": self.x, "y_unit": self.y} | physics
+        rare = {"x_energy": self.energy, "x_rays_mixed": self.is_mixed}
+        return {"x_unit": self.x, "y_unit": self.y} | physics | {k: v for k, v in rare.items() if v}
 
     @classmethod
     def for_first(cls, curves: Sequence[Curve]) -> Units:
@@ -79,10 +91,18 @@ class Units(NamedTuple):
         x_ray = self.x_ray or _commonest(
             x_ray_of(c) for c in curves if self.by_physics and diffraction_axis(c)
         )
-        return self._replace(x=x or "", y=y or "", x_ray=x_ray)
+        energy = self.energy or _commonest(map(_energy_of, curves))
+        return self._replace(x=x or "", y=y or "", x_ray=x_ray, energy=energy or "")
+
+    def is_in_doubt(self, curve: Curve) -> bool:
+        """Whether a pattern states no wavelength, where such patterns have come from several sources."""
+        is_angle = not any(curve.x_label) or diffraction_axis(curve) == "2θ"
+        return self.is_mixed and is_angle and not x_ray_of(curve)
 
     def assumptions(self, curve: Curve) -> tuple[str, ...]:
         """A note if the collection states no wavelength, and the curve shows that it could matter."""
+        if self.x_ray and self.is_in_doubt(curve):
+            return (_IN_DOUBT.format(10 * self.x_ray),)
         axis = diffraction_axis(curve) if self.by_physics and not self.x_ray and self.x in ("", "°") else ""
         own = x_ray_of(curve) or ANODES["Cu"]
         matters = axis in ("d", "Q") or (axis == "2θ" and own != ANODES["Cu"])
@@ -111,8 +131,21 @@ class Units(NamedTuple):
             return _on(
                 curve, curve.x * curve.to_ppm[0] + curve.to_ppm[1], Label("chemical shift", "ppm"), "nmr"
             )
-        if (axis := diffraction_axis(curve)) and (self.x in ("", "°") or converts(self.x, "1/Å")):
+        axis, unit = diffraction_axis(curve), curve.x_label.unit
+        # A wavenumber and a scattering vector are both inverse lengths, and have nothing else in common.
+        if axis and self.x == "cm-1" != unit:
+            raise _misfit(f"it is a diffraction pattern over {axis}", self.x)
+        if not axis and unit == "cm-1" and self.x in ("1/Å", "1/nm"):
+            raise _misfit("its x is a wavenumber", self.x)
+        if not axis and self.x == "°" and self.x_ray and curve.x_label.says(_OTHER_ANGLES):
+            raise _misfit(f"its x is {curve.x_label}", "2θ")
+        if self.energy and (energy := _energy_of(curve)) not in ("", self.energy):
+            raise _misfit(f"its x is a {energy} energy", f"{self.energy} energy")
+        if axis and (self.x in ("", "°") or (self.x != "cm-1" and converts(self.x, "1/Å"))):
             return self._by_bragg(curve, axis)
+        return self._by_laser(curve)
+
+    def _by_laser(self, curve: Curve) -> Curve:
         if self.x == "cm-1" and curve.x_label.unit != "cm-1":
             lasers = [own] if (own := laser_of(curve)) else self.lasers
             shifts = [shift for laser in lasers if (shift := raman_shift(curve, laser)) is not None]
@@ -150,6 +183,10 @@ def _physical_unit(curve: Curve) -> str:
         return "°"
     laser = laser_of(curve) if curve.x_label.unit in ("", "nm") else None
     return "cm-1" if laser and raman_shift(curve, laser) is not None else curve.x_label.unit
+
+
+def _energy_of(curve: Curve) -> str:
+    return next((kind for kind in ("binding", "kinetic") if curve.x_label.says(f"^{kind}")), "")
 
 
 def _commonest(values: Iterable[_T | None]) -> _T | None:

@@ -5,10 +5,8 @@ from __future__ import annotations
 import re
 
 from lamella_ingest.curves.curve import Curve
-from lamella_ingest.curves.curve_file import (
-    CurveFile,
-)
-from lamella_ingest.curves.formats._powders import powder_scans
+from lamella_ingest.curves.curve_file import CurveFile, DamageError
+from lamella_ingest.curves.formats._powders import powder_scans, unattenuated
 
 NAME = "Rigaku RAS"
 _KEYS = {
@@ -25,4 +23,8 @@ def is_mine(file: CurveFile) -> bool:
 def read(file: CurveFile) -> list[Curve]:
     text = file.text.content
     stated = {name: re.search(rf'\*{key} "([^"\n]+)"', text) for name, key in _KEYS.items()}
-    return powder_scans(text.encode(), ".ras", {name: match[1] for name, match in stated.items() if match})
+    scans = powder_scans(text.encode(), ".ras", {name: match[1] for name, match in stated.items() if match})
+    profiles = re.findall(r"\*RAS_INT_START([^*]*)", text)
+    if len(profiles) != len(scans):
+        raise DamageError("not all of its scans can be read")
+    return list(map(unattenuated, scans, profiles))

@@ -78,7 +78,7 @@ def _chosen(tables: list[Table], options: CurveOptions) -> list[Table]:
     largest = max(points, key=lambda table: len(table.block))
     if not all(_are_alike(table, largest) for table in points):
         kinds = {
-            (t.block.width, *t.heading.names) if t.heading.names else (t.block.start,): t
+            (t.block.width, *t.heading.names, *_units(t)) if t.heading.names else (t.block.start,): t
             for t in points[::-1]
         }
         listed = (
@@ -121,9 +121,15 @@ def _are_alike(table: Table, other: Table) -> bool:
     """As the blocks of several samples are: under the same names or the same settings, or about as long."""
     if (table.block.width, table.heading.names) != (other.block.width, other.heading.names):
         return False
+    if any(other.fields.get(key, unit) != unit for key, unit in _units(table)):
+        return False
     shorter, longer = sorted([len(table.block), len(other.block)])
     is_headed_alike = bool(table.heading.names) or len(table.fields.keys() & other.fields.keys()) > 1
     return is_headed_alike or (longer < 4 * shorter and (table.block.width > 1 or table is other))
+
+
+def _units(table: Table) -> list[tuple[str, str]]:
+    return [(key, value) for key, value in table.fields.items() if re.search(r"(?i)units?$", key)]
 
 
 def _unread(export: Export) -> list[int]:
@@ -138,6 +144,8 @@ def _unread(export: Export) -> list[int]:
 def _curves_in(table: Table, fields: dict[str, str], options: CurveOptions) -> list[Curve]:
     if table.block.width == 1:
         return [_from_one_column(table, fields, options)]
+    if table.block.width == len(table.grid.columns) == 2:
+        _drop_padding(table, Channels(table.grid, options))
     if table.block.width == 2 and not table.heading.names and len(table.grid.columns) == 2:
         _drop_strays(table, Channels(table.grid, options))
     return read_channels(table.grid, options, table.heading.titles)
@@ -169,6 +177,16 @@ def _from_one_column(table: Table, fields: dict[str, str], options: CurveOptions
     return Curve(np.arange(len(y), dtype=np.float64), y, y_label=parse_label("".join(table.heading.names)))
 
 
+def _drop_padding(table: Table, channels: Channels) -> None:
+    """Rows of `0 0` that fill a buffer, after an x that did not go to zero step by step."""
+    if channels.numeric != [0, 1] or (x := channels.numbers(0))[-1] != 0:
+        return
+    stop = np.flatnonzero((x != 0) | (channels.numbers(1) != 0)).max(initial=0) + 1
+    if LEAST_ROWS <= stop < len(x) - 1 and abs(x[stop - 1]) > 3 * np.abs(np.diff(x[:stop])).max():
+        line, table.grid = table.grid.rows[stop], table.grid.take(np.arange(stop))
+        table.grid.note(f"left out as padding: the zeros from line {line} on.")
+
+
 def _drop_strays(table: Table, channels: Channels) -> None:
     """The first and last rows that are a count, a range or an end mark, beside a scan with even steps."""
     x, y, core = channels.numbers(0), channels.numbers(1), slice(_MOST_STRAYS, -_MOST_STRAYS)
@@ -184,7 +202,8 @@ def _drop_strays(table: Table, channels: Channels) -> None:
             abs(x[at] - middle) > reach + 10 * abs(step) or abs(2 * y[at] - low - high) > 7 * (high - low) > 0
         )
         counts = inwards > 0 and len(x) - _MOST_STRAYS <= x[at] < len(x) and not 0 < ahead < 10
-        return bool(counts or (ahead <= 0 and is_wild))
+        is_range = inwards > 0 and abs(y[at] - x[-1]) < abs(step)
+        return bool(counts or (ahead <= 0 and (is_wild or is_range)))
 
     first = max((at + 1 for at in range(_MOST_STRAYS) if is_stray(at, 1)), default=0)
     stop = len(x) - max((at for at in range(1, _MOST_STRAYS + 1) if is_stray(-at, -1)), default=0)

@@ -81,6 +81,8 @@ def _names_in(export: Export, line: str, block: Block) -> list[str]:
     line = re.sub(r"(?i)^column ?(labels|names|s): *", "", line)
     if re.match(r"[^,;\t]*(=|\s:|:(\s|$))", line[:_LONGEST_PROSE]):
         return []
+    if re.fullmatch(r"\[[^\[\],;\t]*\]", line.strip()):  # A section, such as [Data 1].
+        return [line.strip()] * (width == 1)
     plain = export.cells(line)
     ways = [plain, [cell for cell in plain if cell]]
     if export.delimiter != " " and line.count(export.delimiter) + 1 >= width:
