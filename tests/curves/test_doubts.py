@@ -127,3 +127,10 @@ def test_a_named_wavelength_is_not_undone(save, tmp_path):
         archive.ingest(cobalt, wavelength="Co")
         archive.index()
         assert "Anode: Co" in archive.nearest(cobalt, 1).notes[0]
+
+
+def test_the_number_of_a_frame_is_not_offered_as_y(save):
+    path = save("".join(lines(X, [frame] * 200, Y) for frame in (1, 2)))
+    with pytest.raises(IngestError) as refusal:
+        read(path)
+    assert_points(read(path, **next(remedies(refusal.value))), [(X, Y)] * 2)

@@ -135,7 +135,9 @@ class Channels:
         """Options that choose two of these columns, in brackets. Empty if no two would do."""
         usable = [at for at in self.varying[:30] if self.is_readable(at)]
         x = next((at for at in usable if self.is_axis(at)), usable[0] if usable else 0)
-        usable.sort(key=lambda at: at < x)
+        # A column that seldom changes, such as the number of a frame, is a poor y.
+        rows = len(self.grid.rows)
+        usable.sort(key=lambda at: (20 * np.count_nonzero(np.diff(self.numbers(at))) < rows, at < x))
         ys = (
             at
             for at in usable
