@@ -1,5 +1,6 @@
 """The Python side of the SQL functions. DuckDB calls each with a chunk of rows, as Arrow arrays."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, count
@@ -30,6 +31,8 @@ _REFERENCE = """lamella_reference(" given") AS (
         ) END
     FROM archive.main.items AS candidate
 )"""
+_ANY = "any"
+"""A parameter of this type comes as the text of its JSON."""
 _WRAPPERS = {"cond": "lamella_rejected", "reference": "lamella_reference"}
 _DISTANCE = """distance(a, b, metric := NULL, collection := NULL, range := NULL) AS
     lamella_distance(a::VARCHAR, b::VARCHAR, metric::VARCHAR, collection::VARCHAR, range::DOUBLE[])"""
@@ -117,7 +120,7 @@ class SqlFunctions:
             "screen",
             self._screen,
             {
-                "queries := NULL": "VARCHAR[]",
+                "queries := NULL": _ANY,
                 "reference := NULL": "VARCHAR",
                 '"group" := NULL': "VARCHAR",
                 **_COND,
@@ -195,12 +198,21 @@ class SqlFunctions:
         form, _, given = (reference or "").partition(" ")
         approved = self._filters[int(given)] if form == "rows" else given or None
         found = self._archive.screen(
-            None if queries is None else self._texts(queries), reference=approved, **options
+            None if queries is None else self._batch(json.loads(queries)), reference=approved, **options
         )
         if not whole:
             return [found] * len(rows)
         batch = found.batch and {name: [value] for name, value in found.batch._asdict().items()}
         return [Findings({"id": ["(batch)"], **batch}) if batch else None] * len(rows)
+
+    def _batch(self, given: Any) -> list[str]:
+        """One query or a list of them. A list of numbers is a vector, unless some are ids."""
+        listed = given if isinstance(given, list) else [given]
+        if listed and all(isinstance(each, int | float) for each in listed):
+            ids = chain(*(self._archive.collection(name).ids for name in self._archive.collections))
+            if set(map(str, listed)).isdisjoint(ids):
+                listed = [given]
+        return self._texts([each if isinstance(each, str | None) else json.dumps(each) for each in listed])
 
     def _outliers(self, counts: list[int], **options: Any) -> Sequence[Result]:
         results = {}
@@ -285,7 +297,11 @@ class SqlFunctions:
         )
         names = [parameter.split()[0] for parameter in parameters]
         arguments = ", ".join(
-            f"{_WRAPPERS[each]}({each})" if each in _WRAPPERS else f"{each}::{kind}"
+            f"{_WRAPPERS[each]}({each})"
+            if each in _WRAPPERS
+            else f"to_json({each})::VARCHAR"
+            if kind == _ANY
+            else f"{each}::{kind}"
             for each, kind in zip(names, parameters.values(), strict=True)
         )
 
@@ -300,7 +316,8 @@ class SqlFunctions:
                     results[row] = result
             return _as_lists(results, dict(column.replace('"', "").split() for column in columns.split(", ")))
 
-        self.functions[f"lamella_{name}"] = call, list(parameters.values()), f"STRUCT({columns})[]"
+        types = ["VARCHAR" if kind == _ANY else kind for kind in parameters.values()]
+        self.functions[f"lamella_{name}"] = call, types, f"STRUCT({columns})[]"
         self.macros.append(
             f"{name}({declared}) AS TABLE SELECT unnest(found, recursive := true) "
             f"FROM (SELECT lamella_{name}({arguments}) AS found)"

@@ -18,8 +18,10 @@ _JUST_OUTSIDE = 0.1
 class Differences:
     """Between `origins` and the stored `others`, which also give each quantity its spread."""
 
-    def __init__(self, snapshot: Snapshot, others: Ints, origins: Sequence[Origin]) -> None:
-        found = quantities(snapshot, [*others.tolist(), *origins])
+    def __init__(
+        self, snapshot: Snapshot, others: Ints, origins: Sequence[Origin], cells: slice | None = None
+    ) -> None:
+        found = quantities(snapshot, [*others.tolist(), *origins], cells)
         self._quantities = [each for each in found if not np.isnan(each.values[: len(others)]).all()]
         self.values = np.column_stack(
             [np.zeros((len(others) + len(origins), 0)), *(q.values for q in self._quantities)]
@@ -30,6 +32,7 @@ class Differences:
         spreads = np.nanstd(self._others, axis=0)
         if (ranged := np.array([each.place is not None for each in self._quantities], np.bool_)).any():
             spreads[ranged] += np.median(spreads[ranged])  # Else a flat stretch would always stand out.
+        spreads = np.maximum(spreads, [each.least_spread for each in self._quantities])
         self._spreads = np.maximum(spreads, 1e-3 * np.abs(self._high) + 1e-12)
         self._categories = np.array([bool(each.levels) for each in self._quantities], np.bool_)
 
@@ -62,7 +65,7 @@ class Differences:
         """An origin against another row of `values`, which has this name."""
         own, theirs = self._own[row], self.values[other]
         return [
-            _phrase(each, own[at], theirs[at], name, f"; {name} {each.text(theirs[at], False)}")
+            _phrase(each, own[at], theirs[at], name, f"; {name} has {each.text(theirs[at], False)}")
             for at in self._largest(self._steps(own, theirs))
             for each in [self._quantities[at]]
         ]
@@ -98,7 +101,8 @@ class Differences:
 def _phrase(quantity: Quantity, own: float, theirs: float, whose: str, rest: str) -> str:
     if quantity.relative:
         return f"{quantity.name} {'higher' if own > theirs else 'lower'} than {whose}"
-    return f"{quantity.name} {quantity.text(own)}{rest}"
+    verb = " is" * (quantity.place is not None)
+    return f"{quantity.name}{verb} {quantity.text(own)}{rest}"
 
 
 def differences_from(snapshot: Snapshot, origin: Origin, hits: Ints) -> list[str]:

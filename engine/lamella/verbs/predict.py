@@ -1,19 +1,19 @@
 """Labels for the items that have none, from those that have one."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from lamella.arrays import NUMBERS_A_BLOCK, Floats, Ints, Mask
-from lamella.errors import InputError
+from lamella.errors import InputError, some_of
 from lamella.metrics.learned.components.inputs import level_text
 from lamella.metrics.overlap.choice import metric_for
 from lamella.printing import as_table
 from lamella.progress import Progress
-from lamella.queries import Filter, NewItem, XRange
+from lamella.queries import Filter, NewItem, Origin, XRange
 from lamella.reading.origins import name_of, resolve
 from lamella.reading.snapshot import Snapshot
 from lamella.results import Predictions, Records
@@ -22,12 +22,16 @@ from lamella.verbs.outliers import chosen_items
 from lamella.verbs.predictors.abstention import Familiarity, beats_baseline
 from lamella.verbs.predictors.blend import LEVEL, Blend
 from lamella.verbs.predictors.experts import Neighbours
+from lamella.verbs.predictors.gaps import by_columns, narrowed
 from lamella.verbs.predictors.training_set import TrainingSet, read_training_set
 from lamella.verbs.spectrum_notes import holds_spectra, mixture_notes
 
 _CHECKED_FOR_MIXTURES = 20
 _SHOWN_NEIGHBOURS, _MOST_SHOWN_CLASSES = 3, 12
 _NO_BETTER = "on held-out items, predicting is no better than always giving the usual label"
+_TOO_FEW_COLUMNS = "the columns that it gives predict no better than always giving the usual label"
+_MOST_FITS = 32
+_TOO_MANY_GAPS = f"the rows lack over {_MOST_FITS} different sets of columns; ask for fewer rows at once"
 
 
 def predict(
@@ -70,10 +74,16 @@ def predict(
     around = Neighbours(*(part[rows[labelled]] for part in blend.around))
     parts = [_answers(training, blend, blend.held_out[rows[labelled]], around)]
     order, step = [np.flatnonzero(labelled)], max(1, 4 * NUMBERS_A_BLOCK // blend.held_out.shape[1])
-    for sort in (np.flatnonzero(~labelled & (stored >= 0)), np.flatnonzero(stored < 0)):
-        for some in (sort[start : start + step] for start in range(0, len(sort), step)):
-            parts.append(_answers(training, blend, *blend.scores([origins[at] for at in some.tolist()])))
+    held_out, confusion, report = _held_out(training, blend)
+    reasons = familiarity.reasons(origins) if _is_useful(training, blend) else [_NO_BETTER] * len(origins)
+    for asked, fit, fitted, why, note in _fits(snapshot, training, blend, origins, ~labelled):
+        sorts = asked[stored[asked] >= 0], asked[stored[asked] < 0]
+        for some in (sort[start : start + step] for sort in sorts for start in range(0, len(sort), step)):
+            parts.append(_answers(fit, fitted, *fitted.scores([origins[at] for at in some.tolist()])))
             order.append(some)
+        report += note
+        for at in asked.tolist():
+            reasons[at] = reasons[at] or why
     back = np.argsort(np.concatenate(order))
     found = {name: np.concatenate([part[name] for part in parts])[back] for name in parts[0]}
 
@@ -83,8 +93,6 @@ def predict(
         name: np.where(values == values, values, np.array(None)).tolist() for name, values in found.items()
     }
     columns["neighbours"] = [list(dict.fromkeys(ids)) for ids in shown]
-    held_out, confusion, report = _held_out(training, blend)
-    reasons = familiarity.reasons(origins) if _is_useful(training, blend) else [_NO_BETTER] * len(origins)
     for name in columns.keys() - {"id", "neighbours"}:
         blank = 0.0 if name == "confidence" else None
         columns[name] = [blank if why else value for why, value in zip(reasons, columns[name], strict=True)]
@@ -105,6 +113,22 @@ def predict(
         notes.append(f"No item lacks a value of {column!r}, so there is nothing to predict.")
     levels = snapshot.layout.column(column).levels if training.labels.scale == "levels" else ()
     return Predictions(columns, notes, training.labels.scale, levels, held_out, confusion)
+
+
+def _fits(
+    snapshot: Snapshot, training: TrainingSet, blend: Blend, origins: list[Origin], asked: Mask
+) -> Iterator[tuple[Ints, TrainingSet, Blend, str | None, list[str]]]:
+    """The asked rows by the fit that answers them, with a reason to withhold that, and notes."""
+    rest = np.flatnonzero(asked)
+    for count, (names, rows) in enumerate(by_columns(snapshot, training, origins, rest).items()):
+        rest = np.setdiff1d(rest, rows)
+        if count >= _MOST_FITS:
+            yield np.array(rows), training, blend, _TOO_MANY_GAPS, []
+            continue
+        fitted = Blend(fit := narrowed(snapshot, training, names))
+        note = f"For {len(rows):,} with only {some_of(names, 5)}: {_held_out(fit, fitted)[2][0]}"
+        yield np.array(rows), fit, fitted, None if _is_useful(fit, fitted) else _TOO_FEW_COLUMNS, [note]
+    yield rest, training, blend, None, []
 
 
 def _are_empty(snapshot: Snapshot, positions: Ints) -> Mask:

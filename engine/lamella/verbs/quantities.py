@@ -28,6 +28,8 @@ class Quantity:
     """Of a range of x: its place in the row of ranges, which share one scale."""
     relative: bool = False
     """Its values mean nothing to a reader, who is told only whether it is higher or lower."""
+    least_spread: float = 0.0
+    """Smaller differences are not worth telling, even where the others do not differ at all."""
 
     def text(self, value: float, unit: bool = True) -> str:
         if self.levels:
@@ -47,9 +49,11 @@ class Described(NamedTuple):
 
     snapshot: Snapshot
     origins: Sequence[Origin]
+    cells: slice | None = None
+    """Of curves: the part of x that is compared."""
 
     def of_rows(self) -> Iterator[Quantity]:
-        snapshot, origins = self
+        snapshot, origins, _ = self
         features = features_of(snapshot, origins)
         for name, part in snapshot.layout.group_slices.items():
             if (column := snapshot.layout.find(name)) and not column.is_numeric_feature:
@@ -61,7 +65,7 @@ class Described(NamedTuple):
                     yield Quantity(name if column else f"{name}[{at}]", values)
 
     def of_images(self) -> Iterator[Quantity]:
-        snapshot, origins = self
+        snapshot, origins, _ = self
         layout, found = snapshot.layout, dict[str, Quantity]()
         for column in layout.columns:
             if column.role == "measurement" and column.scale == "numeric":
@@ -76,27 +80,34 @@ class Described(NamedTuple):
             mean, log_spread = features_of(snapshot, origins)[:, part][:, :2].T
             yield Quantity("mean brightness", 100 * mean, "%")
             yield Quantity("contrast", 100 * np.exp(log_spread), "%")
+        if part := layout.group_slices.get("colour"):
+            from lamella_ingest.images.features.colour import median_casts
+
+            casts = 100 * median_casts(features_of(snapshot, origins)[:, part])
+            for name, values in zip(("red less green", "yellow less blue"), casts.T, strict=True):
+                yield Quantity(f"colour ({name})", values.round(1) + 0.0, "%", least_spread=1)
 
     def of_curves(self) -> Iterator[Quantity]:
-        snapshot, origins = self
+        snapshot, origins, cells = self
         layout, features = snapshot.layout, features_of(snapshot, origins)
         peaks = layout.settings.get("compare") == "peaks"
         along = features[:, layout.group_slices["peaks" if peaks else "shape"]]
+        places, wording = curve_places(layout, along.shape[1])
+        places, along = places[cells or slice(None)], along[:, cells or slice(None)]
         if peaks:  # Their gain says nothing.
             along = along / (
                 np.sqrt(np.nansum(along**2, axis=1) / (~np.isnan(along)).sum(axis=1).clip(1))[:, None] + 1e-12
             )
-        places, wording = curve_places(layout, along.shape[1])
         for at, (low, high, inside) in enumerate(round_ranges(places, _RANGES)):
             values = along[:, inside].max(axis=1) if peaks else along[:, inside].mean(axis=1)
             name = f"{'signal' if peaks else layout.settings.get('y') or 'y'} at {wording(low, high)}"
             yield Quantity(name, values, layout.settings.get("y_unit") or "", place=at, relative=peaks)
-        if part := layout.group_slices.get("x_range"):
+        if cells is None and (part := layout.group_slices.get("x_range")):
             for name, values in zip(("first x", "last x"), features[:, part].T, strict=True):
                 yield Quantity(name, values, layout.settings.get("x_unit") or "")
 
     def of_samples(self) -> Iterator[Quantity]:
-        snapshot, origins = self
+        snapshot, origins, _ = self
         for theirs, items, rows in measurements_of(snapshot, origins):
             for each in quantities(theirs, items):
                 if not each.levels:
@@ -104,10 +115,10 @@ class Described(NamedTuple):
                     yield replace(each, name=f"{theirs.layout.name}: {each.name}", values=means)
 
 
-def quantities(snapshot: Snapshot, origins: Sequence[Origin]) -> list[Quantity]:
+def quantities(snapshot: Snapshot, origins: Sequence[Origin], cells: slice | None = None) -> list[Quantity]:
     return [
         each
-        for each in snapshot.kind.quantities(Described(snapshot, origins))
+        for each in snapshot.kind.quantities(Described(snapshot, origins, cells))
         if not np.isnan(each.values).all()
     ]
 

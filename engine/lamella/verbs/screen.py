@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lamella.arrays import Floats, Ints
-from lamella.errors import InputError
+from lamella.errors import InputError, some_of
 from lamella.groupings import encode
 from lamella.metrics.learned.components.inputs import level_text
 from lamella.progress import Progress
@@ -48,6 +48,11 @@ def screen(
     if not isinstance(group, str | None):
         raise InputError("A group is given by a column's name. `annotate` can store such a column.")
     snapshot = batches.collection_of(state, collection, queries or (), metric)
+    if snapshot.kind.has_columns and not (snapshot.layout.width or snapshot.entries):
+        raise InputError(
+            "The table has no feature to compare. To screen by categories, ingest it again with "
+            "--feature COL for each of them, and --replace."
+        )
     batch, approved = _sides(snapshot, queries, reference, where, progress)
     options = with_metric(snapshot, metric, x_range, Options(inspects=True, progress=progress))
     if group is None and snapshot.layout.name in state.ties.by and snapshot.layout.find(samples.COLUMN):
@@ -121,7 +126,8 @@ class _Screen:
     def result(self, reference: Filter) -> Screening:
         scores, p_values, counts = self._judged()
         verdicts = np.where(counts < self._needed, UNKNOWN, np.where(p_values <= self._rate, UNLIKE, LIKE))
-        differences = Differences(self._snapshot, self._reference.members, self._origins)
+        cells = self._reference.options.cells
+        differences = Differences(self._snapshot, self._reference.members, self._origins, cells)
         rows, evidence, at = list[tuple[Any, ...]](), [], -1
         for name, origin, problem in self._batch:
             if origin is None or np.isnan(scores[at := at + 1]):
@@ -192,7 +198,10 @@ class _Screen:
                 said.append(f"an unusual {'spot' if share < 0.1 else 'area'} {where}")
             elif heat.max() >= 1:
                 said.append("unusual over most of the picture")
-        if not said:
+        if not said and "intensity" in self._snapshot.layout.group_slices:
+            # An image is scored by far more than its few named quantities, so those would mislead.
+            said = [f"the texture differs, though no measurement is out of range; the nearest is {name}"]
+        elif not said:
             first, *rest = differences.between(row, nearest, name) or [f"the nearest is {name}"]
             said = [f"no quantity is out of range, but together they are unusual: {first}", *rest]
         return said, shown._replace(nearest=name)
@@ -215,7 +224,7 @@ class _Screen:
                 np.arange(len(differences.values)) >= len(reference.members),
                 self._rate,
             )
-            p_value = p_value if shifted is None else min(shifted, p_value if p_value <= self._rate else 1)
+            p_value = min(shifted, p_value if p_value <= self._rate else 1)
         if p_value > self._rate:
             return Verdict(LIKE, p_value, "")
         return Verdict(UNLIKE, p_value, " | ".join(differences.shifted()))
@@ -226,6 +235,17 @@ class _Screen:
         for theirs, items, rows in measurements_of(self._snapshot, origins):
             parts += [means_by_row(column, rows, len(origins)) for column in features_of(theirs, items).T]
         return np.column_stack(parts)
+
+    def _uncompared(self) -> list[str]:
+        layout = self._snapshot.layout
+        if not layout.feature_columns or self._reference.options.metric:
+            return []
+        used = {*layout.feature_columns, self._group, samples.COLUMN, "id"}
+        others = [column.name for column in layout.columns if column.name not in used]
+        return [
+            f"Compared: {some_of(layout.feature_columns, 10)}. Not compared: {some_of(others, 10)}. "
+            "To compare a category too, ingest the table again with --feature COL and --replace."
+        ] * bool(others)
 
     def _summary(self, batch: Verdict | None, p_values: Floats, reference: Filter) -> list[str]:
         count, groups, rate = len(self._reference.members), self._reference.groups.max() + 1, self._rate
@@ -238,6 +258,7 @@ class _Screen:
                 f"Unlike: {np.sum(p_values <= rate):,} of {len(p_values):,} items. At a rate of false alarms "
                 f"of {rate:g}, good items alone would give about {rate * len(p_values):.2g}."
             )
+        notes += ["No item is in the batch."] * (not self._batch) + self._uncompared()
         which = f" where {reference}" * isinstance(reference, str)
         held = f", held out by {self._group!r} in {groups:,} groups" * bool(self._group)
         copies = f" Copies among them ({self._copies:,}) count as one with their originals." * bool(

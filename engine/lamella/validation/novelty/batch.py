@@ -1,9 +1,9 @@
-"""Whether a whole batch is like the reference: a permutation test that moves whole groups."""
+"""Whether a whole batch is like the reference. The tests take whole groups for their units."""
 
 from math import comb
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtr
 from scipy.stats import rankdata
 
 from lamella.arrays import Floats, Ints, Mask
@@ -14,16 +14,49 @@ _SHUFFLES, _MOST_GROUPS, _RIDGE = 1999, 1000, 0.5
 
 def batch_p_value(
     features: Floats, quantities: Floats, scores: Floats, groups: Ints, in_batch: Mask, rate: float
-) -> float | None:
-    """The arrays have a row for each reference and each item of the batch. None if the groups are too few.
+) -> float:
+    """The arrays have a row for each reference and each item of the batch.
 
-    Three things count: a shift of all features together, the largest shift of one named quantity, and high
-    scores. Fisher's rule joins their p-values, and the same shuffles test the result.
+    Shuffling can only rank a single lot among the others, however far out it is. So Student's t judges it.
     """
-    random, groups = np.random.default_rng(0), encode(2 * groups + in_batch)
+    groups = encode(2 * groups + in_batch)
     chosen = np.bincount(groups, in_batch) > 0
-    if comb(len(chosen), int(chosen.sum())) < 3 / rate:
-        return None
+    found = []
+    if comb(len(chosen), int(chosen.sum())) >= 3 / rate:
+        found.append(_shuffled(features, quantities, scores, groups, chosen))
+    if not found or chosen.sum() == 1:
+        found.append(_among_group_means(quantities, scores, groups, in_batch))
+    return min(1.0, len(found) * min(found))
+
+
+def _among_group_means(quantities: Floats, scores: Floats, groups: Ints, in_batch: Mask) -> float:
+    """Whether the batch's mean score is too high for a new group, or its mean of a quantity too far off."""
+    logs = np.log(scores.clip(np.nanmin(scores[~in_batch]) + 1e-3))
+    found = []
+    for at, column in enumerate([logs, *_normal_scores(quantities).T]):
+        own, theirs = (side & ~np.isnan(column) for side in (in_batch, ~in_batch))
+        if not own.any() or len(np.unique(groups[theirs])) < 3 or not np.ptp(column[own | theirs]):
+            continue
+        codes, values = encode(groups[theirs]), column[theirs]
+        sizes = np.bincount(codes)
+        means = np.bincount(codes, values) / sizes
+        within = np.square(values - means[codes]).sum() / max(len(codes) - len(sizes), 1)
+        # A larger batch is not taken to vary less than the groups do: they may differ by more than chance.
+        variance = max(means.var(ddof=1), within * np.mean(1 / sizes)) * (1 + 1 / len(sizes))
+        variance += within * max(1 / own.sum() - np.mean(1 / sizes), 0)
+        if at:  # Where the references all have one value, one item that differs is no shift.
+            variance = max(variance, column[own].var() / own.sum())
+        t = (column[own].mean() - means.mean()) / np.sqrt(variance + 1e-12)
+        found.append(2 * stdtr(len(sizes) - 1, -abs(t) if at else -t))
+    return float(len(found) * min(found)) if found else 1.0
+
+
+def _shuffled(features: Floats, quantities: Floats, scores: Floats, groups: Ints, chosen: Mask) -> float:
+    """Three things count: a shift of all features together, the largest of one quantity, and high scores.
+
+    Fisher's rule joins their p-values, and the same shuffles test the result.
+    """
+    random = np.random.default_rng(0)
     kept = np.concatenate(
         [random.permutation(np.flatnonzero(side))[:_MOST_GROUPS] for side in (chosen, ~chosen)]
     )
@@ -45,11 +78,14 @@ def batch_p_value(
     return float(np.mean(joint <= joint[0] + 1e-9))
 
 
+def _normal_scores(values: Floats) -> Floats:
+    ranks = rankdata(values, axis=0, nan_policy="omit") if values.size else values
+    return np.asarray(ndtri(ranks / ((~np.isnan(values)).sum(axis=0) + 1)))
+
+
 def _group_means(values: Floats, groups: Ints) -> Floats:
     """Of each column's normal scores, scaled so that groups of any size vary alike. A gap counts as usual."""
-    counts = (~np.isnan(values)).sum(axis=0)
-    ranks = rankdata(values, axis=0, nan_policy="omit") if values.size else values
-    normal = np.nan_to_num(ndtri(ranks / (counts + 1)))
+    normal = np.nan_to_num(_normal_scores(values))
     sizes, means = np.bincount(groups)[:, None], np.zeros((groups.max() + 1, values.shape[1]))
     np.add.at(means, groups, normal)
     means /= sizes

@@ -8,7 +8,7 @@ from lamella.arrays import Floats, Ints
 from lamella.queries import Origin, XRange
 from lamella.reading.snapshot import Snapshot
 from lamella.validation.folds import sample_in_pairs
-from lamella.validation.novelty.reference import Options, Reference, with_metric
+from lamella.validation.novelty.reference import FEWEST, Options, Reference, with_metric
 from lamella.verbs.predictors.training_set import TrainingSet
 
 _UNLIKE = 0.01
@@ -47,13 +47,14 @@ class Familiarity:
             Options(),
             alone=False,
         )
-        self._reference = Reference(snapshot, labels.members[rows], training.groups[rows], options)
-        self._group_of: dict[Origin, int] = dict(
-            zip(labels.members.tolist(), training.groups.tolist(), strict=True)
-        )
+        groups = training.groups if training.groups.max() + 1 >= FEWEST else np.arange(len(labels.members))
+        self._reference = Reference(snapshot, labels.members[rows], groups[rows], options)
+        self._group_of: dict[Origin, int] = dict(zip(labels.members.tolist(), groups.tolist(), strict=True))
 
     def reasons(self, origins: Sequence[Origin]) -> list[str | None]:
         """A labelled item is judged without its own group."""
+        if not self._reference.is_enough:
+            return [f"it takes {FEWEST} labelled items to tell whether it is like them"] * len(origins)
         groups = np.array([self._group_of.get(origin, -1) for origin in origins], np.int64)
         matches = self._reference.matches(origins, groups, _UNLIKE)
         return ["unlike every labelled item" if match < _UNLIKE else None for match in matches]

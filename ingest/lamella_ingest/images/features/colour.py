@@ -15,6 +15,12 @@ def chroma(colours: Plane) -> Values:
     return np.stack([(red - green) / 2**0.5, (red + green - 2 * blue) / 6**0.5], axis=-1)
 
 
+def median_casts(measured: Values) -> Values:
+    """From rows of `measure_colour`: the medians of red less green, and of yellow less blue."""
+    medians = measured.reshape(-1, len(QUANTILES), len(HUES))[:, QUANTILES.index(0.5), ::2]
+    return np.asarray(medians * np.sqrt(len(QUANTILES) * len(HUES) / 2) * [2**0.5, 6**0.5 / 2])
+
+
 def measure_colour(frame: Plane) -> Values:
     """Quantiles of the chroma along four hues. They are all 0 for a grey frame.
 

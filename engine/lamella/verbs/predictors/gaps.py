@@ -1,0 +1,78 @@
+"""A row that lacks what the labelled rows have is predicted by a fit on the columns that it gives.
+
+The usual fit's confidence was earned with all columns, and says nothing about such a row.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from lamella.arrays import Floats, Ints, Mask
+from lamella.index.space import apply_scaling, fit_scaling
+from lamella.metrics.metric import Metric
+from lamella.queries import Origin
+from lamella.reading.snapshot import Snapshot
+from lamella.validation.novelty.reference import features_of
+from lamella.verbs.predictors.training_set import TrainingSet
+
+RARE_GAP = 0.01
+"""Of the labelled items."""
+
+
+def by_columns(
+    snapshot: Snapshot, training: TrainingSet, origins: Sequence[Origin], rows: Ints
+) -> dict[tuple[str, ...], list[int]]:
+    """Those of `rows` whose gaps are rare among the labelled items, by the features that they give."""
+    names = [source["group"] for source in training.inputs if "group" in source]
+    if not (snapshot.layout.feature_columns and names and len(rows)):
+        return {}
+
+    def given(features: Floats) -> Mask:
+        known = ~np.isnan(features)
+        return np.column_stack([known[:, snapshot.layout.group_slices[name]].any(axis=1) for name in names])
+
+    theirs = given(snapshot.features[training.labels.members])
+    own = given(features_of(snapshot, [origins[row] for row in rows.tolist()])) & theirs.any(axis=0)
+    rare = (~own & (theirs.mean(axis=0) >= 1 - RARE_GAP)).any(axis=1)
+    rare |= own.sum(axis=1) < np.quantile(theirs.sum(axis=1), RARE_GAP, method="higher")
+    found = defaultdict(list)
+    for at in np.flatnonzero(rare & own.any(axis=1)).tolist():
+        found[tuple(name for name, has in zip(names, own[at], strict=True) if has)].append(int(rows[at]))
+    return dict(sorted(found.items(), key=lambda each: -len(each[1])))
+
+
+def narrowed(snapshot: Snapshot, training: TrainingSet, names: Sequence[str]) -> TrainingSet:
+    inputs = [source for source in training.inputs if "group" not in source or source["group"] in names]
+    return replace(training, inputs=inputs, metric=_InColumns(snapshot, names))
+
+
+class _InColumns(Metric):
+    """The straight distance in some standardised features."""
+
+    name = "euclidean"
+
+    def __init__(self, snapshot: Snapshot, names: Sequence[str]) -> None:
+        layout, self._snapshot, self.item_count = snapshot.layout, snapshot, snapshot.count
+        self._columns = np.r_[tuple(layout.group_slices[name] for name in names)]
+        self._scaling = fit_scaling(snapshot.features, layout.groups)
+
+    def distances(self, origins: Sequence[Origin], targets: Ints) -> Floats:
+        return np.asarray(cdist(self._points(origins), self._points(targets.tolist())))
+
+    def distance(self, origin: Origin, target: Origin) -> float:
+        return float(np.linalg.norm(np.diff(self._points([origin, target]), axis=0)))
+
+    def nearest(self, origin: Origin, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
+        items = np.arange(self.item_count) if allowed is None else np.flatnonzero(allowed)
+        items = items[items != origin] if isinstance(origin, int) else items
+        distances = self.distances([origin], items)[0]
+        order = np.argsort(distances, kind="stable")[: min(k, np.count_nonzero(distances <= within))]
+        return items[order], distances[order]
+
+    def _points(self, origins: Sequence[Origin]) -> Floats:
+        return np.asarray(
+            apply_scaling(self._scaling, features_of(self._snapshot, origins))[:, self._columns]
+        )

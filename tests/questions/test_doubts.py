@@ -1,0 +1,84 @@
+"""Lots, rows with gaps and tiny references: where a confident answer is easily wrong."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import lamella
+from tests.questions.test_screen import plain, write_spectrum
+
+
+def test_one_lot_is_judged_as_a_whole(make):
+    archive = make(plain(120, 0, 3).assign(lot=np.arange(120) // 5), None, attributes=["lot"])
+
+    def verdict(rows):
+        return archive.screen(rows.assign(lot=50), group="lot").batch.verdict
+
+    assert [verdict(plain(30, seed, 3) + np.array([8, 0, 0])) for seed in range(1, 4)] == ["unlike"] * 3
+    assert [verdict(plain(5, seed, 3)) for seed in range(1, 21)].count("unlike") <= 2
+    for size, bad in ((10, 4), (2, 1)):
+        assert verdict(plain(size, 1, 3) + 80 * (np.arange(size) < bad)[:, None]) == "unlike"
+
+
+def test_a_row_with_few_columns_is_predicted_from_those(make):
+    rows = plain(300, 0, 3).assign(grade=["p", "q"] * 150)
+    rows[["c0", "c1"]] += np.outer(np.arange(300) % 2, [40, 6])
+    archive, new = make(rows[:200]), rows[200:]
+    weak = archive.predict([{"c1": value} for value in new["c1"]], labels="grade")
+    right = np.mean(np.array(weak.predictions) == new["grade"].to_numpy())
+    assert right > 0.65
+    assert np.mean(weak.confidences) == pytest.approx(right, abs=0.1)
+    assert any("with only 'c1'" in note for note in weak.notes)
+    mixed = archive.predict([{"c2": 50}, {"c0": 90, "c1": 56, "c2": 50}, {"c0": 50}], labels="grade")
+    assert mixed.predictions == [None, "q", "p"]
+
+
+def test_two_labelled_items_are_no_evidence(make):
+    rows = pd.DataFrame({"hv": [500, 520, 1e6], "ys": [900, 880, 890], "grade": ["p", "q", None]})
+    assert make(rows).predict(labels="grade").predictions == [None]
+
+
+def test_what_is_not_compared_is_named(make):
+    rows = plain(30, 0, 2).assign(phase=["fcc", "bcc"] * 15)
+    archive = make(rows, None)
+    assert any("Not compared: 'phase'" in note for note in archive.screen("3").notes)
+    assert "No item is in the batch." in archive.screen(where="false").notes
+    with pytest.raises(lamella.InputError, match="--feature COL"):
+        make(rows[["phase"]].assign(etch=["a", "b", "c"] * 10), None).screen("3")
+
+
+def test_sql_screens_one_query_of_any_form(archive):
+    row = dict(zip("xyzuv", [9, 1, 2, 3, 4], strict=True))
+    forms = {"'r1'": "r1", "['r1', NULL]": "r1", f"to_json({row})": row, f"{row}": row}
+    for given, query in (forms | {"[9, 1, 2, 3, 4]": row, "[[9, 1, 2, 3, 4]]": row}).items():
+        assert archive.sql(f"SELECT score FROM screen({given})").fetchall() == [
+            (*archive.screen(query).scores,)
+        ]
+
+
+def test_reasons_lie_in_the_range(make, tmp_path):
+    for seed in range(20):
+        write_spectrum(tmp_path / "good" / f"{seed}.csv", seed)
+    write_spectrum(tmp_path / "new.csv", 41, 3)
+    x, y = pd.read_csv(tmp_path / "new.csv").to_numpy().T
+    query = np.c_[x, y + np.exp(-(((x - 760) / 14) ** 2))]
+    found = make(tmp_path / "good", None, curves=True).screen([query], range=(500, 1200))
+    assert found.verdicts == ["unlike"]
+    places = [float(part.split()[2]) for part in f"{found.reasons[0]} | {found.batch.reason}".split(" | ")]
+    assert 720 <= places[0] <= 780
+    assert all(480 <= place <= 1200 for place in places)
+
+
+def test_colour_is_a_reason(make, tmp_path):
+    random = np.random.default_rng(0)
+    (tmp_path / "good").mkdir()
+
+    def save(name, grey, tint=(1, 0.9, 0.6)):
+        Image.fromarray((grey[..., None] * tint).astype(np.uint8)).save(tmp_path / name)
+
+    for number in range(10):
+        save(f"good/{number}.png", random.uniform(60, 200, (64, 64)))
+    save("blue.png", random.uniform(60, 200, (64, 64)), (0.6, 0.95, 1))
+    found = make(tmp_path / "good", None).screen(tmp_path / "blue.png", rate=0.1)
+    assert found.reasons[0].startswith("colour (")
