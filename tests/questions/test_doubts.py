@@ -82,3 +82,9 @@ def test_colour_is_a_reason(make, tmp_path):
     save("blue.png", random.uniform(60, 200, (64, 64)), (0.6, 0.95, 1))
     found = make(tmp_path / "good", None).screen(tmp_path / "blue.png", rate=0.1)
     assert found.reasons[0].startswith("colour (")
+
+
+def test_an_empty_column_of_0_and_1_is_left_out(make):
+    archive = make(plain(120, 0, 3).assign(line=np.arange(120) % 2))
+    assert archive.screen(plain(20, 1, 3).assign(line=np.nan)).verdicts.count("unlike") <= 3
+    assert archive.nearest({"c0": 50, "c1": 50, "c2": 50}).match > 0.3

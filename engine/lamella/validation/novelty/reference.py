@@ -36,6 +36,8 @@ FEWEST = 3
 """Groups. With fewer there is nothing to calibrate by."""
 _PARTIAL = 0.75
 """A query with less of a usual reference's values gets a calibration of its own. Smaller gaps are filled."""
+RARE_GAP = 0.01
+"""So does a row that lacks a column which no more than this share of the references lack."""
 _MOST_RESTATED, _MOST_FORMS = 200, 32
 _FEWEST_ITEMS = 3000
 """However few samples are asked for, so many of their items may be compared."""
@@ -100,6 +102,10 @@ class Reference:
         rows_of: dict[Hashable, list[int]] = {}
         given = ~np.isnan(features_of(self.snapshot, origins)) & self._columns
         partial = given.sum(axis=1) < _PARTIAL * self._usual_count
+        if self.snapshot.layout.feature_columns:
+            # Filled, a gap in a column of 0 and 1 lies between them, where no reference does.
+            asked = np.array([self.options.inspects or isinstance(each, NewItem) for each in origins], bool)
+            partial |= asked & (self._usual_columns & ~given).any(axis=1)
         for row, origin in enumerate(origins):
             rows_of.setdefault(self._form(origin, given[row] if partial[row] else None), []).append(row)
         for form, listed in rows_of.items():
@@ -189,6 +195,10 @@ class Reference:
     @cached_property
     def _usual_count(self) -> float:
         return float(np.median((~np.isnan(self._sample[1]) & self._columns).sum(axis=1)))
+
+    @cached_property
+    def _usual_columns(self) -> Mask:
+        return np.asarray(np.isnan(self._sample[1]).mean(axis=0) <= RARE_GAP) & self._columns
 
     def _form(self, origin: Origin, given: Mask | None) -> Hashable:
         named = None

@@ -15,11 +15,8 @@ from lamella.index.space import apply_scaling, fit_scaling
 from lamella.metrics.metric import Metric
 from lamella.queries import Origin
 from lamella.reading.snapshot import Snapshot
-from lamella.validation.novelty.reference import features_of
+from lamella.validation.novelty.reference import RARE_GAP, features_of
 from lamella.verbs.predictors.training_set import TrainingSet
-
-RARE_GAP = 0.01
-"""Of the labelled items."""
 
 
 def by_columns(
