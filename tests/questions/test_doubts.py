@@ -70,6 +70,20 @@ def test_reasons_lie_in_the_range(make, tmp_path):
     assert all(480 <= place <= 1200 for place in places)
 
 
+def test_noise_does_not_pass_among_poor_references(make, tmp_path):
+    random, x = np.random.default_rng(0), np.linspace(400, 1800, 500)
+    for seed in range(20):
+        write_spectrum(tmp_path / "good" / f"{seed}.csv", seed)
+    for number in range(8):
+        poor = pd.DataFrame({"wavenumber (cm-1)": x, "absorbance": random.normal(size=500)})
+        poor.to_csv(tmp_path / "good" / f"poor{number}.csv", index=False)
+    write_spectrum(tmp_path / "new.csv", 40)
+    queries = [tmp_path / "new.csv", *(np.c_[x, y] for y in random.normal(size=(4, 500)))]
+    good, *noise = make(tmp_path / "good", None, curves=True).screen(queries).verdicts
+    assert good == "like"
+    assert "like" not in noise
+
+
 def test_colour_is_a_reason(make, tmp_path):
     random = np.random.default_rng(0)
     (tmp_path / "good").mkdir()

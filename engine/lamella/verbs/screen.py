@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lamella.arrays import Floats, Ints
+from lamella.arrays import Floats, Ints, Mask
 from lamella.errors import InputError, some_of
 from lamella.groupings import encode
 from lamella.metrics.learned.components.inputs import level_text
@@ -22,6 +22,7 @@ from lamella.validation.copies.links import joined
 from lamella.validation.copies.sets import representatives
 from lamella.validation.novelty import calibration
 from lamella.validation.novelty.batch import batch_p_value
+from lamella.validation.novelty.distances import SpectrumScores
 from lamella.validation.novelty.reference import FEWEST, Options, Reference, features_of, with_metric
 from lamella.verbs.differences import Differences
 from lamella.verbs.outliers import chosen_items
@@ -124,8 +125,9 @@ class _Screen:
         )
 
     def result(self, reference: Filter) -> Screening:
-        scores, p_values, counts = self._judged()
+        scores, p_values, counts, as_noise = self._judged()
         verdicts = np.where(counts < self._needed, UNKNOWN, np.where(p_values <= self._rate, UNLIKE, LIKE))
+        verdicts = np.where(as_noise & (verdicts == LIKE), UNKNOWN, verdicts)
         cells = self._reference.options.cells
         differences = Differences(self._snapshot, self._reference.members, self._origins, cells)
         rows, evidence, at = list[tuple[Any, ...]](), [], -1
@@ -145,6 +147,8 @@ class _Screen:
             )
             if verdicts[at] == UNLIKE:
                 said, shown = self._reason(differences, at, shown)
+            elif verdicts[at] == UNKNOWN and counts[at] >= self._needed:
+                said = ["it fits the references no better than noise does, but some of them fit as badly"]
             elif verdicts[at] == UNKNOWN:
                 said = [f"needs {self._needed} references, and has {counts[at]}", *differences.outside(at)]
             rows.append((name, str(verdicts[at]), float(p_values[at]), float(scores[at]), " | ".join(said)))
@@ -172,10 +176,11 @@ class _Screen:
             for each in origins
         ], np.int64)  # fmt: skip
 
-    def _judged(self) -> tuple[Floats, Floats, Ints]:
-        """Each item's score and p-value, and how many references stand behind that."""
+    def _judged(self) -> tuple[Floats, Floats, Ints, Mask]:
+        """Each item's score and p-value, how many references stand behind that, and if it may be noise."""
         scores, p_values = np.full((2, len(self._origins)), np.nan)
         counts = np.zeros(len(self._origins), np.int64)
+        as_noise = np.zeros(len(self._origins), np.bool_)
         for rows, calibrated, origins, groups in self._reference.by_form(self._origins, self._groups):
             held_out, theirs = calibrated.known
             scores[rows] = calibrated.scores(origins, groups)
@@ -184,7 +189,10 @@ class _Screen:
                 # A new group is often the strangest of a few, so it must also be far beyond their spread.
                 p_values[rows] = np.maximum(p_values[rows], calibration.tail(scores[rows], held_out, theirs))
             counts[rows] = min(len(held_out), len(calibrated.held_out) - self._copies)
-        return scores, p_values, counts
+            view = calibrated.views[0]
+            if isinstance(view, SpectrumScores) and np.nanmedian(view.held_out.nearest) < view.chance:
+                as_noise[rows] = view.above_chance(origins, groups) <= self._rate
+        return scores, p_values, counts, as_noise
 
     def _reason(self, differences: Differences, row: int, shown: Evidence) -> tuple[list[str], Evidence]:
         origin, said, patches = self._origins[row], differences.outside(row), self._reference.patches

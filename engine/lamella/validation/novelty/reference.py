@@ -198,7 +198,7 @@ class Reference:
 
     @cached_property
     def _usual_columns(self) -> Mask:
-        return np.asarray(np.isnan(self._sample[1]).mean(axis=0) <= RARE_GAP) & self._columns
+        return np.asarray((np.isnan(self._sample[1]).mean(axis=0) <= RARE_GAP) & self._columns)
 
     def _form(self, origin: Origin, given: Mask | None) -> Hashable:
         named = None
