@@ -75,7 +75,10 @@ def images(seed: int = 0) -> Iterator[Dataset]:
             pictures = micrographs.load(name, Path(scratch))
             archive.ingest(pictures.folder)
             held = snapshot_of(archive)
-            features, groups = held.features[[held.positions[i] for i in pictures.ids]], held.layout.groups
+            features, groups = (
+                held.features[[held.positions[i] for i in pictures.ids]],
+                held.collection.groups,
+            )
         yield prepared(name, features, pictures.labels, groups, seed)
 
 

@@ -48,7 +48,7 @@ def build(path: Path, count: int) -> None:
             for table in ("archive.items", "archive.item_sources"):
                 copied = f"SELECT t.* REPLACE (copy AS id) FROM {table} AS t JOIN copies USING (id)"
                 connection.execute(f"INSERT INTO {table} {copied}")
-            item_writes.put_features(connection, real.layout.name, copies["copy"], blended)
+            item_writes.put_features(connection, real.collection.name, copies["copy"], blended)
         archive.index()
         archive.learn("label", where="hash(id) % 100 = 0")
         archive.default_metric = "adaptive"

@@ -154,7 +154,7 @@ def speed(scratch: Path, count: int = 10_000) -> None:
     with _indexed(scratch, files[:20]) as archive:
         snapshot = snapshot_of(archive)
         with snapshot.reading() as connection:
-            atlas = parts.atlas(connection, snapshot.layout.name, 1.0, snapshot.numbers)
+            atlas = parts.atlas(connection, snapshot.collection.name, 1.0, snapshot.numbers)
         archive.remove_metric("euclidean")
         ids = archive.ids
     path = scratch / "archive.duckdb"
@@ -170,7 +170,7 @@ def speed(scratch: Path, count: int = 10_000) -> None:
     with duckdb.connect() as connection:
         connection.execute(f"ATTACH '{path}' AS archive (READ_ONLY)")
         started = time.perf_counter()
-        atlas = parts.atlas(connection, snapshot.layout.name, 1.0, np.arange(count))
+        atlas = parts.atlas(connection, snapshot.collection.name, 1.0, np.arange(count))
         print(f"Reading the parts of {count:,} images: {time.perf_counter() - started:.1f} s")
     for side in (16, 48, 160):
         times = []

@@ -14,7 +14,7 @@ from lamella.arrays import Floats, Ints
 from lamella.errors import InputError
 from lamella.metrics.build import build_index
 from lamella.metrics.loading import metric_of
-from lamella.queries import NewItem, Origin
+from lamella.queries import NewItem, Query
 from lamella_ingest.batch import FeatureGroup
 
 
@@ -52,10 +52,10 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
             raise InputError(
                 f"n_neighbors must be from 1 to {most}, with n_samples = {self.n_samples_fit_}; not {k!r}."
             )
-        origins: list[Origin] = list(range(self.n_samples_fit_))
+        queries: list[Query] = list(range(self.n_samples_fit_))
         if X is not None:
-            origins = [NewItem(row) for row in self._validated(X, reset=False)]
-        rows, distances, _ = self._metric.nearest_many(origins, int(k), None, np.inf)
+            queries = [NewItem(row) for row in self._validated(X, reset=False)]
+        rows, distances, _ = self._metric.nearest_many(queries, int(k), None, np.inf)
         return (distances, rows) if return_distance else rows
 
     def transform(self, X: ArrayLike) -> Any:

@@ -30,7 +30,7 @@ class NewItem:
     curve: tuple[Floats, Floats] | None = None
     name: str = "(query)"
     collection: str | None = None
-    measurements: Mapping[str, Sequence["Origin"]] = field(default_factory=dict)
+    measurements: Mapping[str, Sequence["Query"]] = field(default_factory=dict)
     """Of a sample: its items, by collection."""
     asked: tuple[str, ...] = ()
     """Those of `values` that were named on purpose, and did not just come along in a table's row."""
@@ -38,7 +38,7 @@ class NewItem:
     """What had to be assumed to compare it."""
 
 
-Origin = int | NewItem
+Query = int | NewItem
 """A stored item's position, or a new item."""
 
 

@@ -12,7 +12,7 @@ from lamella.errors import InputError, some_of
 from lamella.queries import NewItem
 
 if TYPE_CHECKING:
-    from lamella.store.collections import Layout
+    from lamella.store.collections import Collection
 
 _LARGEST_VALUE = 1e150  # Its square still fits a double.
 
@@ -34,15 +34,15 @@ def parse_vector(text: str) -> list[Any] | None:
         return None
 
 
-def from_vector(layout: Layout, numbers: Floats) -> NewItem:
+def from_vector(collection: Collection, numbers: Floats) -> NewItem:
     vector = numbers.ravel() if numbers.ndim == 0 or numbers.shape[:-1] == (1,) else numbers
-    if vector.shape != (layout.width,):
+    if vector.shape != (collection.width,):
         given = f"{len(vector)} values" if vector.ndim == 1 else f"the shape {vector.shape}"
         raise InputError(
-            f"The query has {given}, but the archive's vectors have {layout.width}: "
-            f"{some_of([group.name for group in layout.groups], 8)}."
+            f"The query has {given}, but the archive's vectors have {collection.width}: "
+            f"{some_of([group.name for group in collection.groups], 8)}."
             + ' Give categories by name, as in {"column": "value"}.'
-            * any(g.is_category for g in layout.groups)
+            * any(g.is_category for g in collection.groups)
         )
     return NewItem(checked(vector))
 

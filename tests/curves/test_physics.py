@@ -18,7 +18,7 @@ def archive(tmp_path):
 
 
 def technique(archive):
-    return archive._reader.read(lambda state: state.choose(None).layout.settings["technique"])
+    return archive._reader.read(lambda state: state.choose(None).collection.settings["technique"])
 
 
 def phase(number):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from lamella.archive.arguments import AnyPath
 from lamella.errors import InputError
 from lamella.progress import Progress, on_terminal, silent
-from lamella.reading.state import Reader
+from lamella.reading.reader import Reader
 from lamella.results import Hits
 from lamella.store.file import ArchiveFile
 
@@ -64,7 +64,7 @@ class Handle:
     @property
     def collections(self) -> dict[str, str]:
         """The kind of each collection, by its name: `image`, `table` or `curve`."""
-        return {name: each.kind for name, each in self._reader.current().layouts.items()}
+        return {name: each.kind for name, each in self._reader.current().collections.items()}
 
     def collection(self, name: str) -> Self:
         """The same archive, in which `collection` is this one unless a call names another."""
@@ -74,7 +74,7 @@ class Handle:
 
     def collection_of(self, query: Any) -> str:
         """The name of the collection in which a query is answered."""
-        return str(self._ask(None, lambda snapshot: snapshot.layout.name, queries=(query,)))
+        return str(self._ask(None, lambda snapshot: snapshot.collection.name, queries=(query,)))
 
     @property
     def ids(self) -> list[str]:

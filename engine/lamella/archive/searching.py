@@ -9,7 +9,7 @@ from lamella.archive.arguments import as_list, as_queries
 from lamella.archive.handle import Handle
 from lamella.arrays import Floats
 from lamella.queries import Filter, Id, NewItem, Region, XRange
-from lamella.reading.origins import prepare
+from lamella.reading.resolution import prepare
 from lamella.results import Hits, ManyHits, Mixture, Places, Route
 from lamella.verbs.distances import distance, distances
 from lamella.verbs.limits import DEFAULT_K

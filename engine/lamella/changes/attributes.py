@@ -1,6 +1,7 @@
 """Sets attribute values: from a source, from a sheet, or one column at a time."""
 
-from collections.abc import Collection, Container, Sequence
+from collections import abc
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,13 +11,13 @@ import pyarrow.compute as pc
 from lamella.changes.ingest.report import IngestReport
 from lamella.errors import InputError, NotFoundError, some_of
 from lamella.store import cells, collections, item_writes, items
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.schema import Connection
 from lamella_ingest.batch import Attributes, Column, Role
 from lamella_ingest.tables.wording import fold
 
 
-def storable(connection: Connection, collection: Layout, attributes: Attributes) -> Attributes:
+def storable(connection: Connection, collection: Collection, attributes: Attributes) -> Attributes:
     """With the columns named as in `items`. One gives way where its name means something else there."""
     named = collections.are_named(connection)
     others = (
@@ -59,7 +60,7 @@ class Update:
         attributes: Attributes,
         source: str,
         source_wins: bool,
-        untracked: Collection[str] = (),
+        untracked: abc.Collection[str] = (),
     ) -> None:
         self._connection, self._attributes, self._source = connection, attributes, source
         described = [c for c in attributes.columns if c.role in ("attribute", "instrument")]
@@ -72,7 +73,7 @@ class Update:
         self.overwritten = found.filter(pc.and_not(found["stored"].is_valid(), kept))
         """The cells that would lose a value."""
 
-    def apply(self, collection: Layout, report: IngestReport, unchanged: Container[str] = ()) -> None:
+    def apply(self, collection: Collection, report: IngestReport, unchanged: Container[str] = ()) -> None:
         """In the columns `unchanged`, the stored items are known to have the source's values."""
         item_writes.put_values(self._connection, collection, self._attributes, self._kept, unchanged)
         cells.remember(self._connection, self._attributes.table, self._names, self._source)
@@ -91,7 +92,7 @@ def note_kept(kept: Sequence[dict[str, str]], report: IngestReport) -> None:
         )
 
 
-def _stored_column(current: Layout, name: str) -> Column | None:
+def _stored_column(current: Collection, name: str) -> Column | None:
     """A table's list of features is no column of `items`, but its name is taken all the same."""
     groups = current.groups if current.traits.has_columns else ()
     lists = (

@@ -5,16 +5,16 @@ from lamella.changes.rebuild import rebuild
 from lamella.changes.transaction import editing
 from lamella.errors import BusyError, InputError, LamellaError
 from lamella.progress import Progress
-from lamella.reading.state import Reader
+from lamella.reading.reader import Reader
 from lamella.store import collections, item_writes, items, metrics, samples, staging
 from lamella.store.file import ArchiveFile
 
 
 def compact(file: ArchiveFile, reader: Reader, progress: Progress) -> list[str]:
     """Returns notes."""
-    before = set(reader.current().layouts)
+    before = set(reader.current().collections)
     outdated, notes = _forget_removed(file)
-    dropped = sorted(before - set(reader.current().layouts))
+    dropped = sorted(before - set(reader.current().collections))
     # Indexes go first, since learned metrics read them.
     for collection, entry in sorted(outdated, key=lambda pair: pair[1].traits.is_index, reverse=True):
         if not entry.traits.is_index:

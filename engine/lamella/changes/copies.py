@@ -1,6 +1,7 @@
 """Removes copies, and first moves to each original the values that only its copies have."""
 
-from collections.abc import Collection, Sequence
+from collections import abc
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from lamella.changes.transaction import editing_by_sql
 from lamella.errors import InputError, NotFoundError, some_of
 from lamella.results import Findings
 from lamella.store import collections, item_writes, items, merges, samples
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
 from lamella.validation.copies.rows import is_counter
@@ -20,7 +21,7 @@ Row = dict[str, Any]
 _PIXEL_SIZE = "pixel_size_nm"
 
 
-def remove_copies(file: ArchiveFile, groups: Sequence[Sequence[str]], keep: Collection[str]) -> Findings:
+def remove_copies(file: ArchiveFile, groups: Sequence[Sequence[str]], keep: abc.Collection[str]) -> Findings:
     """In each group, the item in `keep` stays, or else the first. It is one transaction."""
     ids = [item_id for group in groups for item_id in group]
     if len(set(ids)) < len(ids):
@@ -34,9 +35,9 @@ def remove_copies(file: ArchiveFile, groups: Sequence[Sequence[str]], keep: Coll
             raise NotFoundError(f"There is no item {some_of(missing)}. Nothing was removed.")
         if any(len({homes.get(item_id) for item_id in group}) > 1 for group in groups):
             raise InputError("The items of a group must be of one collection. Nothing was removed.")
-        for layout in collections.read(connection).values():
-            if own := [group for group in groups if group and homes.get(group[0]) == layout.name]:
-                report += _merge(connection, layout, own, keep)
+        for collection in collections.read(connection).values():
+            if own := [group for group in groups if group and homes.get(group[0]) == collection.name]:
+                report += _merge(connection, collection, own, keep)
     left = sum(status == "left" for _, _, status, _ in report)
     notes = [f"Removed {len(report) - left:,} copies."]
     if left:
@@ -49,15 +50,15 @@ def remove_copies(file: ArchiveFile, groups: Sequence[Sequence[str]], keep: Coll
 
 
 def _merge(
-    connection: Connection, layout: Layout, groups: list[Sequence[str]], keep: Collection[str]
+    connection: Connection, collection: Collection, groups: list[Sequence[str]], keep: abc.Collection[str]
 ) -> list[tuple[str, str, str, str]]:
-    table = items.columns(connection, layout, [column.name for column in layout.columns])
+    table = items.columns(connection, collection, [column.name for column in collection.columns])
     wanted = pa.array([item_id for group in groups for item_id in group])
     rows = {row["id"]: row for row in table.filter(pc.is_in(table["id"], wanted)).to_pylist()}
     # What counts pixels or names a folder is true of one file only.
-    movable = [c.name for c in layout.columns if c.role != "path" and not c.name.endswith("_px")]
-    typed = [c.name for c in layout.columns if c.role == "attribute" and not _counts_rows(table[c.name])]
-    if samples.read(connection).by.get(layout.name) == "id":  # A copy's sample only repeats its name.
+    movable = [c.name for c in collection.columns if c.role != "path" and not c.name.endswith("_px")]
+    typed = [c.name for c in collection.columns if c.role == "attribute" and not _counts_rows(table[c.name])]
+    if samples.read(connection).by.get(collection.name) == "id":  # A copy's sample only repeats its name.
         typed = [name for name in typed if name != samples.COLUMN]
     report, moves, originals = [], [], {}
     for group in groups:
@@ -79,7 +80,7 @@ def _merge(
             moved = [f"moved {', '.join(gaps)}"] * bool(gaps)
             report.append((copy["id"], original["id"], "removed", "; ".join([*moved, *reasons])))
     merges.move_cells(connection, moves)
-    if layout.traits.has_members and samples.COLUMN in collections.column_types(connection):
+    if collection.traits.has_members and samples.COLUMN in collections.column_types(connection):
         merges.replace_values(connection, samples.COLUMN, originals)
     item_writes.delete_rows(connection, list(originals), None)
     return report

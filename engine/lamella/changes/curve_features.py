@@ -30,7 +30,7 @@ class Renewal:
     def __init__(self, file: ArchiveFile, collection: str) -> None:
         self._file = file
         with file.reading() as connection:
-            self._layout = layout = collections.read(connection)[collection]
+            self._collection = layout = collections.read(connection)[collection]
             self._entries = metrics.entries(connection, collection)
             self._numbers = items.keys(connection, layout)[0]
             self._points = items.points(connection, self._numbers)
@@ -48,7 +48,7 @@ class Renewal:
 
     def write(self, connection: Connection, settings: Mapping[str, Any]) -> None:
         """The metrics go, since they read the former features. `remake_metrics` must follow."""
-        current = collections.read(connection).get(self._layout.name)
+        current = collections.read(connection).get(self._collection.name)
         if (
             current is None
             or items.keys(connection, current)[0].tolist() != self._numbers.tolist()
@@ -70,14 +70,14 @@ class Renewal:
                 if not entry.traits.is_index:
                     self._relearn(file, entry, progress)
                 else:
-                    rebuild(file, self._layout.name, entry, progress)
+                    rebuild(file, self._collection.name, entry, progress)
             except (InputError, NotFoundError) as error:
                 raise InputError(
                     f"Nothing was changed: the curves need new features, and the metric {entry.name!r} "
                     f"cannot be made again on those. {error} Mend that, or drop it with `remove --metric`."
                 ) from None
         if self._default in self._entries:
-            set_default(file, self._default, self._layout.name)
+            set_default(file, self._default, self._collection.name)
         again = ", ".join(repr(entry.name) for entry in entries)
         return [f"Made again on the new features, so their distances have changed: {again}."] * bool(again)
 
@@ -86,7 +86,7 @@ class Renewal:
 
         # The group that holds y has another name for spectra.
         old, new = ("shape", "peaks") if self._groups[0].name == "peaks" else ("peaks", "shape")
-        relearn(file, self._layout.name, entry, {old: new}, progress)
+        relearn(file, self._collection.name, entry, {old: new}, progress)
 
 
 def most_points(curves: Sequence[Curve]) -> int:
@@ -104,7 +104,7 @@ def renewed(
         return
     renewal, scheme, note = outdated
     renewal.compute(scheme, executor, progress)
-    settings = {**snapshot.layout.settings, **scheme.as_settings(), "chosen_from": len(renewal.curves)}
+    settings = {**snapshot.collection.settings, **scheme.as_settings(), "chosen_from": len(renewal.curves)}
     settings["most_points"] = most_points(renewal.curves)
     with renewal.changing() as file:
         with file.streaming(0, settings["most_points"]), editing(file) as connection:
@@ -115,14 +115,14 @@ def renewed(
 
 def _outdated(snapshot: Snapshot) -> tuple[Renewal, Scheme, str] | None:
     """With the scheme that suits the curves now, and a note."""
-    layout, settings = snapshot.layout, snapshot.layout.settings
+    collection, settings = snapshot.collection, snapshot.collection.settings
     stored = Scheme.from_settings(settings)
-    is_current = stored is not None and stored.peak_lists and stored.groups == layout.groups
+    is_current = stored is not None and stored.peak_lists and stored.groups == collection.groups
     if not snapshot.count or (
         is_current and settings.get("chosen_from", 0) > min(snapshot.count // 2, EXAMINED)
     ):
         return None
-    renewal = Renewal(snapshot.file, layout.name)
+    renewal = Renewal(snapshot.file, collection.name)
     if stored and settings.get("compare_given"):
         compare, why = stored.compare, "--compare said so"
     else:
@@ -137,7 +137,7 @@ def _outdated(snapshot: Snapshot) -> tuple[Renewal, Scheme, str] | None:
     scheme = choose_scheme(renewal.curves, compare, stored.technique if stored else "unknown")
     if (
         stored
-        and stored.groups == layout.groups
+        and stored.groups == collection.groups
         and (stored.peak_lists or not any(map(scheme.is_list, renewal.curves)))
         and stored.compare == compare
         and 0.7 < stored.sampling.step / scheme.sampling.step < 1.5

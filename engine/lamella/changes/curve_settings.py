@@ -8,7 +8,7 @@ from typing import Any
 from lamella.changes.curve_features import Renewal, most_points
 from lamella.progress import Progress
 from lamella.store import items
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.file import ArchiveFile
 from lamella_ingest.curves.batches import in_units
 from lamella_ingest.curves.curve import Curve
@@ -22,7 +22,7 @@ from lamella_ingest.curves.units import Units
 
 def settle(
     file: ArchiveFile,
-    current: Layout,
+    current: Collection,
     settings: dict[str, Any],
     readings: list[Reading],
     options: CurveOptions,
@@ -81,7 +81,7 @@ def _names_another_x_ray(readings: list[Reading], options: CurveOptions, units: 
 
 
 def _on_new_axes(
-    file: ArchiveFile, current: Layout, readings: list[Reading], options: CurveOptions, misread: set[str]
+    file: ArchiveFile, current: Collection, readings: list[Reading], options: CurveOptions, misread: set[str]
 ) -> bool:
     """For a collection's first curves. Also if all are read again, after an upgrade or with a wavelength."""
     if not current.groups:

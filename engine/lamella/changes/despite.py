@@ -8,7 +8,7 @@ from lamella.errors import InputError, NotFoundError
 from lamella.index.despite.correction import Correction, corrections_of
 from lamella.metrics.despite import values_of
 from lamella.store import items, metrics
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
 
@@ -18,7 +18,7 @@ NEW_LEVEL_ITEMS = 4
 
 def fit_corrections(
     file: ArchiveFile,
-    layout: Layout,
+    collection: Collection,
     numbers: Ints32,
     features: Rows,
     asked: Sequence[str],
@@ -30,11 +30,13 @@ def fit_corrections(
         from lamella.index.despite.fit import fit_correction  # SciPy is slow to import.
 
         try:
-            column = layout.column(name)
+            column = collection.column(name)
             with file.reading() as connection:
-                values = values_of(connection, layout, column.name, numbers)
+                values = values_of(connection, collection, column.name, numbers)
             numeric = column.scale in ("numeric", "time")
-            correction = fit_correction(features := features[:], layout.groups, values, column.name, numeric)
+            correction = fit_correction(
+                features := features[:], collection.groups, values, column.name, numeric
+            )
         except (InputError, NotFoundError) as error:
             if name in asked:
                 raise
@@ -52,13 +54,13 @@ def fit_corrections(
     return features, corrections, notes
 
 
-def has_new_levels(connection: Connection, layout: Layout, entry: metrics.Entry) -> str | None:
+def has_new_levels(connection: Connection, collection: Collection, entry: metrics.Entry) -> str | None:
     """The name of a column with a value that the index should know, but does not."""
     if entry.settings.despite:
-        numbers = items.keys(connection, layout, some_deleted=True)[0]
+        numbers = items.keys(connection, collection, some_deleted=True)[0]
         for correction in corrections_of(metrics.model(connection, entry)):
             unknown = Counter(
-                correction.unknown_levels(values_of(connection, layout, correction.column, numbers))
+                correction.unknown_levels(values_of(connection, collection, correction.column, numbers))
             )
             if max(unknown.values(), default=0) >= NEW_LEVEL_ITEMS:
                 return correction.column

@@ -9,7 +9,7 @@ from lamella.changes.transaction import take_in_edits
 from lamella.errors import InputError, not_found
 from lamella.metric_kinds import ADAPTIVE
 from lamella.progress import Progress
-from lamella.reading.state import Reader
+from lamella.reading.reader import Reader
 from lamella.results import Built
 from lamella.store import samples
 from lamella.store.file import ArchiveFile
@@ -32,21 +32,23 @@ def index_all(
     check_options(kind, seed)
     chosen = reader.current().all(collection)
     measured = [each for each in chosen if not each.kind.has_members]
-    pictured = [each.layout.name for each in chosen if each.kind.has_pixels]
+    pictured = [each.collection.name for each in chosen if each.kind.has_pixels]
     if regions and not pictured:
         raise InputError("Regions are places in images, and there are no images to index.")
     for column in despite or ():
-        if not any(each.layout.find(column) for each in measured):
-            raise not_found("column", column, {c.name for each in measured for c in each.layout.columns})
+        if not any(each.collection.find(column) for each in measured):
+            raise not_found("column", column, {c.name for each in measured for c in each.collection.columns})
 
     # Whoever asks for parts alone has not chosen another distance.
     for_parts = regions and kind is None and name is None and despite is None
-    kept = {each.layout.name: each.entry(None).name for each in chosen if for_parts and each.entries}
+    kept = {each.collection.name: each.entry(None).name for each in chosen if for_parts and each.entries}
     names, renewals, notes = {}, list[str](), list[str]()
     # If none has features, and there are no samples to index instead, building says what to do.
-    for each in [each for each in measured if each.layout.width] or (measured if measured == chosen else []):
-        own = each.layout.name
-        theirs = despite and [column for column in despite if each.layout.find(column)]
+    for each in [each for each in measured if each.collection.width] or (
+        measured if measured == chosen else []
+    ):
+        own = each.collection.name
+        theirs = despite and [column for column in despite if each.collection.find(column)]
         with each.kind.renewed(each, executor, progress, renewals) as target:
             options = kind, name, seed, progress, device, executor
             names[own] = build(target, own, *options, as_default=own not in kept, despite=theirs, notes=notes)

@@ -121,7 +121,7 @@ def _store(
         held_out=report.held_out(),
         labels=task.recipe.labels,
     )
-    store_learned(file, task.name, to_model(used, settings, task.taught), task.items.layout, default)
+    store_learned(file, task.name, to_model(used, settings, task.taught), task.items.collection, default)
 
 
 def _axioms(components: list[Component]) -> str:

@@ -23,7 +23,7 @@ from lamella.errors import (
 )
 from lamella.progress import Progress
 from lamella.store import collections, items, parts
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.file import ArchiveFile
 from lamella.store.parts import Fit
 from lamella_ingest.images.parts.codebook import COLOUR_VERSION, GREY_VERSION
@@ -82,33 +82,35 @@ class PartsMaker:
         with self.file.reading() as connection:
             names = [name for name in collections.read(connection) if parts.fit_of(connection, name)]
         notes = []
-        for layout, fit, ids in map(self._read, names):
+        for collection, fit, ids in map(self._read, names):
             if fit and not ids.keys() >= set(fit.sample):
                 try:
-                    self._fit(layout, ids, fit.seed)
+                    self._fit(collection, ids, fit.seed)
                 except (NotFoundError, InputError) as error:
                     raise InputError(
                         f"The parts were fitted to a removed image, and cannot be made again. {error} "
                         "Mend that, or drop them with `remove --regions`; then compact again."
                     ) from None
-                self._cover(layout.name)
+                self._cover(collection.name)
                 notes.append("Made the images' parts again.")
         return notes
 
-    def _read(self, collection: str) -> tuple[Layout, Fit | None, dict[int, str]]:
+    def _read(self, collection: str) -> tuple[Collection, Fit | None, dict[int, str]]:
         with self.file.reading() as connection:
             layout = collections.read(connection)[collection]
             numbers, ids = items.keys(connection, layout)
             return layout, parts.fit_of(connection, collection), dict(zip(numbers.tolist(), ids, strict=True))
 
-    def _jobs(self, layout: Layout, ids: dict[int, str]) -> dict[int, Job]:
+    def _jobs(self, collection: Collection, ids: dict[int, str]) -> dict[int, Job]:
         """For those of these items whose files are at hand."""
         from lamella.reading.originals import original
         from lamella_ingest.images.describe import Job
 
         with self.file.reading() as connection:
-            sources = {row.id: row for row in items.sources(connection, layout) if None not in row}
-            known = items.columns(connection, layout, ["databar_px"] * bool(layout.find("databar_px")))
+            sources = {row.id: row for row in items.sources(connection, collection) if None not in row}
+            known = items.columns(
+                connection, collection, ["databar_px"] * bool(collection.find("databar_px"))
+            )
         bars, jobs = {row["id"]: row.get("databar_px") for row in known.to_pylist()}, {}
         for number, item_id in ids.items():
             with suppress(NotFoundError):
@@ -119,7 +121,7 @@ class PartsMaker:
                 )
         return jobs
 
-    def _fit(self, layout: Layout, ids: dict[int, str], seed: int) -> None:
+    def _fit(self, collection: Collection, ids: dict[int, str], seed: int) -> None:
         """Only with every file at hand, since the parts that an earlier codebook made are lost."""
         from lamella_ingest.images import weights
         from lamella_ingest.images.describe import map_files
@@ -127,7 +129,7 @@ class PartsMaker:
         from lamella_ingest.images.parts import files
         from lamella_ingest.images.parts.codebook import fit_codebook
 
-        jobs = self._jobs(layout, ids)
+        jobs = self._jobs(collection, ids)
         _require_files([ids[number] for number in ids.keys() - jobs.keys()])
         # By id, so that the same images give the same parts however they came in.
         sample = np.random.default_rng(seed).permutation(sorted(ids, key=ids.__getitem__))[:SAMPLED_IMAGES]
@@ -135,7 +137,7 @@ class PartsMaker:
         rounds = -(-FEWEST_SAMPLES // len(chosen))
         with reading_input():
             weights.fetch(weights.RESNET_50)
-            zoom, in_colour = files.fit_zoom(chosen), _version(layout) == COLOUR_VERSION
+            zoom, in_colour = files.fit_zoom(chosen), _version(collection) == COLOUR_VERSION
             for turn in range(rounds):
                 work = partial(
                     files.sample_cells, zoom=zoom, in_colour=in_colour, seed=(seed, turn), device=self.device
@@ -149,9 +151,12 @@ class PartsMaker:
         cells, turned = map(np.concatenate, zip(*pairs, strict=True))
         fitted = fit_codebook(cells, turned, seed)
         with editing(self.file, only=[]) as connection:
-            if current := collections.read(connection).get(layout.name):
+            if current := collections.read(connection).get(collection.name):
                 parts.put_codebook(
-                    connection, current, Fit(_version(layout), seed, zoom, len(ids), sample.tolist()), fitted
+                    connection,
+                    current,
+                    Fit(_version(collection), seed, zoom, len(ids), sample.tolist()),
+                    fitted,
                 )
 
     def _cover(self, collection: str) -> None:
@@ -197,9 +202,9 @@ class PartsMaker:
             unsaved.clear()
 
 
-def _version(layout: Layout) -> str:
+def _version(collection: Collection) -> str:
     """Parts are in colour where the features are."""
-    return COLOUR_VERSION if layout.settings.get("colour") else GREY_VERSION
+    return COLOUR_VERSION if collection.settings.get("colour") else GREY_VERSION
 
 
 def _require_files(absent: list[str]) -> None:

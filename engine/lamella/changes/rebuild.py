@@ -15,7 +15,7 @@ from lamella.metric_kinds import ADAPTIVE, OVERLAP, chosen_kind
 from lamella.metrics.despite import corrected
 from lamella.progress import Progress
 from lamella.store import collections, item_writes, items, metrics
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
 
@@ -103,7 +103,7 @@ def rebuild(file: ArchiveFile, collection: str, entry: metrics.Entry, progress: 
     build(file, collection, entry.kind, entry.name, seed, progress, as_default=False, former=entry)
 
 
-def blind_indexes(connection: Connection, collection: Layout) -> list[metrics.Entry]:
+def blind_indexes(connection: Connection, collection: Collection) -> list[metrics.Entry]:
     """Those that took a column for constant in which later items differ."""
     from lamella.index.space import unseen_share
 

@@ -7,7 +7,7 @@ from lamella.changes.learn import learn
 from lamella.learning.recipe import stored_recipe
 from lamella.learning.task import read_task
 from lamella.progress import Progress
-from lamella.reading.state import Reader
+from lamella.reading.reader import Reader
 from lamella.store.file import ArchiveFile
 from lamella.store.metrics import Entry
 

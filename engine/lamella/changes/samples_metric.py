@@ -8,8 +8,8 @@ from lamella.learning.task import Task, read_task
 from lamella.metrics.learned.components.inputs import is_comparable, stored_items
 from lamella.metrics.learned.components.measurements import measured_collections
 from lamella.progress import Progress
+from lamella.reading.reader import Reader
 from lamella.reading.snapshot import Snapshot
-from lamella.reading.state import Reader
 from lamella.store.file import ArchiveFile
 from lamella.store.samples import COLLECTION
 from lamella.validation.leakage import columns as leaks
@@ -25,7 +25,7 @@ def index_samples(
 
 def _task(snapshot: Snapshot, name: str) -> Task:
     """Settings and labels stay out, or the distance would find again what it was told."""
-    types = snapshot.layout.types
+    types = snapshot.collection.types
     measured = [f"{each} (built in)" if each in types else each for each in measured_collections(snapshot)]
     names = measured or _attributes(snapshot)
     return read_task(snapshot, name, Recipe(weights={each: 1 / len(names) for each in names} or None))
@@ -33,11 +33,11 @@ def _task(snapshot: Snapshot, name: str) -> Task:
 
 def _attributes(snapshot: Snapshot) -> list[str]:
     """All that is left to compare while no sample is measured."""
-    layout, taught = snapshot.layout, teaching_columns(snapshot)
+    collection, taught = snapshot.collection, teaching_columns(snapshot)
     columns = [
         c
-        for c in layout.columns
-        if c.role == "attribute" and c.name not in taught and is_comparable(layout, c)
+        for c in collection.columns
+        if c.role == "attribute" and c.name not in taught and is_comparable(collection, c)
     ]
     items, names = stored_items(snapshot, [column.name for column in columns]), []
     for column in columns:

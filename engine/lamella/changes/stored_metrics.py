@@ -7,12 +7,14 @@ from lamella.changes.transaction import editing
 from lamella.errors import ArchiveError, InputError, not_found, some_of
 from lamella.index.records import Model
 from lamella.store import collections, item_writes, items, metrics
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
 
 
-def store_learned(file: ArchiveFile, name: str, model: Model, fitted_to: Layout, default: str | None) -> None:
+def store_learned(
+    file: ArchiveFile, name: str, model: Model, fitted_to: Collection, default: str | None
+) -> None:
     """Store a metric that has no nodes.
 
     `default` names the default from now on. None keeps the present one, if there is any.
@@ -58,7 +60,7 @@ def drop(file: ArchiveFile, name: str, collection: str | None) -> None:
 
 def _owners(
     connection: Connection, name: str, collection: str | None
-) -> list[tuple[Layout, dict[str, metrics.Entry]]]:
+) -> list[tuple[Collection, dict[str, metrics.Entry]]]:
     """The collections that have this metric, each with all of its own."""
     listed = [
         (c, metrics.entries(connection, c.name))
@@ -71,8 +73,8 @@ def _owners(
 
 @contextmanager
 def storing(
-    file: ArchiveFile, name: str, model: Model, fitted_to: Layout
-) -> Iterator[tuple[Connection, Layout]]:
+    file: ArchiveFile, name: str, model: Model, fitted_to: Collection
+) -> Iterator[tuple[Connection, Collection]]:
     with editing(file, only=[]) as connection:
         current = collections.read(connection).get(fitted_to.name)
         if current is None or (current.groups, current.settings) != (fitted_to.groups, fitted_to.settings):

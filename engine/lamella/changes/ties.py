@@ -12,7 +12,7 @@ import pyarrow as pa
 from lamella.changes.attributes import storable
 from lamella.errors import InputError, some_of
 from lamella.store import collections, derived, item_writes, items, samples
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.samples import COLLECTION, COLUMN
 from lamella.store.schema import Connection
 from lamella_ingest.batch import Attributes, Column
@@ -28,7 +28,7 @@ class Tie(NamedTuple):
     """The sample that its name gave last time."""
 
 
-def refresh(connection: Connection, layouts: Mapping[str, Layout], only: Sequence[str] | None) -> None:
+def refresh(connection: Connection, layouts: Mapping[str, Collection], only: Sequence[str] | None) -> None:
     """Ends a write, which may have changed `only` some columns.
 
     Paths change only in an ingest, but a column can be corrected at any time.
@@ -61,7 +61,7 @@ def tie(connection: Connection, name: str, by: str, notes: list[str]) -> None:
     )
 
 
-def can_tie(collection: Layout, by: str) -> bool:
+def can_tie(collection: Collection, by: str) -> bool:
     return _is_path(collection, by) or collection.find(by) is not None
 
 
@@ -85,7 +85,7 @@ def ensure(
 
 def _retie(
     connection: Connection,
-    collection: Layout,
+    collection: Collection,
     by: str,
     notes: list[str],
     *,
@@ -114,7 +114,7 @@ def _retie(
     return None
 
 
-def _put(connection: Connection, collection: Layout, owners: Mapping[str, str | None]) -> None:
+def _put(connection: Connection, collection: Collection, owners: Mapping[str, str | None]) -> None:
     table = _records(COLUMN, owners).select(["id", "value"]).rename_columns(["id", COLUMN])
     given = storable(connection, collection, Attributes(table, (Column(COLUMN, "attribute", "categorical"),)))
     if given.columns[0].name.casefold() != COLUMN:
@@ -151,10 +151,10 @@ def _rename_samples(connection: Connection, moved: Sequence[Tie], notes: list[st
 
 def _inherit(connection: Connection, moves: Iterable[tuple[str, str]], new: Sequence[str]) -> None:
     """A sample that comes into being by a rename starts with the attributes of the one that its items had."""
-    origins = defaultdict(set)
+    queries = defaultdict(set)
     for sample, old in moves:
-        origins[sample].add(old)
-    if donors := {sample: min(origins[sample]) for sample in new if len(origins[sample]) == 1}:
+        queries[sample].add(old)
+    if donors := {sample: min(queries[sample]) for sample in new if len(queries[sample]) == 1}:
         derived.copy_samples(connection, collections.read(connection)[COLLECTION], donors)
 
 
@@ -182,11 +182,11 @@ def _step_aside(connection: Connection, name: str, ids: Sequence[str]) -> bool:
     return True
 
 
-def _is_path(collection: Layout, by: str) -> bool:
+def _is_path(collection: Collection, by: str) -> bool:
     return by in ("folder", "id") and getattr(collection.find(by), "role", "path") == "path"
 
 
-def _names(connection: Connection, collection: Layout, by: str) -> pa.Table:
+def _names(connection: Connection, collection: Collection, by: str) -> pa.Table:
     """Each item's `id`, and the name of its sample."""
     if not _is_path(collection, by):
         if (column := collection.column(by)).role == "feature":

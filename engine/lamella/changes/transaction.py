@@ -8,7 +8,7 @@ import numpy as np
 
 from lamella.arrays import Floats, Ints32
 from lamella.store import checksums, collections, edits, items, metrics, samples, staging
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
 
@@ -77,7 +77,7 @@ def _finish(connection: Connection, before: edits.Agreement | None, only: list[s
     edits.record_agreement(connection, layouts, before)
 
 
-def _place_new_items(connection: Connection, collection: Layout, entry: metrics.Entry) -> None:
+def _place_new_items(connection: Connection, collection: Collection, entry: metrics.Entry) -> None:
     numbers = metrics.unplaced(connection, collection, entry.key)
     if not len(numbers):
         return

@@ -25,9 +25,9 @@ if TYPE_CHECKING:
     from lamella.changes.ingest.request import Request
     from lamella.pictures.album import Album, Drawing, Picture
     from lamella.progress import Progress
-    from lamella.queries import NewItem, Origin, Region
+    from lamella.queries import NewItem, Query, Region
     from lamella.reading.snapshot import Snapshot
-    from lamella.store.collections import Layout
+    from lamella.store.collections import Collection
     from lamella.store.file import ArchiveFile
     from lamella.validation.copies.sets import Copies
     from lamella.verbs.quantities import Described, Quantity
@@ -76,7 +76,7 @@ class Kind:
         """Whether a file could be a query."""
         return False
 
-    def takes(self, collection: Layout, query: Mapping[Any, Any] | int) -> bool:
+    def takes(self, collection: Collection, query: Mapping[Any, Any] | int) -> bool:
         """Whether a record, or a vector of this size, could be a query."""
         return query == collection.width
 
@@ -89,10 +89,10 @@ class Kind:
         """`is_row` says that it came as a table's row, whose attributes only come along."""
         raise InputError("This archive's features are not columns. Give an id, a file or a vector.")
 
-    def from_numbers(self, collection: Layout, numbers: Floats) -> NewItem:
+    def from_numbers(self, collection: Collection, numbers: Floats) -> NewItem:
         return from_vector(collection, numbers)
 
-    def picture(self, album: Album, item: Origin, drawing: Drawing) -> Picture:
+    def picture(self, album: Album, item: Query, drawing: Drawing) -> Picture:
         raise NotFoundError("Only images and curves have pictures.")
 
 

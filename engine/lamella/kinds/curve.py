@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from lamella.changes.ingest.request import Request
     from lamella.pictures.album import Album, Drawing, Picture
     from lamella.progress import Progress
-    from lamella.queries import NewItem, Origin, Region
+    from lamella.queries import NewItem, Query, Region
     from lamella.reading.snapshot import Snapshot
-    from lamella.store.collections import Layout
+    from lamella.store.collections import Collection
     from lamella.store.file import ArchiveFile
     from lamella.verbs.quantities import Described, Quantity
 
@@ -51,7 +51,7 @@ class Curves(Kind):
     def reads(self, path: str) -> bool:
         return not kind_named("image").reads(path)
 
-    def takes(self, collection: Layout, query: Mapping[Any, Any] | int) -> bool:
+    def takes(self, collection: Collection, query: Mapping[Any, Any] | int) -> bool:
         if isinstance(query, Mapping):
             return query.keys() == {"x", "y"}
         return query > _LONGEST_ROW or query == collection.width
@@ -61,19 +61,19 @@ class Curves(Kind):
     ) -> NewItem:
         from lamella.reading.curve_queries import from_file
 
-        return from_file(snapshot.layout, path, values)
+        return from_file(snapshot.collection, path, values)
 
     def from_record(self, snapshot: Snapshot, record: Mapping[Any, Any], is_row: bool) -> NewItem:
-        if not self.takes(snapshot.layout, record):
+        if not self.takes(snapshot.collection, record):
             return super().from_record(snapshot, record, is_row)
-        return self.from_numbers(snapshot.layout, as_numbers((record["x"], record["y"])))
+        return self.from_numbers(snapshot.collection, as_numbers((record["x"], record["y"])))
 
-    def from_numbers(self, collection: Layout, numbers: Floats) -> NewItem:
+    def from_numbers(self, collection: Collection, numbers: Floats) -> NewItem:
         from lamella.reading.curve_queries import from_points
 
         return from_points(collection, checked(numbers))
 
-    def picture(self, album: Album, item: Origin, drawing: Drawing) -> Picture:
+    def picture(self, album: Album, item: Query, drawing: Drawing) -> Picture:
         from lamella.pictures.album import Picture
 
         return Picture("image/svg+xml", album.plot(item, drawing.behind, drawing.x_range))

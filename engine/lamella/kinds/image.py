@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from lamella.changes.ingest.report import IngestReport
     from lamella.changes.ingest.request import Request
     from lamella.pictures.album import Album, Drawing, Picture
-    from lamella.queries import NewItem, Origin, Region
+    from lamella.queries import NewItem, Query, Region
     from lamella.reading.snapshot import Snapshot
     from lamella.validation.copies.sets import Copies
     from lamella.verbs.quantities import Described, Quantity
@@ -53,7 +53,7 @@ class Images(Kind):
     ) -> NewItem:
         from lamella.reading.image_queries import from_file
 
-        return from_file(snapshot.layout, path, values, region)
+        return from_file(snapshot.collection, path, values, region)
 
-    def picture(self, album: Album, item: Origin, drawing: Drawing) -> Picture:
+    def picture(self, album: Album, item: Query, drawing: Drawing) -> Picture:
         return album.photograph(item, drawing)

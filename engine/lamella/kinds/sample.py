@@ -39,6 +39,6 @@ class Samples(Rows):
     def from_file(
         self, snapshot: Snapshot, path: Path, values: dict[str, Any], region: Region | None = None
     ) -> NewItem:
-        from lamella.reading.origins import as_sample
+        from lamella.reading.resolution import as_sample
 
         return as_sample(snapshot, path, values)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from lamella.changes.ingest.request import Request
     from lamella.queries import NewItem
     from lamella.reading.snapshot import Snapshot
-    from lamella.store.collections import Layout
+    from lamella.store.collections import Collection
     from lamella.validation.copies.sets import Copies
 
 
@@ -32,7 +32,7 @@ class Rows(Kind):
     def copies(self, among: Copies) -> list[Ints]:
         return among.of_rows()
 
-    def takes(self, collection: Layout, query: Mapping[Any, Any] | int) -> bool:
+    def takes(self, collection: Collection, query: Mapping[Any, Any] | int) -> bool:
         if isinstance(query, Mapping):
             return all(collection.find(str(key)) or key == "id" for key in query)
         return super().takes(collection, query)
@@ -40,6 +40,6 @@ class Rows(Kind):
     def from_record(self, snapshot: Snapshot, record: Mapping[Any, Any], is_row: bool) -> NewItem:
         from lamella.reading.row_queries import from_record
 
-        if len(snapshot.layout.feature_columns) < len(snapshot.layout.groups):
+        if len(snapshot.collection.feature_columns) < len(snapshot.collection.groups):
             return super().from_record(snapshot, record, is_row)
         return from_record(snapshot, record, is_row)

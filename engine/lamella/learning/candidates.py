@@ -43,17 +43,17 @@ class Candidates:
         index: str | None,
     ) -> None:
         """`hidden` are the label and group columns, and `index` is the stored metric behind `geodesic`."""
-        self._snapshot, self._layout, self._items = snapshot, snapshot.layout, items
+        self._snapshot, self._collection, self._items = snapshot, snapshot.collection, items
         self._labelled, self._labels = labelled, labelled.labels if labelled else None
         self._hidden, self._index = list(hidden), index
         self._measured = measured_collections(snapshot)
         self._teaching = teaching_columns(snapshot)
         self.left_out: dict[str, str] = {}
         """Columns that vary but are not used by default, and why."""
-        self._usual_columns = [column for column in self._layout.columns if self._is_usual(column)]
+        self._usual_columns = [column for column in self._collection.columns if self._is_usual(column)]
 
     def candidates(self, recipe: Recipe) -> list[Candidate]:
-        tables = {self._layout.column(name).name: table for name, table in recipe.dissimilarities.items()}
+        tables = {self._collection.column(name).name: table for name, table in recipe.dissimilarities.items()}
         makers = self._makers(tables)
         projections = {self._free(name): fit for name, fit in PROJECTIONS.items()}
         known = [*makers, *projections]
@@ -114,7 +114,7 @@ class Candidates:
     def _is_usual(self, column: Column) -> bool:
         if column.name in self._hidden or self._labels is None:
             return False
-        if not is_comparable(self._layout, column):
+        if not is_comparable(self._collection, column):
             return False
         codes = self._items.codes(column.name)
         if np.count_nonzero(np.bincount(codes[codes >= 0])) < 2:
@@ -128,7 +128,7 @@ class Candidates:
 
     def _makers(self, tables: dict[str, dict[str, list[str]]]) -> dict[str, Callable[[set[str]], Component]]:
         """For each name, what makes the component, given the columns that it must not read."""
-        layout = self._layout
+        collection = self._collection
         makers: dict[str, Callable[[set[str]], Component]] = {}
 
         def candidate(name: str, make: Callable[..., Component], *arguments: object) -> None:
@@ -138,14 +138,14 @@ class Candidates:
             candidate(name, Custom, self._hidden)
         for name in self._measured:
             candidate(self._free(name), partial(Measurements, required=True), name)
-        for column in layout.columns:
+        for column in collection.columns:
             candidate(column.name, partial(self._of_column, table=tables.get(column.name)), column)
-        for group in layout.groups:
+        for group in collection.groups:
             candidate(group.name, self._of_groups, [group.name])
-        if layout.groups:
+        if collection.groups:
             features = self._free("features")
             makers[features] = lambda barred: self._of_groups(features, self._open_groups(barred))
-        if layout.traits.has_points:
+        if collection.traits.has_points:
             for name, kind in curves.WHOLE_CURVE.items():
                 candidate(self._free(name), kind)
             for summary in curves.SUMMARIES:
@@ -157,24 +157,24 @@ class Candidates:
         return makers
 
     def _usual(self, barred: set[str], projections: list[str]) -> list[str]:
-        layout, groups = self._layout, self._open_groups(barred)
+        collection, groups = self._collection, self._open_groups(barred)
         # An index has seen every feature, so it would bring a barred one back in.
-        names = [self._free("geodesic")] * (self._index is not None and len(groups) == len(layout.groups))
+        names = [self._free("geodesic")] * (self._index is not None and len(groups) == len(collection.groups))
         columns = [column.name for column in self._usual_columns]
-        if layout.traits.has_points:
+        if collection.traits.has_points:
             names += [self._free(name) for name in (*curves.WHOLE_CURVE, *curves.SUMMARIES)]
             names += [name for name in groups if name != "shape"]
         elif len(groups) > _MOST_SINGLE_FEATURES:
             names.append(self._free("features"))
             columns = [name for name in columns if name not in groups]
         else:
-            names += [name for name in groups if not layout.find(name)]
+            names += [name for name in groups if not collection.find(name)]
         return [*names, *map(self._free, self._measured), *columns, *projections]
 
     def _inputs(self, names: list[str], barred: set[str]) -> list[Input]:
         """What a projection reads. Of images and curves only the features, which every new file has."""
         inputs: list[Input] = [{"group": name} for name in self._open_groups(barred)]
-        for column in self._layout.columns if self._layout.traits.has_columns else ():
+        for column in self._collection.columns if self._collection.traits.has_columns else ():
             wanted = column in self._usual_columns or column.name in names
             if column.role == "feature" or column.name in barred or not wanted:
                 continue
@@ -189,7 +189,7 @@ class Candidates:
         return inputs
 
     def _open_groups(self, barred: set[str]) -> list[str]:
-        return [group.name for group in self._layout.groups if group.name not in barred]
+        return [group.name for group in self._collection.groups if group.name not in barred]
 
     def _of_column(self, name: str, column: Column, table: dict[str, list[str]] | None) -> Component:
         if table is not None:
@@ -205,7 +205,7 @@ class Candidates:
     def _of_groups(self, name: str, names: list[str]) -> Component:
         if not names:
             raise InputError(f"{name!r} has no feature left to read. Leave it out.")
-        groups = [group for group in self._layout.groups if group.name in names]
+        groups = [group for group in self._collection.groups if group.name in names]
         return Group(name, names, **fit_scaling(np.hstack([self._items.group(n) for n in names]), groups))
 
     def _of_summary(self, name: str, summary: str) -> Component:
@@ -216,7 +216,7 @@ class Candidates:
 
     def _free(self, name: str) -> str:
         """A built-in component gives way to a column of its name."""
-        return f"{name} (built in)" if name in self._layout.types or name in REGISTERED else name
+        return f"{name} (built in)" if name in self._collection.types or name in REGISTERED else name
 
     def _known(self, wanted: str, known: list[str]) -> str:
         alike = [name for name in known if name.casefold() == wanted.strip().casefold()]

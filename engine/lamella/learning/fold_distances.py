@@ -98,7 +98,7 @@ class FoldDistances:
     def __init__(self, candidates: Sequence[Candidate], items: Items, folds: Folds) -> None:
         self.candidates, self.folds = candidates, folds
         self.attributes = [
-            candidate.attributes(items.layout)
+            candidate.attributes(items.collection)
             if isinstance(candidate, Component)
             else candidate.projector.attributes
             for candidate in candidates

@@ -33,7 +33,7 @@ class Projector:
     def __init__(
         self, inputs: list[Input], items: Items, labelled: Labelled, most_missing: float = 1.0
     ) -> None:
-        by_name = {group.name: group for group in items.layout.groups}
+        by_name = {group.name: group for group in items.collection.groups}
         parts = [_as_group(source, by_name) for source in inputs]
         raw = design(items, inputs)
         self._labels, self._groups, self._most_missing = labelled.labels, labelled.groups, most_missing

@@ -56,7 +56,7 @@ class Task:
 
 
 def read_task(snapshot: Snapshot, name: str, recipe: Recipe) -> Task:
-    layout, random = snapshot.layout, np.random.default_rng(0)
+    collection, random = snapshot.collection, np.random.default_rng(0)
     labels, group, where = recipe.labels, recipe.group, recipe.where
     with snapshot.reading():
         require_free_name(snapshot.entries, name, LEARNED.name)
@@ -87,10 +87,10 @@ def read_task(snapshot: Snapshot, name: str, recipe: Recipe) -> Task:
                 None if numbers is None else numbers[kept],
                 list(found.notes),
             )
-            title = column.name if (column := layout.find(labels)) else labels
+            title = column.name if (column := collection.find(labels)) else labels
             recipe = replace(recipe, labels=title, scale="classes" if numbers is None else "numbers")
-        hidden = [column.name for given in (labels, group) if given and (column := layout.find(given))]
-        items = stored_items(snapshot, [c.name for c in layout.columns if c.name not in hidden], members)
+        hidden = [column.name for given in (labels, group) if given and (column := collection.find(given))]
+        items = stored_items(snapshot, [c.name for c in collection.columns if c.name not in hidden], members)
     labelled = None
     if labels is not None:
         chosen = representatives(snapshot, members, codes, hidden)

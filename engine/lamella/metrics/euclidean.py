@@ -13,7 +13,7 @@ from lamella.index.settings import PointSettings
 from lamella.index.space import distinct_rows, project, rows_differ
 from lamella.metrics.build import Job
 from lamella.metrics.metric import Metric
-from lamella.queries import NewItem, Origin
+from lamella.queries import NewItem, Query
 
 
 class EuclideanMetric(Metric):
@@ -24,36 +24,36 @@ class EuclideanMetric(Metric):
         self._norms = np.einsum("ij,ij->i", points, points)
         self._largest_norm = self._norms.max(initial=0)
 
-    def nearest(self, origin: Origin, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
+    def nearest(self, query: Query, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
         # The expanded square is fast but inexact, so it only draws up a shortlist.
-        point = self._point(origin)
+        point = self._point(query)
         scores = self._norms - 2 * (self._points @ point)
         if allowed is not None:
             scores[~allowed] = np.inf
-        if not isinstance(origin, NewItem):
-            scores[origin] = np.inf
+        if not isinstance(query, NewItem):
+            scores[query] = np.inf
         slack = 1e-11 * (self._largest_norm + point @ point)
         limit = min(np.partition(scores, k - 1)[k - 1] + slack, np.finfo(float).max)
         shortlist = np.flatnonzero(scores <= limit)
-        distances = self._apart(origin, shortlist, _lengths(self._points[shortlist] - point))
+        distances = self._apart(query, shortlist, _lengths(self._points[shortlist] - point))
         order = np.argsort(distances, kind="stable")[:k]
         order = order[distances[order] <= within]
         return shortlist[order], distances[order]
 
-    def distances(self, origins: Sequence[Origin], targets: Ints) -> Floats:
-        points, matrix = self._points[targets], np.empty((len(origins), len(targets)))
-        for row, origin in enumerate(origins):
-            matrix[row] = self._apart(origin, targets, _lengths(points - self._point(origin)))
+    def distances(self, queries: Sequence[Query], targets: Ints) -> Floats:
+        points, matrix = self._points[targets], np.empty((len(queries), len(targets)))
+        for row, query in enumerate(queries):
+            matrix[row] = self._apart(query, targets, _lengths(points - self._point(query)))
         return matrix
 
-    def distance(self, origin: Origin, target: Origin) -> float:
-        return float(_lengths(self._point(target)[None] - self._point(origin))[0])
+    def distance(self, query: Query, target: Query) -> float:
+        return float(_lengths(self._point(target)[None] - self._point(query))[0])
 
-    def _point(self, origin: Origin) -> Floats:
-        assert not isinstance(origin, NewItem)
-        return np.asarray(self._points[origin])
+    def _point(self, query: Query) -> Floats:
+        assert not isinstance(query, NewItem)
+        return np.asarray(self._points[query])
 
-    def _apart(self, origin: Origin, targets: Ints, lengths: Floats) -> Floats:
+    def _apart(self, query: Query, targets: Ints, lengths: Floats) -> Floats:
         """The distances, from the lengths between the points."""
         return lengths
 
@@ -68,33 +68,29 @@ class EuclideanIndex(EuclideanMetric):
             points = np.hstack([points, self._residual(parts.features())])
         super().__init__(name, points)
 
-    def distance(self, origin: Origin, target: Origin) -> float:
-        length, least = super().distance(origin, target), self._model.constants.least_distance
+    def distance(self, query: Query, target: Query) -> float:
+        length, least = super().distance(query, target), self._model.constants.least_distance
         if length >= least:
             return length
-        return least if rows_differ(self._features(origin), self._features(target))[0] else 0.0
+        return least if rows_differ(self._features(query), self._features(target))[0] else 0.0
 
-    def _point(self, origin: Origin) -> Floats:
-        if not isinstance(origin, NewItem):
-            return super()._point(origin)
-        features = self._features(origin)
+    def _point(self, query: Query) -> Floats:
+        if not isinstance(query, NewItem):
+            return super()._point(query)
+        features = self._features(query)
         return np.append(project(self._model, features), self._residual(features))
 
-    def _apart(self, origin: Origin, targets: Ints, lengths: Floats) -> Floats:
+    def _apart(self, query: Query, targets: Ints, lengths: Floats) -> Floats:
         least = self._model.constants.least_distance
         close = lengths < least
-        if not isinstance(origin, NewItem):
-            close &= targets != origin
+        if not isinstance(query, NewItem):
+            close &= targets != query
         if close.any():
-            lengths[close] = least * rows_differ(
-                self._load_features()[targets[close]], self._features(origin)
-            )
+            lengths[close] = least * rows_differ(self._load_features()[targets[close]], self._features(query))
         return lengths
 
-    def _features(self, origin: Origin) -> Floats:
-        return (self.features_of(origin) if isinstance(origin, NewItem) else self._load_features()[origin])[
-            None
-        ]
+    def _features(self, query: Query) -> Floats:
+        return (self.features_of(query) if isinstance(query, NewItem) else self._load_features()[query])[None]
 
 
 def fit_euclidean(job: Job) -> Index:

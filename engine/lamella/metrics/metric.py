@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lamella.arrays import Floats, Ints, Mask
-from lamella.queries import NewItem, Origin
+from lamella.queries import NewItem, Query
 
 if TYPE_CHECKING:
     from lamella.metrics.learned.components import Term
@@ -62,60 +62,60 @@ class Metric(ABC):
         return item.features if self.correct is None else self.correct(item)
 
     @abstractmethod
-    def nearest(self, origin: Origin, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
+    def nearest(self, query: Query, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
         """Up to k allowed items but the origin, and their distances: ascending, ties in item order.
 
         k is between 1 and `item_count`.
         """
 
     @abstractmethod
-    def distances(self, origins: Sequence[Origin], targets: Ints) -> Floats:
+    def distances(self, queries: Sequence[Query], targets: Ints) -> Floats:
         """A row for each origin, a column for each target."""
 
     @abstractmethod
-    def distance(self, origin: Origin, target: Origin) -> float: ...
+    def distance(self, query: Query, target: Query) -> float: ...
 
-    def offsets(self, origin: Origin, targets: Ints) -> Floats | None:
+    def offsets(self, query: Query, targets: Ints) -> Floats | None:
         """By how much the origin lies above each target in x, if the metric moves spectra to compare them."""
         return None
 
-    def path(self, origin: Origin, target: Origin) -> tuple[list[Origin], Floats]:
+    def path(self, query: Query, target: Query) -> tuple[list[Query], Floats]:
         """The items from the origin to the target, both included, and how far each is from the origin."""
-        if origin == target:
-            return [origin], np.zeros(1)
-        return [origin, target], np.array([0.0, self.distance(origin, target)])
+        if query == target:
+            return [query], np.zeros(1)
+        return [query, target], np.array([0.0, self.distance(query, target)])
 
     def nearest_many(
-        self, origins: Sequence[Origin], k: int, allowed: Mask | None, within: float
+        self, queries: Sequence[Query], k: int, allowed: Mask | None, within: float
     ) -> tuple[Ints, Floats, Ints]:
         """`nearest` in rows of width k, and how much of each row is used."""
-        items, distances = np.zeros((len(origins), k), np.int64), np.zeros((len(origins), k))
-        counts = np.zeros(len(origins), np.int64)
-        for row, origin in enumerate(origins):
-            found, found_distances = self.nearest(origin, k, allowed, within)
+        items, distances = np.zeros((len(queries), k), np.int64), np.zeros((len(queries), k))
+        counts = np.zeros(len(queries), np.int64)
+        for row, query in enumerate(queries):
+            found, found_distances = self.nearest(query, k, allowed, within)
             counts[row] = len(found)
             items[row, : len(found)], distances[row, : len(found)] = found, found_distances
         return items, distances, counts
 
-    def blocks(self, origins: Sequence[Origin], targets: Ints) -> Iterator[tuple[slice, slice, Floats]]:
+    def blocks(self, queries: Sequence[Query], targets: Ints) -> Iterator[tuple[slice, slice, Floats]]:
         """`distances` in pieces, each with its rows and columns. The shorter side searches."""
-        if self.symmetric and len(targets) < len(origins) and NewItem not in set(map(type, origins)):
-            for columns, rows, block in self.blocks(targets.tolist(), np.array(origins)):
+        if self.symmetric and len(targets) < len(queries) and NewItem not in set(map(type, queries)):
+            for columns, rows, block in self.blocks(targets.tolist(), np.array(queries)):
                 yield rows, columns, block.T
             return
         step = max(2, _BLOCK_CELLS // max(len(targets), 1))
-        for rows in (slice(start, start + step) for start in range(0, len(origins), step)):
-            yield rows, slice(None), self.distances(origins[rows], targets)
+        for rows in (slice(start, start + step) for start in range(0, len(queries), step)):
+            yield rows, slice(None), self.distances(queries[rows], targets)
 
-    def nearest_among(self, origins: Sequence[Origin], members: Ints, k: int) -> tuple[Ints, Floats]:
+    def nearest_among(self, queries: Sequence[Query], members: Ints, k: int) -> tuple[Ints, Floats]:
         """For very many origins: the k nearest members of each, itself included, and their distances.
 
         The origins are all stored or all new, and k is from 1 to the number of members.
         Where a scan would take too long, a few may be missed.
         """
-        if len(origins) * len(members) <= _MOST_PAIRS or NewItem in set(map(type, origins)):
-            return self._scan_among(origins, members, k)
-        sources, allowed = np.array(origins), self.mask_of(members)
+        if len(queries) * len(members) <= _MOST_PAIRS or NewItem in set(map(type, queries)):
+            return self._scan_among(queries, members, k)
+        sources, allowed = np.array(queries), self.mask_of(members)
         count = min(len(sources) // _CELL + 1, 2 * int(len(sources) ** 0.5))
         centres = np.random.default_rng(0).choice(sources, count, replace=False)
         cell_of = self.closest_of(centres)
@@ -127,9 +127,9 @@ class Metric(ABC):
             items[rows], distances[rows] = self._scan_among(sources[rows].tolist(), candidates, k)
         return items, distances
 
-    def _scan_among(self, origins: Sequence[Origin], members: Ints, k: int) -> tuple[Ints, Floats]:
-        items, distances = np.zeros((len(origins), k), np.int64), np.full((len(origins), k), np.inf)
-        for rows, columns, block in self.blocks(origins, members):
+    def _scan_among(self, queries: Sequence[Query], members: Ints, k: int) -> tuple[Ints, Floats]:
+        items, distances = np.zeros((len(queries), k), np.int64), np.full((len(queries), k), np.inf)
+        for rows, columns, block in self.blocks(queries, members):
             both = np.hstack([distances[rows], block])
             best = np.argpartition(both, k - 1, axis=1)[:, :k]
             earlier = np.take_along_axis(items[rows], np.minimum(best, k - 1), axis=1)
@@ -143,9 +143,9 @@ class Metric(ABC):
         mask[members] = True
         return mask
 
-    def explain(self, origin: Origin, targets: Ints) -> dict[str, Floats]:
+    def explain(self, query: Query, targets: Ints) -> dict[str, Floats]:
         """The distances split by component."""
-        return {self.name: self.distances([origin], targets)[0]}
+        return {self.name: self.distances([query], targets)[0]}
 
     def summarise(self, sample: Ints) -> tuple[Floats, Floats]:
         """For clustering a large archive: the distances within a sample, and each member's weight."""

@@ -14,9 +14,9 @@ from lamella.errors import InputError, NotFoundError, not_found
 from lamella.pictures.overlay import overlay
 from lamella.pictures.scale import ScaleBar, scale_bar
 from lamella.pictures.sparkline import sparkline
-from lamella.queries import NewItem, Origin, XRange
+from lamella.queries import NewItem, Query, XRange
 from lamella.reading.originals import original
-from lamella.reading.origins import resolve
+from lamella.reading.resolution import resolve
 from lamella.reading.snapshot import Snapshot, lazy
 from lamella.store import items
 from lamella_ingest.curves.curve import Curve, labels_of
@@ -61,7 +61,7 @@ class Drawing(NamedTuple):
 
     side: int
     marked: bool = False
-    behind: Origin | None = None
+    behind: Query | None = None
     x_range: XRange | None = None
 
 
@@ -73,7 +73,7 @@ class Album:
     def telling_columns(self) -> list[str]:
         """The columns in the order in which a caption should use them: the user's own first."""
         rank = {"attribute": 0, "cluster": 1, "feature": 2}
-        columns = sorted(self.snapshot.layout.columns, key=lambda column: rank.get(column.role, 3))
+        columns = sorted(self.snapshot.collection.columns, key=lambda column: rank.get(column.role, 3))
         return [column.name for column in columns]
 
     def position(self, item_id: str) -> int:
@@ -86,18 +86,18 @@ class Album:
         # Slices, because `take` first joins a large table's chunks.
         return [self.snapshot.table.slice(position, 1).to_pylist()[0] for position in positions]
 
-    def curve(self, origin: Origin) -> Curve:
-        if isinstance(origin, NewItem):
-            assert origin.curve is not None
-            return Curve(*origin.curve, *labels_of(origin.values))
-        number, labels = int(self.snapshot.numbers[origin]), labels_of(self.rows([origin])[0])
+    def curve(self, query: Query) -> Curve:
+        if isinstance(query, NewItem):
+            assert query.curve is not None
+            return Curve(*query.curve, *labels_of(query.values))
+        number, labels = int(self.snapshot.numbers[query]), labels_of(self.rows([query])[0])
         with self.snapshot.reading() as connection:
             return Curve(*items.curve(connection, number), *labels)
 
-    def plot(self, origin: Origin, behind: Origin | None = None, x_range: XRange | None = None) -> bytes:
+    def plot(self, query: Query, behind: Query | None = None, x_range: XRange | None = None) -> bytes:
         """A curve as SVG, with axes and units, and with a query behind it."""
-        scheme = Scheme.from_settings(self.snapshot.layout.settings)
-        return sparkline(self.curve(origin), None if behind is None else self.curve(behind), scheme, x_range)
+        scheme = Scheme.from_settings(self.snapshot.collection.settings)
+        return sparkline(self.curve(query), None if behind is None else self.curve(behind), scheme, x_range)
 
     def micrograph(self, item_id: str) -> Micrograph:
         """From the original file."""
@@ -105,15 +105,15 @@ class Album:
         path = original(self.snapshot.file.path, item_id, self.snapshot.sources.get(item_id))
         return read_picture(path, frame.databar if frame else None)
 
-    def photograph(self, origin: Origin, drawing: Drawing) -> Picture:
-        if isinstance(origin, NewItem):
-            if origin.name == NewItem.name:
+    def photograph(self, query: Query, drawing: Drawing) -> Picture:
+        if isinstance(query, NewItem):
+            if query.name == NewItem.name:
                 raise NotFoundError("A vector has no picture.")
-            micrograph = read_picture(origin.name, (known := frame_of(origin.values)) and known.databar)
+            micrograph = read_picture(query.name, (known := frame_of(query.values)) and known.databar)
         elif drawing.marked:
-            micrograph = self.micrograph(self.snapshot.ids[origin])
+            micrograph = self.micrograph(self.snapshot.ids[query])
         else:
-            return Picture("image/jpeg", self.jpeg(self.snapshot.ids[origin], drawing.side))
+            return Picture("image/jpeg", self.jpeg(self.snapshot.ids[query], drawing.side))
         if drawing.marked:
             return Picture("image/jpeg", as_jpeg(overlay(micrograph), drawing.side))
         return Picture("image/jpeg", thumbnail(micrograph, drawing.side))

@@ -14,7 +14,7 @@ from lamella.errors import InputError, NotFoundError, reading_input
 from lamella.pictures.album import Album, Picture, frame_of, read_picture, require_side
 from lamella.queries import NewItem, Region
 from lamella.reading.image_queries import calibration, require_region
-from lamella.reading.origins import resolve
+from lamella.reading.resolution import resolve
 from lamella.reading.snapshot import Snapshot
 from lamella_ingest.images.boxes import require_inside
 from lamella_ingest.images.display import as_jpeg, for_display
@@ -91,13 +91,13 @@ def view(album: Album, position: int) -> View:
 def crop(snapshot: Snapshot, image: Any, region: Region, side: int) -> Picture:
     require_side(side)
     require_region(region)
-    origin = resolve(snapshot, image)
-    if not snapshot.kind.has_pixels or (isinstance(origin, NewItem) and origin.name == NewItem.name):
+    query = resolve(snapshot, image)
+    if not snapshot.kind.has_pixels or (isinstance(query, NewItem) and query.name == NewItem.name):
         raise NotFoundError("Only images have places.")
-    if isinstance(origin, NewItem):
-        shown = View.of(read_picture(origin.name, calibration(origin.values)[0]))
+    if isinstance(query, NewItem):
+        shown = View.of(read_picture(query.name, calibration(query.values)[0]))
     else:
-        shown = view(Album(snapshot), origin)
+        shown = view(Album(snapshot), query)
     with reading_input():
         require_inside(region, shown.height, shown.width)
     return shown.cropped(region, side)

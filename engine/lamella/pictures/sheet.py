@@ -14,8 +14,8 @@ from lamella.pictures import places
 from lamella.pictures.album import Album, Drawing, frame_of, read_picture
 from lamella.pictures.scale import ScaleBar, scale_bar
 from lamella.printing import cell_text
-from lamella.queries import Origin, Region, XRange
-from lamella.reading.origins import resolve
+from lamella.queries import Query, Region, XRange
+from lamella.reading.resolution import resolve
 from lamella.reading.snapshot import Snapshot
 from lamella.results import Hits, Places
 from lamella_ingest.images.display import as_jpeg, for_display
@@ -194,7 +194,7 @@ def _caption(album: Album, record: Mapping[str, Any], row: Mapping[str, Any]) ->
     differences = [components.pop()] if components and isinstance(components[-1][1], str) else []
     split = " + ".join(f"{share:.2g} {name}" for name, share in components if share)
     measured = f"{distance:.4g} = {split}" if len(components) > 1 and split else f"{distance:.4g}"
-    roles = {column.name: column.role for column in album.snapshot.layout.columns}
+    roles = {column.name: column.role for column in album.snapshot.collection.columns}
     filled = [name for name in album.telling_columns if row.get(name) is not None]
     own = [name for name in filled if roles[name] in ("attribute", "cluster", "prediction")][-_OWN_COLUMNS:]
     known = [(name, row[name]) for name in own or [name for name in filled if name in _TELLING_SETTINGS]]
@@ -234,7 +234,7 @@ def _query_picture(album: Album, query: str, region: Region | None) -> str:
     return inline("image/jpeg", as_jpeg(shown, _SIDE), scale)
 
 
-def _drawn(album: Album, item: Origin, drawing: Drawing, scale: ScaleBar | None = None) -> str:
+def _drawn(album: Album, item: Query, drawing: Drawing, scale: ScaleBar | None = None) -> str:
     return inline(*album.snapshot.kind.picture(album, item, drawing), scale)
 
 

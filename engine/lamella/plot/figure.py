@@ -18,8 +18,8 @@ from lamella.index.space import apply_scaling, fit_scaling
 from lamella.metrics.loading import load_metric
 from lamella.plot import panels
 from lamella.plot.plane import plane_of
-from lamella.queries import NewItem, Origin
-from lamella.reading.origins import name_of, resolve
+from lamella.queries import NewItem, Query
+from lamella.reading.resolution import name_of, resolve
 from lamella.reading.snapshot import Snapshot
 from lamella.verbs.cluster import cluster
 
@@ -76,10 +76,10 @@ def _metric_panels(snapshot: Snapshot, query: Any, to: Any, k: int, name: str | 
     distances = metric.distances([origin], everyone)[0]
     target = int(distances.argmax()) if to is None else resolve(snapshot, to)
 
-    def features(item: Origin) -> Floats:
+    def features(item: Query) -> Floats:
         return item.features if isinstance(item, NewItem) else snapshot.features[item]
 
-    def place(item: Origin) -> Floats:
+    def place(item: Query) -> Floats:
         """A new item is drawn where it is or, in a projection, on its nearest neighbour."""
         if isinstance(item, NewItem):
             return (
@@ -90,7 +90,7 @@ def _metric_panels(snapshot: Snapshot, query: Any, to: Any, k: int, name: str | 
         return np.asarray(plane.points[item])
 
     def ratio(axes: Axes) -> None:
-        scaling = fit_scaling(snapshot.features, snapshot.layout.groups)
+        scaling = fit_scaling(snapshot.features, snapshot.collection.groups)
         gaps = apply_scaling(scaling, snapshot.features) - apply_scaling(scaling, features(origin)[None])
         panels.ratio(axes, plane, distances, np.linalg.norm(gaps, axis=1), place(origin))
 
@@ -137,6 +137,6 @@ def _particle_panel(snapshot: Snapshot, query: Any, required: bool) -> dict[str,
     return {"particles": panel}
 
 
-def _title(snapshot: Snapshot, item: Origin) -> str:
+def _title(snapshot: Snapshot, item: Query) -> str:
     name = name_of(snapshot, item)
     return name if len(name) <= 24 else "…" + name[-23:]

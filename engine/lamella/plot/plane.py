@@ -24,16 +24,16 @@ class Plane:
 
 def plane_of(snapshot: Snapshot, metric: Metric) -> Plane:
     """Two features are drawn as they are. More are projected on two leading axes; one, against item order."""
-    groups, features = snapshot.layout.groups, snapshot.features
-    if not snapshot.layout.width:
+    groups, features = snapshot.collection.groups, snapshot.features
+    if not snapshot.collection.width:
         raise InputError("The archive has no numeric features, so there is nothing to draw.")
     name, nodes = metric.name, None
     if snapshot.entry(name).traits.has_graph:
         nodes = take(snapshot.nodes(name), snapshot.node_of_item(name))
-    if snapshot.layout.width > 2:
+    if snapshot.collection.width > 2:
         return _projected(snapshot, nodes)
     filled = np.where(np.isnan(features), np.ma.masked_invalid(features).mean(axis=0).filled(0), features)
-    if snapshot.layout.width == 1:
+    if snapshot.collection.width == 1:
         return Plane(np.c_[filled, np.arange(len(filled))], (groups[0].name, "item"), None)
     tensors = None
     if nodes and nodes.tensors.shape[1] == 3:
@@ -47,5 +47,5 @@ def _projected(snapshot: Snapshot, nodes: Nodes | None) -> Plane:
     if nodes and nodes.tensors.shape[1] >= 3:
         # A tensor is like a covariance, so its shadow on the first two axes is its top left corner.
         return Plane(nodes.points[:, :2].astype(float), names, unpack(nodes.tensors[:, :3]))
-    points = standardise(snapshot.features, snapshot.layout.groups)
+    points = standardise(snapshot.features, snapshot.collection.groups)
     return Plane(points @ np.linalg.eigh(points.T @ points)[1][:, [-1, -2]], names, None)

@@ -10,14 +10,14 @@ import numpy as np
 
 from lamella.errors import InputError, reading_input, some_of
 from lamella.progress import Progress
-from lamella.queries import Id, NewItem, Origin
-from lamella.reading.origins import find, name_of, resolve
+from lamella.queries import Id, NewItem, Query
+from lamella.reading.resolution import find, name_of, resolve
 from lamella.reading.snapshot import Snapshot, State
 
 
 class Member(NamedTuple):
     name: str
-    origin: Origin | None
+    origin: Query | None
     problem: str = ""
     """Why a file of a folder could not be read."""
 
@@ -41,7 +41,9 @@ def members(snapshot: Snapshot, queries: Sequence[Any], progress: Progress) -> l
         path = None if isinstance(query, str) and find(snapshot, query) is not None else _path(query)
         if path and path.is_dir():
             if not (files := [file for file in _files(path) if _fits(snapshot, file)]):
-                raise InputError(f"The folder {path} holds no file like those of {snapshot.layout.name!r}.")
+                raise InputError(
+                    f"The folder {path} holds no file like those of {snapshot.collection.name!r}."
+                )
             listed += [(file, True) for file in files]
         else:
             listed.append((path or query, False))
@@ -76,7 +78,7 @@ def _fits(snapshot: Snapshot, file: Path) -> bool:
 
 
 def _read(snapshot: Snapshot, query: Any) -> list[Member]:
-    if isinstance(query, Path) and snapshot.layout.feature_columns:
+    if isinstance(query, Path) and snapshot.collection.feature_columns:
         return list(_rows(snapshot, query))
     origin = resolve(snapshot, query)
     name = str(query["id"]) if isinstance(query, Mapping) and "id" in query else name_of(snapshot, origin)
@@ -94,18 +96,18 @@ def _rows(snapshot: Snapshot, path: Path) -> Iterator[Member]:
     from lamella_ingest.tables.items import read_table
     from lamella_ingest.tables.options import TableOptions
 
-    layout = snapshot.layout
+    collection = snapshot.collection
     with reading_input():
-        batch = read_table(path, TableOptions(known=layout.columns, groups=layout.groups))
+        batch = read_table(path, TableOptions(known=collection.columns, groups=collection.groups))
     table = batch.attributes.table
-    known = {name: column.name for name in table.column_names if (column := layout.find(name))}
-    if lacking := [name for name in layout.feature_columns if name not in known.values()]:
+    known = {name: column.name for name in table.column_names if (column := collection.find(name))}
+    if lacking := [name for name in collection.feature_columns if name not in known.values()]:
         raise InputError(f"{path} lacks the column {some_of(lacking)}. Add it; its cells may be empty.")
     for number, row in enumerate(table.to_pylist(), 1):
         name = f"{path}, row {number}" if batch.numbered else row["id"]
         try:
-            origin = resolve(snapshot, {"id": name} | {title: row[given] for given, title in known.items()})
+            query = resolve(snapshot, {"id": name} | {title: row[given] for given, title in known.items()})
         except InputError as error:
             yield Member(name, None, str(error))
         else:
-            yield Member(name, replace(origin, name=name) if isinstance(origin, NewItem) else origin)
+            yield Member(name, replace(query, name=name) if isinstance(query, NewItem) else query)

@@ -21,7 +21,7 @@ from lamella.places.atlas import Atlas
 from lamella.queries import Id, NewItem, Region
 from lamella.reading.image_queries import calibration, require_region
 from lamella.reading.originals import original
-from lamella.reading.origins import find, resolve
+from lamella.reading.resolution import find, resolve
 from lamella.reading.snapshot import Snapshot
 from lamella.store import parts
 from lamella_ingest.errors import IngestError
@@ -58,7 +58,7 @@ class BoxQuery:
         cls, snapshot: Snapshot, image: Any, region: Region, attributes: Mapping[str, Any] | None
     ) -> BoxQuery:
         if not snapshot.kind.has_pixels:
-            raise InputError(f"`locate` searches images, and {snapshot.layout.name!r} has none.")
+            raise InputError(f"`locate` searches images, and {snapshot.collection.name!r} has none.")
         require_region(region)
         x, y, width, height = map(int, region)
         query = cls(snapshot, *_load(snapshot), (x, y, width, height), *_origin(snapshot, image, attributes))
@@ -138,32 +138,35 @@ def _origin(
     """As `resolve` has it, but a file need not be described as a whole, and may be a stored image's own."""
     is_path = isinstance(image, str | os.PathLike) and not isinstance(image, Id) and os.path.isfile(image)  # noqa: PTH113
     if is_path and not (isinstance(image, str) and find(snapshot, image) is not None):
-        path, values = Path(image), {snapshot.layout.column(k).name: v for k, v in (attributes or {}).items()}
+        path, values = (
+            Path(image),
+            {snapshot.collection.column(k).name: v for k, v in (attributes or {}).items()},
+        )
         named = (source for source in snapshot.sources.values() if source.file.endswith(path.name))
         own = next((source.id for source in named if source.path.resolve() == path.resolve()), None)
         with suppress(NotFoundError):
             if own and not values and original(snapshot.file.path, own, snapshot.sources[own]):
                 return _origin(snapshot, Id(own), None)
         return None, path, values
-    origin = resolve(snapshot, image, None, attributes)
-    if not isinstance(origin, NewItem):
-        return origin, None, snapshot.table.slice(origin, 1).to_pylist()[0]
-    if origin.name == NewItem.name:
+    query = resolve(snapshot, image, None, attributes)
+    if not isinstance(query, NewItem):
+        return query, None, snapshot.table.slice(query, 1).to_pylist()[0]
+    if query.name == NewItem.name:
         raise InputError("`locate` starts from a stored image's id or an image file.")
-    return None, Path(origin.name), origin.values
+    return None, Path(query.name), query.values
 
 
 def _load(snapshot: Snapshot) -> tuple[Atlas, bool, Floats]:
     """The parts, whether they are in colour, and each image's pixel size or NaN."""
     if snapshot not in _loaded:
         with snapshot.reading() as connection:
-            fit = parts.fit_of(connection, snapshot.layout.name)
+            fit = parts.fit_of(connection, snapshot.collection.name)
             if fit is None:
                 raise NotFoundError("The images have no parts yet. Make them with `lamella index --regions`.")
             if not fit.is_readable:
                 raise InputError("Another version of Lamella made the images' parts. Run `index --regions`.")
-            atlas = parts.atlas(connection, snapshot.layout.name, fit.zoom, snapshot.numbers)
-        column = snapshot.layout.find("pixel_size_nm")
+            atlas = parts.atlas(connection, snapshot.collection.name, fit.zoom, snapshot.numbers)
+        column = snapshot.collection.find("pixel_size_nm")
         given = snapshot.table[column.name].to_pylist() if column else [None] * snapshot.count
         sizes = [size if isinstance(size, int | float) and 0 < size < math.inf else np.nan for size in given]
         _loaded[snapshot] = atlas, fit.in_colour, np.array(sizes, np.float64)

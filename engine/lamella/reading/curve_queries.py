@@ -10,7 +10,7 @@ import numpy as np
 from lamella.arrays import Floats
 from lamella.errors import InputError, reading_input
 from lamella.queries import NewItem
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella_ingest.curves.curve import LABEL_COLUMNS, Curve, ascending, complete, is_loop
 from lamella_ingest.curves.scheme import Scheme
 from lamella_ingest.curves.shape import SHAPE_GROUPS, shape_features
@@ -18,10 +18,10 @@ from lamella_ingest.curves.units import Units
 from lamella_ingest.errors import IngestError
 
 
-def from_points(layout: Layout, points: Floats) -> NewItem:
+def from_points(collection: Collection, points: Floats) -> NewItem:
     """y alone, or x and y as two rows or two columns."""
     if points.ndim == 1:
-        scheme = Scheme.from_settings(layout.settings)
+        scheme = Scheme.from_settings(collection.settings)
         first, last = (scheme and scheme.usual_range) or (0, len(points) - 1)
         spread = np.geomspace if scheme and scheme.sampling.logarithmic else np.linspace
         points = np.stack([spread(first, last, len(points)), points])
@@ -33,14 +33,14 @@ def from_points(layout: Layout, points: Floats) -> NewItem:
     if (~np.isnan(x + y)).sum() < 2:
         raise InputError("A curve needs at least two points.")
     with reading_input():
-        return _described(layout, complete(Curve(x, y), "The curve"), NewItem.name, {})
+        return _described(collection, complete(Curve(x, y), "The curve"), NewItem.name, {})
 
 
-def from_file(layout: Layout, path: Path, values: Mapping[str, Any]) -> NewItem:
+def from_file(collection: Collection, path: Path, values: Mapping[str, Any]) -> NewItem:
     from lamella_ingest.curves.options import CurveOptions
     from lamella_ingest.curves.read import read_one_curve
 
-    settings = layout.settings
+    settings = collection.settings
     with reading_input():
         curve = read_one_curve(path, CurveOptions(x=settings.get("x"), y=settings.get("y"), remembered=True))
     units = Units.from_settings(settings)
@@ -48,13 +48,13 @@ def from_file(layout: Layout, path: Path, values: Mapping[str, Any]) -> NewItem:
         converted = units.convert(curve)
     except IngestError as error:
         raise InputError(f"Cannot search by {path}: {error}") from None
-    item = _described(layout, converted, str(path), values)
+    item = _described(collection, converted, str(path), values)
     return replace(item, notes=units.assumptions(curve))
 
 
-def _described(layout: Layout, curve: Curve, name: str, values: Mapping[str, Any]) -> NewItem:
-    scheme = Scheme.from_settings(layout.settings)
-    if layout.groups != (scheme.groups if scheme else SHAPE_GROUPS):
+def _described(collection: Collection, curve: Curve, name: str, values: Mapping[str, Any]) -> NewItem:
+    scheme = Scheme.from_settings(collection.settings)
+    if collection.groups != (scheme.groups if scheme else SHAPE_GROUPS):
         raise InputError(
             "The archive's features were computed by another version of Lamella, so a new curve cannot be "
             "compared with them. Queries by id still work. To renew them, run `index`."

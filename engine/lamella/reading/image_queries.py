@@ -10,17 +10,17 @@ from lamella.errors import InputError, reading_input
 from lamella.queries import NewItem, Region
 from lamella.reading.originals import original
 from lamella.reading.snapshot import Snapshot
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella_ingest.errors import IngestError
 
 
-def from_file(layout: Layout, path: Path, values: dict[str, Any], region: Region | None) -> NewItem:
+def from_file(collection: Collection, path: Path, values: dict[str, Any], region: Region | None) -> NewItem:
     with reading_input():
         from lamella_ingest.images.describe import Job, describe_file
         from lamella_ingest.images.settings import ImageSettings, feature_groups
 
-        settings = ImageSettings(**layout.settings)
-        if feature_groups(settings) != layout.groups:
+        settings = ImageSettings(**collection.settings)
+        if feature_groups(settings) != collection.groups:
             raise InputError(
                 "The archive's features were computed by another version of Lamella, so a new file cannot "
                 "be compared with them. Queries by id still work. To renew them: "
@@ -37,7 +37,7 @@ def from_file(layout: Layout, path: Path, values: dict[str, Any], region: Region
 def stored_image(snapshot: Snapshot, position: int, values: dict[str, Any]) -> tuple[Path, dict[str, Any]]:
     """Its file, to be read with the bar and pixel size that it is stored with."""
     item_id = snapshot.ids[position]
-    names = [name for name in ("databar_px", "pixel_size_nm") if snapshot.layout.find(name)]
+    names = [name for name in ("databar_px", "pixel_size_nm") if snapshot.collection.find(name)]
     (known,) = snapshot.columns(names).select(names).slice(position, 1).to_pylist() or [{}]
     return original(snapshot.file.path, item_id, snapshot.sources.get(item_id)), known | values
 

@@ -80,12 +80,12 @@ def with_codes(snapshot: Snapshot, values: Mapping[str, Any]) -> dict[str, Any]:
         stored = column.levels or _categories(snapshot, column.name)
         return _only_match(column.name, str(value), stored) or value
 
-    return {name: code(snapshot.layout.column(name), value) for name, value in values.items()}
+    return {name: code(snapshot.collection.column(name), value) for name, value in values.items()}
 
 
 def refuse_ambiguous(snapshot: Snapshot, name: str, numbers: Collection[str]) -> None:
     """Refuses a number that several of the ids, or of a column's categories or levels, could stand for."""
-    column = snapshot.layout.find(name)
+    column = snapshot.collection.find(name)
     if name == "id" or (column and column.scale in ("categorical", "ordinal")):
         stored = (column.levels or _categories(snapshot, column.name)) if column else snapshot.ids.tolist()
         spellings = Counter(map(level_key, stored))

@@ -10,7 +10,7 @@ import numpy as np
 from lamella.arrays import Ints
 from lamella.errors import InputError
 from lamella.mixtures.traces import Trace
-from lamella.queries import NewItem, Origin
+from lamella.queries import NewItem, Query
 from lamella.reading.snapshot import Snapshot
 from lamella.store import items
 from lamella_ingest.curves.axis_error import is_angle
@@ -27,10 +27,11 @@ class References:
     """Keeps the traces that it has made for as long as the snapshot lives."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        scheme = Scheme.from_settings(snapshot.layout.settings) if snapshot.kind.has_points else None
+        scheme = Scheme.from_settings(snapshot.collection.settings) if snapshot.kind.has_points else None
         if scheme is None or scheme.compare != "peaks":
             raise InputError(
-                f"Only spectra and powder patterns can be unmixed, and {snapshot.layout.name!r} holds none. "
+                f"Only spectra and powder patterns can be unmixed, "
+                f"and {snapshot.collection.name!r} holds none. "
                 "If its curves are such, run `ingest DB --compare peaks`."
             )
         self.stored_scheme, grid = scheme, scheme.sampling
@@ -39,14 +40,14 @@ class References:
             grid = replace(grid, step=_STEP_IN_DEGREES, cells=cells)
         self.scheme = replace(scheme, sampling=grid)
         self.bands_vary = not (is_angle(scheme) or scheme.technique == "diffraction")
-        self._labels = snapshot.columns([name for name in LABEL_COLUMNS if snapshot.layout.find(name)])
+        self._labels = snapshot.columns([name for name in LABEL_COLUMNS if snapshot.collection.find(name)])
         self._traces: dict[int, Trace] = {}
 
-    def curve(self, snapshot: Snapshot, origin: Origin) -> Curve:
-        if not isinstance(origin, NewItem):
-            return self._curves(snapshot, [origin])[0]
-        assert origin.curve is not None
-        return Curve(*origin.curve, *labels_of(origin.values))
+    def curve(self, snapshot: Snapshot, query: Query) -> Curve:
+        if not isinstance(query, NewItem):
+            return self._curves(snapshot, [query])[0]
+        assert query.curve is not None
+        return Curve(*query.curve, *labels_of(query.values))
 
     def traces(self, snapshot: Snapshot, positions: Ints) -> list[Trace]:
         wanted, known = positions.tolist(), self._traces

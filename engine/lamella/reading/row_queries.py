@@ -11,15 +11,15 @@ from lamella.arrays import Floats
 from lamella.errors import InputError, some_of
 from lamella.queries import NewItem
 from lamella.reading.snapshot import Snapshot
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.vectors import as_numbers, checked
 
 
 def from_record(snapshot: Snapshot, record: Mapping[Any, Any], is_row: bool) -> NewItem:
-    layout = snapshot.layout
+    collection = snapshot.collection
     values = named_values(snapshot, ((name, value) for name, value in record.items() if name != "id"))
-    is_whole = values.keys() >= {c.name for c in layout.columns if c.role in ("feature", "attribute")}
-    is_whole |= is_row and values.keys() >= set(layout.feature_columns)
+    is_whole = values.keys() >= {c.name for c in collection.columns if c.role in ("feature", "attribute")}
+    is_whole |= is_row and values.keys() >= set(collection.feature_columns)
     asked = () if is_whole else tuple(values)
     return NewItem(_record_features(snapshot, values), values, asked=asked)
 
@@ -27,7 +27,7 @@ def from_record(snapshot: Snapshot, record: Mapping[Any, Any], is_row: bool) -> 
 def _record_features(snapshot: Snapshot, values: dict[str, Any]) -> Floats:
     """Levels and categories in `values` get the spelling that the archive has."""
     parts = [np.zeros(0)]
-    for group in snapshot.layout.groups:
+    for group in snapshot.collection.groups:
         value = values.get(group.name)
         if group.version or not (value is None or isinstance(value, Real)):
             from lamella.reading.records import coded
@@ -38,23 +38,25 @@ def _record_features(snapshot: Snapshot, values: dict[str, Any]) -> Floats:
         parts.append(entries)
     if len(features := np.concatenate(parts, axis=None)) and np.isnan(features).all():
         raise InputError(
-            f"The query gives no value of any feature: {some_of(snapshot.layout.feature_columns, 8)}."
+            f"The query gives no value of any feature: {some_of(snapshot.collection.feature_columns, 8)}."
         )
     return checked(features)
 
 
 def named_values(snapshot: Snapshot, pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
     """Under the columns' stored names."""
-    values = _once_each((snapshot.layout.column(str(name)).name, value) for name, value in pairs)
-    if any(isinstance(value, Real) and _holds_codes(snapshot.layout, name) for name, value in values.items()):
+    values = _once_each((snapshot.collection.column(str(name)).name, value) for name, value in pairs)
+    if any(
+        isinstance(value, Real) and _holds_codes(snapshot.collection, name) for name, value in values.items()
+    ):
         from lamella.reading.records import with_codes
 
         return with_codes(snapshot, values)
     return values
 
 
-def _holds_codes(layout: Layout, name: str) -> bool:
-    return (column := layout.find(name)) is not None and column.scale in ("categorical", "ordinal")
+def _holds_codes(collection: Collection, name: str) -> bool:
+    return (column := collection.find(name)) is not None and column.scale in ("categorical", "ordinal")
 
 
 def _once_each(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
@@ -66,7 +68,7 @@ def _once_each(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return values
 
 
-def parse_record(layout: Layout, text: str) -> dict[str, Any] | None:
+def parse_record(collection: Collection, text: str) -> dict[str, Any] | None:
     """A JSON object of columns and values.
 
     A code such as 1.10 keeps its digits. 1.1 stays a number, since whatever wrote the JSON may have cut a 0.
@@ -78,6 +80,6 @@ def parse_record(layout: Layout, text: str) -> dict[str, Any] | None:
     except json.JSONDecodeError as error:
         raise InputError(f"{text!r:.80} is no stored id, and no JSON object: {error}.") from None
     for name, value in record.items():
-        if isinstance(value, float) and repr(value) != written[name] and _holds_codes(layout, name):
+        if isinstance(value, float) and repr(value) != written[name] and _holds_codes(collection, name):
             record[name] = written[name]
     return dict(record)

@@ -18,7 +18,7 @@ from lamella.graph.csr import Edges, Graph
 from lamella.index.records import Model, Nodes
 from lamella.queries import Filter, NewItem, RejectedRows
 from lamella.store import checksums, collections, edits, items, metrics, samples
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
 from lamella.store.sql import statements
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from lamella.metrics.metric import Metric
-    from lamella.queries import Origin
+    from lamella.queries import Query
 
 Value = TypeVar("Value")
 _REMEMBERED_FILTERS = 32
@@ -53,13 +53,13 @@ class Snapshot:
     """An item's *position* is its index in `ids`; every array here follows that order."""
 
     def __init__(
-        self, state: State, connection: Connection, layout: Layout, previous: Snapshot | None
+        self, state: State, connection: Connection, collection: Collection, previous: Snapshot | None
     ) -> None:
-        self.state, self.layout = state, layout
+        self.state, self.collection = state, collection
         self.file, self.stamp, self.reading = state.file, state.stamp, state.reading
-        self.kind = layout.traits
-        self.count = items.count(connection, layout, some_deleted=state.edited)
-        self.entries = metrics.entries(connection, layout.name)
+        self.kind = collection.traits
+        self.count = items.count(connection, collection, some_deleted=state.edited)
+        self.entries = metrics.entries(connection, collection.name)
         # A graph takes long to read, and most writes leave it as it was.
         self._graphs: dict[Hashable, Graph] = {}
         if previous is not None:
@@ -75,20 +75,20 @@ class Snapshot:
         """What `match` has calibrated."""
         self._verified = False
         self._filters: dict[str, Mask] = {}
-        self._searches: dict[tuple[Metric, Origin], Floats] = {}
+        self._searches: dict[tuple[Metric, Query], Floats] = {}
         self._searching = threading.Lock()
 
     @lazy
     def _keys(self) -> tuple[Ints32, NDArray[np.object_]]:
         with self.reading() as connection:
-            return items.keys(connection, self.layout, some_deleted=self.state.edited)
+            return items.keys(connection, self.collection, some_deleted=self.state.edited)
 
     @lazy
     def numbers(self) -> Ints32:
         if "_keys" in self.__dict__:
             return self._keys[0]
         with self.reading() as connection:  # A lone query need not read every id.
-            return items.numbers(connection, self.layout, some_deleted=self.state.edited)
+            return items.numbers(connection, self.collection, some_deleted=self.state.edited)
 
     def position_of(self, item_id: str) -> int:
         """Of a stored item, without reading every id."""
@@ -112,12 +112,12 @@ class Snapshot:
     @lazy
     def row_numbers(self) -> Ints:
         with self.reading() as connection:
-            return items.row_numbers(connection, self.layout)
+            return items.row_numbers(connection, self.collection)
 
     @lazy
     def features(self) -> Floats:
         with self.reading() as connection:
-            return items.features(connection, self.numbers).reshape(self.count, self.layout.width)
+            return items.features(connection, self.numbers).reshape(self.count, self.collection.width)
 
     def features_of(self, positions: Ints) -> Floats:
         """Of a few items. In a file that was copied, only the first call pays for the checksum of all."""
@@ -132,18 +132,18 @@ class Snapshot:
     @lazy
     def curves(self) -> pa.Table:
         with self.reading() as connection:
-            return items.curves(connection, self.layout)
+            return items.curves(connection, self.collection)
 
     @lazy
     def sources(self) -> dict[str, items.Source]:
         """The images' files, by id."""
         with self.reading() as connection:
-            return {row.id: row for row in items.sources(connection, self.layout) if row.is_file}
+            return {row.id: row for row in items.sources(connection, self.collection) if row.is_file}
 
     @lazy
     def table(self) -> pa.Table:
         """`id` and all of the collection's columns."""
-        return self.columns([column.name for column in self.layout.columns])
+        return self.columns([column.name for column in self.collection.columns])
 
     def ids_ending_in(self, text: str) -> list[str]:
         """The ids that are paths and end in this one."""
@@ -153,17 +153,17 @@ class Snapshot:
     def columns(self, names: list[str]) -> pa.Table:
         """`id` and these columns of `items`."""
         with self.reading() as connection:
-            return items.columns(connection, self.layout, names)
+            return items.columns(connection, self.collection, names)
 
     def labels(self, name: str) -> tuple[Ints, list[Any]]:
         """Each item's group in a column, -1 where it is empty, and the groups' values.
 
         `folder`, unless a column has that name, is the part of the id before its last slash.
         """
-        if name == "folder" and not self.layout.find(name):
+        if name == "folder" and not self.collection.find(name):
             values = [item_id.rpartition("/")[0] for item_id in self.ids]
         else:
-            values = self.columns([self.layout.column(name).name]).column(1).to_pylist()
+            values = self.columns([self.collection.column(name).name]).column(1).to_pylist()
         codes: dict[Any, int] = {}
         try:
             # NaN is the one value that differs from itself.
@@ -194,12 +194,12 @@ class Snapshot:
                 self._filters = dict([*self._filters.items()][-_REMEMBERED_FILTERS:]) | {where: mask}
         return mask
 
-    def distances_from(self, metric: Metric, origin: Origin) -> Floats:
+    def distances_from(self, metric: Metric, query: Query) -> Floats:
         """To every item. The last few answers are kept."""
         with self._searching:  # DuckDB's threads all come for the same search.
-            if (found := self._searches.get((metric, origin))) is None:
-                found = metric.distances([origin], np.arange(self.count))[0]
-                self._searches = dict([*self._searches.items()][-3:]) | {(metric, origin): found}
+            if (found := self._searches.get((metric, query))) is None:
+                found = metric.distances([query], np.arange(self.count))[0]
+                self._searches = dict([*self._searches.items()][-3:]) | {(metric, query): found}
         return found
 
     @property
@@ -210,12 +210,12 @@ class Snapshot:
     def entry(self, name: str | None) -> metrics.Entry:
         """The metric of that name, or the default."""
         if not self.entries:
-            whose = self.file.path if self.state.only else f"The collection {self.layout.name!r}"
+            whose = self.file.path if self.state.only else f"The collection {self.collection.name!r}"
             raise NotFoundError(f"{whose} has no metric yet. Make one with `lamella index`.")
         if name is None:
             name = (
-                self.layout.default_metric
-                if self.layout.default_metric in self.entries
+                self.collection.default_metric
+                if self.collection.default_metric in self.entries
                 else [*self.entries][-1]
             )
         if name not in self.entries:
@@ -260,14 +260,14 @@ class State:
         """Up to this reading of `perf_counter`, nobody can have finished a write."""
         with file.reading() as connection:
             self.stamp = file.attached_stamp
-            self.layouts, self.ties = collections.read(connection), samples.read(connection)
-            self.edited = not edits.untouched(connection, self.layouts)
+            self.collections, self.ties = collections.read(connection), samples.read(connection)
+            self.edited = not edits.untouched(connection, self.collections)
             if self.edited:
-                edits.require_only_deletions(connection, self.layouts)
+                edits.require_only_deletions(connection, self.collections)
             earlier: dict[str, Snapshot] = previous.snapshots if previous else {}
             self.snapshots: dict[str, Snapshot] = {
                 name: Snapshot(self, connection, each, earlier.get(name))
-                for name, each in (self.layouts or {"rows": Layout("rows", "table")}).items()
+                for name, each in (self.collections or {"rows": Collection("rows", "table")}).items()
             }
         self._filled = [each for each in self.snapshots.values() if each.count] or [*self.snapshots.values()][
             :1
@@ -297,7 +297,7 @@ class State:
     ) -> Snapshot:
         """The named collection. Else the only one that the queries, the column and the metric fit."""
         if collection is not None:
-            return self.snapshots[collections.chosen(self.layouts, collection)[0].name]
+            return self.snapshots[collections.chosen(self.collections, collection)[0].name]
         if self.only:
             return self.only
         if homes := [home for home in map(self.home, queries[:8]) if home]:
@@ -307,11 +307,11 @@ class State:
             for each in self._filled
             if (
                 not isinstance(column, str)
-                or each.layout.find(column)
+                or each.collection.find(column)
                 or (column == "folder" and each.kind.has_pixels)
             )
             and (metric is None or metric in each.entries)
-            and all(_could_ask(each.layout, query) for query in queries[:1])
+            and all(_could_ask(each.collection, query) for query in queries[:1])
         ]
         if len(fitting) > 1:  # A column that samples and their items share belongs to those it came from.
             theirs = str(column).casefold() in map(str.casefold, self.ties.described)
@@ -322,7 +322,7 @@ class State:
             if len(ending := [each for each in self._filled if each.ids_ending_in(queries[0])]) == 1:
                 return ending[0]
             raise not_found("item or file", queries[0], (i for each in self._filled for i in each.ids))
-        names = some_of([each.layout.name for each in fitting or self._filled], 10)
+        names = some_of([each.collection.name for each in fitting or self._filled], 10)
         raise InputError(f"The archive has several collections. Choose one of {names} with --collection.")
 
     def home(self, query: Any) -> Snapshot | None:
@@ -338,7 +338,7 @@ class State:
             )
 
 
-def _could_ask(collection: Layout, query: Any) -> bool:
+def _could_ask(collection: Collection, query: Any) -> bool:
     if isinstance(query, NewItem):
         return query.collection == collection.name
     if isinstance(query, str | os.PathLike):

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from lamella.store import collections, migrations
 from lamella.store.arrow_view import arrow_view
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.migrations import UNKNOWN_SOURCE
 from lamella.store.schema import Connection
 from lamella.store.text import literal, long_form
@@ -142,7 +142,7 @@ def said_by(connection: Connection, source: str, names: Sequence[str]) -> list[t
     ).fetchall()
 
 
-def columns_from_files(connection: Connection, collection: Layout) -> set[str]:
+def columns_from_files(connection: Connection, collection: Collection) -> set[str]:
     """Those of which a table or sheet has spoken. Lamella's own sources stand in brackets."""
     query = f"""SELECT DISTINCT name FROM archive.item_cells
         WHERE source NOT LIKE '(%' AND about IN (SELECT id FROM {collection.keys})"""

@@ -21,7 +21,7 @@ NUMERIC_TYPES = {"decimal", "double", "float"} | {
 
 
 @dataclass(frozen=True)
-class Layout:
+class Collection:
     """The items of one kind that share features and metrics."""
 
     name: str
@@ -75,7 +75,7 @@ def group_slices(groups: Sequence[FeatureGroup]) -> dict[str, slice]:
     return slices
 
 
-def read(connection: Connection) -> dict[str, Layout]:
+def read(connection: Connection) -> dict[str, Collection]:
     """By name, oldest first. Columns come from `items` itself, which users may alter in any client."""
     version = migrations.version(connection)
 
@@ -106,7 +106,7 @@ def read(connection: Connection) -> dict[str, Layout]:
         foreign = {title for _, title, _ in all_roles if title in types} - roles.keys()
         hidden = {*fixed, *_empty_in(connection, collection, foreign)}
         own = {title: kind for title, kind in types.items() if title not in hidden}
-        found[collection] = Layout(
+        found[collection] = Collection(
             collection,
             kind,
             tuple(Column(title, roles.get(title, "attribute"), *_scale(kind)) for title, kind in own.items()),
@@ -209,12 +209,12 @@ def write_groups(connection: Connection, collection: str, groups: Sequence[Featu
     checksums.insert(connection, "feature_groups", pa.Table.from_pylist(rows))
 
 
-def named(collections: Mapping[str, Layout], wanted: str) -> Layout | None:
+def named(collections: Mapping[str, Collection], wanted: str) -> Collection | None:
     """In any letter case."""
     return next((c for c in collections.values() if c.name.casefold() == wanted.strip().casefold()), None)
 
 
-def chosen(collections: Mapping[str, Layout], wanted: str | None) -> list[Layout]:
+def chosen(collections: Mapping[str, Collection], wanted: str | None) -> list[Collection]:
     """The one that a user has named, or all."""
     if wanted is None:
         return list(collections.values())

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from lamella.store import cells, collections, samples
 from lamella.store.arrow_view import arrow_view
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.samples import COLLECTION, COLUMN
 from lamella.store.schema import Connection
 from lamella.store.text import literal, long_form, name
@@ -20,7 +20,7 @@ from lamella.store.text import literal, long_form, name
 _SCOPE = pa.schema({"collection": pa.string(), "name": pa.string(), "down": pa.bool_(), "up": pa.bool_()})
 
 
-def refresh(connection: Connection, layouts: Mapping[str, Layout], only: set[str]) -> None:
+def refresh(connection: Connection, layouts: Mapping[str, Collection], only: set[str]) -> None:
     """Bring the derived values up to date: in the columns `only`, in lower case, or else in all."""
     scope, types = _scope(connection, layouts), collections.column_types(connection)
     if only and scope.num_rows:
@@ -77,14 +77,14 @@ _CHANGES = """
     WHERE if(is_own, NULL, wanted.value) IS DISTINCT FROM derived"""
 
 
-def _scope(connection: Connection, layouts: Mapping[str, Layout]) -> pa.Table:
+def _scope(connection: Connection, layouts: Mapping[str, Collection]) -> pa.Table:
     """The attributes that pass `down` to a collection's items, or may pass `up` from them."""
     ties, rows = samples.read(connection), []
     if COLLECTION not in layouts:
         return _SCOPE.empty_table()
     types = collections.column_types(connection)
 
-    def is_attribute(collection: Layout, title: str) -> bool:
+    def is_attribute(collection: Collection, title: str) -> bool:
         column = collection.find(title)
         return title in types and title != COLUMN and (column is None or column.role == "attribute")
 
@@ -149,7 +149,7 @@ def forget_removed(connection: Connection) -> None:
 
 
 def changed_ties(
-    connection: Connection, collection: Layout, names: pa.Table, reviving: bool
+    connection: Connection, collection: Collection, names: pa.Table, reviving: bool
 ) -> list[tuple[str, str | None, str | None, str | None]]:
     """The id, the sample's `name`, the tie as shown and as derived, where the name is not as before.
 
@@ -177,7 +177,7 @@ def sizes(connection: Connection) -> dict[str, int]:
     )
 
 
-def copy_samples(connection: Connection, collection: Layout, donors: Mapping[str, str]) -> None:
+def copy_samples(connection: Connection, collection: Collection, donors: Mapping[str, str]) -> None:
     """Give the samples that are the keys the attributes of others, derived where those are."""
     names = [column.name for column in collection.columns if column.role == "attribute"]
     rows = [{"id": i, "name": title, "donor": donor} for i, donor in donors.items() for title in names]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from lamella.errors import ArchiveError, some_of
 from lamella.store import checksums, collections, samples, settings
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.schema import Connection
 from lamella.store.text import literal, name
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from lamella.arrays import Floats
 
-Collections = Mapping[str, Layout]
+Collections = Mapping[str, Collection]
 
 
 def untouched(connection: Connection, layouts: Collections) -> bool:
@@ -84,7 +84,7 @@ def absorb(connection: Connection, layouts: Collections) -> None:
     item_writes.forget_deleted(connection)
 
 
-def _store_vectors(connection: Connection, collection: Layout, ids: list[str]) -> None:
+def _store_vectors(connection: Connection, collection: Collection, ids: list[str]) -> None:
     import numpy as np
 
     from lamella.store import cells, item_writes, items
@@ -112,7 +112,7 @@ def _store_vectors(connection: Connection, collection: Layout, ids: list[str]) -
 
 
 def _as_in_items(
-    connection: Connection, collection: Layout, names: Sequence[str], ids: list[str] | None
+    connection: Connection, collection: Collection, names: Sequence[str], ids: list[str] | None
 ) -> tuple["pa.ChunkedArray", "Floats"]:
     """The ids of these rows, or of all stored items, and the entries that their columns `names` now give."""
     import numpy as np
@@ -140,7 +140,7 @@ def _as_in_items(
     return found["id"], np.hstack([numbers[:, :0], *(parts[title] for title in names)])
 
 
-def _recoded(connection: Connection, collection: Layout) -> list[str]:
+def _recoded(connection: Connection, collection: Collection) -> list[str]:
     """The stored items in which a feature that is no number has changed."""
     coded = [c.name for c in collection.columns if c.role == "feature" and not c.is_numeric_feature]
     if not coded:
@@ -204,7 +204,7 @@ def _require_identities(connection: Connection, layouts: Collections) -> None:
         )
 
 
-def _new_or_changed(connection: Connection, collection: Layout) -> list[str]:
+def _new_or_changed(connection: Connection, collection: Collection) -> list[str]:
     slices, columns = collection.group_slices, [c.name for c in collection.columns if c.is_numeric_feature]
     stored = ", ".join(f"features.vector[{slices[column].start + 1}]" for column in columns)
     mine = f"items.collection = {literal(collection.name)}" if collections.are_named(connection) else "true"

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from lamella.arrays import Floats, row_blocks
 from lamella.store import cells, checksums, collections, derived, item_columns, items, settings
 from lamella.store.arrow_view import arrow_view
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.lists import point_tables, to_lists
 from lamella.store.schema import Connection
 from lamella.store.text import literal, name
@@ -22,7 +22,7 @@ _NO_CELLS = pa.schema({"id": pa.string(), "name": pa.string()}).empty_table()
 
 def put_values(
     connection: Connection,
-    collection: Layout,
+    collection: Collection,
     attributes: Attributes,
     kept: pa.Table | None = None,
     unchanged: Container[str] = (),
@@ -132,7 +132,7 @@ def put_previews(connection: Connection, ids: pa.Array, previews: pa.Array) -> N
         )
 
 
-def put_folders(connection: Connection, collection: Layout) -> None:
+def put_folders(connection: Connection, collection: Collection) -> None:
     """Keep `folder` at the part of each file's id before its last slash, unless the column is the user's."""
     own = f"id IN (SELECT id FROM {collection.keys})"
     if (

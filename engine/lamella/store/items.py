@@ -16,7 +16,7 @@ from lamella.arrays import NUMBERS_A_BLOCK, Floats, Ints, Ints32, Mask, Rows
 from lamella.errors import InputError
 from lamella.store import checksums, migrations
 from lamella.store.arrow_view import arrow_view
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.file import SAFE_SEARCH_PATH
 from lamella.store.schema import Connection
 from lamella.store.sql import statements
@@ -68,14 +68,16 @@ class Source(NamedTuple):
         return any(map(os.path.isfile, self.possible_files))
 
 
-def count(connection: Connection, collection: Layout, first: int = 0, *, some_deleted: bool = False) -> int:
+def count(
+    connection: Connection, collection: Collection, first: int = 0, *, some_deleted: bool = False
+) -> int:
     """How many items have the number `first` or a later one. `some_deleted`: `items` may have lost rows."""
     query = f"SELECT count(*) FROM {collection.keys} {_PRESENT * some_deleted} WHERE item >= {first}"
     return int(connection.execute(query).fetchall()[0][0])
 
 
 def keys(
-    connection: Connection, collection: Layout, *, some_deleted: bool = False
+    connection: Connection, collection: Collection, *, some_deleted: bool = False
 ) -> tuple[Ints32, NDArray[np.object_]]:
     """The items' numbers, ascending, and their ids."""
     found = connection.execute(
@@ -85,7 +87,7 @@ def keys(
     return np.asarray(found["item"][order]), np.asarray(found["id"][order])
 
 
-def numbers(connection: Connection, collection: Layout, *, some_deleted: bool = False) -> Ints32:
+def numbers(connection: Connection, collection: Collection, *, some_deleted: bool = False) -> Ints32:
     """The items' numbers alone, ascending."""
     query = f"SELECT item FROM {collection.keys} {_PRESENT * some_deleted}"
     return np.sort(connection.execute(query).fetchnumpy()["item"])
@@ -109,7 +111,7 @@ def collections_of(connection: Connection, ids: Sequence[str]) -> dict[str, str]
     return dict(connection.execute(query, [list(ids)]).fetchall())
 
 
-def row_numbers(connection: Connection, collection: Layout) -> Ints:
+def row_numbers(connection: Connection, collection: Collection) -> Ints:
     """The `rowid` in `items` of each item, in item order."""
     found = connection.execute(
         f"SELECT keys.item, items.rowid AS row FROM archive.items JOIN {collection.keys} AS keys USING (id)"
@@ -140,7 +142,7 @@ def matching_numbers(connection: Connection, where: str) -> Ints32:
         return np.asarray(connection.execute(query).fetchnumpy()["item"])
 
 
-def columns(connection: Connection, collection: Layout | None, names: Sequence[str]) -> pa.Table:
+def columns(connection: Connection, collection: Collection | None, names: Sequence[str]) -> pa.Table:
     """`id` and the named columns, in item order. None stands for every collection."""
     selected = "".join(f", items.{name(column)}" for column in names)
     keys = collection.keys if collection else "archive.item_keys"
@@ -195,7 +197,7 @@ def _vectors_query(numbers: Ints32) -> str:
     return f"SELECT item, vector FROM archive.features WHERE item BETWEEN {first} AND {last}{few}"
 
 
-def curves(connection: Connection, collection: Layout) -> pa.Table:
+def curves(connection: Connection, collection: Collection) -> pa.Table:
     """List columns `x` and `y`, in item order."""
     checksums.verify(connection, "curves")
     query = f"SELECT x, y FROM archive.curves JOIN {collection.keys} USING (item) {_PRESENT} ORDER BY item"
@@ -252,12 +254,12 @@ def previews(connection: Connection, numbers: Ints32) -> dict[int, bytes]:
     )
 
 
-def without_preview(connection: Connection, collection: Layout) -> set[str]:
+def without_preview(connection: Connection, collection: Collection) -> set[str]:
     query = f"SELECT id FROM {collection.keys} ANTI JOIN {migrations.readable(connection, 'item_previews')}"
     return {item_id for (item_id,) in connection.execute(f"{query} USING (item)").fetchall()}
 
 
-def sources(connection: Connection, collection: Layout) -> list[Source]:
+def sources(connection: Connection, collection: Collection) -> list[Source]:
     """The rows of `item_sources` for a collection's items."""
     table = migrations.readable(connection, "item_sources")
     query = (
@@ -266,7 +268,7 @@ def sources(connection: Connection, collection: Layout) -> list[Source]:
     return list(map(Source._make, connection.execute(query).fetchall()))
 
 
-def row_sources(connection: Connection, collection: Layout, source: str, rows: range) -> list[Source]:
+def row_sources(connection: Connection, collection: Collection, source: str, rows: range) -> list[Source]:
     """What one table gave: the rows without ids that stood in `rows`, removed ones first; one with an id."""
     given = "FROM archive.item_sources WHERE source = $1 AND id"
     stored, removed = (
@@ -278,7 +280,7 @@ def row_sources(connection: Connection, collection: Layout, source: str, rows: r
     return list(map(Source._make, connection.execute(" UNION ALL ".join(parts), [source]).fetchall()))
 
 
-def source_with(connection: Connection, collection: Layout, digest: str) -> str | None:
+def source_with(connection: Connection, collection: Collection, digest: str) -> str | None:
     """A source that had this content."""
     own = f"archive.item_sources SEMI JOIN {collection.keys} USING (id)"
     query = f"SELECT min(source) FROM {own} WHERE digest = ?"

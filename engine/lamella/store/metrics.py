@@ -13,7 +13,7 @@ from lamella.index.records import Index, Model, Nodes
 from lamella.index.settings import LearnedSettings, Settings
 from lamella.metric_kinds import MetricKind, stored_kind
 from lamella.store import checksums, migrations
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.schema import Connection
 from lamella.store.text import literal
 
@@ -181,7 +181,7 @@ def _listed(numbers: Iterable[int]) -> str:
     return ", ".join(map(str, numbers)) or "NULL"
 
 
-def unplaced(connection: Connection, collection: Layout, metric: str) -> Ints32:
+def unplaced(connection: Connection, collection: Collection, metric: str) -> Ints32:
     """The numbers, ascending, of the items that have no node in this metric."""
     found = connection.execute(
         f"SELECT item FROM {collection.keys} "
@@ -198,7 +198,7 @@ def has_waypoints(connection: Connection, metric: str) -> bool:
 
 
 def put(
-    connection: Connection, collection: Layout, name: str, fitted: Model, built_on: int, next_item: int
+    connection: Connection, collection: Collection, name: str, fitted: Model, built_on: int, next_item: int
 ) -> str:
     """Store a model, in place of any metric of that name. Returns its key."""
     import pyarrow as pa
@@ -224,7 +224,7 @@ def put(
 
 
 def put_index(
-    connection: Connection, collection: Layout, name: str, index: Index, numbers: Ints32, next_item: int
+    connection: Connection, collection: Collection, name: str, index: Index, numbers: Ints32, next_item: int
 ) -> None:
     """Store an index that was built on the items with these numbers. Some may have been removed since."""
     import pyarrow as pa

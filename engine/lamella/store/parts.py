@@ -11,7 +11,7 @@ from lamella.arrays import Ints32
 from lamella.errors import ArchiveError
 from lamella.places.atlas import Atlas
 from lamella.store import migrations
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.schema import Connection
 from lamella_ingest.images.parts import codebook as coding
 
@@ -58,7 +58,7 @@ def codebook(connection: Connection, collection: str) -> coding.Codebook:
         raise ArchiveError(_DAMAGED) from None
 
 
-def put_codebook(connection: Connection, collection: Layout, fit: Fit, fitted: coding.Codebook) -> None:
+def put_codebook(connection: Connection, collection: Collection, fit: Fit, fitted: coding.Codebook) -> None:
     """The parts that an earlier one made go with it."""
     drop(connection, collection)
     connection.execute(
@@ -67,12 +67,12 @@ def put_codebook(connection: Connection, collection: Layout, fit: Fit, fitted: c
     )
 
 
-def drop(connection: Connection, collection: Layout) -> None:
+def drop(connection: Connection, collection: Collection) -> None:
     connection.execute("DELETE FROM archive.item_codebooks WHERE collection = ?", [collection.name])
     connection.execute(f"DELETE FROM archive.item_parts WHERE item IN (SELECT item FROM {collection.keys})")
 
 
-def covered(connection: Connection, collection: Layout) -> Ints32:
+def covered(connection: Connection, collection: Collection) -> Ints32:
     """The numbers of the items that have parts."""
     table = migrations.readable(connection, "item_parts")
     query = f"SELECT item FROM {table} SEMI JOIN {collection.keys} USING (item)"

@@ -52,10 +52,10 @@ class Labels(NamedTuple):
 
 def _held_out_by(snapshot: Snapshot, labels: str, group: str | None) -> str | None:
     """The column whose groups stay together: the user's, or else the items' sample."""
-    by = snapshot.state.ties.by.get(snapshot.layout.name)
+    by = snapshot.state.ties.by.get(snapshot.collection.name)
     if group is not None or by is None or labels.strip().casefold() in (samples.COLUMN, by.casefold()):
         return group
-    return samples.COLUMN if snapshot.layout.find(samples.COLUMN) else None
+    return samples.COLUMN if snapshot.collection.find(samples.COLUMN) else None
 
 
 def labelled_items(
@@ -66,7 +66,7 @@ def labelled_items(
         raise InputError(
             "Labels and groups are given by a column's name. `annotate` can store such a column."
         )
-    if (column := snapshot.layout.find(labels)) and column.role == "feature":
+    if (column := snapshot.collection.find(labels)) and column.role == "feature":
         raise InputError(
             f"{column.name!r} is a feature, so every distance has seen it and any score is too high. "
             f"Ingest the table again with --attribute {shlex.quote(column.name)} (and --replace), then index."
@@ -108,17 +108,19 @@ def _grouped(found: Labels, name: str, codes: Ints) -> Labels:
 
 def _by_specimen(snapshot: Snapshot, labels: str, found: Labels) -> Labels:
     """Held out by a column that looks like the specimen's name, if there is one."""
-    layout, rows = snapshot.layout, np.unique(found.groups, return_index=True)[1]
+    collection, rows = snapshot.collection, np.unique(found.groups, return_index=True)[1]
     names = [
         c.name
-        for c in layout.columns
-        if c.role in ("attribute", "path") and c is not layout.find(labels) and is_comparable(layout, c)
+        for c in collection.columns
+        if c.role in ("attribute", "path")
+        and c is not collection.find(labels)
+        and is_comparable(collection, c)
     ]
     if not names or len(rows) < 2:
         return found
     table = snapshot.columns(names).take(found.members)
     items = Items(
-        layout,
+        collection,
         found.members.tolist(),
         np.zeros((len(table), 0)),
         {n: table[n].combine_chunks() for n in names},
@@ -142,7 +144,7 @@ def require_matches(labels: str, found: Labels) -> None:
 
 def _scale_notes(snapshot: Snapshot, labels: str, found: Labels) -> list[str]:
     """Says which way a column of whole numbers was taken, since it might have been the other."""
-    column = snapshot.layout.find(labels)
+    column = snapshot.collection.find(labels)
     if not column or column.scale != "numeric" or len(found.values) < 3 or any(v % 1 for v in found.values):
         return []
     other = "numbers" if found.scale == "classes" else "classes"

@@ -6,7 +6,7 @@ import numpy as np
 
 from lamella.arrays import Floats, Ints, Mask
 from lamella.errors import some_of
-from lamella.queries import Origin
+from lamella.queries import Query
 from lamella.reading.snapshot import Snapshot
 from lamella.verbs.quantities import Quantity, quantities
 
@@ -19,12 +19,12 @@ class Differences:
     """Between `origins` and the stored `others`, which also give each quantity its spread."""
 
     def __init__(
-        self, snapshot: Snapshot, others: Ints, origins: Sequence[Origin], cells: slice | None = None
+        self, snapshot: Snapshot, others: Ints, queries: Sequence[Query], cells: slice | None = None
     ) -> None:
-        found = quantities(snapshot, [*others.tolist(), *origins], cells)
+        found = quantities(snapshot, [*others.tolist(), *queries], cells)
         self._quantities = [each for each in found if not np.isnan(each.values[: len(others)]).all()]
         self.values = np.column_stack(
-            [np.zeros((len(others) + len(origins), 0)), *(q.values for q in self._quantities)]
+            [np.zeros((len(others) + len(queries), 0)), *(q.values for q in self._quantities)]
         )
         """A row for each of the others and then for each origin, and a column for each quantity."""
         self._others, self._own = self.values[: len(others)], self.values[len(others) :]
@@ -105,8 +105,8 @@ def _phrase(quantity: Quantity, own: float, theirs: float, whose: str, rest: str
     return f"{quantity.name}{verb} {quantity.text(own)}{rest}"
 
 
-def differences_from(snapshot: Snapshot, origin: Origin, hits: Ints) -> list[str]:
+def differences_from(snapshot: Snapshot, query: Query, hits: Ints) -> list[str]:
     """For each hit of a search, how it differs from the query."""
     sample = np.sort(np.random.default_rng(0).permutation(snapshot.count)[:_SPREAD_SAMPLE])
-    found = Differences(snapshot, sample, [*hits.tolist(), origin])
+    found = Differences(snapshot, sample, [*hits.tolist(), query])
     return [" | ".join(found.between(row, -1, "the query")) for row in range(len(hits))]

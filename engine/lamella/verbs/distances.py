@@ -9,8 +9,8 @@ import numpy as np
 from lamella.arrays import Floats
 from lamella.metrics.metric import Metric
 from lamella.metrics.overlap.choice import metric_for
-from lamella.queries import NewItem, Origin, XRange
-from lamella.reading.origins import resolve_all
+from lamella.queries import NewItem, Query, XRange
+from lamella.reading.resolution import resolve_all
 from lamella.reading.snapshot import Snapshot
 from lamella.verbs.limits import require_room
 from lamella.verbs.named_values import require_read
@@ -37,21 +37,21 @@ def distance(
 def distances(
     snapshot: Snapshot, sources: Side, targets: Side, metric_name: str | None, x_range: XRange | None = None
 ) -> Floats:
-    origins, ends = (_resolved(snapshot, sources), _resolved(snapshot, targets))
-    for side in (origins, ends):
+    queries, ends = (_resolved(snapshot, sources), _resolved(snapshot, targets))
+    for side in (queries, ends):
         require_read(snapshot, metric_name, side)
-    metric = metric_for(snapshot, metric_name, chain(origins, ends), x_range)
-    require_room(len(origins), len(ends), "sources", "targets")
-    stored = [isinstance(side, range) or NewItem not in set(map(type, side)) for side in (origins, ends)]
+    metric = metric_for(snapshot, metric_name, chain(queries, ends), x_range)
+    require_room(len(queries), len(ends), "sources", "targets")
+    stored = [isinstance(side, range) or NewItem not in set(map(type, side)) for side in (queries, ends)]
     # One search a row, so the shorter side searches, or the one that has new items.
-    if metric.symmetric and stored[0] and (len(ends) < len(origins) or not stored[1]):
-        return _from_each(snapshot, metric, ends, origins).T
+    if metric.symmetric and stored[0] and (len(ends) < len(queries) or not stored[1]):
+        return _from_each(snapshot, metric, ends, queries).T
     if stored[1]:
-        return _from_each(snapshot, metric, origins, ends)
-    return np.reshape([metric.distance(a, b) for a in origins for b in ends], (len(origins), len(ends)))
+        return _from_each(snapshot, metric, queries, ends)
+    return np.reshape([metric.distance(a, b) for a in queries for b in ends], (len(queries), len(ends)))
 
 
-def _resolved(snapshot: Snapshot, side: Side) -> Sequence[Origin]:
+def _resolved(snapshot: Snapshot, side: Side) -> Sequence[Query]:
     if side is None:
         return range(snapshot.count)
     if isinstance(side, list):
@@ -64,15 +64,15 @@ def _resolved(snapshot: Snapshot, side: Side) -> Sequence[Origin]:
 
 
 def _from_each(
-    snapshot: Snapshot, metric: Metric, origins: Sequence[Origin], targets: Sequence[Any]
+    snapshot: Snapshot, metric: Metric, queries: Sequence[Query], targets: Sequence[Any]
 ) -> Floats:
-    if max(len(origins), len(targets)) < WHOLE_SEARCH_FROM:
+    if max(len(queries), len(targets)) < WHOLE_SEARCH_FROM:
         return np.reshape(
-            [metric.distance(a, b) for a in origins for b in targets], (len(origins), len(targets))
+            [metric.distance(a, b) for a in queries for b in targets], (len(queries), len(targets))
         )
     ends = (
         np.arange(targets.start, targets.stop) if isinstance(targets, range) else np.array(targets, np.int64)
     )
-    if len(origins) == 1 and len(targets) >= _REMEMBERED_FROM:
-        return snapshot.distances_from(metric, origins[0])[None, ends]
-    return metric.distances(origins, ends)
+    if len(queries) == 1 and len(targets) >= _REMEMBERED_FROM:
+        return snapshot.distances_from(metric, queries[0])[None, ends]
+    return metric.distances(queries, ends)

@@ -36,7 +36,7 @@ def duplicates(
     else:  # An archive is best cleaned before it is indexed.
         features = snapshot.features
         metric = EuclideanMetric(
-            "euclidean", standardise(features, snapshot.layout.groups) if features.size else features
+            "euclidean", standardise(features, snapshot.collection.groups) if features.size else features
         )
     progress("Finding copies", 0, 1)
     copies = Copies(snapshot, members)
@@ -85,17 +85,17 @@ def _merits(snapshot: Snapshot, items: Ints) -> list[Floats]:
     """Keys that sort the original first: the most values, then the widest image, then the fewest slips."""
     if not len(items):
         return []
-    layout = snapshot.layout
+    collection = snapshot.collection
 
     def count(*roles: str) -> Any:
-        names = [c.name for c in layout.columns if c.role in roles and not _RESTATES_SIZE.search(c.name)]
+        names = [c.name for c in collection.columns if c.role in roles and not _RESTATES_SIZE.search(c.name)]
         columns = snapshot.columns(names).take(items).columns
         return np.array([~each.is_null(nan_is_null=True).to_numpy() for each in columns]).sum(0, np.float64)
 
     keys = [-count("attribute", "instrument", "feature"), -count("attribute")]
-    if layout.find("width_px"):
+    if collection.find("width_px"):
         keys.append(-np.nan_to_num(stored_items(snapshot, ["width_px"], items).numbers("width_px")))
-    if layout.feature_columns:
+    if collection.feature_columns:
         columns = snapshot.features[:, ~np.isnan(snapshot.features).all(axis=0)]
         low, middle, high = np.nanquantile(columns, [0.25, 0.5, 0.75], axis=0) if columns.size else (0, 0, 0)
         keys.append(np.sum(np.abs(columns[items] - middle) > 3 * (high - low), axis=1))

@@ -48,7 +48,7 @@ def evaluate(
         members, codes, groups, numbers = found.members, found.strata, found.groups, found.numbers
         contenders, cautions = _stored_metrics(snapshot, labels, found)
         contenders |= _baselines(snapshot)
-    hidden = [column.name for name in (labels, group) if name and (column := snapshot.layout.find(name))]
+    hidden = [column.name for name in (labels, group) if name and (column := snapshot.collection.find(name))]
     random = np.random.default_rng(0)
     count = min(len(members), max(_FEWEST_QUERIES, _RANKED_ENTRIES // snapshot.count))
     queries = np.sort(random.choice(len(members), count, replace=False))
@@ -138,10 +138,10 @@ def _stored_metrics(snapshot: Snapshot, labels: str, found: Labels) -> tuple[dic
 
 def _baselines(snapshot: Snapshot) -> dict[str, Metric]:
     points = {}
-    if snapshot.layout.width and not any(entry.traits.is_baseline for entry in snapshot.entries.values()):
-        points["euclidean"] = standardise(snapshot.features, snapshot.layout.groups)
+    if snapshot.collection.width and not any(entry.traits.is_baseline for entry in snapshot.entries.values()):
+        points["euclidean"] = standardise(snapshot.features, snapshot.collection.groups)
     if snapshot.kind.has_pixels:
-        table = snapshot.columns([name for name in _SETTINGS if snapshot.layout.find(name)])
+        table = snapshot.columns([name for name in _SETTINGS if snapshot.collection.find(name)])
         settings = np.hstack([np.zeros((snapshot.count, 0)), *map(_setting_as_numbers, table.columns[1:])])
         if settings.std(axis=0).any():
             points["instrument settings"] = settings

@@ -16,9 +16,9 @@ from lamella.metrics.learned.components.features import Geodesic, Group
 from lamella.metrics.learned.components.inputs import Items, new_items, stored_items
 from lamella.metrics.learned.components.projections import Linear
 from lamella.metrics.metric import Metric
-from lamella.queries import NewItem, Origin
+from lamella.queries import NewItem, Query
 from lamella.reading.snapshot import Snapshot
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella_ingest.curves.scheme import Scheme
 
 _RANGES = 12
@@ -27,23 +27,23 @@ Causes = dict[str, Floats]
 
 
 def explain(
-    snapshot: Snapshot, metric: Metric, origin: Origin, targets: Ints, cells: slice
+    snapshot: Snapshot, metric: Metric, origin: Query, targets: Ints, cells: slice
 ) -> dict[str, Floats]:
     """The parts sum to the distances, and the largest comes first. Only these `cells` of a curve count."""
-    layout, whole = snapshot.layout, metric.explain(origin, targets)
+    collection, whole = snapshot.collection, metric.explain(origin, targets)
     if not len(targets) or metric.by_hand:
         return whole
     components = {term.component.name: term.component for term in metric.terms}
     columns = [name for each in components.values() if isinstance(each, Linear) for name in each.columns]
     query = (
-        new_items(layout, columns, origin)
+        new_items(collection, columns, origin)
         if isinstance(origin, NewItem)
         else _few(snapshot, columns, np.array([origin]))
     )
     others, parts = _few(snapshot, columns, targets), dict[str, Floats]()
     for name, distances in whole.items():
         causes = _causes(snapshot, components.get(name, name), query, others)
-        named = dict(_named(layout, causes, cells))
+        named = dict(_named(collection, causes, cells))
         total = sum(named.values(), np.zeros(len(targets)))
         shares = {part: amounts / np.where(total > 0, total, 1) for part, amounts in named.items()}
         if not named or distances[total == 0].any():
@@ -55,14 +55,14 @@ def explain(
 
 def _few(snapshot: Snapshot, columns: list[str], positions: Ints) -> Items:
     """Without reading everybody's features, unless a learned metric has them at hand anyway."""
-    if columns or not snapshot.layout.width:
+    if columns or not snapshot.collection.width:
         return stored_items(snapshot, columns, positions)
-    return Items(snapshot.layout, positions.tolist(), snapshot.features_of(positions), {}, None)
+    return Items(snapshot.collection, positions.tolist(), snapshot.features_of(positions), {}, None)
 
 
 def _causes(snapshot: Snapshot, component: Component | str, query: Items, targets: Items) -> Causes:
     """Nothing for a component that needs no sharing out. Text is the name of an index."""
-    layout = snapshot.layout
+    collection = snapshot.collection
     if isinstance(component, Linear):
         return component.causes(query, targets)
     if isinstance(component, Group):
@@ -72,9 +72,9 @@ def _causes(snapshot: Snapshot, component: Component | str, query: Items, target
     if isinstance(component, Geodesic | str):
         index = component if isinstance(component, str) else component.index
         squares = _under_an_index(snapshot, index, query.features, targets.features)
-        return {name: squares[:, part] for name, part in layout.group_slices.items()}
+        return {name: squares[:, part] for name, part in collection.group_slices.items()}
     if type(component) in curves.WHOLE_CURVE.values():
-        name = next(group.name for group in reversed(layout.groups) if group.width > 2)
+        name = next(group.name for group in reversed(collection.groups) if group.width > 2)
         return {name: np.nan_to_num(np.square(targets.group(name) - query.group(name)))}
     return {}
 
@@ -87,7 +87,7 @@ def _under_an_index(snapshot: Snapshot, name: str, query: Floats, targets: Float
     """
     model = snapshot.model(name) if name in snapshot.entries else None
     if model is None or snapshot.entries[name].traits.compares_ranges:
-        return _along_curves(snapshot.layout, query, targets, {} if model is None else model.parameters)
+        return _along_curves(snapshot.collection, query, targets, {} if model is None else model.parameters)
     steps = (project(model, targets) - project(model, query)).astype(np.float64)
     if (axes := model.parameters.get("axes")) is not None:
         features, _, coordinates = np.linalg.svd(axes, full_matrices=False)
@@ -101,9 +101,11 @@ def _under_an_index(snapshot: Snapshot, name: str, query: Floats, targets: Float
     return np.where(blind, model.constants.blind_step**2, np.square(steps) * asked)
 
 
-def _along_curves(layout: Layout, query: Floats, targets: Floats, parameters: dict[str, Floats]) -> Floats:
+def _along_curves(
+    collection: Collection, query: Floats, targets: Floats, parameters: dict[str, Floats]
+) -> Floats:
     """Where both were measured. Patterns of peaks are brought to one size there, as a correlation does."""
-    scheme = Scheme.from_settings(layout.settings)
+    scheme = Scheme.from_settings(collection.settings)
     assert scheme is not None
     shared = ~np.isnan(targets - query)
     ours, theirs = (np.where(shared, each, 0) for each in (query, targets))
@@ -113,34 +115,36 @@ def _along_curves(layout: Layout, query: Floats, targets: Floats, parameters: di
             each / (np.linalg.norm(each, axis=1, keepdims=True) + 1e-300) for each in (ours, theirs)
         )
         return np.asarray(np.square(ours - theirs))
-    gains = np.zeros(layout.width)
+    gains = np.zeros(collection.width)
     gains[: scheme.channels * scheme.sampling.cells] = np.resize(
         parameters.get("gain", 1), scheme.channels
     ).repeat(scheme.sampling.cells)
     return np.asarray(np.square((ours - theirs) * gains))
 
 
-def _named(layout: Layout, causes: Causes, cells: slice) -> Iterator[tuple[str, Floats]]:
-    along = [amounts for amounts in causes.values() if layout.traits.has_points and amounts.shape[1] > 2]
+def _named(collection: Collection, causes: Causes, cells: slice) -> Iterator[tuple[str, Floats]]:
+    along = [amounts for amounts in causes.values() if collection.traits.has_points and amounts.shape[1] > 2]
     for name, amounts in causes.items():
         if not any(amounts is each for each in along):
             yield name, amounts.sum(axis=1)
     if along:
         amounts = np.sum(along, axis=0)[:, cells]
-        places, wording = curve_places(layout, along[0].shape[1])
+        places, wording = curve_places(collection, along[0].shape[1])
         yield from (
             (wording(low, high), amounts[:, inside].sum(axis=1))
             for low, high, inside in round_ranges(places[cells])
         )
 
 
-def curve_places(layout: Layout, count: int) -> tuple[Floats, Callable[[float, float], str]]:
+def curve_places(collection: Collection, count: int) -> tuple[Floats, Callable[[float, float], str]]:
     """Where each cell of a curve lies, and how to name a range of them."""
-    if (scheme := Scheme.from_settings(layout.settings)) is None:  # Format 1 lays each over its own range.
+    if (
+        scheme := Scheme.from_settings(collection.settings)
+    ) is None:  # Format 1 lays each over its own range.
         return np.linspace(0, 100, count), "{:g} to {:g}% of x".format
     if scheme.compare == "loop":
         return scheme.sampling.places, "sweep {:g} to {:g}".format
-    unit, logarithmic = layout.settings.get("x_unit"), scheme.sampling.logarithmic
+    unit, logarithmic = collection.settings.get("x_unit"), scheme.sampling.logarithmic
 
     def wording(*ends: float) -> str:
         text = " to ".join(f"{10**end:.3g}" if logarithmic else f"{end:.10g}" for end in ends)

@@ -59,11 +59,11 @@ def table(state: State, collection: str | None, what: str, metric: str | None, k
     snapshot = state.choose(collection, metric=metric)
     ids = pa.array(snapshot.ids, pa.string())
     if what == "items":
-        return snapshot.columns([column.name for column in snapshot.layout.columns])
+        return snapshot.columns([column.name for column in snapshot.collection.columns])
     if what == "features":
         names = [
             g.name if g.width == 1 else f"{g.name}_{at}"
-            for g in snapshot.layout.groups
+            for g in snapshot.collection.groups
             for at in range(g.width)
         ]
         values = [pa.array(column, from_pandas=True) for column in snapshot.features.T]

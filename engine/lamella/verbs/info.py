@@ -6,7 +6,7 @@ from lamella.metrics.learned.labels import stale_notes
 from lamella.reading.snapshot import Snapshot, State
 from lamella.results import Records
 from lamella.store import items, metrics, parts, settings
-from lamella.store.collections import Layout, are_named
+from lamella.store.collections import Collection, are_named
 from lamella.store.schema import Connection
 from lamella_ingest.batch import Column, FeatureGroup
 from lamella_ingest.images.parts.grid import STRIDE
@@ -20,11 +20,11 @@ def info(state: State, collection: str | None) -> Records:
         version = settings.get(connection, "format_version")
         rows = [("archive", "file", f"{state.file.path} ({state.stamp[1] / 1e6:,.1f} MB, format {version})")]
         for snapshot in state.all(collection):
-            rows += [("collection", "name", snapshot.layout.name)] * are_named(connection)
+            rows += [("collection", "name", snapshot.collection.name)] * are_named(connection)
             rows += _items(snapshot, "collection" if are_named(connection) else "archive")
             rows += _metrics(connection, snapshot)
-            if fit := parts.fit_of(connection, snapshot.layout.name):
-                covered = len(parts.covered(connection, snapshot.layout))
+            if fit := parts.fit_of(connection, snapshot.collection.name):
+                covered = len(parts.covered(connection, snapshot.collection))
                 rows.append(
                     ("regions", "parts", f"of {covered:,} images, every {STRIDE / fit.zoom:.3g} pixels")
                 )
@@ -33,31 +33,33 @@ def info(state: State, collection: str | None) -> Records:
 
 def has_parts(state: State, collection: str | None) -> bool:
     with state.reading() as connection:
-        return any(parts.fit_of(connection, each.layout.name) for each in state.all(collection))
+        return any(parts.fit_of(connection, each.collection.name) for each in state.all(collection))
 
 
 def _items(snapshot: Snapshot, section: str) -> list[tuple[str, str, str]]:
-    layout = snapshot.layout
+    collection = snapshot.collection
     rows = [
-        (section, "kind", layout.kind if snapshot.state.layouts else "empty"),
+        (section, "kind", collection.kind if snapshot.state.collections else "empty"),
         (section, "items", str(snapshot.count)),
     ]
-    rows += [(section, key, str(value)) for key, value in layout.settings.items() if value not in (None, "")]
-    rows += [("feature", group.name, _feature(layout, group)) for group in layout.groups]
-    for column in layout.columns:
+    rows += [
+        (section, key, str(value)) for key, value in collection.settings.items() if value not in (None, "")
+    ]
+    rows += [("feature", group.name, _feature(collection, group)) for group in collection.groups]
+    for column in collection.columns:
         if column.role != "feature":
             rows.append((column.role, column.name, _scale(column)))
     return rows
 
 
-def _feature(layout: Layout, group: FeatureGroup) -> str:
-    if not layout.traits.has_columns or not group.version:
+def _feature(collection: Collection, group: FeatureGroup) -> str:
+    if not collection.traits.has_columns or not group.version:
         return f"{group.width} values" if group.width > 1 else "numeric"
     from lamella_ingest.tables.coding import Coding
 
     coding = Coding.of(group)
     gap = "" if coding.sentinel is None else f"; {coding.sentinel:.10g} is a gap"
-    return _scale(layout.column(group.name)) + f", in {coding.unit}" * bool(coding.unit) + gap
+    return _scale(collection.column(group.name)) + f", in {coding.unit}" * bool(coding.unit) + gap
 
 
 def _scale(column: Column) -> str:
@@ -65,17 +67,17 @@ def _scale(column: Column) -> str:
 
 
 def _metrics(connection: Connection, snapshot: Snapshot) -> list[tuple[str, str, str]]:
-    rows, blind = [], blind_indexes(connection, snapshot.layout)
+    rows, blind = [], blind_indexes(connection, snapshot.collection)
     for entry in snapshot.entries.values():
         default = "; the default" if entry == snapshot.entry(None) else ""
         rows.append(("metric", entry.name, _summary(connection, entry) + default))
         rows += [("despite", entry.name, column) for column in entry.settings.despite_columns]
         rows.append(("axioms", entry.name, entry.settings.axioms))
         if entry.traits.has_graph:
-            found = influences(metrics.model(connection, entry), snapshot.layout.groups)
+            found = influences(metrics.model(connection, entry), snapshot.collection.groups)
             rows += [("influence", name, f"{value:#.2g} in {entry.name}") for name, value in found.items()]
         rows += [("changes", entry.name, note) for note in stale_notes(snapshot, entry.name)]
-        added = items.count(connection, snapshot.layout, entry.next_item, some_deleted=True)
+        added = items.count(connection, snapshot.collection, entry.next_item, some_deleted=True)
         removed = entry.built_on - (snapshot.count - added)
         if entry.traits.is_index and (added or removed):
             worth = entry in blind or added + removed >= REBUILD_SHARE * entry.built_on

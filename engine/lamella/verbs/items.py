@@ -10,10 +10,10 @@ class Items(SqlResult):
 
     def __init__(self, snapshot: Snapshot) -> None:
         super().__init__(snapshot.table)
-        self._layout = snapshot.layout
+        self._collection = snapshot.collection
         self.revisions = snapshot.numbers.copy()
         """A number for each item, which changes whenever its features do."""
 
     def column(self, name: str) -> Column:
         """Its `name`, `role`, `scale` and, for an ordinal, `levels`. Letter case does not matter."""
-        return self._layout.column(name)
+        return self._collection.column(name)

@@ -10,8 +10,8 @@ from lamella.arrays import NUMBERS_A_BLOCK, Floats, Mask
 from lamella.errors import InputError, some_of
 from lamella.metrics.metric import Metric
 from lamella.metrics.overlap.choice import metric_for
-from lamella.queries import Filter, NewItem, Origin, XRange
-from lamella.reading.origins import name_of, resolve_all
+from lamella.queries import Filter, NewItem, Query, XRange
+from lamella.reading.resolution import name_of, resolve_all
 from lamella.reading.snapshot import Snapshot
 from lamella.results import Hits
 from lamella.verbs.limits import count_and_radius
@@ -44,11 +44,11 @@ def like(
     require_read(snapshot, metric_name, [*good, *bad])
     metric = metric_for(snapshot, metric_name, [*good, *bad], x_range)
     if both := set(good) & set(bad):
-        names = sorted(name_of(snapshot, origin) for origin in both)
+        names = sorted(name_of(snapshot, query) for query in both)
         raise InputError(f"{some_of(names)} is both liked and unliked. Give it once.")
     passing = snapshot.allowed(where)
     allowed = np.ones(snapshot.count, np.bool_) if passing is None else passing.copy()
-    allowed[[origin for origin in (*good, *bad) if not isinstance(origin, NewItem)]] = False
+    allowed[[query for query in (*good, *bad) if not isinstance(query, NewItem)]] = False
     fit = partial(
         Match,
         snapshot,
@@ -71,7 +71,7 @@ def like(
     return Hits(snapshot.ids[items].tolist(), found, None, metric.notes, fit)
 
 
-def _feature_ratios(snapshot: Snapshot, good: list[Origin], bad: list[Origin], distances: Floats) -> Floats:
+def _feature_ratios(snapshot: Snapshot, good: list[Query], bad: list[Query], distances: Floats) -> Floats:
     """d+ / d- between the features, for the nearest items. The others get the largest ratio.
 
     An index of images keeps few of their many features, and the thumbs may point to one that it dropped.
@@ -82,7 +82,7 @@ def _feature_ratios(snapshot: Snapshot, good: list[Origin], bad: list[Origin], d
     from lamella.validation.novelty.reference import features_of
 
     sample = np.random.default_rng(0).permutation(snapshot.count)[: _COMPARED // 4]
-    scaling = fit_scaling(snapshot.features_of(sample), snapshot.layout.groups)
+    scaling = fit_scaling(snapshot.features_of(sample), snapshot.collection.groups)
     items = np.argsort(distances, kind="stable")[: min(_COMPARED, int(np.isfinite(distances).sum()))]
     points, *sides = (
         apply_scaling(scaling, features_of(snapshot, each)) for each in (items.tolist(), good, bad)
@@ -94,7 +94,7 @@ def _feature_ratios(snapshot: Snapshot, good: list[Origin], bad: list[Origin], d
 
 
 def _soft_minimum(
-    metric: Metric, examples: Sequence[Origin], allowed: Mask, horizon: int
+    metric: Metric, examples: Sequence[Query], allowed: Mask, horizon: int
 ) -> tuple[Floats, Mask]:
     """For every item, and whether any example has seen it."""
     pull, beyond, seen = np.zeros(metric.item_count), 0.0, np.zeros(metric.item_count, np.bool_)

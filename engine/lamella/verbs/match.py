@@ -13,10 +13,10 @@ from lamella.arrays import Floats
 from lamella.errors import NotFoundError
 from lamella.metrics.geodesic.on_demand import nearest_on_demand
 from lamella.metrics.overlap.choice import metric_for
-from lamella.queries import Id, NewItem, Origin, XRange
-from lamella.reading.origins import resolve
+from lamella.queries import Id, NewItem, Query, XRange
+from lamella.reading.reader import Reader
+from lamella.reading.resolution import resolve
 from lamella.reading.snapshot import OutdatedError, Snapshot
-from lamella.reading.state import Reader
 
 if TYPE_CHECKING:
     from lamella.validation.novelty.reference import Reference
@@ -33,7 +33,7 @@ class Match:
         self,
         snapshot: Snapshot,
         metric: str | None,
-        queries: Sequence[Origin | Id],
+        queries: Sequence[Query | Id],
         x_range: XRange | None = None,
         known: Callable[[], Floats] | None = None,
     ) -> None:
@@ -61,7 +61,7 @@ class Match:
             ]
         return []
 
-    def _name(self, query: Origin | Id) -> str:
+    def _name(self, query: Query | Id) -> str:
         if isinstance(query, NewItem):
             return query.name
         return str(query if isinstance(query, Id) else self._snapshot.ids[query])
@@ -71,20 +71,22 @@ class Match:
 
         snapshot = self._snapshot
         try:
-            origins = [snapshot.position_of(each) if isinstance(each, Id) else each for each in self._queries]
-            groups = np.array([-1 if isinstance(each, NewItem) else each for each in origins])
-            shares = (reference := self._reference()).matches(origins, groups, enough)
-            if snapshot.count > reference.options.most and snapshot.layout.width:
+            queries = [snapshot.position_of(each) if isinstance(each, Id) else each for each in self._queries]
+            groups = np.array([-1 if isinstance(each, NewItem) else each for each in queries])
+            shares = (reference := self._reference()).matches(queries, groups, enough)
+            if snapshot.count > reference.options.most and snapshot.collection.width:
                 # A sample may lack a rare kind of item, so the query's own nearest item has a say.
                 for row in np.flatnonzero(shares < FOREIGN).tolist():
                     pair = features_of(
-                        snapshot, [origins[row], self._nearest(self._queries[row], origins[row])]
+                        snapshot, [queries[row], self._nearest(self._queries[row], queries[row])]
                     )
-                    for _, calibrated, _, _ in reference.by_form([origins[row]], groups[[row]]):
+                    for _, calibrated, _, _ in reference.by_form([queries[row]], groups[[row]]):
                         shares[row] = max(shares[row], calibrated.closeness(*pair))
             return shares
         except OutdatedError:
-            return Reader(snapshot.file).read(lambda state: self._anew(state.choose(snapshot.layout.name)))
+            return Reader(snapshot.file).read(
+                lambda state: self._anew(state.choose(snapshot.collection.name))
+            )
 
     def _anew(self, now: Snapshot) -> Floats:
         queries = [
@@ -99,13 +101,13 @@ class Match:
         snapshot, name = self._snapshot, self._metric
         key = snapshot.entry(name).name, str(self._range)
         if (found := snapshot.references.get(key)) is None:
-            most = _SAMPLED_WIDE_ROWS if snapshot.layout.width > _WIDE else _SAMPLED_ROWS
+            most = _SAMPLED_WIDE_ROWS if snapshot.collection.width > _WIDE else _SAMPLED_ROWS
             options = with_metric(snapshot, name, self._range, Options(most=most, distinct=True), alone=False)
             found = Reference(snapshot, np.arange(snapshot.count), np.arange(snapshot.count), options)
             snapshot.references = dict([*snapshot.references.items()][-3:]) | {key: found}
         return found
 
-    def _nearest(self, query: Origin | Id, origin: Origin) -> int:
+    def _nearest(self, query: Query | Id, origin: Query) -> int:
         snapshot = self._snapshot
         if isinstance(query, Id) and (found := nearest_on_demand(snapshot, query, 1, None, self._metric)):
             return snapshot.position_of(found[0][0])
@@ -114,16 +116,16 @@ class Match:
 
 
 def match_of_each(
-    snapshot: Snapshot, metric: str | None, origins: Sequence[Origin], x_range: XRange | None
+    snapshot: Snapshot, metric: str | None, queries: Sequence[Query], x_range: XRange | None
 ) -> Callable[[int], Match]:
     """By the index of the query. Whoever reads one match will read the next, so they come many at a time."""
 
     @cache
     def block(number: int) -> Floats:
-        return Match(snapshot, metric, origins[number * _AT_ONCE :][:_AT_ONCE], x_range).exact
+        return Match(snapshot, metric, queries[number * _AT_ONCE :][:_AT_ONCE], x_range).exact
 
     def match(row: int) -> Match:
-        number, at = divmod(row % len(origins), _AT_ONCE)
-        return Match(snapshot, metric, [origins[row]], x_range, lambda: block(number)[at : at + 1])
+        number, at = divmod(row % len(queries), _AT_ONCE)
+        return Match(snapshot, metric, [queries[row]], x_range, lambda: block(number)[at : at + 1])
 
     return match

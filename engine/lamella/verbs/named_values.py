@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from lamella.errors import InputError, some_of
-from lamella.queries import NewItem, Origin
+from lamella.queries import NewItem, Query
 from lamella.reading.snapshot import Snapshot
 from lamella.store.metrics import Entry
 
@@ -11,14 +11,14 @@ _GAPS = ("", "None", "nan", "<NA>", "NaT")
 
 
 def require_read(
-    snapshot: Snapshot, metric_name: str | None, origins: Iterable[Origin], also_read: Iterable[str] = ()
+    snapshot: Snapshot, metric_name: str | None, queries: Iterable[Query], also_read: Iterable[str] = ()
 ) -> None:
-    if not snapshot.kind.has_columns or isinstance(origins, range):
+    if not snapshot.kind.has_columns or isinstance(queries, range):
         return
-    given = {name: each.values[name] for each in origins if isinstance(each, NewItem) for name in each.asked}
+    given = {name: each.values[name] for each in queries if isinstance(each, NewItem) for name in each.asked}
     if not given:
         return
-    read = {*snapshot.layout.feature_columns, *also_read}
+    read = {*snapshot.collection.feature_columns, *also_read}
     others = [name for name, value in given.items() if name not in read and str(value) not in _GAPS]
     if not others:
         return
@@ -36,7 +36,7 @@ def _attributes_read(snapshot: Snapshot, entry: Entry) -> set[str]:
     if entry.traits.is_index:
         return set(entry.settings.despite_columns)
     weighed = entry.learning.weighed
-    read = {column.name for column in snapshot.layout.columns} if weighed is None else set(weighed)
+    read = {column.name for column in snapshot.collection.columns} if weighed is None else set(weighed)
     for index in entry.settings.uses:
         read |= _attributes_read(snapshot, snapshot.entry(index))
     return read

@@ -12,8 +12,8 @@ from lamella.metrics.geodesic.on_demand import nearest_on_demand
 from lamella.metrics.loading import load_metric
 from lamella.metrics.metric import Metric
 from lamella.metrics.overlap.choice import cells_of, metric_for
-from lamella.queries import Filter, Id, NewItem, Origin, Region, XRange
-from lamella.reading.origins import name_of, resolve, resolve_all
+from lamella.queries import Filter, Id, NewItem, Query, Region, XRange
+from lamella.reading.resolution import name_of, resolve, resolve_all
 from lamella.reading.snapshot import Snapshot, State
 from lamella.results import Fit, Hits, ManyHits
 from lamella.verbs.limits import count_and_radius, require_room
@@ -47,7 +47,7 @@ def nearest(
             if found := nearest_on_demand(snapshot, query, count, where, metric_name):
                 return Hits(*found, fit=partial(Match, snapshot, metric_name, (Id(query),)))
         metric = load_metric(snapshot, metric_name)
-    origin: Origin | None = snapshot.positions.get(query) if by_id else None
+    origin: Query | None = snapshot.positions.get(query) if by_id else None
     if origin is None:
         origin = resolve(snapshot, query, region, attributes)
         if isinstance(origin, NewItem) and origin.asked:
@@ -81,32 +81,32 @@ def _fit(
     snapshot: Snapshot,
     match: Callable[[], Fit],
     metric: Metric,
-    origin: Origin,
+    query: Query,
     items: Ints,
     allowed: Mask | None,
     x_range: XRange | None,
 ) -> Fit:
     if holds_spectra(snapshot):
-        return SpectrumFit(match(), snapshot, metric, origin, items, allowed, x_range)
+        return SpectrumFit(match(), snapshot, metric, query, items, allowed, x_range)
     return match()
 
 
 def _explained(
-    snapshot: Snapshot, metric: Metric, origin: Origin, items: Ints, x_range: XRange | None
+    snapshot: Snapshot, metric: Metric, query: Query, items: Ints, x_range: XRange | None
 ) -> dict[str, Floats]:
     from lamella.verbs.explain import explain
 
     return explain(
-        snapshot, metric, origin, items, slice(None) if x_range is None else cells_of(snapshot, x_range)
+        snapshot, metric, query, items, slice(None) if x_range is None else cells_of(snapshot, x_range)
     )
 
 
-def _differences(snapshot: Snapshot, origin: Origin, items: Ints) -> list[str] | None:
+def _differences(snapshot: Snapshot, query: Query, items: Ints) -> list[str] | None:
     """The parts of a row or a curve are already the user's columns and ranges."""
     from lamella.verbs.differences import differences_from
 
     needed = snapshot.kind.has_members or snapshot.kind.has_pixels
-    return differences_from(snapshot, origin, items) if needed else None
+    return differences_from(snapshot, query, items) if needed else None
 
 
 def nearest_many(state: State, collection: str | None, queries: list[Any], *options: Any) -> ManyHits:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from lamella.metrics.overlap.choice import metric_for
-from lamella.reading.origins import name_of, resolve_all
+from lamella.reading.resolution import name_of, resolve_all
 from lamella.reading.snapshot import Snapshot
 from lamella.results import Route
 from lamella.verbs.named_values import require_read

@@ -13,8 +13,8 @@ from lamella.metrics.learned.components.inputs import level_text
 from lamella.metrics.overlap.choice import metric_for
 from lamella.printing import as_table
 from lamella.progress import Progress
-from lamella.queries import Filter, NewItem, Origin, XRange
-from lamella.reading.origins import name_of, resolve
+from lamella.queries import Filter, NewItem, Query, XRange
+from lamella.reading.resolution import name_of, resolve
 from lamella.reading.snapshot import Snapshot
 from lamella.results import Predictions, Records
 from lamella.verbs.named_values import require_read
@@ -111,16 +111,16 @@ def predict(
             notes += mixture_notes(snapshot, origin, labelled_items, x_range, column)
     if queries is None and not origins:
         notes.append(f"No item lacks a value of {column!r}, so there is nothing to predict.")
-    levels = snapshot.layout.column(column).levels if training.labels.scale == "levels" else ()
+    levels = snapshot.collection.column(column).levels if training.labels.scale == "levels" else ()
     return Predictions(columns, notes, training.labels.scale, levels, held_out, confusion)
 
 
 def _fits(
-    snapshot: Snapshot, training: TrainingSet, blend: Blend, origins: list[Origin], asked: Mask
+    snapshot: Snapshot, training: TrainingSet, blend: Blend, queries: list[Query], asked: Mask
 ) -> Iterator[tuple[Ints, TrainingSet, Blend, str | None, list[str]]]:
     """The asked rows by the fit that answers them, with a reason to withhold that, and notes."""
     rest = np.flatnonzero(asked)
-    for count, (names, rows) in enumerate(by_columns(snapshot, training, origins, rest).items()):
+    for count, (names, rows) in enumerate(by_columns(snapshot, training, queries, rest).items()):
         rest = np.setdiff1d(rest, rows)
         if count >= _MOST_FITS:
             yield np.array(rows), training, blend, _TOO_MANY_GAPS, []

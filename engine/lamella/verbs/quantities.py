@@ -8,7 +8,7 @@ import numpy as np
 
 from lamella.arrays import Floats, Ints
 from lamella.metrics.learned.components.inputs import level_text
-from lamella.queries import NewItem, Origin
+from lamella.queries import NewItem, Query
 from lamella.reading.snapshot import Snapshot
 from lamella.validation.novelty.reference import features_of, sample_of_items
 from lamella.verbs.explain import curve_places, round_ranges
@@ -48,16 +48,16 @@ class Described(NamedTuple):
     """Some items. Their kind chooses the method that describes them."""
 
     snapshot: Snapshot
-    origins: Sequence[Origin]
+    origins: Sequence[Query]
     cells: slice | None = None
     """Of curves: the part of x that is compared."""
 
     def of_rows(self) -> Iterator[Quantity]:
-        snapshot, origins, _ = self
-        features = features_of(snapshot, origins)
-        for name, part in snapshot.layout.group_slices.items():
-            if (column := snapshot.layout.find(name)) and not column.is_numeric_feature:
-                texts = list(map(level_text, _values(snapshot, origins, name)))
+        snapshot, queries, _ = self
+        features = features_of(snapshot, queries)
+        for name, part in snapshot.collection.group_slices.items():
+            if (column := snapshot.collection.find(name)) and not column.is_numeric_feature:
+                texts = list(map(level_text, _values(snapshot, queries, name)))
                 levels, codes = np.unique(texts, return_inverse=True)
                 yield Quantity(name, np.where(levels[codes] == "", np.nan, codes), levels=levels.tolist())
             else:
@@ -65,34 +65,34 @@ class Described(NamedTuple):
                     yield Quantity(name if column else f"{name}[{at}]", values)
 
     def of_images(self) -> Iterator[Quantity]:
-        snapshot, origins, _ = self
-        layout, found = snapshot.layout, dict[str, Quantity]()
-        for column in layout.columns:
+        snapshot, queries, _ = self
+        collection, found = snapshot.collection, dict[str, Quantity]()
+        for column in collection.columns:
             if column.role == "measurement" and column.scale == "numeric":
                 stem, _, unit = column.name.rpartition("_")
                 stem, unit = (stem, unit) if unit in ("px", "nm") else (column.name, "")
-                values = np.array(_values(snapshot, origins, column.name), np.float64)
+                values = np.array(_values(snapshot, queries, column.name), np.float64)
                 # A length in nm replaces that in pixels, unless some items have no pixel size.
                 if stem not in found or np.isnan(values).sum() <= np.isnan(found[stem].values).sum():
                     found[stem] = Quantity(stem.replace("_", " "), values, unit)
         yield from found.values()
-        if part := layout.group_slices.get("intensity"):
-            mean, log_spread = features_of(snapshot, origins)[:, part][:, :2].T
+        if part := collection.group_slices.get("intensity"):
+            mean, log_spread = features_of(snapshot, queries)[:, part][:, :2].T
             yield Quantity("mean brightness", 100 * mean, "%")
             yield Quantity("contrast", 100 * np.exp(log_spread), "%")
-        if part := layout.group_slices.get("colour"):
+        if part := collection.group_slices.get("colour"):
             from lamella_ingest.images.features.colour import median_casts
 
-            casts = 100 * median_casts(features_of(snapshot, origins)[:, part])
+            casts = 100 * median_casts(features_of(snapshot, queries)[:, part])
             for name, values in zip(("red less green", "yellow less blue"), casts.T, strict=True):
                 yield Quantity(f"colour ({name})", values.round(1) + 0.0, "%", least_spread=1)
 
     def of_curves(self) -> Iterator[Quantity]:
-        snapshot, origins, cells = self
-        layout, features = snapshot.layout, features_of(snapshot, origins)
-        peaks = layout.settings.get("compare") == "peaks"
-        along = features[:, layout.group_slices["peaks" if peaks else "shape"]]
-        places, wording = curve_places(layout, along.shape[1])
+        snapshot, queries, cells = self
+        collection, features = snapshot.collection, features_of(snapshot, queries)
+        peaks = collection.settings.get("compare") == "peaks"
+        along = features[:, collection.group_slices["peaks" if peaks else "shape"]]
+        places, wording = curve_places(collection, along.shape[1])
         places, along = places[cells or slice(None)], along[:, cells or slice(None)]
         if peaks:  # Their gain says nothing.
             along = along / (
@@ -100,38 +100,38 @@ class Described(NamedTuple):
             )
         for at, (low, high, inside) in enumerate(round_ranges(places, _RANGES)):
             values = along[:, inside].max(axis=1) if peaks else along[:, inside].mean(axis=1)
-            name = f"{'signal' if peaks else layout.settings.get('y') or 'y'} at {wording(low, high)}"
-            yield Quantity(name, values, layout.settings.get("y_unit") or "", place=at, relative=peaks)
-        if cells is None and (part := layout.group_slices.get("x_range")):
+            name = f"{'signal' if peaks else collection.settings.get('y') or 'y'} at {wording(low, high)}"
+            yield Quantity(name, values, collection.settings.get("y_unit") or "", place=at, relative=peaks)
+        if cells is None and (part := collection.group_slices.get("x_range")):
             for name, values in zip(("first x", "last x"), features[:, part].T, strict=True):
-                yield Quantity(name, values, layout.settings.get("x_unit") or "")
+                yield Quantity(name, values, collection.settings.get("x_unit") or "")
 
     def of_samples(self) -> Iterator[Quantity]:
-        snapshot, origins, _ = self
-        for theirs, items, rows in measurements_of(snapshot, origins):
+        snapshot, queries, _ = self
+        for theirs, items, rows in measurements_of(snapshot, queries):
             for each in quantities(theirs, items):
                 if not each.levels:
-                    means = means_by_row(each.values, rows, len(origins))
-                    yield replace(each, name=f"{theirs.layout.name}: {each.name}", values=means)
+                    means = means_by_row(each.values, rows, len(queries))
+                    yield replace(each, name=f"{theirs.collection.name}: {each.name}", values=means)
 
 
-def quantities(snapshot: Snapshot, origins: Sequence[Origin], cells: slice | None = None) -> list[Quantity]:
+def quantities(snapshot: Snapshot, queries: Sequence[Query], cells: slice | None = None) -> list[Quantity]:
     return [
         each
-        for each in snapshot.kind.quantities(Described(snapshot, origins, cells))
+        for each in snapshot.kind.quantities(Described(snapshot, queries, cells))
         if not np.isnan(each.values).all()
     ]
 
 
-def _values(snapshot: Snapshot, origins: Sequence[Origin], name: str) -> list[object]:
-    stored = [origin for origin in origins if not isinstance(origin, NewItem)]
+def _values(snapshot: Snapshot, queries: Sequence[Query], name: str) -> list[object]:
+    stored = [query for query in queries if not isinstance(query, NewItem)]
     values = iter(snapshot.columns([name]).column(1).take(np.array(stored, np.int64)).to_pylist())
-    return [each.values.get(name) if isinstance(each, NewItem) else next(values) for each in origins]
+    return [each.values.get(name) if isinstance(each, NewItem) else next(values) for each in queries]
 
 
 def measurements_of(
-    snapshot: Snapshot, origins: Sequence[Origin]
-) -> Iterator[tuple[Snapshot, list[Origin], Ints]]:
+    snapshot: Snapshot, queries: Sequence[Query]
+) -> Iterator[tuple[Snapshot, list[Query], Ints]]:
     """For samples, in each collection: their items, and for each the row of its sample in `origins`."""
     for name, owners in sample_of_items(snapshot).items():
         order = np.argsort(owners, kind="stable")
@@ -140,9 +140,9 @@ def measurements_of(
             each.measurements.get(name, ())
             if isinstance(each, NewItem)
             else order[starts[each] : starts[each + 1]].tolist()
-            for each in origins
+            for each in queries
         ]
-        rows = np.repeat(np.arange(len(origins)), list(map(len, items)))
+        rows = np.repeat(np.arange(len(queries)), list(map(len, items)))
         yield snapshot.state.snapshots[name], [item for own in items for item in own], rows
 
 

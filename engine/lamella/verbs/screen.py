@@ -12,7 +12,7 @@ from lamella.errors import InputError, some_of
 from lamella.groupings import encode
 from lamella.metrics.learned.components.inputs import level_text
 from lamella.progress import Progress
-from lamella.queries import Filter, NewItem, Origin, XRange
+from lamella.queries import Filter, NewItem, Query, XRange
 from lamella.reading import batches
 from lamella.reading.batches import Member
 from lamella.reading.snapshot import Snapshot, State
@@ -49,14 +49,18 @@ def screen(
     if not isinstance(group, str | None):
         raise InputError("A group is given by a column's name. `annotate` can store such a column.")
     snapshot = batches.collection_of(state, collection, queries or (), metric)
-    if snapshot.kind.has_columns and not (snapshot.layout.width or snapshot.entries):
+    if snapshot.kind.has_columns and not (snapshot.collection.width or snapshot.entries):
         raise InputError(
             "The table has no feature to compare. To screen by categories, ingest it again with "
             "--feature COL for each of them, and --replace."
         )
     batch, approved = _sides(snapshot, queries, reference, where, progress)
     options = with_metric(snapshot, metric, x_range, Options(inspects=True, progress=progress))
-    if group is None and snapshot.layout.name in state.ties.by and snapshot.layout.find(samples.COLUMN):
+    if (
+        group is None
+        and snapshot.collection.name in state.ties.by
+        and snapshot.collection.find(samples.COLUMN)
+    ):
         group = samples.COLUMN
     group = None if group == "id" else group
     return _Screen(snapshot, batch, approved, group, float(rate), options).result(reference)
@@ -117,7 +121,7 @@ class _Screen:
         self._reference = Reference(snapshot, approved, joined(len(approved), links), options)
         own = dict(zip(theirs.tolist(), self._reference.groups.tolist(), strict=True)) | {-1: -1}
         held = dict(zip(approved.tolist(), self._reference.groups.tolist(), strict=True))
-        self._alone = any(origin in held for origin in self._origins)
+        self._alone = any(query in held for query in self._origins)
         """Each item is judged against the rest, so there is no batch."""
         named = self._named_groups.tolist()
         self._groups = np.array(
@@ -131,8 +135,8 @@ class _Screen:
         cells = self._reference.options.cells
         differences = Differences(self._snapshot, self._reference.members, self._origins, cells)
         rows, evidence, at = list[tuple[Any, ...]](), [], -1
-        for name, origin, problem in self._batch:
-            if origin is None or np.isnan(scores[at := at + 1]):
+        for name, query, problem in self._batch:
+            if query is None or np.isnan(scores[at := at + 1]):
                 why = problem or (
                     "it has no measurement that the references have"
                     if self._reference.is_enough
@@ -143,7 +147,7 @@ class _Screen:
                 continue
             said, shown = (
                 list[str](),
-                Evidence(origin if isinstance(origin, NewItem) else self._snapshot.ids[origin]),
+                Evidence(query if isinstance(query, NewItem) else self._snapshot.ids[query]),
             )
             if verdicts[at] == UNLIKE:
                 said, shown = self._reason(differences, at, shown)
@@ -158,22 +162,22 @@ class _Screen:
         titles = "id", "verdict", "p_value", "score", "reason"
         columns = {title: [row[column] for row in rows] for column, title in enumerate(titles)}
         notes = [*self._summary(batch, p_values[judged], reference), *self._notes]
-        return Screening(columns, notes, batch, evidence, self._snapshot.layout.name)
+        return Screening(columns, notes, batch, evidence, self._snapshot.collection.name)
 
-    def _groups_of(self, origins: Sequence[Origin]) -> Ints:
+    def _groups_of(self, queries: Sequence[Query]) -> Ints:
         """By the column of groups; -1 for none."""
         if self._group is None:
-            return np.full(len(origins), -1)
+            return np.full(len(queries), -1)
         codes, values = self._snapshot.labels(self._group)
         known, column = (
             {"": -1} | {level_text(v): code for code, v in enumerate(values)},
-            self._snapshot.layout.find(self._group),
+            self._snapshot.collection.find(self._group),
         )
         return np.array([
             known.setdefault(level_text(each.values.get(column.name if column else "")), len(known))
             if isinstance(each, NewItem)
             else codes[each]
-            for each in origins
+            for each in queries
         ], np.int64)  # fmt: skip
 
     def _judged(self) -> tuple[Floats, Floats, Ints, Mask]:
@@ -181,9 +185,9 @@ class _Screen:
         scores, p_values = np.full((2, len(self._origins)), np.nan)
         counts = np.zeros(len(self._origins), np.int64)
         as_noise = np.zeros(len(self._origins), np.bool_)
-        for rows, calibrated, origins, groups in self._reference.by_form(self._origins, self._groups):
+        for rows, calibrated, queries, groups in self._reference.by_form(self._origins, self._groups):
             held_out, theirs = calibrated.known
-            scores[rows] = calibrated.scores(origins, groups)
+            scores[rows] = calibrated.scores(queries, groups)
             p_values[rows] = calibration.conformal(scores[rows], held_out, theirs)
             if theirs.max() + 1 < min(self._needed, len(theirs)):
                 # A new group is often the strangest of a few, so it must also be far beyond their spread.
@@ -191,14 +195,14 @@ class _Screen:
             counts[rows] = min(len(held_out), len(calibrated.held_out) - self._copies)
             view = calibrated.views[0]
             if isinstance(view, SpectrumScores) and np.nanmedian(view.held_out.nearest) < view.chance:
-                as_noise[rows] = view.above_chance(origins, groups) <= self._rate
+                as_noise[rows] = view.above_chance(queries, groups) <= self._rate
         return scores, p_values, counts, as_noise
 
     def _reason(self, differences: Differences, row: int, shown: Evidence) -> tuple[list[str], Evidence]:
-        origin, said, patches = self._origins[row], differences.outside(row), self._reference.patches
+        query, said, patches = self._origins[row], differences.outside(row), self._reference.patches
         nearest = differences.nearest(row, self._reference.groups != self._groups[row])
         name = self._snapshot.ids[self._reference.members[nearest]]
-        if patches and (heat := patches.heat(origin)) is not None:
+        if patches and (heat := patches.heat(query)) is not None:
             shown = shown._replace(heat=heat)
             if heat.max() >= 1 and (share := np.mean(heat >= 1)) < 0.5:
                 down, across = (np.array(np.unravel_index(heat.argmax(), heat.shape)) + 0.5) / len(heat)
@@ -206,7 +210,7 @@ class _Screen:
                 said.append(f"an unusual {'spot' if share < 0.1 else 'area'} {where}")
             elif heat.max() >= 1:
                 said.append("unusual over most of the picture")
-        if not said and "intensity" in self._snapshot.layout.group_slices:
+        if not said and "intensity" in self._snapshot.collection.group_slices:
             # An image is scored by far more than its few named quantities, so those would mislead.
             said = [f"the texture differs, though no measurement is out of range; the nearest is {name}"]
         elif not said:
@@ -237,21 +241,21 @@ class _Screen:
             return Verdict(LIKE, p_value, "")
         return Verdict(UNLIKE, p_value, " | ".join(differences.shifted()))
 
-    def _features(self, origins: list[Origin]) -> Floats:
+    def _features(self, queries: list[Query]) -> Floats:
         """Of a sample, the means of its items'."""
-        parts = [features_of(self._snapshot, origins)[:, self._reference.options.cells or slice(None)]]
-        for theirs, items, rows in measurements_of(self._snapshot, origins):
-            parts += [means_by_row(column, rows, len(origins)) for column in features_of(theirs, items).T]
+        parts = [features_of(self._snapshot, queries)[:, self._reference.options.cells or slice(None)]]
+        for theirs, items, rows in measurements_of(self._snapshot, queries):
+            parts += [means_by_row(column, rows, len(queries)) for column in features_of(theirs, items).T]
         return np.column_stack(parts)
 
     def _uncompared(self) -> list[str]:
-        layout = self._snapshot.layout
-        if not layout.feature_columns or self._reference.options.metric:
+        collection = self._snapshot.collection
+        if not collection.feature_columns or self._reference.options.metric:
             return []
-        used = {*layout.feature_columns, self._group, samples.COLUMN, "id"}
-        others = [column.name for column in layout.columns if column.name not in used]
+        used = {*collection.feature_columns, self._group, samples.COLUMN, "id"}
+        others = [column.name for column in collection.columns if column.name not in used]
         return [
-            f"Compared: {some_of(layout.feature_columns, 10)}. Not compared: {some_of(others, 10)}. "
+            f"Compared: {some_of(collection.feature_columns, 10)}. Not compared: {some_of(others, 10)}. "
             "To compare a category too, ingest the table again with --feature COL and --replace."
         ] * bool(others)
 

@@ -13,8 +13,8 @@ from lamella.errors import InputError
 from lamella.metrics.metric import Metric
 from lamella.metrics.overlap.choice import cells_of, overlap_metric
 from lamella.metrics.overlap.pursuit import pursue
-from lamella.queries import NewItem, Origin, XRange
-from lamella.reading.origins import name_of
+from lamella.queries import NewItem, Query, XRange
+from lamella.reading.resolution import name_of
 from lamella.reading.snapshot import OutdatedError, Snapshot
 from lamella.results import Fit
 
@@ -26,7 +26,7 @@ _CANDIDATES = 20
 
 
 def holds_spectra(snapshot: Snapshot) -> bool:
-    return snapshot.layout.settings.get("compare") == "peaks"
+    return snapshot.collection.settings.get("compare") == "peaks"
 
 
 class SpectrumFit:
@@ -37,12 +37,12 @@ class SpectrumFit:
         fit: Fit,
         snapshot: Snapshot,
         metric: Metric,
-        origin: Origin,
+        query: Query,
         hits: Ints,
         allowed: Mask | None,
         x_range: XRange | None,
     ) -> None:
-        self._fit, self._snapshot, self._metric, self._origin = fit, snapshot, metric, origin
+        self._fit, self._snapshot, self._metric, self._origin = fit, snapshot, metric, query
         self._hits, self._allowed, self._range = hits, allowed, x_range
 
     @property
@@ -55,7 +55,7 @@ class SpectrumFit:
 
     @property
     def notes(self) -> list[str]:
-        notes, step = list(self._fit.notes), self._snapshot.layout.settings["sampling"]["step"]
+        notes, step = list(self._fit.notes), self._snapshot.collection.settings["sampling"]["step"]
         if self.offsets is not None and len(self._hits) and abs(self.offsets[0]) >= _TELLING_OFFSET * step:
             notes.append(
                 f"The query is offset from {self._snapshot.ids[self._hits[0]]!r} by {self.offsets[0]:+.2g} "
@@ -66,7 +66,7 @@ class SpectrumFit:
 
 def mixture_notes(
     snapshot: Snapshot,
-    origin: Origin,
+    query: Query,
     allowed: Mask | None = None,
     x_range: XRange | None = None,
     labels: str | None = None,
@@ -74,13 +74,13 @@ def mixture_notes(
     """A pointer to `unmix`, if a few entries explain the query much better than any one."""
     # A query that `unmix` would refuse is no fault of the search, and neither is a write meanwhile.
     with suppress(InputError, OutdatedError):
-        if len(candidates := _candidates(snapshot, origin, allowed, x_range)):
+        if len(candidates := _candidates(snapshot, query, allowed, x_range)):
             from lamella.verbs.unmix import Substances, Unmixing
 
-            unmixing = Unmixing(snapshot, origin, Substances(snapshot, labels), x_range)
+            unmixing = Unmixing(snapshot, query, Substances(snapshot, labels), x_range)
             unmixing.solve(candidates)
             if unmixing.beats_one_entry():
-                name = name_of(snapshot, origin)
+                name = name_of(snapshot, query)
                 return [
                     f"{'The query' if name == NewItem.name else repr(name)} looks like a mixture: several "
                     "entries together explain it much better than any one. `unmix` names them."
@@ -88,11 +88,11 @@ def mixture_notes(
     return []
 
 
-def _candidates(snapshot: Snapshot, origin: Origin, allowed: Mask | None, x_range: XRange | None) -> Ints:
+def _candidates(snapshot: Snapshot, query: Query, allowed: Mask | None, x_range: XRange | None) -> Ints:
     """The entries near the query and near what its first hit leaves. None if nothing is like that rest."""
     metric = overlap_metric(snapshot)
     metric = metric if x_range is None else metric.within(cells_of(snapshot, x_range))
-    steps = list(islice(pursue(snapshot, metric, origin, allowed, _CANDIDATES), 2))
+    steps = list(islice(pursue(snapshot, metric, query, allowed, _CANDIDATES), 2))
     if len(steps) < 2 or steps[1][1] < _LEAST_GAIN:
         return np.zeros(0, np.int64)
     return np.union1d(steps[0][0], steps[1][0])

@@ -21,7 +21,7 @@ class StoredMetric(Records):
         """Those that `learn` was given."""
         self.held_out: dict[str, Any] = settings.held_out
         """The scores `before` and `after`, what it was `compared_with`, and `notes`, as first found."""
-        self.learned = None if entry.traits.is_index else (snapshot.model(entry.name), snapshot.layout)
+        self.learned = None if entry.traits.is_index else (snapshot.model(entry.name), snapshot.collection)
         terms = from_model(self.learned[0]) if self.learned else []
         rows = [(term.component.name, kind_of(term.component), term.weight) for term in terms]
         super().__init__(["component", "kind", "weight"], rows, stale_notes(snapshot, entry.name))

@@ -18,9 +18,9 @@ from lamella.mixtures.offsets import Problem, Solution
 from lamella.mixtures.search import ENOUGH_EVIDENCE, MOST_COMPONENTS, Library
 from lamella.mixtures.traces import FEWEST_CELLS
 from lamella.printing import cell_text
-from lamella.queries import Filter, NewItem, Origin, XRange
-from lamella.reading.origins import find, name_of, resolve
+from lamella.queries import Filter, NewItem, Query, XRange
 from lamella.reading.references import references_of
+from lamella.reading.resolution import find, name_of, resolve
 from lamella.reading.snapshot import Snapshot
 from lamella.results import Mixture, MixtureCurves, Records
 from lamella_ingest.curves.axis_error import largest_offset
@@ -69,12 +69,12 @@ class Unmixing:
     """One query, and the entries that may explain it."""
 
     def __init__(
-        self, snapshot: Snapshot, origin: Origin, substances: Substances, x_range: XRange | None
+        self, snapshot: Snapshot, query: Query, substances: Substances, x_range: XRange | None
     ) -> None:
-        self._snapshot, self._origin, self._substances = snapshot, origin, substances
+        self._snapshot, self._origin, self._substances = snapshot, query, substances
         self._references = references_of(snapshot)
         scheme, grid = self._references.scheme, self._references.scheme.sampling
-        self._curve = self._references.curve(snapshot, origin)
+        self._curve = self._references.curve(snapshot, query)
         x, y = scheme.spectrum(self._curve)
         low, high = x[0], x[-1]
         if x_range is not None:

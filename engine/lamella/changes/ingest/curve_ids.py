@@ -16,7 +16,7 @@ from lamella.changes.ingest.numbering import Identity
 from lamella.changes.ingest.report import IngestReport
 from lamella.changes.ingest.survey import as_table, survey
 from lamella.store import items
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.items import Source
 from lamella.store.schema import Connection
 from lamella_ingest.batch import Batch, ItemFile
@@ -25,7 +25,7 @@ from lamella_ingest.images.folder import as_id
 
 def identify(
     connection: Connection,
-    collection: Layout,
+    collection: Collection,
     batches: Sequence[Batch],
     path: str | None,
     replace_stored: bool,
@@ -86,7 +86,7 @@ def _digest(x: Floats, y: Floats) -> str:
     return hashlib.sha256(np.concatenate([x, y], dtype=np.float64).data).hexdigest()
 
 
-def as_files(collection: Layout, records: Sequence[Source]) -> list[Source]:
+def as_files(collection: Collection, records: Sequence[Source]) -> list[Source]:
     """Where each curve came from. A table's rows, and formats 1 and 2, have only the source on record."""
     sizes, found, is_file = Counter(record.source for record in records), [], cache(os.path.isfile)
     for record in records:
@@ -105,7 +105,7 @@ def as_files(collection: Layout, records: Sequence[Source]) -> list[Source]:
     return found
 
 
-def _with_digests(connection: Connection, collection: Layout, stored: Sequence[Source]) -> list[Source]:
+def _with_digests(connection: Connection, collection: Collection, stored: Sequence[Source]) -> list[Source]:
     """Those that have none on record get one from their stored points."""
     if not (lacking := [source.id for source in stored if not source.digest]):
         return list(stored)

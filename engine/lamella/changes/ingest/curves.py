@@ -17,7 +17,7 @@ from lamella.errors import InputError
 from lamella.metric_kinds import OVERLAP
 from lamella.progress import Progress
 from lamella.store import collections, metrics
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
 from lamella_ingest.batch import Batch
@@ -33,7 +33,7 @@ class CurveIngest:
     def __init__(
         self,
         file: ArchiveFile,
-        current: Layout,
+        current: Collection,
         options: CurveOptions,
         executor: Executor | None,
         progress: Progress,
@@ -74,7 +74,7 @@ class CurveIngest:
         self._partial = any(np.isnan(batch.features).any() for batch in batches)
         return batches
 
-    def prepare(self, connection: Connection, collection: Layout) -> None:
+    def prepare(self, connection: Connection, collection: Collection) -> None:
         if self._renewal:
             self._renewal.write(connection, self._settings)
         elif collection.settings == self._current.settings:  # Else `merge` finds that somebody was quicker.
@@ -94,11 +94,11 @@ class CurveIngest:
         """Returns notes."""
         notes = [*self._notes, *(self._renewal.remake_metrics(file, self._progress) if self._renewal else ())]
         with file.reading() as connection:
-            layout = collections.read(connection)[self._current.name]
-            entries = metrics.entries(connection, layout.name)
-        default = entries.get(layout.default_metric or "")
+            collection = collections.read(connection)[self._current.name]
+            entries = metrics.entries(connection, collection.name)
+        default = entries.get(collection.default_metric or "")
         mixed = self._partial or (self._renewal is not None and self._renewal.has_gaps)
         if mixed and default and default.traits.has_nodes and OVERLAP.name not in entries:
-            build(file, layout.name, OVERLAP.name, None, 0, self._progress)
+            build(file, collection.name, OVERLAP.name, None, 0, self._progress)
             notes.append(f"The curves differ in their ranges, so {OVERLAP.name!r} is now the default metric.")
         return notes

@@ -15,7 +15,7 @@ from lamella.changes.ingest.targets import Target
 from lamella.errors import InputError, NotFoundError, reading_input
 from lamella.kinds import Kind, kind_named, kind_of
 from lamella.store import collections, samples
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella_ingest.devices import usable_device
 from lamella_ingest.images.folder import is_image
 from lamella_ingest.tables.options import is_table
@@ -81,7 +81,7 @@ def _aimed(request: Request) -> Request:
     return replace(request, sample="id") if is_id and kind and kind.has_columns else request
 
 
-def _kind(request: Request, name: str | None, layouts: Mapping[str, Layout]) -> Kind | None:
+def _kind(request: Request, name: str | None, layouts: Mapping[str, Collection]) -> Kind | None:
     """Where they can only go to a collection of curves, the sources need not be said to hold those."""
     measured, curves = [each for each in layouts.values() if not each.traits.has_members], kind_named("curve")
     possible = measured if name is None else [collections.named(layouts, name)]

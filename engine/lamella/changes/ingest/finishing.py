@@ -9,7 +9,7 @@ from lamella.changes.ingest.request import Request
 from lamella.changes.ingest.sheets import Sheet, describe_samples, sample_key
 from lamella.errors import some_of
 from lamella.store import collections, item_writes, items, samples
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.schema import Connection
 from lamella_ingest.batch import Attributes
 
@@ -18,7 +18,7 @@ def finish(
     connection: Connection,
     request: Request,
     sheet: Sheet | None,
-    rows_for: Callable[[Sheet, Layout], Attributes],
+    rows_for: Callable[[Sheet, Collection], Attributes],
     report: IngestReport,
 ) -> None:
     """`rows_for` matches the sheet to the collection's items, if it is these that it describes."""

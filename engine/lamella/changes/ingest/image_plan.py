@@ -19,7 +19,7 @@ from lamella.changes.ingest.survey import Survey, survey
 from lamella.changes.ingest.targets import Target, require_renewable
 from lamella.errors import InputError
 from lamella.store import cells, collections, items, metrics, samples
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.items import Source
 from lamella.store.schema import Connection
 from lamella_ingest.batch import Attributes, FeatureGroup
@@ -36,7 +36,7 @@ _PIXEL_SIZE_COLUMNS = {"pixel_size_nm": 1, "nm_per_px": 1, "pixel_size_um": 1000
 class Stored:
     """What a plan rests on."""
 
-    collection: Layout
+    collection: Collection
     sources: list[Source] = field(default_factory=list)
     calibration: dict[str, dict[str, Any]] = field(default_factory=dict)
     without_preview: set[str] = field(default_factory=set)
@@ -167,7 +167,7 @@ def _repeated(request: Request, files: Survey, rows: Attributes, source: str) ->
         return {(i, name) for name in names for i in cells.repeated(connection, table, name, source)}
 
 
-def matched(sheet: Sheet, found: Sequence[Source], collection: Layout) -> Attributes:
+def matched(sheet: Sheet, found: Sequence[Source], collection: Collection) -> Attributes:
     rows = sheet.match(collection, [source.id for source in found], found)
     columns = (
         replace(c, role="instrument") if _key(c.name) in _PIXEL_SIZE_COLUMNS else c for c in rows.columns

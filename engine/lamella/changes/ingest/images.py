@@ -24,7 +24,7 @@ from lamella.errors import BusyError, InputError, some_of
 from lamella.parallel import map_slices
 from lamella.progress import Progress
 from lamella.store import item_writes, staging
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
 from lamella_ingest.batch import Attributes
@@ -84,7 +84,7 @@ def _ingest(request: Request, sheet: Sheet | None) -> IngestReport:
                 return report
 
 
-def _sheet_rows(plan: Plan, failed: Container[str], sheet: Sheet, collection: Layout) -> Attributes:
+def _sheet_rows(plan: Plan, failed: Container[str], sheet: Sheet, collection: Collection) -> Attributes:
     """A skipped image takes nothing, or its new pixel size would pass for one that was applied."""
     rows = plan.rows or matched(sheet, plan.files.found, collection)
     return replace(rows, table=rows.table.filter([i not in failed for i in rows.table["id"].to_pylist()]))

@@ -7,7 +7,7 @@ from lamella.changes.ingest.request import Request
 from lamella.changes.transaction import editing
 from lamella.errors import InputError
 from lamella.store import collections, item_writes, items
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella_ingest.tables.sheets import match_sheet
 
 
@@ -23,7 +23,7 @@ def order_levels(request: Request) -> IngestReport:
     return IngestReport(annotated=stored.num_rows, notes=list(ordered.notes))
 
 
-def _orderable(current: Layout, name: str) -> str:
+def _orderable(current: Collection, name: str) -> str:
     column = current.column(name)
     if column.role == "feature":
         raise InputError(

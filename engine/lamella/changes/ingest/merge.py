@@ -1,6 +1,7 @@
 """Merges a batch of any kind into a collection, never replacing an item by accident."""
 
-from collections.abc import Collection, Sequence
+from collections import abc
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import compress
@@ -16,20 +17,20 @@ from lamella.changes.ingest.report import IngestReport
 from lamella.changes.ingest.targets import adopt_groups, require_renewable
 from lamella.errors import InputError, some_of
 from lamella.store import cells, collections, item_writes, items
-from lamella.store.collections import Layout, group_slices
+from lamella.store.collections import Collection, group_slices
 from lamella.store.schema import Connection
 from lamella_ingest.batch import Batch
 
 
 def merge(
     connection: Connection,
-    collection: Layout,
+    collection: Collection,
     batches: Sequence[Batch],
     identities: Sequence[Identity],
     path: str | None,
     replace_stored: bool,
     report: IngestReport,
-    untracked: Collection[str] = (),
+    untracked: abc.Collection[str] = (),
 ) -> None:
     """Store `fitted` pieces of one source. `path` is its file or folder, or None if it came from memory.
 
@@ -57,7 +58,7 @@ def merge(
 
 def _store(
     connection: Connection,
-    collection: Layout,
+    collection: Collection,
     batch: Batch,
     identity: Identity,
     update: Update,
@@ -107,7 +108,7 @@ def _store(
     report.skipped += batch.skipped
 
 
-def fitted(connection: Connection, collection: Layout, batch: Batch) -> Batch:
+def fitted(connection: Connection, collection: Collection, batch: Batch) -> Batch:
     """With its columns named, and its features ordered, as the collection's are."""
     attributes = storable(connection, collection, batch.attributes)
     names = {
@@ -122,7 +123,7 @@ def fitted(connection: Connection, collection: Layout, batch: Batch) -> Batch:
     return replace(batch, attributes=attributes, groups=groups, features=features)
 
 
-def _assume_corrected(connection: Connection, collection: Layout, batch: Batch) -> None:
+def _assume_corrected(connection: Connection, collection: Collection, batch: Batch) -> None:
     """Where it is unknown whether the source or SQL has changed a feature, what is stored stays."""
     given = batch.attributes.table["id"].cast(pa.string())
     if not (ids := cells.take_unknown_features(connection, given)):
@@ -142,7 +143,7 @@ def _assume_corrected(connection: Connection, collection: Layout, batch: Batch) 
 
 
 def _with_corrections(
-    connection: Connection, collection: Layout, batch: Batch, replace_stored: bool, report: IngestReport
+    connection: Connection, collection: Collection, batch: Batch, replace_stored: bool, report: IngestReport
 ) -> Batch:
     """Where SQL has changed a feature and the source has not, the batch takes the stored value."""
     if not batch.numbered:  # Row numbers may mean other items, so a difference there is refused.

@@ -18,7 +18,7 @@ from lamella.changes.ingest.curve_ids import as_files
 from lamella.changes.ingest.report import IngestReport
 from lamella.errors import some_of
 from lamella.store import cells, collections, item_writes, items
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.file import ArchiveFile
 from lamella.store.schema import Connection
 from lamella_ingest.batch import Attributes, ItemFile
@@ -29,7 +29,7 @@ from lamella_ingest.curves.read import Reading
 class Misread:
     """`examine` the readings. Then, in the write that stores them, `clear` before and `hand_down` after."""
 
-    def __init__(self, file: ArchiveFile, collection: Layout, sources: Iterable[object]) -> None:
+    def __init__(self, file: ArchiveFile, collection: Collection, sources: Iterable[object]) -> None:
         self._file, self._collection = file, collection.name
         self._earlier: dict[Path, dict[str, str]] = defaultdict(dict)
         """For each file among the sources: its stored curves' ids, and the `#NAME` of each."""
@@ -80,8 +80,8 @@ class Misread:
         removed: list[str] = []
         kept: list[str] = []
         for path, wrong in ((path, wrong) for path, wrong in self._wrong.items() if path in read):
-            origins = {path} | (self._roots & set(path.parents))
-            from_file = {cell for origin in origins for cell in cells.said_by(connection, str(origin), names)}
+            queries = {path} | (self._roots & set(path.parents))
+            from_file = {cell for query in queries for cell in cells.said_by(connection, str(query), names)}
             said = {
                 item: {
                     n: v

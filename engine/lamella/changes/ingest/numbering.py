@@ -15,7 +15,7 @@ from lamella.arrays import Mask, row_blocks
 from lamella.changes.ingest.report import IngestReport
 from lamella.errors import InputError
 from lamella.store import cells, collections, item_writes, items, settings
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.items import Source
 from lamella.store.schema import Connection
 from lamella_ingest.batch import Batch
@@ -33,7 +33,7 @@ class Identity(NamedTuple):
 
 def identify(
     connection: Connection,
-    collection: Layout,
+    collection: Collection,
     batches: Sequence[Batch],
     path: str | None,
     replace_stored: bool,
@@ -68,7 +68,7 @@ def identify(
 
 def _numbered(
     connection: Connection,
-    collection: Layout,
+    collection: Collection,
     batches: Sequence[Batch],
     earlier: list[Source],
     replace_stored: bool,
@@ -118,7 +118,7 @@ def apart_from_other_collections(
 
 def _earlier_rows(
     connection: Connection,
-    collection: Layout,
+    collection: Collection,
     source: str | None,
     digest: str | None,
     rows: range,
@@ -158,7 +158,7 @@ def _digest(batch: Batch) -> str:
 
 def _by_content(
     connection: Connection,
-    collection: Layout,
+    collection: Collection,
     earlier: list[Source],
     batches: Sequence[Batch],
     in_place: list[str | None],

@@ -7,7 +7,7 @@ from typing import Any
 from lamella.changes.ingest.options import ImageOptions
 from lamella.changes.ingest.targets import Target
 from lamella.progress import Progress
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.file import ArchiveFile
 from lamella_ingest.curves.options import CurveOptions
 from lamella_ingest.tables.options import TableOptions
@@ -25,7 +25,7 @@ class Request:
     replace: bool
     progress: Progress
     target: Target
-    collection: Layout = Layout("rows", "table")  # noqa: RUF009 (it is frozen)
+    collection: Collection = Collection("rows", "table")  # noqa: RUF009 (it is frozen)
     """As it was before the write, or blank if it is yet to be made."""
 
     def keeping_text(self, options: TableOptions) -> TableOptions:

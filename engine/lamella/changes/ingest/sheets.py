@@ -9,7 +9,7 @@ from lamella.changes.attributes import put_sheet, storable
 from lamella.changes.ingest.report import IngestReport
 from lamella.errors import InputError
 from lamella.store import collections, items, samples
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.items import Source
 from lamella.store.samples import COLLECTION, COLUMN
 from lamella.store.schema import Connection
@@ -31,7 +31,7 @@ class Sheet:
         """Under which its cells are remembered. All data frames and arrays count as one source."""
         return str(self.source.resolve()) if isinstance(self.source, Path) else ""
 
-    def match(self, collection: Layout, ids: Sequence[str], files: Sequence[Source] = ()) -> Attributes:
+    def match(self, collection: Collection, ids: Sequence[str], files: Sequence[Source] = ()) -> Attributes:
         """Its rows for these items. `files` are those of them that are named after files."""
         rows = match_sheet(self.source, ids, replace(self.options, known=collection.columns))
         matched = set(rows.table["id"].to_pylist())
@@ -43,7 +43,7 @@ class Sheet:
         return rows
 
     def match_stored(
-        self, connection: Connection, collection: Layout, came_with: Sequence[str]
+        self, connection: Connection, collection: Collection, came_with: Sequence[str]
     ) -> Attributes:
         """Among all of a collection's items. Of files with one name, it means the one that it `came_with`."""
         files, own = [s for s in items.sources(connection, collection) if s.is_file], set(came_with)
@@ -65,7 +65,7 @@ def collection_for(connection: Connection, sheet: Sheet) -> str | None:
 
 
 def sample_key(
-    connection: Connection, sheet: Sheet, layouts: Sequence[Layout], *, chosen: bool
+    connection: Connection, sheet: Sheet, layouts: Sequence[Collection], *, chosen: bool
 ) -> str | None:
     """The column by which a sheet describes samples. None if it describes the items of `layouts`.
 

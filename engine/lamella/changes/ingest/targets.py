@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from lamella.errors import InputError, not_found, some_of
 from lamella.kinds import Kind
 from lamella.store import collections, item_writes, metrics
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella.store.schema import Connection
 from lamella_ingest.batch import FeatureGroup
 
@@ -22,7 +22,7 @@ class Target:
         if self.name is not None and not (isinstance(self.name, str) and self.name.strip()):
             raise InputError(f"A collection's name is some text, not {self.name!r}.")
 
-    def among(self, layouts: Mapping[str, Layout]) -> Layout:
+    def among(self, layouts: Mapping[str, Collection]) -> Collection:
         """The stored collection, or a blank one that is yet to be made."""
         measured = [each for each in layouts.values() if not each.traits.has_members]
         found = collections.named(layouts, self.name or "")
@@ -35,7 +35,7 @@ class Target:
         if found is None:
             if self.kind is None:
                 raise not_found("collection", self.name or "", layouts, "Ingest some items first.")
-            return Layout((self.name or self.kind.usual_collection).strip(), self.kind.name)
+            return Collection((self.name or self.kind.usual_collection).strip(), self.kind.name)
         if self.kind and self.kind is not found.traits:
             raise InputError(
                 f"This {'collection' if self.name else 'archive'} holds {found.kind} items, and "
@@ -44,7 +44,7 @@ class Target:
             )
         return found
 
-    def made(self, connection: Connection) -> Layout:
+    def made(self, connection: Connection) -> Collection:
         collection = self.among(layouts := collections.read(connection))
         if collection.name in layouts:
             return collection
@@ -53,7 +53,7 @@ class Target:
 
 
 def require_renewable(
-    current: Layout, groups: Sequence[FeatureGroup], left_out: Sequence[str], replace_stored: bool
+    current: Collection, groups: Sequence[FeatureGroup], left_out: Sequence[str], replace_stored: bool
 ) -> None:
     """The features may change only on request, and only for all items at once."""
     old, new = [group.name for group in current.groups], [group.name for group in groups]
@@ -73,7 +73,7 @@ def require_renewable(
         raise InputError(f"{cause}. Add --replace to change them; that drops the stored metrics.")
 
 
-def adopt_groups(connection: Connection, collection: Layout, groups: Sequence[FeatureGroup]) -> list[str]:
+def adopt_groups(connection: Connection, collection: Collection, groups: Sequence[FeatureGroup]) -> list[str]:
     """Start again with other features. The caller stores every item's vector. Returns notes."""
     dropped = metrics.entries(connection, collection.name)
     for entry in dropped.values():

@@ -42,8 +42,8 @@ def fit_axes(
     sample = sample if steps.filling else np.nan_to_num(sample)
     parameters = _fit_transforms(sample, spreads) if steps.transforms else {}
     transformed, missing = transform(parameters, sample), np.isnan(sample)
-    origin = _means(transformed)
-    centred, noise = np.nan_to_num(transformed - origin), _step_noise(transformed)
+    query = _means(transformed)
+    centred, noise = np.nan_to_num(transformed - query), _step_noise(transformed)
     parameters["spreads"] = spreads
     if steps.filling:  # A filled value is smoother than a true one, so its variance counts as local too.
         parameters |= fit_mixtures(centred, missing, spreads, rng)
@@ -60,7 +60,7 @@ def fit_axes(
     axes = weights[:, None] * (axes @ np.linalg.eigh(points.T @ points)[1][:, ::-1])
     # An eigenvector's sign is arbitrary, and may turn on a rounding error. A generic vector settles it.
     axes *= np.where(np.sqrt(np.arange(2, len(axes) + 2)) @ axes < 0, -1, 1)
-    return parameters | {"origin": origin, "axes": axes}
+    return parameters | {"origin": query, "axes": axes}
 
 
 def _means(sample: Floats) -> Floats:

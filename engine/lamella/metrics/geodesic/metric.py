@@ -14,7 +14,7 @@ from lamella.graph.search import ALLOW_ALL, AT_SOURCE, GraphSearch, Seeds
 from lamella.index.records import GraphModel, IndexParts, Links
 from lamella.metric_kinds import stored_kind
 from lamella.metrics.metric import Metric
-from lamella.queries import NewItem, Origin
+from lamella.queries import NewItem, Query
 from lamella.reading.snapshot import lazy
 
 if TYPE_CHECKING:
@@ -42,11 +42,11 @@ class GeodesicMetric(Metric):
         self.cluster_exponent = model.power / (model.settings.cluster_power or model.power)
         self._linked: WeakKeyDictionary[NewItem, Links] = WeakKeyDictionary()
 
-    def nearest(self, origin: Origin, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
-        if isinstance(origin, NewItem):
-            (seeds, seed_lengths), excluded = self._links(origin), -1
+    def nearest(self, query: Query, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
+        if isinstance(query, NewItem):
+            (seeds, seed_lengths), excluded = self._links(query), -1
         else:
-            seeds, seed_lengths, excluded = self.search.node_of_item[origin : origin + 1], AT_SOURCE, origin
+            seeds, seed_lengths, excluded = self.search.node_of_item[query : query + 1], AT_SOURCE, query
         limit = inf if within == inf else length_limit(within, self.model.power)
         mask = ALLOW_ALL if allowed is None else allowed
         items, distances = self.search.nearest(seeds, seed_lengths, k, mask, excluded, limit, self._root)
@@ -55,64 +55,64 @@ class GeodesicMetric(Metric):
         return items, distances
 
     def nearest_many(
-        self, origins: Sequence[Origin], k: int, allowed: Mask | None, within: float
+        self, queries: Sequence[Query], k: int, allowed: Mask | None, within: float
     ) -> tuple[Ints, Floats, Ints]:
-        (seeds, excluded), limit = self._seeds(origins), length_limit(within, self.model.power)
+        (seeds, excluded), limit = self._seeds(queries), length_limit(within, self.model.power)
         mask = ALLOW_ALL if allowed is None else allowed
         items, lengths, counts = self.search.nearest_many(seeds, k, mask, excluded, limit)
         distances = lengths**self._root
         return items, distances, counts - (distances > within).sum(axis=1)
 
-    def nearest_among(self, origins: Sequence[Origin], members: Ints, k: int) -> tuple[Ints, Floats]:
-        if NewItem in set(map(type, origins)):
-            return self.nearest_many(origins, k, self.mask_of(members), inf)[:2]
-        if len(origins) > _SPARSE * len(members):
+    def nearest_among(self, queries: Sequence[Query], members: Ints, k: int) -> tuple[Ints, Floats]:
+        if NewItem in set(map(type, queries)):
+            return self.nearest_many(queries, k, self.mask_of(members), inf)[:2]
+        if len(queries) > _SPARSE * len(members):
             from lamella.graph.nearest_sources import nearest_sources
 
             nodes = self.search.node_of_item
             owners, lengths = nearest_sources(*self.search.graph, nodes[members], k)
-            own = nodes[np.array(origins)]
+            own = nodes[np.array(queries)]
             return members[owners[own]], lengths[own] ** self._root
-        seeds, nobody = self._seeds(origins)[0], np.full(len(origins), -1)
+        seeds, nobody = self._seeds(queries)[0], np.full(len(queries), -1)
         items, lengths, _ = self.search.nearest_many(seeds, k, self.mask_of(members), nobody, inf)
         return items, lengths**self._root
 
-    def distances(self, origins: Sequence[Origin], targets: Ints) -> Floats:
-        matrix = np.empty((len(origins), len(targets)))
+    def distances(self, queries: Sequence[Query], targets: Ints) -> Floats:
+        matrix = np.empty((len(queries), len(targets)))
         if not matrix.size:
             return matrix
-        if len(origins) == 1 and len(targets) == self.item_count and not isinstance(origins[0], NewItem):
+        if len(queries) == 1 and len(targets) == self.item_count and not isinstance(queries[0], NewItem):
             nodes = self.search.node_of_item
-            return np.asarray(self.search.lengths_from(nodes[origins[0]])[nodes[targets]] ** self._root)[None]
+            return np.asarray(self.search.lengths_from(nodes[queries[0]])[nodes[targets]] ** self._root)[None]
         distinct, columns = np.unique(targets, return_inverse=True)
         wanted = np.zeros(self.item_count, np.bool_)
         wanted[distinct] = True
         slot_of_item = np.cumsum(wanted) - 1
 
         block = max(2, _BLOCK_CELLS // len(distinct))
-        for rows in (slice(start, start + block) for start in range(0, len(origins), block)):
-            seeds, nobody = self._seeds(origins[rows])[0], np.full(len(origins[rows]), -1)
+        for rows in (slice(start, start + block) for start in range(0, len(queries), block)):
+            seeds, nobody = self._seeds(queries[rows])[0], np.full(len(queries[rows]), -1)
             items, lengths, _ = self.search.nearest_many(seeds, len(distinct), wanted, nobody, inf)
             ordered = np.empty_like(lengths)
             np.put_along_axis(ordered, slot_of_item[items], lengths, axis=1)
             matrix[rows] = (ordered**self._root)[:, columns]
         return matrix
 
-    def distance(self, origin: Origin, target: Origin) -> float:
-        return float(self.path(origin, target)[1][-1])
+    def distance(self, query: Query, target: Query) -> float:
+        return float(self.path(query, target)[1][-1])
 
-    def path(self, origin: Origin, target: Origin) -> tuple[list[Origin], Floats]:
-        if origin == target:
-            return [origin], np.zeros(1)
-        both_new = isinstance(origin, NewItem) and isinstance(target, NewItem)
-        if both_new and np.array_equal(self.features_of(origin), self.features_of(target), equal_nan=True):  # type: ignore[arg-type]
-            return [origin, target], np.zeros(2)
-        nodes, lengths, total = self.search.route(*self._links(origin), *self._links(target))
+    def path(self, query: Query, target: Query) -> tuple[list[Query], Floats]:
+        if query == target:
+            return [query], np.zeros(1)
+        both_new = isinstance(query, NewItem) and isinstance(target, NewItem)
+        if both_new and np.array_equal(self.features_of(query), self.features_of(target), equal_nan=True):  # type: ignore[arg-type]
+            return [query, target], np.zeros(2)
+        nodes, lengths, total = self.search.route(*self._links(query), *self._links(target))
         first, beyond = self.search.item_starts[nodes], self.search.item_starts[nodes + 1]
         # The ends stand for their own nodes, and a node whose items were removed is passed unseen.
         shown = (beyond > first) & (lengths > 0) & (lengths < total)
-        stops: list[Origin] = self.search.items[first[shown]].tolist()
-        return [origin, *stops, target], np.array([0, *lengths[shown], total]) ** self._root
+        stops: list[Query] = self.search.items[first[shown]].tolist()
+        return [query, *stops, target], np.array([0, *lengths[shown], total]) ** self._root
 
     def summarise(self, sample: Ints) -> tuple[Floats, Floats]:
         from lamella.graph.cells import between_cells
@@ -133,21 +133,21 @@ class GeodesicMetric(Metric):
         stored = parts.nodes(), self.search.graph, lambda: (parts.features(), parts.node_of_item)
         return cast("Placer", placer(self.model, *stored))
 
-    def _links(self, origin: Origin) -> Links:
-        if not isinstance(origin, NewItem):
-            return Links(self.search.node_of_item[origin : origin + 1], AT_SOURCE)
-        if (links := self._linked.get(origin)) is None:
-            links = self._linked[origin] = self._placer.link(self.features_of(origin)[None])[0]
+    def _links(self, query: Query) -> Links:
+        if not isinstance(query, NewItem):
+            return Links(self.search.node_of_item[query : query + 1], AT_SOURCE)
+        if (links := self._linked.get(query)) is None:
+            links = self._linked[query] = self._placer.link(self.features_of(query)[None])[0]
         return links
 
-    def _seeds(self, origins: Sequence[Origin]) -> tuple[Seeds, Ints]:
+    def _seeds(self, queries: Sequence[Query]) -> tuple[Seeds, Ints]:
         """Where each origin's search starts, and the stored item that it is, or -1."""
-        if NewItem not in set(map(type, origins)):
-            sources = np.array(origins, np.int64)
+        if NewItem not in set(map(type, queries)):
+            sources = np.array(queries, np.int64)
             return self.search.seeds_at(sources), sources
-        new = [each for each in origins if isinstance(each, NewItem)]
+        new = [each for each in queries if isinstance(each, NewItem)]
         linked = iter(self._placer.link(np.array([self.features_of(each) for each in new])))
-        links = [next(linked) if isinstance(each, NewItem) else self._links(each) for each in origins]
+        links = [next(linked) if isinstance(each, NewItem) else self._links(each) for each in queries]
         targets, lengths = [each.targets for each in links], [each.lengths for each in links]
         seeds = Seeds(np.cumsum([0, *map(len, targets)]), np.concatenate(targets), np.concatenate(lengths))
-        return seeds, np.array([-1 if isinstance(each, NewItem) else each for each in origins])
+        return seeds, np.array([-1 if isinstance(each, NewItem) else each for each in queries])

@@ -71,6 +71,6 @@ def _change(snapshot: Snapshot, name: str, column: str, recipe: dict[str, Any]) 
 
 def _descents(snapshot: Snapshot, column: str, then: Ints, values: list[Any]) -> int:
     """How often the values now fall where they used to rise."""
-    levels = snapshot.layout.column(column).levels
+    levels = snapshot.collection.column(column).levels
     now = np.array([levels.index(value) for value in values] if levels else values)[np.argsort(then)]
     return int(np.sum((now[1:] < now[:-1]) & (np.diff(np.sort(then)) > 0)))

@@ -21,7 +21,7 @@ from lamella.metrics.learned.components.inputs import Items, new_items, stored_i
 from lamella.metrics.learned.labels import stale_notes
 from lamella.metrics.learned.search import Guide, Search
 from lamella.metrics.metric import Metric
-from lamella.queries import NewItem, Origin
+from lamella.queries import NewItem, Query
 from lamella.reading.snapshot import Snapshot
 
 _BLOCK_CELLS = 1 << 20
@@ -33,13 +33,13 @@ class LearnedMetric(Metric):
 
     def __init__(self, name: str, model: Model[LearnedSettings], snapshot: Snapshot) -> None:
         self.name, self.item_count = name, snapshot.count
-        self._layout, self.notes = snapshot.layout, stale_notes(snapshot, name)
+        self._collection, self.notes = snapshot.collection, stale_notes(snapshot, name)
         self.terms = [t._replace(component=t.component.attached(snapshot)) for t in from_model(model)]
         self.by_hand = model.settings.recipe.get("weights") is not None
         self._donors = model.settings.donors
         self.symmetric = all(term.component.symmetric for term in self.terms)
         self._columns = [column for term in self.terms for column in term.component.columns]
-        if lost := [column for column in dict.fromkeys(self._columns) if not self._layout.find(column)]:
+        if lost := [column for column in dict.fromkeys(self._columns) if not self._collection.find(column)]:
             raise NotFoundError(
                 f"The metric {name!r} reads the column {some_of(lost)}, which was dropped or renamed. "
                 "Put it back, run `learn` again, or choose another metric."
@@ -62,21 +62,23 @@ class LearnedMetric(Metric):
 
     @property
     def attributes(self) -> list[str]:
-        return list(dict.fromkeys(name for t in self.terms for name in t.component.attributes(self._layout)))
+        return list(
+            dict.fromkeys(name for t in self.terms for name in t.component.attributes(self._collection))
+        )
 
     def bare_distances(self, sources: Ints, targets: Ints) -> Floats:
         matrix = np.zeros((len(sources), len(targets)))
         for at, (term, rows) in enumerate(zip(self.terms, self._rows, strict=True)):
             query = rows[sources]
-            if lacking := term.component.attributes(self._layout):
-                table = {self._layout.column(name).name: pa.nulls(len(sources)) for name in lacking}
+            if lacking := term.component.attributes(self._collection):
+                table = {self._collection.column(name).name: pa.nulls(len(sources)) for name in lacking}
                 query = term.component.describe(
-                    Items(self._layout, sources.tolist(), self._features[sources], table, None)
+                    Items(self._collection, sources.tolist(), self._features[sources], table, None)
                 )
             matrix += self._share(at, query, rows[targets])
         return matrix
 
-    def nearest(self, origin: Origin, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
+    def nearest(self, origin: Query, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
         query = self._described(origin)
 
         def totals(targets: Ints, guided: Floats | None) -> Floats:
@@ -92,31 +94,31 @@ class LearnedMetric(Metric):
         search = Search(totals, lambda: self._floor(query), candidates, k, within)
         return search.scan() if self._guide is None else search.follow(self._guide_from(origin, self._guide))
 
-    def distances(self, origins: Sequence[Origin], targets: Ints) -> Floats:
-        matrix = np.zeros((len(origins), len(targets)))
+    def distances(self, queries: Sequence[Query], targets: Ints) -> Floats:
+        matrix = np.zeros((len(queries), len(targets)))
         if not matrix.size:
             return matrix
-        stored = np.array([row for row, origin in enumerate(origins) if not isinstance(origin, NewItem)], int)
-        sources = np.array([origins[row] for row in stored], np.int64)
+        stored = np.array([row for row, query in enumerate(queries) if not isinstance(query, NewItem)], int)
+        sources = np.array([queries[row] for row in stored], np.int64)
         block = max(2, _BLOCK_CELLS // len(targets))
         for at, rows in enumerate(self._rows):
             ends = rows[targets]
             for part in (slice(start, start + block) for start in range(0, len(stored), block)):
                 matrix[stored[part]] += self._share(at, rows[sources[part]], ends)
-        for row, origin in enumerate(origins):
-            if isinstance(origin, NewItem):
-                matrix[row] = sum(self.explain(origin, targets).values())
+        for row, query in enumerate(queries):
+            if isinstance(query, NewItem):
+                matrix[row] = sum(self.explain(query, targets).values())
             else:
-                matrix[row, targets == origin] = 0
+                matrix[row, targets == query] = 0
         return matrix
 
-    def distance(self, origin: Origin, target: Origin) -> float:
-        if origin == target:
+    def distance(self, query: Query, target: Query) -> float:
+        if query == target:
             return 0.0
-        pairs = zip(self._described(origin), self._described(target), strict=True)
+        pairs = zip(self._described(query), self._described(target), strict=True)
         return float(sum(self._share(at, *pair)[0, 0] for at, pair in enumerate(pairs)))
 
-    def explain(self, origin: Origin, targets: Ints) -> dict[str, Floats]:
+    def explain(self, origin: Query, targets: Ints) -> dict[str, Floats]:
         query = self._described(origin)
         other = 1.0 if isinstance(origin, NewItem) else targets != origin
         return {
@@ -124,15 +126,15 @@ class LearnedMetric(Metric):
             for at, term in enumerate(self.terms)
         }
 
-    def path(self, origin: Origin, target: Origin) -> tuple[list[Origin], Floats]:
+    def path(self, query: Query, target: Query) -> tuple[list[Query], Floats]:
         """The stops of the geodesic part, each with its whole distance from the origin."""
         if self._guide is None:
             raise InputError(
                 f"The metric {self.name!r} has no geodesic part: it compares two items directly, so there is "
                 "no way through others to show. For a path, choose an index as the metric."
             )
-        stops = self._geodesic(self._guide).metric.path(origin, target)[0]
-        return stops, np.array([self.distance(origin, stop) for stop in stops])
+        stops = self._geodesic(self._guide).metric.path(query, target)[0]
+        return stops, np.array([self.distance(query, stop) for stop in stops])
 
     def summarise(self, sample: Ints) -> tuple[Floats, Floats]:
         total = np.zeros((len(sample), len(sample)))
@@ -164,27 +166,27 @@ class LearnedMetric(Metric):
         assert isinstance(component, Geodesic)
         return component
 
-    def _guide_from(self, origin: Origin, at: int) -> Guide:
+    def _guide_from(self, query: Query, at: int) -> Guide:
         geodesic, (_, weight, scale, _) = self._geodesic(at), self.terms[at]
 
         def outwards(count: int, allowed: Mask, largest_share: float) -> tuple[Ints, Floats]:
             radius = largest_share * scale / (weight * geodesic.factor) * (1 + 1e-9)
-            items, distances = geodesic.metric.nearest(origin, count, allowed, radius)
+            items, distances = geodesic.metric.nearest(query, count, allowed, radius)
             return items, scaled(geodesic.factor * distances, scale) * weight
 
         return outwards
 
-    def _described(self, origin: Origin) -> list[Rows]:
-        if not isinstance(origin, NewItem):
-            return [rows[origin : origin + 1] for rows in self._rows]
+    def _described(self, query: Query) -> list[Rows]:
+        if not isinstance(query, NewItem):
+            return [rows[query : query + 1] for rows in self._rows]
         last = self._last_described
-        if last is None or last[0] is not origin:
-            items = new_items(self._layout, self._columns, origin)
-            if origin.asked and self._donors:
+        if last is None or last[0] is not query:
+            items = new_items(self._collection, self._columns, query)
+            if query.asked and self._donors:
                 items = replace(
-                    items, features=_completed(origin.features, self._features, self._donors)[None]
+                    items, features=_completed(query.features, self._features, self._donors)[None]
                 )
-            last = self._last_described = origin, [term.component.describe(items) for term in self.terms]
+            last = self._last_described = query, [term.component.describe(items) for term in self.terms]
         return last[1]
 
 

@@ -8,7 +8,7 @@ from lamella.arrays import Floats, Ints, Mask
 from lamella.metrics.learned.components.base import Rows
 from lamella.metrics.learned.metric import LearnedMetric
 from lamella.metrics.metric import Metric
-from lamella.queries import NewItem, Origin
+from lamella.queries import NewItem, Query
 
 NOTHING_SHARED = 10.0
 """Samples with nothing to compare are this many times as far apart as two are on average."""
@@ -21,19 +21,19 @@ class SampleMetric(LearnedMetric):
     Attributes do not stand in for measurements, though: samples that share none are far apart.
     """
 
-    def nearest(self, origin: Origin, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
+    def nearest(self, query: Query, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
         targets = np.arange(self.item_count) if allowed is None else np.flatnonzero(allowed)
-        targets = targets if isinstance(origin, NewItem) else targets[targets != origin]
-        distances = self.distances([origin], targets)[0]
+        targets = targets if isinstance(query, NewItem) else targets[targets != query]
+        distances = self.distances([query], targets)[0]
         order = np.argsort(distances, kind="stable")[:k]
         order = order[distances[order] <= within]
         return targets[order], distances[order]
 
-    def distances(self, origins: Sequence[Origin], targets: Ints) -> Floats:
-        matrix, step = np.zeros((len(origins), len(targets))), max(1, _BLOCK_CELLS // max(len(targets), 1))
+    def distances(self, queries: Sequence[Query], targets: Ints) -> Floats:
+        matrix, step = np.zeros((len(queries), len(targets))), max(1, _BLOCK_CELLS // max(len(targets), 1))
         ends = [rows[targets] for rows in self._rows]
-        for first in range(0, len(origins), step):
-            block = origins[first : first + step]
+        for first in range(0, len(queries), step):
+            block = queries[first : first + step]
             sources = [np.concatenate(rows) for rows in zip(*map(self._described, block), strict=True)]
             itself = (
                 np.array([-1 if isinstance(each, NewItem) else each for each in block])[:, None] == targets
@@ -41,16 +41,16 @@ class SampleMetric(LearnedMetric):
             matrix[first : first + step] = self._shares(sources, ends).sum(axis=0) * ~itself
         return matrix
 
-    def distance(self, origin: Origin, target: Origin) -> float:
+    def distance(self, query: Query, target: Query) -> float:
         return (
             0.0
-            if origin == target
-            else float(self._shares(self._described(origin), self._described(target)).sum())
+            if query == target
+            else float(self._shares(self._described(query), self._described(target)).sum())
         )
 
-    def explain(self, origin: Origin, targets: Ints) -> dict[str, Floats]:
-        shares = self._shares(self._described(origin), [rows[targets] for rows in self._rows])[:, 0]
-        other = 1.0 if isinstance(origin, NewItem) else targets != origin
+    def explain(self, query: Query, targets: Ints) -> dict[str, Floats]:
+        shares = self._shares(self._described(query), [rows[targets] for rows in self._rows])[:, 0]
+        other = 1.0 if isinstance(query, NewItem) else targets != query
         return {term.component.name: share * other for term, share in zip(self.terms, shares, strict=True)}
 
     summarise = Metric.summarise

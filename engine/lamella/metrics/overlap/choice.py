@@ -9,15 +9,13 @@ from lamella.errors import InputError
 from lamella.metric_kinds import OVERLAP
 from lamella.metrics.loading import load_metric
 from lamella.metrics.metric import Metric
-from lamella.queries import NewItem, Origin
+from lamella.queries import NewItem, Query
 from lamella.reading.snapshot import Snapshot
 
 _UNSTORED = "\0overlap"
 
 
-def metric_for(
-    snapshot: Snapshot, name: str | None, origins: Iterable[Origin], x_range: Any = None
-) -> Metric:
+def metric_for(snapshot: Snapshot, name: str | None, queries: Iterable[Query], x_range: Any = None) -> Metric:
     """As `load_metric`, unless a range is given, or a query lacks part of what the default index reads."""
     if x_range is not None:
         cells = cells_of(snapshot, x_range)
@@ -26,17 +24,17 @@ def metric_for(
         return overlap_metric(snapshot, name).within(cells)
     # Only curves of one range get an index with nodes by default, so there a gap is the query's own.
     if (
-        snapshot.layout.settings.get("compare") == "values"
+        snapshot.collection.settings.get("compare") == "values"
         and _is_default(snapshot, name)
         and snapshot.entry(name).traits.has_nodes
-        and any(map(_is_partial, origins))
+        and any(map(_is_partial, queries))
     ):
         return overlap_metric(snapshot, name)
     return load_metric(snapshot, name)
 
 
-def _is_partial(origin: Origin) -> bool:
-    return isinstance(origin, NewItem) and bool(np.isnan(origin.features).any())
+def _is_partial(query: Query) -> bool:
+    return isinstance(query, NewItem) and bool(np.isnan(query.features).any())
 
 
 def _is_default(snapshot: Snapshot, name: str | None) -> bool:
@@ -54,7 +52,7 @@ def cells_of(snapshot: Snapshot, x_range: Any) -> slice:
         low = high = np.nan
     if not low < high:
         raise InputError(f"A range is two different values of x, such as 700,1800; not {x_range!r}.")
-    if (scheme := Scheme.from_settings(snapshot.layout.settings)) is None:
+    if (scheme := Scheme.from_settings(snapshot.collection.settings)) is None:
         raise InputError(
             "These curves have the features of an earlier release. Run `index` to search a range."
         )
@@ -78,7 +76,7 @@ def overlap_metric(snapshot: Snapshot, name: str | None = None) -> Metric:
         from lamella.metrics.overlap.fit import fit_overlap
         from lamella.metrics.overlap.metric import OverlapMetric
 
-        model = fit_overlap(snapshot.features, snapshot.layout.settings)
+        model = fit_overlap(snapshot.features, snapshot.collection.settings)
         metric = OverlapMetric(OVERLAP.name, model, snapshot)
         metric.notes = [
             f"Compared on a part of the range, so by `overlap` and not by {each.name!r}."

@@ -20,7 +20,7 @@ from lamella.metrics.metric import Metric
 from lamella.metrics.overlap import sums
 from lamella.metrics.overlap.likeness import Packed, aligned, scan
 from lamella.parallel import map_slices
-from lamella.queries import NewItem, Origin
+from lamella.queries import NewItem, Query
 from lamella.reading.snapshot import Snapshot
 from lamella.store import items
 from lamella_ingest.curves.scheme import Scheme
@@ -40,20 +40,25 @@ class OverlapMetric(Metric):
     triangular = False
 
     def __init__(self, name: str, model: Model[OverlapSettings], snapshot: Snapshot) -> None:
-        scheme = Scheme.from_settings(snapshot.layout.settings)
+        scheme = Scheme.from_settings(snapshot.collection.settings)
         assert scheme is not None
         self.name, self.item_count, self._scheme = name, snapshot.count, scheme
         self._parameters, self._constants = model.parameters, model.settings.overlap
         self.same_within = _SAME_SPECTRUM if scheme.compare == "peaks" else 0.0
         self._window = 0, scheme.sampling.cells
-        blank = self._pack(np.zeros((0, snapshot.layout.width)))
+        blank = self._pack(np.zeros((0, snapshot.collection.width)))
         rows, spans = (np.zeros((snapshot.count, *part.shape[1:]), part.dtype) for part in blank)
         self._everyone = np.arange(snapshot.count)
         with snapshot.reading() as connection:
             blocks = items.feature_batches(connection, snapshot.numbers)
             if corrections := corrections_of(model):
                 blocks = iter(
-                    [(self._everyone, corrected(connection, snapshot.layout, corrections, snapshot.numbers))]
+                    [
+                        (
+                            self._everyone,
+                            corrected(connection, snapshot.collection, corrections, snapshot.numbers),
+                        )
+                    ]
                 )
             for places, features in blocks:
                 for block in row_blocks(features, _PACKED_AT_ONCE):
@@ -69,24 +74,24 @@ class OverlapMetric(Metric):
         )
         return narrowed
 
-    def nearest(self, origin: Origin, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
+    def nearest(self, query: Query, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
         targets = self._everyone if allowed is None else np.flatnonzero(allowed)
-        if not isinstance(origin, NewItem):
-            targets = targets[targets != origin]
-        distances = self.distances([origin], targets)[0]
+        if not isinstance(query, NewItem):
+            targets = targets[targets != query]
+        distances = self.distances([query], targets)[0]
         limit = np.partition(distances, k - 1)[k - 1] if k < len(targets) else np.inf
         shortlist = np.flatnonzero(distances <= min(limit, within))
         order = shortlist[np.argsort(distances[shortlist], kind="stable")[:k]]
         return targets[order], distances[order]
 
-    def distances(self, origins: Sequence[Origin], targets: Ints) -> Floats:
-        targets, matrix = np.asarray(targets, np.int64), np.empty((len(origins), len(targets)))
+    def distances(self, queries: Sequence[Query], targets: Ints) -> Floats:
+        targets, matrix = np.asarray(targets, np.int64), np.empty((len(queries), len(targets)))
         summing = sums.chosen_for(matrix.size * self._stored.rows.shape[1])
-        for origin, out in zip(origins, matrix, strict=True):
-            fill = partial(self._fill, self._packed(origin), summing, targets, out)
+        for query, out in zip(queries, matrix, strict=True):
+            fill = partial(self._fill, self._packed(query), summing, targets, out)
             map_slices(fill, len(targets), _ROWS_A_THREAD)
-            if not isinstance(origin, NewItem):
-                out[targets == origin] = 0  # Even a flat spectrum is itself.
+            if not isinstance(query, NewItem):
+                out[targets == query] = 0  # Even a flat spectrum is itself.
         return matrix
 
     def _fill(self, query: Packed, summing: ModuleType, targets: Ints, out: Floats, part: slice) -> None:
@@ -94,23 +99,23 @@ class OverlapMetric(Metric):
         for block in (slice(at, at + _SCANNED_AT_ONCE) for at in range(0, len(targets), _SCANNED_AT_ONCE)):
             out[block] = scan(query, self._stored, targets[block], self._constants, summing)
 
-    def distance(self, origin: Origin, target: Origin) -> float:
-        if origin == target:
+    def distance(self, query: Query, target: Query) -> float:
+        if query == target:
             return 0.0
         other = self._packed(target)._replace(window=self._window)
-        return float(scan(self._packed(origin), other, _FIRST, self._constants, sums.chosen_for(0))[0])
+        return float(scan(self._packed(query), other, _FIRST, self._constants, sums.chosen_for(0))[0])
 
-    def offsets(self, origin: Origin, targets: Ints) -> Floats | None:
+    def offsets(self, query: Query, targets: Ints) -> Floats | None:
         if self._scheme.compare != "peaks":
             return None
-        cells = aligned(self._packed(origin), self._stored, targets, self._constants, sums.chosen_for(0))[1]
+        cells = aligned(self._packed(query), self._stored, targets, self._constants, sums.chosen_for(0))[1]
         return cells * self._scheme.sampling.step + 0.0
 
-    def _packed(self, origin: Origin) -> Packed:
-        if not isinstance(origin, NewItem):
+    def _packed(self, query: Query) -> Packed:
+        if not isinstance(query, NewItem):
             rows, spans, span_of, _ = self._stored
-            return Packed(rows[origin][None], spans[span_of[origin]][None], _FIRST)
-        rows, spans = self._pack(origin.features[None])
+            return Packed(rows[query][None], spans[span_of[query]][None], _FIRST)
+        rows, spans = self._pack(query.features[None])
         return Packed(rows, np.clip(spans, *self._window), _FIRST)
 
     def _pack(self, features: Floats) -> tuple[NDArray[Any], Ints]:

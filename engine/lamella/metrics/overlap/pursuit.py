@@ -6,12 +6,12 @@ import numpy as np
 
 from lamella.arrays import Ints, Mask
 from lamella.metrics.metric import Metric
-from lamella.queries import NewItem, Origin
+from lamella.queries import NewItem, Query
 from lamella.reading.snapshot import Snapshot
 
 
 def pursue(
-    snapshot: Snapshot, metric: Metric, origin: Origin, allowed: Mask | None, count: int
+    snapshot: Snapshot, metric: Metric, origin: Query, allowed: Mask | None, count: int
 ) -> Iterator[tuple[Ints, float]]:
     """The items nearest to the query, then those nearest to what their first leaves of it, and so on.
 
@@ -22,7 +22,7 @@ def pursue(
         rest = origin.features
     else:
         rest, others[origin] = snapshot.features_of(np.array([origin]))[0], False
-    left, cells, step = 1.0, np.arange(len(rest)), snapshot.layout.settings["sampling"]["step"]
+    left, cells, step = 1.0, np.arange(len(rest)), snapshot.collection.settings["sampling"]["step"]
     while others.any():
         near, distances = metric.nearest(query := NewItem(rest), min(count, snapshot.count), others, np.inf)
         gain = left * (1 - distances[0] ** 2) ** 2

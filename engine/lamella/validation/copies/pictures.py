@@ -57,7 +57,7 @@ class Matches(NamedTuple):
 
 def matching_pictures(snapshot: Snapshot, members: Ints) -> Matches:
     """The links are between indices into `members`."""
-    in_colour = bool(snapshot.layout.settings.get("colour"))
+    in_colour = bool(snapshot.collection.settings.get("colour"))
     pictures = {row: _as_picture(image) for row, image in previews(snapshot, members, in_colour)}
     rows, fields, copies = np.array(list(pictures), np.int64), [], []
     for stretched in (False, True) if len(rows) > 1 else ():

@@ -23,12 +23,12 @@ class Cells:
 
     def __init__(self, items: Items, named: bool) -> None:
         """`named` says that the ids are names, and not row numbers."""
-        count, layout, features = len(items), items.layout, items.features
+        count, collection, features = len(items), items.collection, items.features
         counters = [is_counter(column) for column in features.T]
         measured = ~np.array(counters, np.bool_) | all(counters)
         attributes, readings = [], []
-        for described in map(layout.column, items.table):
-            if described.role == "attribute" and is_comparable(layout, described):
+        for described in map(collection.column, items.table):
+            if described.role == "attribute" and is_comparable(collection, described):
                 codes, numeric = items.codes(described.name), described.scale == "numeric"
                 if not numeric and len(np.unique(codes)) == count:
                     named = True

@@ -73,8 +73,8 @@ class Copies:
 
     def of_rows(self) -> list[Ints]:
         snapshot = self._snapshot
-        names = [column.name for column in snapshot.layout.columns if column.name not in self._hidden]
-        named = snapshot.layout.name in snapshot.state.ties.by or not all(
+        names = [column.name for column in snapshot.collection.columns if column.name not in self._hidden]
+        named = snapshot.collection.name in snapshot.state.ties.by or not all(
             map(str.isdigit, snapshot.ids[self._members])
         )
         cells = Cells(stored_items(snapshot, names, self._members), named)
@@ -86,9 +86,9 @@ class Copies:
         """Each measurement of either is a copy of one of the other's. An unmeasured sample is no copy."""
         state, measured = self._snapshot.state, dict[str, set[tuple[str, int]]]()
         for name, theirs in state.snapshots.items():
-            if name in state.ties.by and theirs.count and theirs.layout.find(samples.COLUMN):
+            if name in state.ties.by and theirs.count and theirs.collection.find(samples.COLUMN):
                 owners, values = theirs.labels(samples.COLUMN)
-                attributes = [column.name for column in theirs.layout.columns if column.role != "feature"]
+                attributes = [column.name for column in theirs.collection.columns if column.role != "feature"]
                 sets = Copies(theirs, np.arange(theirs.count), attributes).sets
                 for owner, copy_set in zip(owners, sets, strict=True):
                     if owner >= 0:
@@ -111,7 +111,7 @@ class Copies:
         if not features.size:
             return features
         counters = np.array([is_counter(column) for column in features.T])
-        return standardise(features, self._snapshot.layout.groups)[:, ~counters | counters.all()]
+        return standardise(features, self._snapshot.collection.groups)[:, ~counters | counters.all()]
 
     @cached_property
     def _around(self) -> Surroundings:

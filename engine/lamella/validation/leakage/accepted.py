@@ -32,11 +32,15 @@ def accepted_predictions(snapshot: Snapshot, column: str) -> Mask:
 
     Labels that were checked one by one would contradict such a column about as often as its confidence says.
     """
-    layout, accepted = snapshot.layout, np.zeros(snapshot.count, np.bool_)
+    collection, accepted = snapshot.collection, np.zeros(snapshot.count, np.bool_)
     with snapshot.reading() as connection:
         marks = json.loads(settings.get(connection, _KEY) or "{}").get(column.strip().casefold(), {})
-    saved = [c.name for c in layout.columns if c.role == "prediction" and layout.find(f"{c.name}_confidence")]
-    if not (marks or saved) or layout.find(column) is None or layout.column(column).name in saved:
+    saved = [
+        c.name
+        for c in collection.columns
+        if c.role == "prediction" and collection.find(f"{c.name}_confidence")
+    ]
+    if not (marks or saved) or collection.find(column) is None or collection.column(column).name in saved:
         return accepted
     stored = stored_items(snapshot, [column, *saved, *(f"{name}_confidence" for name in saved)])
 

@@ -23,7 +23,7 @@ def suspicion(column: Column, codes: Ints, items: Items, labels: Ints | None) ->
     """Why a column that varies among the labelled items stays out unless it is asked for."""
     if column.scale == "time":
         return "a date"
-    if items.layout.traits.has_pixels and _SETTING_NAMES.search(column.name):
+    if items.collection.traits.has_pixels and _SETTING_NAMES.search(column.name):
         return "an instrument setting"
     known = codes >= 0
     distinct, count = np.count_nonzero(np.bincount(codes[known])), int(known.sum())

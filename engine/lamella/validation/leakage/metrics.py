@@ -20,7 +20,7 @@ def leak_in(snapshot: Snapshot, name: str, labels: str, members: Ints, codes: In
     """Why these items' labels are no fair test of a stored metric, if they are not."""
     metric = load_metric(snapshot, name)
     for column in metric.attributes:
-        if snapshot.layout.find(column) is snapshot.layout.find(labels):
+        if snapshot.collection.find(column) is snapshot.collection.find(labels):
             return f"{name!r} reads the column {labels!r} itself, so its scores mean nothing."
         if restates(snapshot.labels(column)[0][members], codes):
             return f"{name!r} reads {column!r}, which restates {labels!r}, so its scores mean nothing."
@@ -72,13 +72,14 @@ def blinded(
     """Without its projections and what reads or restates the labels, and a note. None if nothing is left."""
 
     def tells(column: str) -> bool:
-        same = snapshot.layout.find(column) is snapshot.layout.find(labels)
+        same = snapshot.collection.find(column) is snapshot.collection.find(labels)
         return same or restates(snapshot.labels(column)[0][found.members], found.codes)
 
     known = [
         term.component.name
         for term in metric.terms
-        if isinstance(term.component, Linear) or any(map(tells, term.component.attributes(snapshot.layout)))
+        if isinstance(term.component, Linear)
+        or any(map(tells, term.component.attributes(snapshot.collection)))
     ]
     note = f"{metric.name!r} is used without {some_of(known)}, which would give the labels away."
     return (metric.without(known), [note] * bool(known)) if len(known) < len(metric.terms) else None

@@ -19,7 +19,7 @@ def teaching_columns(snapshot: Snapshot) -> set[str]:
     with snapshot.reading() as connection:
         names = [_GALLERY_COLUMN, *_marked(connection)]
     names += [column for name in snapshot.entries for column in labels_so_far(snapshot, name)]
-    return {column.name for column in map(snapshot.layout.find, names) if column}
+    return {column.name for column in map(snapshot.collection.find, names) if column}
 
 
 def labels_so_far(snapshot: Snapshot, name: str) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from lamella.arrays import Floats, Ints
 from lamella.metrics.metric import Metric
-from lamella.queries import NewItem, Origin
+from lamella.queries import NewItem, Query
 from lamella.reading.snapshot import Snapshot
 from lamella.validation.novelty.calibration import Scores
 
@@ -34,20 +34,20 @@ class MetricScores:
     def held_out(self) -> Scores:
         members, found = self._members, np.full((2, len(self._members)), np.nan)
         rows = np.sort(np.random.default_rng(0).permutation(len(members))[: self._calibrated])
-        origins = members[rows].tolist() if self._like is None else self._as_new(members[rows], self._like)
-        found[:, rows] = self.scores(origins, self._groups[rows])
+        queries = members[rows].tolist() if self._like is None else self._as_new(members[rows], self._like)
+        found[:, rows] = self.scores(queries, self._groups[rows])
         if len(rows) * len(members) > _EXACT_PAIRS:
             # So large a search may miss a neighbour, which makes an item seem odder than it is.
             rows = rows[np.argsort(-found[0, rows])[:_MOST_RECHECKED]]
             found[:, rows] = self.scores(members[rows].tolist(), self._groups[rows])
         return Scores(*found)
 
-    def scores(self, origins: Sequence[Origin], groups: Ints) -> Scores:
+    def scores(self, queries: Sequence[Query], groups: Ints) -> Scores:
         width = min(self._neighbours + int(np.bincount(self._groups).max()), len(self._members))
-        found, new = np.empty((2, len(origins))), np.array([isinstance(each, NewItem) for each in origins])
+        found, new = np.empty((2, len(queries))), np.array([isinstance(each, NewItem) for each in queries])
         for rows in filter(len, (np.flatnonzero(new), np.flatnonzero(~new))):
             items, distances = self._metric.nearest_among(
-                [origins[at] for at in rows.tolist()], self._members, width
+                [queries[at] for at in rows.tolist()], self._members, width
             )
             apart = self._groups[np.searchsorted(self._members, items)] != groups[rows, None]
             counted = apart & (apart.cumsum(axis=1) <= self._neighbours)
@@ -60,7 +60,9 @@ class MetricScores:
 
         snapshot = self._snapshot
         names = [
-            name for name, value in like.values.items() if level_text(value) and snapshot.layout.find(name)
+            name
+            for name, value in like.values.items()
+            if level_text(value) and snapshot.collection.find(name)
         ]
         rows = snapshot.columns(names).take(positions).to_pylist()
         features = np.where(np.isnan(like.features), np.nan, snapshot.features[positions])
@@ -82,7 +84,7 @@ class SpectrumScores(MetricScores):
         from lamella_ingest.curves.curve import Curve
         from lamella_ingest.curves.scheme import Scheme
 
-        scheme, random = Scheme.from_settings(self._snapshot.layout.settings), np.random.default_rng(0)
+        scheme, random = Scheme.from_settings(self._snapshot.collection.settings), np.random.default_rng(0)
         assert scheme is not None
         places = scheme.sampling.places[self.cells]
         x = np.linspace(places[0], places[-1], _DECOY_POINTS_A_CELL * len(places))
@@ -90,13 +92,13 @@ class SpectrumScores(MetricScores):
         nearest = self.scores(decoys, np.full(_DECOYS, -1)).nearest
         return float(max(nearest.mean() - _DECOY_DEVIATIONS * nearest.std(ddof=1), self._metric.same_within))
 
-    def above_chance(self, origins: Sequence[Origin], groups: Ints) -> Floats:
+    def above_chance(self, queries: Sequence[Query], groups: Ints) -> Floats:
         """From 1 for the same spectrum to 0 for one that fits no better than noise.
 
         A dirty or noisy spectrum is farther from a clean library than its spectra are from one another, and
         is identified all the same.
         """
-        nearest = self.scores(origins, groups).nearest
+        nearest = self.scores(queries, groups).nearest
         same = nearest <= self._metric.same_within
         return (
             np.ones(len(same))

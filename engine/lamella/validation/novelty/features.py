@@ -30,11 +30,16 @@ class FeatureScores:
     """`held_out` scores each reference row without its group. A few rows are also scaled without it."""
 
     def __init__(
-        self, features: Floats, groups: Ints, layout: Sequence[FeatureGroup], columns: Mask, neighbours: int
+        self,
+        features: Floats,
+        groups: Ints,
+        collection: Sequence[FeatureGroup],
+        columns: Mask,
+        neighbours: int,
     ) -> None:
         """Only the `columns` are compared. Each row has a value in some of them."""
         count, width = len(features), int(columns.sum())
-        self._model = _Model(features, groups, layout, columns, neighbours, np.ones(count, np.bool_))
+        self._model = _Model(features, groups, collection, columns, neighbours, np.ones(count, np.bool_))
         if (
             count >= max(_PLENTY, _ROWS_A_COLUMN * width * (width <= _MOST_WHITENED))
             and len(np.unique(groups)) >= _PLENTY / 2
@@ -44,7 +49,7 @@ class FeatureScores:
             random, self._parts = np.random.default_rng(0), np.empty((count, len(self._model.spaces) + 2))
             folds = assign_folds(np.zeros(count, np.int64), groups, 10 if count < 60 else 3, random)
             for own in (folds == fold for fold in np.unique(folds)):
-                model = _Model(features, groups, layout, columns, neighbours, ~own)
+                model = _Model(features, groups, collection, columns, neighbours, ~own)
                 self._parts[own] = model.parts(features[own], groups[own])
         self.held_out = self._scores(self._parts)
 
@@ -66,7 +71,7 @@ class _Model:
         self,
         features: Floats,
         groups: Ints,
-        layout: Sequence[FeatureGroup],
+        collection: Sequence[FeatureGroup],
         columns: Mask,
         neighbours: int,
         fitted: Mask,
@@ -74,10 +79,10 @@ class _Model:
         """The scaling and the whitening see only the `fitted` rows. All rows are neighbours."""
         self._groups, self._neighbours = groups, neighbours
         self._columns = columns & ~np.isnan(features).all(axis=0)
-        self._scaling = fit_scaling(features[fitted], layout)
+        self._scaling = fit_scaling(features[fitted], collection)
         gain, sizes = self._scaling["gain"], np.abs(self._scaling["centre"])
         self._limits = np.full(len(gain), np.inf)
-        for group, part in zip(layout, group_slices(layout).values(), strict=True):
+        for group, part in zip(collection, group_slices(collection).values(), strict=True):
             if group.is_absolute:
                 gain[part] = group.weight
             elif group.shared_scale and gain[part].any():

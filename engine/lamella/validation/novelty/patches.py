@@ -17,7 +17,7 @@ from lamella.arrays import Floats, Floats32, Ints
 from lamella.errors import NotFoundError
 from lamella.parallel import map_slices
 from lamella.progress import Progress
-from lamella.queries import NewItem, Origin
+from lamella.queries import NewItem, Query
 from lamella.reading.image_queries import calibration
 from lamella.reading.originals import original
 from lamella.reading.snapshot import Snapshot
@@ -53,7 +53,7 @@ class PatchScores:
         pictures = [picture for picture in found.values() if picture is not None]
         self._rows = np.array([row for row, picture in found.items() if picture is not None], np.int64)
         self._groups = groups[self._rows]
-        self.maps: dict[Origin, Floats32] = {}
+        self.maps: dict[Query, Floats32] = {}
         """For each image that was scored, the distance of each cell."""
         self.usable = len(np.unique(self._groups)) > 2
         if self.usable:
@@ -72,31 +72,31 @@ class PatchScores:
     @cached_property
     def held_out(self) -> Scores:
         found = np.full((2, len(self._members)), np.nan)
-        origins = self._members[self._rows].tolist()
-        found[:, self._rows] = self._compared(origins, self._own, self._groups)
+        queries = self._members[self._rows].tolist()
+        found[:, self._rows] = self._compared(queries, self._own, self._groups)
         rows, groups = self._unremembered
         found[:, rows] = self.scores(self._members[rows].tolist(), groups)
         return Scores(*found)
 
-    def scores(self, origins: Sequence[Origin], groups: Ints) -> Scores:
-        found = np.full((2, len(origins)), np.nan)
-        for start in range(0, len(origins), _AT_ONCE):
-            self._progress("Looking for odd spots", start, len(origins))
-            some = {at: self._picture(origins[at]) for at in range(len(origins))[start : start + _AT_ONCE]}
+    def scores(self, queries: Sequence[Query], groups: Ints) -> Scores:
+        found = np.full((2, len(queries)), np.nan)
+        for start in range(0, len(queries), _AT_ONCE):
+            self._progress("Looking for odd spots", start, len(queries))
+            some = {at: self._picture(queries[at]) for at in range(len(queries))[start : start + _AT_ONCE]}
             if seen := {at: picture for at, picture in some.items() if picture is not None}:
                 rows, cells = list(seen), self._projected(self._described(list(seen.values())))
-                found[:, rows] = self._compared([origins[at] for at in rows], cells, groups[rows])
-        self._progress("Looking for odd spots", len(origins), len(origins))
+                found[:, rows] = self._compared([queries[at] for at in rows], cells, groups[rows])
+        self._progress("Looking for odd spots", len(queries), len(queries))
         return Scores(*found)
 
-    def heat(self, origin: Origin) -> Floats | None:
+    def heat(self, query: Query) -> Floats | None:
         """For each cell: 0 up to what a usual reference has at its oddest, and 1 beyond 95% of them."""
-        if origin not in self.maps:
+        if query not in self.maps:
             return None
         low, high = np.nanquantile(self.held_out.distance, [0.5, 0.95])
-        return np.asarray((self.maps[origin].reshape(GRID, GRID) - low) / (high - low + 1e-9)).clip(0)
+        return np.asarray((self.maps[query].reshape(GRID, GRID) - low) / (high - low + 1e-9)).clip(0)
 
-    def _compared(self, origins: Sequence[Origin], cells: Floats32, groups: Ints) -> Floats:
+    def _compared(self, queries: Sequence[Query], cells: Floats32, groups: Ints) -> Floats:
         found = np.empty((2, len(cells)))
 
         def compare(part: slice) -> None:
@@ -105,7 +105,7 @@ class PatchScores:
                 squares = squares.reshape(GRID**2, len(self._groups), -1).min(axis=2)
                 squares = squares[:, self._groups != groups[at]] + np.square(cells[at]).sum(axis=1)[:, None]
                 best = np.sqrt(np.sort(squares, axis=1)[:, :_IMAGES_A_SPOT].clip(0))
-                spots = self.maps[origins[at]] = best.mean(axis=1)
+                spots = self.maps[queries[at]] = best.mean(axis=1)
                 found[:, at] = np.sort(spots)[-_SPOTS:].mean(), best[:, 0].max()
 
         map_slices(compare, len(cells), 4)
@@ -117,13 +117,13 @@ class PatchScores:
             return original(self._snapshot.file.path, item_id, self._snapshot.sources.get(item_id))
         return None
 
-    def _picture(self, origin: Origin) -> Floats32 | None:
-        if isinstance(origin, NewItem):
-            path, values = Path(origin.name), origin.values
-        elif self._from_files and (own := self._file(origin)):
-            path, values = own, self._snapshot.table.slice(origin, 1).to_pylist()[0]
+    def _picture(self, query: Query) -> Floats32 | None:
+        if isinstance(query, NewItem):
+            path, values = Path(query.name), query.values
+        elif self._from_files and (own := self._file(query)):
+            path, values = own, self._snapshot.table.slice(query, 1).to_pylist()[0]
         else:
-            return next((_square(image) for _, image in previews(self._snapshot, np.array([origin]))), None)
+            return next((_square(image) for _, image in previews(self._snapshot, np.array([query]))), None)
         with suppress(IngestError, OSError):  # A vector has no file.
             micrograph = read_micrograph(path, databar_px=calibration(values)[0])
             if self._from_files:

@@ -21,7 +21,7 @@ from lamella.index.space import distinct_rows
 from lamella.metrics.metric import Metric
 from lamella.metrics.overlap.choice import cells_of, metric_for, overlap_metric
 from lamella.progress import Progress, silent
-from lamella.queries import NewItem, Origin, XRange
+from lamella.queries import NewItem, Query, XRange
 from lamella.reading.snapshot import Snapshot
 from lamella.store import samples
 from lamella.validation.novelty import calibration
@@ -47,7 +47,7 @@ class View(Protocol):
     @property
     def held_out(self) -> Scores: ...
 
-    def scores(self, origins: Sequence[Origin], groups: Ints) -> Scores: ...
+    def scores(self, queries: Sequence[Query], groups: Ints) -> Scores: ...
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def with_metric(
         return metric_for(snapshot, name, (), x_range)
 
     entry = snapshot.entry(name) if name or snapshot.entries else None
-    usual = entry and entry.traits.compares_ranges and snapshot.layout.settings.get("compare") == "peaks"
+    usual = entry and entry.traits.compares_ranges and snapshot.collection.settings.get("compare") == "peaks"
     replaces = entry and not usual and (entry.settings.despite or (name and alone))
     cells = None if x_range is None else cells_of(snapshot, x_range)
     return replace(options, metric=load() if replaces else None, fallback=load, cells=cells)
@@ -94,22 +94,22 @@ class Reference:
     _forms: dict[Hashable, Calibrated] = field(default_factory=dict)
 
     def by_form(
-        self, origins: Sequence[Origin], groups: Ints
-    ) -> Iterator[tuple[Ints, Calibrated, list[Origin], Ints]]:
+        self, queries: Sequence[Query], groups: Ints
+    ) -> Iterator[tuple[Ints, Calibrated, list[Query], Ints]]:
         """The queries in sets that are compared in one way: their rows, that way, and what it takes."""
         if not self.is_enough:
             return
         rows_of: dict[Hashable, list[int]] = {}
-        given = ~np.isnan(features_of(self.snapshot, origins)) & self._columns
+        given = ~np.isnan(features_of(self.snapshot, queries)) & self._columns
         partial = given.sum(axis=1) < _PARTIAL * self._usual_count
-        if self.snapshot.layout.feature_columns:
+        if self.snapshot.collection.feature_columns:
             # Filled, a gap in a column of 0 and 1 lies between them, where no reference does.
-            asked = np.array([self.options.inspects or isinstance(each, NewItem) for each in origins], bool)
+            asked = np.array([self.options.inspects or isinstance(each, NewItem) for each in queries], bool)
             partial |= asked & (self._usual_columns & ~given).any(axis=1)
-        for row, origin in enumerate(origins):
-            rows_of.setdefault(self._form(origin, given[row] if partial[row] else None), []).append(row)
+        for row, query in enumerate(queries):
+            rows_of.setdefault(self._form(query, given[row] if partial[row] else None), []).append(row)
         for form, listed in rows_of.items():
-            rows, first, some = np.array(listed), origins[listed[0]], [origins[row] for row in listed]
+            rows, first, some = np.array(listed), queries[listed[0]], [queries[row] for row in listed]
             if isinstance(first, NewItem) and first.measurements:  # It is compared with single items.
                 name = next(iter(first.measurements))
                 items = [each.measurements[name][0] for each in some if isinstance(each, NewItem)]
@@ -125,17 +125,17 @@ class Reference:
             if found.views:
                 yield rows, found, some, groups[rows]
 
-    def scores(self, origins: Sequence[Origin], groups: Ints) -> Floats:
+    def scores(self, queries: Sequence[Query], groups: Ints) -> Floats:
         """About 1 for a usual reference, and larger for a stranger item. NaN if it has nothing to compare."""
-        found = np.full(len(origins), np.nan)
-        for rows, calibrated, some, theirs in self.by_form(origins, groups):
+        found = np.full(len(queries), np.nan)
+        for rows, calibrated, some, theirs in self.by_form(queries, groups):
             found[rows] = calibrated.scores(some, theirs)
         return found
 
-    def matches(self, origins: Sequence[Origin], groups: Ints, enough: float = np.inf) -> Floats:
+    def matches(self, queries: Sequence[Query], groups: Ints, enough: float = np.inf) -> Floats:
         """The share of the references that are as strange. Above `enough` it need not be exact."""
-        found = np.full(len(origins), np.nan)
-        for rows, calibrated, some, theirs in self.by_form(origins, groups):
+        found = np.full(len(queries), np.nan)
+        for rows, calibrated, some, theirs in self.by_form(queries, groups):
             found[rows] = calibrated.matches(some, theirs, enough)
         return found
 
@@ -168,7 +168,11 @@ class Reference:
         """For images, if the collection's features come from a network."""
         from lamella_ingest.images.weights import ModelError
 
-        if self.options.inspects and not self.options.metric and self.snapshot.layout.settings.get("network"):
+        if (
+            self.options.inspects
+            and not self.options.metric
+            and self.snapshot.collection.settings.get("network")
+        ):
             from lamella.validation.novelty.patches import PatchScores
 
             with suppress(ModelError):
@@ -185,11 +189,11 @@ class Reference:
 
     @cached_property
     def _columns(self) -> Mask:
-        layout, (cells, inspects) = self.snapshot.layout, (self.options.cells, self.options.inspects)
-        columns = np.full(layout.width, cells is None)
+        collection, (cells, inspects) = self.snapshot.collection, (self.options.cells, self.options.inspects)
+        columns = np.full(collection.width, cells is None)
         columns[cells or slice(0)] = True
-        if layout.settings.get("compare") == "values" and not inspects:
-            columns[layout.group_slices["x_range"]] = False
+        if collection.settings.get("compare") == "values" and not inspects:
+            columns[collection.group_slices["x_range"]] = False
         return columns
 
     @cached_property
@@ -200,22 +204,22 @@ class Reference:
     def _usual_columns(self) -> Mask:
         return np.asarray((np.isnan(self._sample[1]).mean(axis=0) <= RARE_GAP) & self._columns)
 
-    def _form(self, origin: Origin, given: Mask | None) -> Hashable:
+    def _form(self, query: Query, given: Mask | None) -> Hashable:
         named = None
-        if isinstance(origin, NewItem) and (self.options.metric or not self.snapshot.layout.width):
-            named = frozenset([*origin.values, *origin.measurements])
+        if isinstance(query, NewItem) and (self.options.metric or not self.snapshot.collection.width):
+            named = frozenset([*query.values, *query.measurements])
         return None if given is None else given.tobytes(), named
 
-    def _views(self, first: Origin, given: Mask | None) -> list[View]:
+    def _views(self, first: Query, given: Mask | None) -> list[View]:
         snapshot, options, columns = self.snapshot, self.options, self._columns if given is None else given
         metric, like = options.metric, first if isinstance(first, NewItem) else None
-        if not self.is_enough or (snapshot.layout.width and not columns.any()):
+        if not self.is_enough or (snapshot.collection.width and not columns.any()):
             return []
         if metric is None and like is None and self.measured:
             return [_Measurements(self, name) for name in self.measured]
         if (
             metric is None
-            and not snapshot.layout.width
+            and not snapshot.collection.width
             and (metric := options.fallback and options.fallback()) is None
         ):
             return []
@@ -223,7 +227,7 @@ class Reference:
         if metric is not None:
             like = like if metric.attributes or given is not None else None
             return [MetricScores(snapshot, metric, *common, _MOST_RESTATED if like else options.most, like)]
-        if snapshot.layout.settings.get("compare") == "peaks":
+        if snapshot.collection.settings.get("compare") == "peaks":
             cells = slice(*np.flatnonzero(columns)[[0, -1]] + [0, 1])
             spectra = SpectrumScores(snapshot, overlap_metric(snapshot).within(cells), *common, options.most)
             spectra.cells = cells
@@ -258,17 +262,17 @@ class Calibrated:
         known = ~np.isnan(self.held_out)
         return self.held_out[known], encode(self._all_groups[known])
 
-    def scores(self, origins: Sequence[Origin], groups: Ints) -> Floats:
-        found = [calibration.forgiving_copies(v.scores(origins, groups), v.held_out) for v in self.views]
+    def scores(self, queries: Sequence[Query], groups: Ints) -> Floats:
+        found = [calibration.forgiving_copies(v.scores(queries, groups), v.held_out) for v in self.views]
         return calibration.strangest(np.column_stack(found), self._parts, self._handicap)
 
-    def matches(self, origins: Sequence[Origin], groups: Ints, enough: float) -> Floats:
-        found, rows = np.zeros(len(origins)), np.arange(len(origins))
+    def matches(self, queries: Sequence[Query], groups: Ints, enough: float) -> Floats:
+        found, rows = np.zeros(len(queries)), np.arange(len(queries))
         if isinstance(spectra := self.views[0], SpectrumScores):
-            found = spectra.above_chance(origins, groups)
+            found = spectra.above_chance(queries, groups)
             rows = np.flatnonzero((found > 0) & (found < min(enough, 1)))
         if len(rows):
-            scores = self.scores([origins[row] for row in rows.tolist()], groups[rows])
+            scores = self.scores([queries[row] for row in rows.tolist()], groups[rows])
             shares = calibration.conformal(scores, *self.known)
             beyond = scores > self.known[0].max() * (1 + 1e-5)
             if beyond.any():
@@ -305,12 +309,12 @@ class _Features:
             first, repeated = found[0], np.bincount(found[1]) > 1
             rows, features = rows[first], features[first]
             groups = groups[first] + repeated * (reference.groups.max() + 1)
-        self.model = FeatureScores(features, groups, self._snapshot.layout.groups, columns, neighbours)
+        self.model = FeatureScores(features, groups, self._snapshot.collection.groups, columns, neighbours)
         self.held_out = Scores(*np.full((2, len(reference.members)), np.nan))
         self.held_out.distance[rows], self.held_out.nearest[rows] = self.model.held_out
 
-    def scores(self, origins: Sequence[Origin], groups: Ints) -> Scores:
-        return self.model.scores(features_of(self._snapshot, origins), groups)
+    def scores(self, queries: Sequence[Query], groups: Ints) -> Scores:
+        return self.model.scores(features_of(self._snapshot, queries), groups)
 
 
 class _Measurements:
@@ -324,8 +328,8 @@ class _Measurements:
         scores[rest] = self._theirs.scores(items[rest].tolist(), self._theirs.groups[rest])
         self.held_out = self._means(reference.members, items, scores)
 
-    def scores(self, origins: Sequence[Origin], groups: Ints) -> Scores:
-        wanted, first, back = np.unique(np.array(origins), True, True)
+    def scores(self, queries: Sequence[Query], groups: Ints) -> Scores:
+        wanted, first, back = np.unique(np.array(queries), True, True)
         items = np.flatnonzero(np.isin(self._owners, wanted))
         found = self._theirs.scores(
             items.tolist(), groups[first][np.searchsorted(wanted, self._owners[items])]
@@ -349,21 +353,21 @@ def sample_of_items(snapshot: Snapshot) -> dict[str, Ints]:
         if (
             name in state.ties.by
             and theirs.count
-            and theirs.layout.width
-            and theirs.layout.find(samples.COLUMN)
+            and theirs.collection.width
+            and theirs.collection.find(samples.COLUMN)
         ):
             codes, values = theirs.labels(samples.COLUMN)
             found[name] = np.array([*(snapshot.positions.get(str(value), -1) for value in values), -1])[codes]
     return found
 
 
-def features_of(snapshot: Snapshot, origins: Sequence[Origin]) -> Floats:
+def features_of(snapshot: Snapshot, queries: Sequence[Query]) -> Floats:
     """A row for each query. Of a large collection, only those rows are read."""
-    features = np.empty((len(origins), snapshot.layout.width))
-    stored = [row for row, origin in enumerate(origins) if not isinstance(origin, NewItem)]
+    features = np.empty((len(queries), snapshot.collection.width))
+    stored = [row for row, query in enumerate(queries) if not isinstance(query, NewItem)]
     if stored and features.size:
-        features[stored] = snapshot.features_of(np.array([origins[row] for row in stored]))
-    for row, origin in enumerate(origins):
-        if isinstance(origin, NewItem):
-            features[row] = origin.features
+        features[stored] = snapshot.features_of(np.array([queries[row] for row in stored]))
+    for row, query in enumerate(queries):
+        if isinstance(query, NewItem):
+            features[row] = query.features
     return features

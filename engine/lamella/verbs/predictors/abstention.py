@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lamella.arrays import Floats, Ints
-from lamella.queries import Origin, XRange
+from lamella.queries import Query, XRange
 from lamella.reading.snapshot import Snapshot
 from lamella.validation.folds import sample_in_pairs
 from lamella.validation.novelty.reference import FEWEST, Options, Reference, with_metric
@@ -34,7 +34,7 @@ class Familiarity:
         labels, name = training.labels, training.metric.name
         most = int(
             np.clip(
-                _MOST_PAIRS // (snapshot.count + 50 * snapshot.layout.width),
+                _MOST_PAIRS // (snapshot.count + 50 * snapshot.collection.width),
                 _FEWEST_REFERENCES,
                 _MOST_REFERENCES,
             )
@@ -49,12 +49,12 @@ class Familiarity:
         )
         groups = training.groups if training.groups.max() + 1 >= FEWEST else np.arange(len(labels.members))
         self._reference = Reference(snapshot, labels.members[rows], groups[rows], options)
-        self._group_of: dict[Origin, int] = dict(zip(labels.members.tolist(), groups.tolist(), strict=True))
+        self._group_of: dict[Query, int] = dict(zip(labels.members.tolist(), groups.tolist(), strict=True))
 
-    def reasons(self, origins: Sequence[Origin]) -> list[str | None]:
+    def reasons(self, queries: Sequence[Query]) -> list[str | None]:
         """A labelled item is judged without its own group."""
         if not self._reference.is_enough:
-            return [f"it takes {FEWEST} labelled items to tell whether it is like them"] * len(origins)
-        groups = np.array([self._group_of.get(origin, -1) for origin in origins], np.int64)
-        matches = self._reference.matches(origins, groups, _UNLIKE)
+            return [f"it takes {FEWEST} labelled items to tell whether it is like them"] * len(queries)
+        groups = np.array([self._group_of.get(query, -1) for query in queries], np.int64)
+        matches = self._reference.matches(queries, groups, _UNLIKE)
         return ["unlike every labelled item" if match < _UNLIKE else None for match in matches]

@@ -7,7 +7,7 @@ from scipy.optimize import minimize_scalar, nnls
 from scipy.special import log_softmax, softmax
 
 from lamella.arrays import Floats, Floats32, Ints, Mask
-from lamella.queries import Origin
+from lamella.queries import Query
 from lamella.verbs.predictors.experts import Kernel, Neighbours, Trees, Vote, held_out_neighbours, neighbours
 from lamella.verbs.predictors.training_set import TrainingSet
 
@@ -43,10 +43,10 @@ class Blend:
             self._sharpness = _sharpness(self.held_out[calibration], training.labels.codes[calibration])
         self._errors = np.abs(targets - self.held_out)[:, 0]
 
-    def scores(self, origins: Sequence[Origin]) -> tuple[Floats, Neighbours]:
-        around = neighbours(self._training, origins, self._trusted)
+    def scores(self, queries: Sequence[Query]) -> tuple[Floats, Neighbours]:
+        around = neighbours(self._training, queries, self._trusted)
         weighed = zip(self._weights, self._experts, strict=True)
-        return np.asarray(sum(w * expert.scores(origins, around) for w, expert in weighed if w)), around
+        return np.asarray(sum(w * expert.scores(queries, around) for w, expert in weighed if w)), around
 
     def chances(self, scores: Floats) -> Floats:
         """Of each class or level."""

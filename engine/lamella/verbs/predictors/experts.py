@@ -13,7 +13,7 @@ from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
 from lamella.arrays import Floats, Floats32, Ints, Mask
 from lamella.parallel import map_slices
-from lamella.queries import Origin
+from lamella.queries import Query
 from lamella.validation.ridge import fit_ridge_dual
 from lamella.verbs.predictors.training_set import TrainingSet
 
@@ -36,10 +36,10 @@ class Neighbours(NamedTuple):
         )
 
 
-def neighbours(training: TrainingSet, origins: Sequence[Origin], among: Mask) -> Neighbours:
+def neighbours(training: TrainingSet, queries: Sequence[Query], among: Mask) -> Neighbours:
     """The weight falls to 0 at the last neighbour, as in Dudani's rule, which suits distances of any unit."""
     members, count = training.labels.members, min(_NEIGHBOURS, int(among.sum()))
-    items, distances = training.metric.nearest_among(origins, members[among], count)
+    items, distances = training.metric.nearest_among(queries, members[among], count)
     weights = (distances[:, -1:] - distances + 1e-9 * distances[:, -1:] + 1e-100) ** 3
     rows = np.pad(np.searchsorted(members, items), ((0, 0), (0, _NEIGHBOURS - count)), "edge")
     return Neighbours(
@@ -63,7 +63,7 @@ class Vote:
         self._targets = training.targets
         self.held_out = around.mean(self._targets)
 
-    def scores(self, origins: Sequence[Origin], around: Neighbours) -> Floats:
+    def scores(self, queries: Sequence[Query], around: Neighbours) -> Floats:
         return np.asarray(around.mean(self._targets))
 
 
@@ -89,9 +89,9 @@ class Kernel:
         fit = fit_ridge_dual(kernel, targets, penalties, training.groups, trusted, training.scored)
         self._heights, self.held_out = fit.slopes, fit.left_out
 
-    def scores(self, origins: Sequence[Origin], around: Neighbours) -> Floats:
-        scores = np.zeros((len(origins), self._heights.shape[1]))
-        for rows, columns, block in self._metric.blocks(origins, self._members):
+    def scores(self, queries: Sequence[Query], around: Neighbours) -> Floats:
+        scores = np.zeros((len(queries), self._heights.shape[1]))
+        for rows, columns, block in self._metric.blocks(queries, self._members):
             scores[rows] += self._kernel(block) @ self._heights[columns]
         return scores
 
@@ -125,8 +125,8 @@ class Trees:
             self.held_out[own] = self._mean(trees, points[own])
             self._trees += trees
 
-    def scores(self, origins: Sequence[Origin], around: Neighbours) -> Floats:
-        return self._mean(self._trees, self._scaled(self._training.columns(origins)))
+    def scores(self, queries: Sequence[Query], around: Neighbours) -> Floats:
+        return self._mean(self._trees, self._scaled(self._training.columns(queries)))
 
     def _scaled(self, raw: Floats) -> Floats32:
         scaled = (raw - self._low) / np.where(self._range > 0, self._range, 1)

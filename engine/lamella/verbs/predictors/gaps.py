@@ -13,26 +13,28 @@ from scipy.spatial.distance import cdist
 from lamella.arrays import Floats, Ints, Mask
 from lamella.index.space import apply_scaling, fit_scaling
 from lamella.metrics.metric import Metric
-from lamella.queries import Origin
+from lamella.queries import Query
 from lamella.reading.snapshot import Snapshot
 from lamella.validation.novelty.reference import RARE_GAP, features_of
 from lamella.verbs.predictors.training_set import TrainingSet
 
 
 def by_columns(
-    snapshot: Snapshot, training: TrainingSet, origins: Sequence[Origin], rows: Ints
+    snapshot: Snapshot, training: TrainingSet, queries: Sequence[Query], rows: Ints
 ) -> dict[tuple[str, ...], list[int]]:
     """Those of `rows` whose gaps are rare among the labelled items, by the features that they give."""
     names = [source["group"] for source in training.inputs if "group" in source]
-    if not (snapshot.layout.feature_columns and names and len(rows)):
+    if not (snapshot.collection.feature_columns and names and len(rows)):
         return {}
 
     def given(features: Floats) -> Mask:
         known = ~np.isnan(features)
-        return np.column_stack([known[:, snapshot.layout.group_slices[name]].any(axis=1) for name in names])
+        return np.column_stack(
+            [known[:, snapshot.collection.group_slices[name]].any(axis=1) for name in names]
+        )
 
     theirs = given(snapshot.features[training.labels.members])
-    own = given(features_of(snapshot, [origins[row] for row in rows.tolist()])) & theirs.any(axis=0)
+    own = given(features_of(snapshot, [queries[row] for row in rows.tolist()])) & theirs.any(axis=0)
     rare = (~own & (theirs.mean(axis=0) >= 1 - RARE_GAP)).any(axis=1)
     rare |= own.sum(axis=1) < np.quantile(theirs.sum(axis=1), RARE_GAP, method="higher")
     found = defaultdict(list)
@@ -52,24 +54,24 @@ class _InColumns(Metric):
     name = "euclidean"
 
     def __init__(self, snapshot: Snapshot, names: Sequence[str]) -> None:
-        layout, self._snapshot, self.item_count = snapshot.layout, snapshot, snapshot.count
-        self._columns = np.r_[tuple(layout.group_slices[name] for name in names)]
-        self._scaling = fit_scaling(snapshot.features, layout.groups)
+        collection, self._snapshot, self.item_count = snapshot.collection, snapshot, snapshot.count
+        self._columns = np.r_[tuple(collection.group_slices[name] for name in names)]
+        self._scaling = fit_scaling(snapshot.features, collection.groups)
 
-    def distances(self, origins: Sequence[Origin], targets: Ints) -> Floats:
-        return np.asarray(cdist(self._points(origins), self._points(targets.tolist())))
+    def distances(self, queries: Sequence[Query], targets: Ints) -> Floats:
+        return np.asarray(cdist(self._points(queries), self._points(targets.tolist())))
 
-    def distance(self, origin: Origin, target: Origin) -> float:
-        return float(np.linalg.norm(np.diff(self._points([origin, target]), axis=0)))
+    def distance(self, query: Query, target: Query) -> float:
+        return float(np.linalg.norm(np.diff(self._points([query, target]), axis=0)))
 
-    def nearest(self, origin: Origin, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
+    def nearest(self, query: Query, k: int, allowed: Mask | None, within: float) -> tuple[Ints, Floats]:
         items = np.arange(self.item_count) if allowed is None else np.flatnonzero(allowed)
-        items = items[items != origin] if isinstance(origin, int) else items
-        distances = self.distances([origin], items)[0]
+        items = items[items != query] if isinstance(query, int) else items
+        distances = self.distances([query], items)[0]
         order = np.argsort(distances, kind="stable")[: min(k, np.count_nonzero(distances <= within))]
         return items[order], distances[order]
 
-    def _points(self, origins: Sequence[Origin]) -> Floats:
+    def _points(self, queries: Sequence[Query]) -> Floats:
         return np.asarray(
-            apply_scaling(self._scaling, features_of(self._snapshot, origins))[:, self._columns]
+            apply_scaling(self._scaling, features_of(self._snapshot, queries))[:, self._columns]
         )

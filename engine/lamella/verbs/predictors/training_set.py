@@ -14,7 +14,7 @@ from lamella.metrics.learned.components.inputs import Items, new_items, stored_i
 from lamella.metrics.learned.components.projections import Input, design
 from lamella.metrics.metric import Metric
 from lamella.progress import Progress
-from lamella.queries import NewItem, Origin
+from lamella.queries import NewItem, Query
 from lamella.reading.snapshot import Snapshot
 from lamella.validation.copies.sets import copy_notes, representatives
 from lamella.validation.folds import Labelled, assign_folds
@@ -61,12 +61,12 @@ class TrainingSet:
             return np.asarray(spread / spread.std(), np.float32)
         return np.asarray(labels.codes[:, None] == np.arange(len(labels.values)), np.float32)
 
-    def columns(self, origins: Sequence[Origin]) -> Floats:
+    def columns(self, queries: Sequence[Query]) -> Floats:
         """The inputs of stored items, or of new ones."""
-        if not isinstance(origins[0], NewItem):
-            return design(self.items.take(np.array(origins)), self.inputs)
+        if not isinstance(queries[0], NewItem):
+            return design(self.items.take(np.array(queries)), self.inputs)
         names = [source["column"] for source in self.inputs if "column" in source]
-        new = (new_items(self.items.layout, names, each) for each in origins if isinstance(each, NewItem))
+        new = (new_items(self.items.collection, names, each) for each in queries if isinstance(each, NewItem))
         return np.vstack([design(each, self.inputs) for each in new])
 
 
@@ -81,7 +81,7 @@ def read_training_set(
     given: frozenset[str] | None = None,
 ) -> TrainingSet:
     """`given` names the attributes of the new items that are to be predicted. None is for stored ones."""
-    layout = snapshot.layout
+    collection = snapshot.collection
     with snapshot.reading():
         labels = labelled_items(snapshot, column, group, None, scale)
         answered, notes = labels.members, []
@@ -104,10 +104,10 @@ def read_training_set(
             )
         metric, remarks = fair_metric(snapshot, metric, is_default, column, labels)
         notes += remarks
-        hidden = [found.name for name in (column, group) if name and (found := layout.find(name))]
-        if len(hidden) > 1 and layout.column(hidden[1]).scale == "numeric":
+        hidden = [found.name for name in (column, group) if name and (found := collection.find(name))]
+        if len(hidden) > 1 and collection.column(hidden[1]).scale == "numeric":
             hidden.pop()  # A setting such as a temperature tells something about other values of it too.
-        items = stored_items(snapshot, [c.name for c in layout.columns if c.name not in hidden])
+        items = stored_items(snapshot, [c.name for c in collection.columns if c.name not in hidden])
     own = items.take(members)
     chosen = representatives(snapshot, members, labels.strata, hidden)
     groups = encode(labels.groups[chosen])

@@ -14,7 +14,7 @@ from lamella.arrays import Floats
 if TYPE_CHECKING:
     from lamella.metrics.learned.components.inputs import Items
     from lamella.reading.snapshot import Snapshot
-    from lamella.store.collections import Layout
+    from lamella.store.collections import Collection
 
 Rows = NDArray[Any]
 """What a component knows of some items, one row each."""
@@ -58,9 +58,11 @@ class Component(ABC):
         """The columns of `items` that it needs."""
         return []
 
-    def attributes(self, layout: Layout) -> list[str]:
+    def attributes(self, collection: Collection) -> list[str]:
         """Those of its columns that a new file does not bring."""
-        return [name for name in self.columns if layout.column(name).role not in ("feature", "measurement")]
+        return [
+            name for name in self.columns if collection.column(name).role not in ("feature", "measurement")
+        ]
 
     @property
     def symmetric(self) -> bool:

@@ -33,7 +33,7 @@ class Ordinal(OneColumn):
     levels: list[str]
 
     def describe(self, items: Items) -> Rows:
-        current = items.layout.column(self.column).levels
+        current = items.collection.column(self.column).levels
         fitted = self.levels
         if set(fitted) <= set(current):
             fitted = [level for level in current if level in fitted]  # The order may have been corrected.

@@ -14,7 +14,7 @@ from lamella.metrics.learned.components.base import Component, Rows
 from lamella.metrics.learned.components.inputs import Items
 from lamella.queries import NewItem
 from lamella.reading.snapshot import Snapshot
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 
 
 class Registration(NamedTuple):
@@ -63,18 +63,18 @@ class Custom(Component):
                 f"The component {self.name!r} is someone's own Python code, which an archive never holds. "
                 f"Call lamella.register_component({self.name!r}, ...) first, or choose another metric."
             )
-        shown = tuple(column.name for column in snapshot.layout.columns if column.name not in self.hidden)
+        shown = tuple(column.name for column in snapshot.collection.columns if column.name not in self.hidden)
         return replace(self, shown=shown, code=REGISTERED[self.name])
 
     @property
     def columns(self) -> list[str]:
         return list(self.shown)
 
-    def attributes(self, layout: Layout) -> list[str]:
+    def attributes(self, collection: Collection) -> list[str]:
         return []  # What a user's own code reads is unknown.
 
     def describe(self, items: Items) -> Rows:
-        features = {column.name for column in items.layout.columns if column.is_numeric_feature}
+        features = {column.name for column in items.collection.columns if column.is_numeric_feature}
         columns = {
             name: items.numbers(name).tolist() if name in features else items.table[name].to_pylist()
             for name in self.shown

@@ -70,13 +70,13 @@ class Geodesic(Component):
         return np.array(items.origins)[:, None]
 
     def between(self, sources: Rows, targets: Rows) -> Floats:
-        origins = sources[:, 0].tolist()
-        if len(targets) == 1 and (len(origins) == 1 or isinstance(targets[0, 0], NewItem)):
+        queries = sources[:, 0].tolist()
+        if len(targets) == 1 and (len(queries) == 1 or isinstance(targets[0, 0], NewItem)):
             # A search from both ends is far shorter than one from the source.
-            return np.array([[self.factor * self.metric.distance(o, targets.item())] for o in origins])
-        if len(origins) >= _FEWEST_TO_PEEL and np.array_equal(sources, targets):
+            return np.array([[self.factor * self.metric.distance(o, targets.item())] for o in queries])
+        if len(queries) >= _FEWEST_TO_PEEL and np.array_equal(sources, targets):
             return self.factor * self._among(targets[:, 0])
-        return self.factor * self.metric.distances(origins, targets[:, 0])
+        return self.factor * self.metric.distances(queries, targets[:, 0])
 
     def _among(self, items: Ints) -> Floats:
         """From the outermost items inwards, each to those that remain, so the searches end ever sooner."""

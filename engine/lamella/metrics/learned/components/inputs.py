@@ -14,9 +14,9 @@ import pyarrow as pa
 
 from lamella.arrays import Floats, Ints
 from lamella.errors import InputError, some_of
-from lamella.queries import NewItem, Origin
+from lamella.queries import NewItem, Query
 from lamella.reading.snapshot import Snapshot
-from lamella.store.collections import Layout
+from lamella.store.collections import Collection
 from lamella_ingest.batch import Column
 
 _TRUTH = {
@@ -27,8 +27,8 @@ _TRUTH = {
 
 @dataclass(frozen=True, eq=False)
 class Items:
-    layout: Layout
-    origins: Sequence[Origin]
+    collection: Collection
+    origins: Sequence[Query]
     features: Floats
     table: Mapping[str, pa.Array]
     """The columns that were asked for, by their names in the layout."""
@@ -40,19 +40,21 @@ class Items:
 
     def take(self, rows: Ints) -> Items:
         table = {name: column.take(rows) for name, column in self.table.items()}
-        origins = [self.origins[row] for row in rows.tolist()]
-        return Items(self.layout, origins, self.features[rows], table, self.points and self.points.take(rows))
+        queries = [self.origins[row] for row in rows.tolist()]
+        return Items(
+            self.collection, queries, self.features[rows], table, self.points and self.points.take(rows)
+        )
 
     def group(self, name: str) -> Floats:
         return self.features[:, self._slices[name]]
 
     @cached_property
     def _slices(self) -> dict[str, slice]:
-        return self.layout.group_slices
+        return self.collection.group_slices
 
     def numbers(self, name: str) -> Floats:
         """A numeric, yes/no or time column, with NaN for what is missing."""
-        column = self.layout.column(name)
+        column = self.collection.column(name)
         if column.is_numeric_feature:
             return self.group(column.name)[:, 0]
         values = self.table[column.name]
@@ -66,7 +68,7 @@ class Items:
 
     def levels(self, name: str) -> tuple[Ints, list[str]]:
         """Each item's index into the column's distinct values, -1 if missing, and those values as text."""
-        column = self.layout.column(name)
+        column = self.collection.column(name)
         values = pa.array(self.numbers(name)) if column.is_numeric_feature else self.table[column.name]
         try:
             encoded = values.dictionary_encode()
@@ -78,7 +80,7 @@ class Items:
 
     def codes(self, name: str) -> Ints:
         """Equal for equal values, and -1 for a missing one."""
-        if self.layout.column(name).scale != "numeric":
+        if self.collection.column(name).scale != "numeric":
             return self.levels(name)[0]
         numbers = self.numbers(name)
         return np.where(np.isnan(numbers), -1, np.unique(numbers, return_inverse=True)[1])
@@ -100,7 +102,7 @@ class Items:
     @cached_property
     def levelled(self) -> list[tuple[Floats, Floats]]:
         """The curves, but a spectrum from 0 to 1, since its gain says nothing."""
-        if self.layout.settings.get("compare") != "peaks":
+        if self.collection.settings.get("compare") != "peaks":
             return self.curves
         return [(x, (y - y.min()) / (np.ptp(y) or 1)) for x, y in self.curves]
 
@@ -110,13 +112,13 @@ class Items:
         from lamella_ingest.curves.curve import Curve
         from lamella_ingest.curves.shape import SHAPE_POINTS, own_shape
 
-        as_loops = self.layout.settings.get("compare") == "loop"
+        as_loops = self.collection.settings.get("compare") == "loop"
         return np.reshape([own_shape(Curve(*curve), as_loops) for curve in self.levelled], (-1, SHAPE_POINTS))
 
 
-def is_comparable(layout: Layout, column: Column) -> bool:
+def is_comparable(collection: Collection, column: Column) -> bool:
     """Lists and structures are not."""
-    return column.scale != "categorical" or not layout.types[column.name].endswith(("]", ")"))
+    return column.scale != "categorical" or not collection.types[column.name].endswith(("]", ")"))
 
 
 def level_text(value: Any) -> str:
@@ -132,21 +134,21 @@ def level_text(value: Any) -> str:
 
 def stored_items(snapshot: Snapshot, columns: Sequence[str], positions: Ints | None = None) -> Items:
     """All items, or those at some positions. Everything is read here, so later use needs no lock."""
-    layout = snapshot.layout
-    names = list(dict.fromkeys(c.name for c in map(layout.column, columns) if not c.is_numeric_feature))
+    collection = snapshot.collection
+    names = list(dict.fromkeys(c.name for c in map(collection.column, columns) if not c.is_numeric_feature))
     with snapshot.reading():
         table, features = snapshot.columns(names) if names else pa.table({}), snapshot.features
-        points = snapshot.curves if layout.traits.has_points else None
+        points = snapshot.curves if collection.traits.has_points else None
     items = Items(
-        layout, range(snapshot.count), features, {n: table[n].combine_chunks() for n in names}, points
+        collection, range(snapshot.count), features, {n: table[n].combine_chunks() for n in names}, points
     )
     return items if positions is None else items.take(positions)
 
 
-def new_items(layout: Layout, columns: Sequence[str], item: NewItem) -> Items:
-    table = {c.name: pa.array([_typed(c, item.values.get(c.name))]) for c in map(layout.column, columns)}
+def new_items(collection: Collection, columns: Sequence[str], item: NewItem) -> Items:
+    table = {c.name: pa.array([_typed(c, item.values.get(c.name))]) for c in map(collection.column, columns)}
     points = None if item.curve is None else pa.table({"x": [item.curve[0]], "y": [item.curve[1]]})
-    return Items(layout, [item], item.features[None], table, points)
+    return Items(collection, [item], item.features[None], table, points)
 
 
 def _typed(column: Column, value: Any) -> Any:

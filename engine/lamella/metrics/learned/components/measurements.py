@@ -12,7 +12,7 @@ from lamella.errors import NotFoundError
 from lamella.metrics.learned.components.base import Component, Rows
 from lamella.metrics.learned.components.features import Geodesic
 from lamella.metrics.learned.components.inputs import Items
-from lamella.queries import NewItem, Origin
+from lamella.queries import NewItem, Query
 from lamella.reading.snapshot import Snapshot
 from lamella.store.samples import COLUMN
 
@@ -40,7 +40,11 @@ class Measurements(Component):
 
     def attached(self, snapshot: Snapshot) -> Self:
         theirs = snapshot.state.snapshots.get(self.collection)
-        if theirs is None or not theirs.layout.find(COLUMN) or not (index := index_of(theirs, self.index)):
+        if (
+            theirs is None
+            or not theirs.collection.find(COLUMN)
+            or not (index := index_of(theirs, self.index))
+        ):
             raise NotFoundError(
                 f"The samples' metric needs an index of {self.collection!r}. Run `index` again."
             )
@@ -88,7 +92,7 @@ class Measurements(Component):
     def triangular(self) -> bool:
         return False
 
-    def _items_of(self, sample: Origin) -> list[Origin]:
+    def _items_of(self, sample: Query) -> list[Query]:
         if isinstance(sample, NewItem):
             return list(sample.measurements.get(self.collection, ()))
         return list(self.members[sample].tolist())
@@ -98,7 +102,8 @@ def index_of(snapshot: Snapshot, wanted: str | None = None) -> str | None:
     """That index, else the default, else the newest. A learned metric may have seen the samples' labels."""
     indexes = snapshot.indexes
     return next(
-        (name for name in [wanted, snapshot.layout.default_metric, *indexes[::-1]] if name in indexes), None
+        (name for name in [wanted, snapshot.collection.default_metric, *indexes[::-1]] if name in indexes),
+        None,
     )
 
 
@@ -107,4 +112,4 @@ def measured_collections(snapshot: Snapshot) -> list[str]:
     tied = (
         snapshot.state.snapshots.get(name) for name in snapshot.state.ties.by if snapshot.kind.has_members
     )
-    return [each.layout.name for each in tied if each and each.count and index_of(each)]
+    return [each.collection.name for each in tied if each and each.count and index_of(each)]

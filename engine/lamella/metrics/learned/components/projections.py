@@ -28,7 +28,7 @@ def _numbers(items: Items, source: Input) -> Floats:
         return items.group(source["group"])
     name = source["column"]
     if "order" in source:
-        return items.looked_up(name, steps(source["order"], items.layout.column(name).levels))[:, None]
+        return items.looked_up(name, steps(source["order"], items.collection.column(name).levels))[:, None]
     if "among" in source:
         codes = items.looked_up(name, {level: code for code, level in enumerate(source["among"])})[:, None]
         return np.where(np.isnan(codes), np.nan, codes == np.arange(len(source["among"])))
