@@ -75,6 +75,11 @@ class Metric(ABC):
     @abstractmethod
     def distance(self, query: Query, target: Query) -> float: ...
 
+    @property
+    def largest_offset(self) -> float | None:
+        """Of x. None for a metric that moves no spectrum, and 0 for one that would if it were fitted anew."""
+        return None
+
     def offsets(self, query: Query, targets: Ints) -> Floats | None:
         """By how much the origin lies above each target in x, if the metric moves spectra to compare them."""
         return None

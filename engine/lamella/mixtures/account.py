@@ -8,9 +8,9 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d, grey_opening, maximum_filter1d, uniform_filter1d
 
 from lamella.arrays import Floats, Ints
-from lamella.mixtures.offsets import Solution
+from lamella.mixtures.offsets import Problem, Solution
 from lamella.mixtures.search import Library
-from lamella.mixtures.traces import Trace
+from lamella.mixtures.traces import Trace, in_gaps
 
 # Widths, in half steps of the grid.
 _WIDEST_BAND, _WIDEST_PEAK, _SMOOTHING, _LEEWAY = 401, 41, 1.5, 5
@@ -40,8 +40,8 @@ class Account(NamedTuple):
     peaks: Peaks
 
 
-def account(solution: Solution, library: Library, compared: slice) -> Account:
-    query, blend = solution.query, solution.blend
+def account(solution: Solution, library: Library, problem: Problem) -> Account:
+    query, blend, compared = solution.query, solution.blend, problem.compared
     grid = query.grid
     parts = np.zeros((len(blend.choice), 2 * grid.cells - 1))
     amounts = iter(blend.amounts)
@@ -53,7 +53,7 @@ def account(solution: Solution, library: Library, compared: slice) -> Account:
     signal[_halves(query.cells)], noise[_halves(query.cells)] = _signal(query), _noise(query)
     shown = _halves(slice(max(query.cells.start, compared.start), min(query.cells.stop, compared.stop)))
     x = (grid.start + solution.offset + grid.step / 2 * np.arange(parts.shape[1]))[shown]
-    signal, noise, parts = signal[shown], noise[shown], parts[:, shown]
+    signal, noise, parts = (each[..., shown] * ~in_gaps(x, problem.gaps) for each in (signal, noise, parts))
     shares, unexplained = _shares(signal, noise, parts)
     signal, noise, parts = (query.height * each for each in (signal, noise, parts))
     return Account(x, signal, parts, shares, unexplained, _peaks(x, signal, noise, parts))

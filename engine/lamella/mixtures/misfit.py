@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from lamella.arrays import Mask
 from lamella.mixtures.traces import Singles, Trace
 from lamella_ingest.curves.peaks import linear_views
 
@@ -37,11 +38,10 @@ class Misfit:
     The small power makes it robust: a peak that no reference has costs little, and does not bend the fit.
     """
 
-    def __init__(self, query: Trace, compared: slice) -> None:
+    def __init__(self, query: Trace, compared: Mask) -> None:
         """Only the `compared` cells of the grid count."""
         views, gains = linear_views(query.values)
-        cells = np.arange(query.cells.start, query.cells.stop)
-        counted = np.ones((2, 1)) * ((compared.start <= cells) & (cells < compared.stop))
+        counted = np.ones((2, 1)) * compared[query.cells]
         counted[:, [0, -1]] = 0
         views *= counted
         mean_power = (views**2).sum(axis=1, keepdims=True) / max(counted[0].sum(), 1) + 1e-12

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from lamella.arrays import Floats
+from lamella.arrays import Floats, Mask
 from lamella.mixtures.misfit import Misfit
 from lamella.mixtures.search import Blend, Choice, Library, Search
-from lamella.mixtures.traces import Trace
+from lamella.mixtures.traces import Trace, gaps_of, in_gaps
 from lamella_ingest.curves.peaks import absorbance
 from lamella_ingest.curves.sampling import Sampling
 
@@ -21,6 +21,8 @@ _COST_A_STEP, _MOST_COST = 0.1, 0.15
 """An offset must lower the misfit by this share."""
 _UPSIDE_DOWN = 0.7
 """Peaks are taken to point down if they fit the other way up with less than this share of the correlation."""
+_BESIDE_A_GAP = 4
+"""So many steps from a gap, the views still show the line that was drawn across it."""
 
 
 class Solution(NamedTuple):
@@ -36,8 +38,14 @@ class Problem:
 
     def __init__(self, x: Floats, y: Floats, grid: Sampling, compared: slice, largest_offset: float) -> None:
         self.x, self.y, self.grid, self.compared, self._largest = x, y, grid, compared, largest_offset
-        self.is_turned = False
+        self.is_turned, self.gaps = False, gaps_of(x, grid)
         self._moved: dict[float, tuple[Trace, Misfit]] = {}
+
+    def counted(self, offset: float = 0.0) -> Mask:
+        """The compared cells at which the query was measured. A peak that lies in a gap is not missing."""
+        counted, grid = np.zeros(self.grid.cells, np.bool_), self.grid
+        counted[self.compared] = True
+        return counted & ~in_gaps(grid.places + offset, self.gaps, _BESIDE_A_GAP * grid.step)
 
     def solve(self, library: Library, pinned: Sequence[int] = ()) -> Solution:
         steps = int(self._largest / self.grid.step + 0.5)
@@ -66,7 +74,7 @@ class Problem:
     def _at(self, offset: float) -> tuple[Trace, Misfit]:
         if offset not in self._moved:
             query = Trace(self.x - offset, self.y, self.grid)
-            self._moved[offset] = query, Misfit(query, self.compared)
+            self._moved[offset] = query, Misfit(query, self.counted(offset))
         return self._moved[offset]
 
     def _correlations(self, library: Library, offsets: Floats) -> Floats:

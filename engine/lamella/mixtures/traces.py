@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, median_filter
 
-from lamella.arrays import Floats
+from lamella.arrays import Floats, Mask
 from lamella_ingest.curves.peaks import at_half_steps, linear_views
 from lamella_ingest.curves.sampling import Sampling
 
@@ -16,6 +16,22 @@ Singles = NDArray[np.float32]
 FEWEST_CELLS = 8
 _BLUR = 2.0
 """In steps."""
+_GAP = 3
+"""A step of x is a gap if it is so many times the steps around it, and those of the grid."""
+
+
+def gaps_of(x: Floats, grid: Sampling) -> Floats:
+    """A row for each stretch that an ascending x leaves out: the last x before it, and the first after."""
+    x = np.unique(x)
+    steps = np.diff(x)
+    at = np.flatnonzero(steps > _GAP * np.maximum(median_filter(steps, 9, mode="mirror"), grid.step))
+    return np.column_stack([x[at], x[at + 1]])
+
+
+def in_gaps(x: Floats, gaps: Floats, margin: float = 0.0) -> Mask:
+    return np.asarray(
+        np.searchsorted(gaps[:, 0] - margin, x) > np.searchsorted(gaps[:, 1] + margin, x, "right")
+    )
 
 
 class Trace:

@@ -81,20 +81,18 @@ class SqlFunctions:
             },
             "rank BIGINT, id VARCHAR, x BIGINT, y BIGINT, width BIGINT, height BIGINT, distance DOUBLE",
         )
-        self._table(
-            "unmix",
-            self._unmix,
-            {
-                "query": "VARCHAR",
-                "labels := NULL": "VARCHAR",
-                **_COND,
-                "range := NULL": "DOUBLE[]",
-                "pin := NULL": "VARCHAR[]",
-                "bar := NULL": "VARCHAR[]",
-                "collection := NULL": "VARCHAR",
-            },
-            "rank BIGINT, id VARCHAR, share DOUBLE",
-        )
+        unmixing = {
+            "query": "VARCHAR",
+            "labels := NULL": "VARCHAR",
+            **_COND,
+            "range := NULL": "DOUBLE[]",
+            "pin := NULL": _ANY,
+            "bar := NULL": _ANY,
+            "collection := NULL": "VARCHAR",
+        }
+        parts = "rank BIGINT, id VARCHAR, share DOUBLE"
+        self._table("unmix", self._unmix, unmixing, parts)
+        self._table("unmix_evidence", self._unmix, unmixing, f"{parts}, evidence DOUBLE, notes VARCHAR[]")
         self._table("path", self._path, {"a": "VARCHAR", "b": "VARCHAR", **_SCOPE}, f"step BIGINT, {hits}")
         self._table(
             "nearest_like",
@@ -151,8 +149,14 @@ class SqlFunctions:
             return [self._archive.nearest(self._text(query[0]), **options)]
         return self._archive.nearest_many(map(self._text, query), **options)
 
-    def _unmix(self, queries: list[str], **options: Any) -> Sequence[Result]:
-        return [self._archive.unmix(self._text(query), **options) for query in queries]
+    def _unmix(
+        self, queries: list[str], pin: str | None, bar: str | None, **options: Any
+    ) -> Sequence[Result]:
+        options |= {"pin": pin and json.loads(pin), "bar": bar and json.loads(bar)}
+        return [
+            Findings({**found.to_dict(), "evidence": found.evidence, "notes": [found.notes] * len(found)})
+            for found in (self._archive.unmix(self._text(query), **options) for query in queries)
+        ]
 
     def _locate(self, images: list[str], region: Any, **options: Any) -> Sequence[Result | None]:
         box = region and tuple(

@@ -55,13 +55,35 @@ class SpectrumFit:
 
     @property
     def notes(self) -> list[str]:
-        notes, step = list(self._fit.notes), self._snapshot.collection.settings["sampling"]["step"]
-        if self.offsets is not None and len(self._hits) and abs(self.offsets[0]) >= _TELLING_OFFSET * step:
-            notes.append(
-                f"The query is offset from {self._snapshot.ids[self._hits[0]]!r} by {self.offsets[0]:+.2g} "
-                "in x. The distances allow for that."
-            )
-        return notes + mixture_notes(self._snapshot, self._origin, self._allowed, self._range)
+        mixture = mixture_notes(self._snapshot, self._origin, self._allowed, self._range)
+        return [*self._fit.notes, *self._offset_notes(), *mixture]
+
+    def _offset_notes(self) -> list[str]:
+        from lamella_ingest.curves.axis_error import is_at_limit
+
+        largest, step = self._metric.largest_offset, self._snapshot.collection.settings["sampling"]["step"]
+        if largest == 0 and isinstance(self._origin, NewItem):
+            return [
+                f"The metric {self._metric.name!r} is from an earlier release, and misses a spectrum whose x "
+                "is offset. Run `index` to allow for that."
+            ]
+        if not largest or self.offsets is None or not len(self._hits):
+            return []
+        offset, first = float(self.offsets[0]), self._snapshot.ids[self._hits[0]]
+        start = f"The query is offset from {first!r} by"
+        if is_at_limit(offset, largest):
+            return [f"{start} {at_limit(offset, largest)}"]
+        if abs(offset) >= _TELLING_OFFSET * step:
+            return [f"{start} {offset:+.2g} in x. The distances allow for that."]
+        return []
+
+
+def at_limit(offset: float, largest: float) -> str:
+    """Completes "The query is offset by ..."."""
+    return (
+        f"about {np.copysign(largest, offset):+.2g} in x, or by more: that is the limit of the search. "
+        "Check the calibration of x, and correct it."
+    )
 
 
 def mixture_notes(

@@ -23,9 +23,11 @@ from lamella.reading.references import references_of
 from lamella.reading.resolution import find, name_of, resolve
 from lamella.reading.snapshot import Snapshot
 from lamella.results import Mixture, MixtureCurves, Records
-from lamella_ingest.curves.axis_error import largest_offset
+from lamella.verbs.spectrum_notes import at_limit
+from lamella_ingest.curves.axis_error import is_at_limit, largest_offset
 from lamella_ingest.curves.curve import Curve
 from lamella_ingest.curves.labels import Label
+from lamella_ingest.curves.techniques import technique_of
 
 WHOLE_LIBRARY = 1500
 """Up to so many entries are all fitted. A larger library is first searched as `nearest` does it."""
@@ -34,6 +36,7 @@ _MUCH_BETTER = 0.7
 _ALTERNATIVES, _PEAKS_NAMED = 3, 5
 _TELLING_PEAK = 0.05
 """Of the highest. A lower one that is unexplained stands in the table, but gets no note."""
+_SURE_EVIDENCE = 2.0
 
 
 class Substances:
@@ -82,19 +85,19 @@ class Unmixing:
             low, high = self._references.stored_scheme.sampling.places[cells][[0, -1]]
         compared = grid.within(low, high) if x_range is not None else slice(0, grid.cells)
         shared = grid.within(max(low, x[0]), min(high, x[-1]))
-        if shared.stop - shared.start < FEWEST_CELLS + 2 * largest_offset(scheme) / grid.step:
+        self._problem = Problem(x, y, grid, compared, largest_offset(scheme))
+        if self._problem.counted()[shared].sum() < FEWEST_CELLS + 2 * largest_offset(scheme) / grid.step:
             raise InputError(
                 f"The query runs from x = {x[0]:g} to {x[-1]:g}. Too little of that lies in the range to be "
                 f"explained; the stored curves {scheme.extent}."
             )
-        self._problem = Problem(x, y, grid, compared, largest_offset(scheme))
 
     def solve(self, positions: Ints, pinned: Sequence[int] = ()) -> None:
         self._positions = positions
         traces = self._references.traces(self._snapshot, positions)
         self._library = Library(traces, self._substances.of_item[positions], self._references.bands_vary)
         self._solution: Solution = self._problem.solve(self._library, pinned)
-        self._account: Account = account(self._solution, self._library, self._problem.compared)
+        self._account: Account = account(self._solution, self._library, self._problem)
 
     def solve_among_many(self, allowed: Mask, pinned: Sequence[int]) -> None:
         """Fits a shortlist. While peaks are unexplained, it grows by the entries nearest to the residual."""
@@ -137,7 +140,12 @@ class Unmixing:
         # Of a substance's specimens, the one that has the largest part stands for it.
         leading = [max([(next(amounts), -at) for at in each])[1] for each in blend.choice.values()]
         positions = self._positions[[-leading[at] for at in order]].tolist()
-        rivals = [self._positions[search.alternatives(blend, chosen[at])[:_ALTERNATIVES]] for at in order]
+        evidence = np.array([search.evidence(blend, chosen[at]) / ENOUGH_EVIDENCE for at in order])
+        # Anything would do as well as a pinned component that is not there.
+        rivals = [
+            self._positions[search.alternatives(blend, chosen[at])[:_ALTERNATIVES] if strength >= 1 else []]
+            for at, strength in zip(order, evidence, strict=True)
+        ]
         has_labels, title = self._substances.column is not None, self._substances.title
         owners = dict(zip(order.tolist(), positions, strict=True))
         peaks = [
@@ -148,7 +156,7 @@ class Unmixing:
             )
             for x, height, at in zip(*(column.tolist() for column in found.peaks), strict=True)
         ]
-        notes = self._notes(bool(positions)) + [
+        notes = self._notes(list(map(title, positions)), evidence) + [
             f"In place of {title(position)}, these would fit about as well: {', '.join(map(title, others))}."
             for position, others in zip(positions, rivals, strict=True)
             if len(others)
@@ -160,7 +168,7 @@ class Unmixing:
             shares=found.shares[order],
             unexplained=found.unexplained,
             labels=list(map(self._substances.label, positions)) if has_labels else None,
-            evidence=np.array([search.evidence(blend, chosen[at]) / ENOUGH_EVIDENCE for at in order]),
+            evidence=evidence,
             alternatives=[snapshot.ids[others].tolist() for others in rivals],
             offset=offset,
             peaks=Records(["x", "height", "id", "label"][: 3 + has_labels], peaks, notes),
@@ -168,28 +176,66 @@ class Unmixing:
             notes=notes,
         )
 
-    def _notes(self, has_components: bool) -> list[str]:
-        notes = list(self._origin.notes) if isinstance(self._origin, NewItem) else []
-        found, offset = self._account, self._solution.offset
-        if not has_components:
-            return [*notes, "No stored entry explains the query. The library may lack its substances."]
+    def _notes(self, titles: list[str], evidence: Floats) -> list[str]:
+        doubts = self._axis_doubts()
+        notes = [*(self._origin.notes if isinstance(self._origin, NewItem) else ()), *doubts]
+        offset, largest = self._solution.offset, largest_offset(self._references.scheme)
+        if not titles:
+            moved = f", or x may be offset by more than {largest:.2g}" * (largest > 0)
+            cause = f" The library may lack its substances{moved}." * (not doubts)
+            return [*notes, f"No stored entry explains the query.{cause}"]
         notes.append(
             "A share is a part of the signal, and no mass fraction: substances give signals of very "
-            f"different strength. Unexplained: {found.unexplained:.0%}."
+            f"different strength. Unexplained: {self._account.unexplained:.0%}."
         )
+        notes += _evidence_notes(titles, evidence)
         if self._problem.is_turned:
             notes.append("The query's peaks point down, so it was taken for a transmittance.")
-        if abs(offset) >= self._problem.grid.step / 2:
+        cause = "The library may lack a substance."
+        if is_at_limit(offset, largest):
+            notes.append(f"The query is offset from the library by {at_limit(offset, largest)}")
+            cause = "The offset may be the cause."
+        elif abs(offset) >= self._problem.grid.step / 2:
             notes.append(
                 f"The query is offset from the library by {offset:+.2g} in x. The fit allows for that."
             )
         if len(telling := self._unexplained_peaks()):
             places = ", ".join(f"{x:.4g}" for x in telling[:_PEAKS_NAMED])
             more = f" and {len(telling) - _PEAKS_NAMED} more" * (len(telling) > _PEAKS_NAMED)
-            notes.append(
-                f"No component explains the peaks at x = {places}{more}. The library may lack a substance."
-            )
+            varies = " Specimens of one substance also differ in their bands." * self._references.bands_vary
+            notes.append(f"No component explains the peaks at x = {places}{more}. {cause}{varies}")
         return notes
+
+    def _axis_doubts(self) -> list[str]:
+        """Signs that the query was measured by another technique than the library."""
+        scheme, own = self._references.scheme, technique_of(self._curve)
+        if "unknown" not in (own, scheme.technique) and own != scheme.technique:
+            return [
+                f"The query's technique is {own}, and the library's is {scheme.technique}. "
+                "Use a library of the same technique."
+            ]
+        low, high = self._curve.x.min(), self._curve.x.max()
+        first, last = scheme.usual_range or (low, high)
+        if min(high, last) - max(low, first) < (high - low) / 2:
+            return [
+                f"The query runs from x = {low:.4g} to {high:.4g}, mostly outside the library's usual range, "
+                f"{first:.4g} to {last:.4g}. Check that both have the same technique and unit of x."
+            ]
+        return []
+
+
+def _evidence_notes(titles: list[str], evidence: Floats) -> list[str]:
+    # Rounded down, so that a figure is on the same side of 1 and 2 as its note.
+    each = list(zip(titles, (np.floor(10 * evidence) / 10).tolist(), strict=True))
+    notes = [f"Evidence: {', '.join(f'{title} {strength:.1f}' for title, strength in each)}."]
+    if weak := [title for title, strength in each if 1 <= strength < _SURE_EVIDENCE]:
+        notes.append(
+            f"Evidence under {_SURE_EVIDENCE:g} is weak, so these may be wrong: {', '.join(weak)}. "
+            "Check them against the plot."
+        )
+    if absent := [title for title, strength in each if strength < 1]:
+        notes.append(f"The query shows no clear sign of these, which are only pinned: {', '.join(absent)}.")
+    return notes
 
 
 def unmix(

@@ -9,6 +9,8 @@ _INVERSE_ANGSTROMS = 0.035
 _WAVENUMBERS = 8.0
 _STEPS = 2.0
 """For every other x. It is most of a narrow peak's width."""
+_AT_LIMIT = 0.95
+"""A search for an offset may stop a little short of its limit."""
 
 
 def is_angle(scheme: Scheme) -> bool:
@@ -17,6 +19,11 @@ def is_angle(scheme: Scheme) -> bool:
     if scheme.technique == "diffraction":
         return last > 15
     return scheme.technique == "unknown" and 0 <= first < 40 and 30 < last <= 180
+
+
+def is_at_limit(offset: float, largest: float) -> bool:
+    """Whether the true offset may be larger than the one that was found."""
+    return 0 < _AT_LIMIT * largest <= abs(offset)
 
 
 def largest_offset(scheme: Scheme) -> float:

@@ -23,6 +23,7 @@ from lamella.parallel import map_slices
 from lamella.queries import NewItem, Query
 from lamella.reading.snapshot import Snapshot
 from lamella.store import items
+from lamella_ingest.curves.axis_error import largest_offset
 from lamella_ingest.curves.scheme import Scheme
 
 _ROWS_A_THREAD = 25_000
@@ -105,8 +106,17 @@ class OverlapMetric(Metric):
         other = self._packed(target)._replace(window=self._window)
         return float(scan(self._packed(query), other, _FIRST, self._constants, sums.chosen_for(0))[0])
 
-    def offsets(self, query: Query, targets: Ints) -> Floats | None:
+    @property
+    def largest_offset(self) -> float | None:
         if self._scheme.compare != "peaks":
+            return None
+        if "reach" not in self._constants:  # An earlier release stored it.
+            return 0.0
+        step = self._scheme.sampling.step
+        return min(max(largest_offset(self._scheme), step), (self._constants["reach"] + 1) * step)
+
+    def offsets(self, query: Query, targets: Ints) -> Floats | None:
+        if not self.largest_offset:
             return None
         cells = aligned(self._packed(query), self._stored, targets, self._constants, sums.chosen_for(0))[1]
         return cells * self._scheme.sampling.step + 0.0

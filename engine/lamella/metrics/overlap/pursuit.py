@@ -28,8 +28,8 @@ def pursue(
         gain = left * (1 - distances[0] ** 2) ** 2
         yield near, float(gain)
         offsets = metric.offsets(query, near[:1])
-        assert offsets is not None
+        moved = 0.0 if offsets is None else offsets[0] / step
         first = np.nan_to_num(snapshot.features_of(near[:1])[0])
-        first = np.interp(cells - offsets[0] / step, cells, first) * ~np.isnan(rest)
+        first = np.interp(cells - moved, cells, first) * ~np.isnan(rest)
         rest = rest - first * (np.nan_to_num(rest) @ first) / (first @ first + 1e-30)
         left, others[near[0]] = left - gain, False
