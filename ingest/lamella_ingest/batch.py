@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from numpy.typing import NDArray
 
-ItemKind = Literal["image", "table", "curve"]
 Role = Literal["feature", "attribute", "measurement", "instrument", "cluster", "path", "prediction"]
 Scale = Literal["numeric", "ordinal", "categorical", "boolean", "time"]
 
@@ -89,7 +88,6 @@ class ItemFile(NamedTuple):
 class Batch:
     """Items that are ready to store, in the row order of `attributes.table`."""
 
-    kind: ItemKind
     attributes: Attributes
     groups: tuple[FeatureGroup, ...]
     features: NDArray[np.float64]

@@ -90,7 +90,6 @@ def make_batch(
     if scheme and (outside := sum(not scheme.covers(curve) for curve in ordered)):
         notes.append(f"A part of {count(outside, 'curve')} lies too far from the others' x to be compared.")
     return Batch(
-        "curve",
         replace(attributes, notes=(*attributes.notes, *notes)),
         scheme.groups if scheme else SHAPE_GROUPS,
         features,

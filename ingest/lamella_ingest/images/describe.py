@@ -138,7 +138,6 @@ def as_batch(
     table = pa.Table.from_pylist([one.values | {"id": key} for key, one in described.items()], schema)
     by_name = {column.name: column for column in known}
     return Batch(
-        "image",
         Attributes(table, tuple(by_name.get(column.name, column) for column, _ in IMAGE_COLUMNS)),
         groups,
         np.stack([one.features for one in described.values()]),

@@ -70,7 +70,7 @@ def read_table(source: object, options: TableOptions) -> Batch:
     _refuse_unlabelled_totals(grid, features, key)
     _note_one_hot(grid, features, list(groups.values()))
     attributes = describe(grid, ids, columns.values())
-    return Batch("table", attributes, tuple(groups.values()), features, numbered=key is None)
+    return Batch(attributes, tuple(groups.values()), features, numbered=key is None)
 
 
 def describe(grid: Grid, ids: pa.Array, columns: Iterable[TypedColumn]) -> Attributes:
