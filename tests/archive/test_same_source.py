@@ -169,3 +169,12 @@ def test_a_feature_of_format_1_changes_only_on_request(tmp_path):
     assert shown(archive, "x")["7"] == before
     archive.ingest(table, replace=True)
     assert shown(archive, "x")["7"] == before + 1
+
+
+@pytest.mark.parametrize("last", ["", "3.5,7\n"])
+def test_a_corrected_row_keeps_its_label_beside_a_removed_one(empty, tmp_path, last):
+    empty.ingest(write_text(tmp_path / "t.csv", "x,y\n1.5,2\n2.5,1\n3.5,7\n"))
+    empty.annotate("label", {"0": "mine"})
+    empty.remove("2")
+    empty.ingest(write_text(tmp_path / "t.csv", "x,y\n1.75,2\n2.5,1\n" + last), replace=True)
+    assert shown(empty, "x, label")["0"] == (1.75, "mine")

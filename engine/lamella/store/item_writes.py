@@ -192,9 +192,13 @@ def wipe_removed(connection: Connection) -> None:
 
 def start_afresh(connection: Connection, ids: pa.ChunkedArray) -> None:
     """New items take over nothing from earlier ones that had their ids."""
+    forget_sources(connection, ids)
+    cells.start_afresh(connection, ids)
+
+
+def forget_sources(connection: Connection, ids: pa.ChunkedArray) -> None:
     with arrow_view(connection, pa.table({"id": ids})):
         connection.execute("DELETE FROM archive.item_sources WHERE id IN (FROM incoming)")
-    cells.start_afresh(connection, ids)
 
 
 def rename(connection: Connection, former_ids: Mapping[str, str], *, files_too: bool = True) -> None:
@@ -216,8 +220,8 @@ def rename(connection: Connection, former_ids: Mapping[str, str], *, files_too: 
 
 
 def put_sources(connection: Connection, sources: pa.Table) -> None:
+    forget_sources(connection, sources["id"])
     with arrow_view(connection, sources):
-        connection.execute("DELETE FROM archive.item_sources WHERE id IN (SELECT id FROM incoming)")
         connection.execute("INSERT INTO archive.item_sources BY NAME FROM incoming")
 
 

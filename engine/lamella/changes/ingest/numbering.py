@@ -84,9 +84,11 @@ def _numbered(
         stored = set(items.keys(connection, collection)[1])
         if batches[0].groups == collection.groups:
             ids = _by_content(connection, collection, earlier, batches, ids)
-        if surplus := stored.intersection(row.id for row in earlier).difference(ids):
+        dropped = {row.id for row in earlier}.difference(ids)
+        if surplus := stored & dropped:
             item_writes.delete(connection, list(surplus))
             report.notes.append(f"Removed {len(surplus):,} rows that the file no longer has.")
+        item_writes.forget_sources(connection, pa.chunked_array([list(dropped)], pa.string()))
     known = pa.array(ids, pa.string())
     start, is_new = item_writes.next_row_number(connection), np.asarray(known.is_null())
     settings.put(connection, "next_row_number", start + is_new.sum())
@@ -185,7 +187,11 @@ def _by_content(
     found = [(waiting[row] or [None]).pop() for row in given]
     # Where no other row has moved, a row with new values is a correction.
     has_moved = any(new not in (None, old) for new, old in zip(found, in_place, strict=True))
-    return in_place if len(earlier) == len(found) and not has_moved else found
+    counts = (
+        len(earlier),
+        sum(source.id in before for source in earlier),
+    )  # With the removed rows, and without.
+    return in_place if len(found) in counts and not has_moved else found
 
 
 def _rows_of(listed: Iterable[tuple[str, str, str | None]]) -> dict[str, Hashable]:
