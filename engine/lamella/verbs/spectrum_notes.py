@@ -59,7 +59,7 @@ class SpectrumFit:
         return [*self._fit.notes, *self._offset_notes(), *mixture]
 
     def _offset_notes(self) -> list[str]:
-        from lamella_ingest.curves.axis_error import is_at_limit
+        from lamella_ingest.curves.axis_error import at_limit, is_at_limit
 
         largest, step = self._metric.largest_offset, self._snapshot.collection.settings["sampling"]["step"]
         if largest == 0 and isinstance(self._origin, NewItem):
@@ -76,14 +76,6 @@ class SpectrumFit:
         if abs(offset) >= _TELLING_OFFSET * step:
             return [f"{start} {offset:+.2g} in x. The distances allow for that."]
         return []
-
-
-def at_limit(offset: float, largest: float) -> str:
-    """Completes "The query is offset by ..."."""
-    return (
-        f"about {np.copysign(largest, offset):+.2g} in x, or by more: that is the limit of the search. "
-        "Check the calibration of x, and correct it."
-    )
 
 
 def mixture_notes(

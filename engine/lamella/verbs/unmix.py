@@ -23,8 +23,7 @@ from lamella.reading.references import references_of
 from lamella.reading.resolution import find, name_of, resolve
 from lamella.reading.snapshot import Snapshot
 from lamella.results import Mixture, MixtureCurves, Records
-from lamella.verbs.spectrum_notes import at_limit
-from lamella_ingest.curves.axis_error import is_at_limit, largest_offset
+from lamella_ingest.curves.axis_error import at_limit, is_at_limit, largest_offset
 from lamella_ingest.curves.curve import Curve
 from lamella_ingest.curves.labels import Label
 from lamella_ingest.curves.techniques import technique_of

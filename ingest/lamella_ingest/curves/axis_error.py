@@ -37,3 +37,11 @@ def largest_offset(scheme: Scheme) -> float:
     first, last = scheme.usual_range or (0, 0)
     in_wavenumbers = scheme.technique in ("infrared", "raman", "unknown") and last - first > 900
     return _WAVENUMBERS if in_wavenumbers and last < 8000 else _STEPS * scheme.sampling.step
+
+
+def at_limit(offset: float, largest: float) -> str:
+    """Completes "The query is offset by ..."."""
+    return (
+        f"about {largest if offset > 0 else -largest:+.2g} in x, or by more: that is the limit of the "
+        "search. Check the calibration of x, and correct it."
+    )
