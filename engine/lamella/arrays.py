@@ -33,3 +33,8 @@ def row_blocks(matrix: Rows, numbers: int | None = None) -> list[slice]:
     """
     step = (numbers or NUMBERS_A_BLOCK) // max(matrix.shape[1], 1) or 1
     return [slice(start, start + step) for start in range(0, max(len(matrix), 1), step)]
+
+
+def unequal(first: Floats, second: Floats) -> Mask:
+    """Entry by entry. Two missing values are equal."""
+    return np.asarray((first != second) & ~(np.isnan(first) & np.isnan(second)))

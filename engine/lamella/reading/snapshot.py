@@ -172,6 +172,11 @@ class Snapshot:
             raise InputError(f"The column {name!r} holds lists, not labels. Choose another.") from None
         return np.array(numbered, np.int64), list(codes)
 
+    def samples_of(self, theirs: Snapshot) -> Ints:
+        """For samples: the position of the one that each item of another collection belongs to, or -1."""
+        codes, names = theirs.labels(samples.COLUMN)
+        return np.array([*(self.positions.get(str(name), -1) for name in names), -1], np.int64)[codes]
+
     def allowed(self, where: Filter) -> Mask | None:
         """Which items a filter passes; None for all."""
         if isinstance(where, RejectedRows):

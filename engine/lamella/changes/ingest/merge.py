@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lamella.arrays import Floats, Ints, Ints32, Mask
+from lamella.arrays import Floats, Ints, Ints32, Mask, unequal
 from lamella.changes.attributes import Update, note_kept, storable
 from lamella.changes.ingest.numbering import Identity
 from lamella.changes.ingest.report import IngestReport
@@ -132,12 +132,12 @@ def _assume_corrected(connection: Connection, collection: Collection, batch: Bat
     ids = [ids[row] for row in stored["row"].to_pylist()]
     old = items.features(connection, stored["item"].to_numpy()).reshape(len(ids), collection.width)
     new = batch.features[pc.index_in(pa.array(ids, pa.string()), given).to_numpy()]
-    unequal, slices = (old != new) & ~(np.isnan(old) & np.isnan(new)), collection.group_slices
+    changed, slices = unequal(old, new), collection.group_slices
     differing = [
         (ids[row], name, new[row, slices[name]].tolist())
         for name in collection.feature_columns
         if name in slices
-        for row in np.flatnonzero(unequal[:, slices[name]].any(axis=1))
+        for row in np.flatnonzero(changed[:, slices[name]].any(axis=1))
     ]
     cells.remember_features(connection, differing)
 
@@ -193,6 +193,6 @@ def _differs(connection: Connection, numbers: Ints32, features: Floats, rows: In
     differs, changed = np.zeros(len(numbers), np.bool_), np.zeros(features.shape[1], np.bool_)
     for first, old in items.feature_blocks(connection, numbers, features.shape[1]):
         new = features[rows[first : first + len(old)]]
-        unequal = (old != new) & ~(np.isnan(old) & np.isnan(new))
-        differs[first : first + len(old)], changed = unequal.any(axis=1), changed | unequal.any(axis=0)
+        found = unequal(old, new)
+        differs[first : first + len(old)], changed = found.any(axis=1), changed | found.any(axis=0)
     return differs, changed

@@ -356,8 +356,7 @@ def sample_of_items(snapshot: Snapshot) -> dict[str, Ints]:
             and theirs.collection.width
             and theirs.collection.find(samples.COLUMN)
         ):
-            codes, values = theirs.labels(samples.COLUMN)
-            found[name] = np.array([*(snapshot.positions.get(str(value), -1) for value in values), -1])[codes]
+            found[name] = snapshot.samples_of(theirs)
     return found
 
 

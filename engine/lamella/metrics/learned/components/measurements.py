@@ -49,8 +49,7 @@ class Measurements(Component):
                 f"The samples' metric needs an index of {self.collection!r}. Run `index` again."
             )
         geodesic = Geodesic(self.name, index, self.build, self.mean).attached(theirs)
-        codes, names = theirs.labels(COLUMN)
-        owners = np.array([*(snapshot.positions.get(str(name), -1) for name in names), -1])[codes]
+        owners = snapshot.samples_of(theirs)
         if theirs.kind.has_columns:  # A row with no value is no measurement.
             owners[np.isnan(theirs.features).all(axis=1)] = -1
         order = np.argsort(owners, kind="stable")
